@@ -1,0 +1,23 @@
+-- A late row becomes a closed version that was never valid: it starts and ends where the next version starts.
+-- It is left out if its predecessor is not deleted and has the same tracked values.
+SELECT
+    {{ each("successor", columns) | indent(4) }}
+    run.started_at AS _inserted_at,
+    run.started_at AS _updated_at,
+    FALSE AS _is_deleted,
+    run.execution_id AS _execution_id,
+    run.source_system AS _source_system,
+    successor._valid_from AS _valid_from,
+    successor._valid_from AS _valid_to,
+    FALSE AS _is_current
+FROM (
+    SELECT
+        *,
+        lag(_is_later) OVER (PARTITION BY {{ key | join(", ") }} ORDER BY _place) AS _follows_later,
+        lag(_is_same) OVER (PARTITION BY {{ key | join(", ") }} ORDER BY _place) AS _follows_same
+    FROM neighbours
+) AS successor
+CROSS JOIN run
+WHERE successor._is_later
+    AND (successor._follows_later IS NOT TRUE)
+    AND (successor._follows_same IS NOT TRUE)

@@ -1,0 +1,7 @@
+-- Every row that this run writes.
+{% for part in entering %}
+{% if not loop.first %}
+UNION ALL
+{% endif %}
+SELECT * FROM {{ part }}
+{% endfor %}

@@ -1,0 +1,9 @@
+-- What the run reports: the stretches that start in an added snapshot, that end just before one, and that go on.
+SELECT
+    (SELECT count(*) FROM {{ rows }}) AS rows_read,
+    count(*) FILTER (WHERE starts._is_added) AS inserted,
+    count(*) FILTER (WHERE following_one._is_added) AS deleted,
+    count(*) FILTER (WHERE NOT starts._is_added AND (following_one._is_added IS NOT TRUE)) AS unchanged
+FROM stretches
+JOIN timestamps AS starts ON starts._position = stretches._start
+LEFT JOIN timestamps AS following_one ON following_one._position = stretches._end + 1

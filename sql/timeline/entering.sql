@@ -1,0 +1,11 @@
+-- The stretches as timeline rows. They take the place of `replaced`.
+SELECT
+{% for c in columns %}
+    stretches.{{ c }},
+{% endfor %}
+    starts._at AS {{ from }},
+    ends._at AS {{ to }},
+    stretches._count AS {{ count }}
+FROM stretches
+JOIN timestamps AS starts ON starts._position = stretches._start
+JOIN timestamps AS ends ON ends._position = stretches._end

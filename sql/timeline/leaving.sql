@@ -1,0 +1,8 @@
+-- The stored stretches that an added snapshot falls into or borders on. Only these can split or grow.
+SELECT *
+FROM extents
+WHERE EXISTS (
+    SELECT 1 FROM timestamps
+    WHERE timestamps._is_added
+        AND timestamps._position BETWEEN extents._first - 1 AND extents._last + 1
+)

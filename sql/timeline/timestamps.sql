@@ -1,0 +1,11 @@
+-- The new list of timestamps. Stretches are measured in its positions, so the time between snapshots does not matter.
+-- `_is_added` marks the snapshots whose rows come from this run.
+SELECT
+    listed._at,
+    CAST(row_number() OVER (ORDER BY listed._at) AS BIGINT) AS _position,
+    known._at IS NULL{{ " OR conflicts._at IS NOT NULL" if replace }} AS _is_added
+FROM (SELECT _at FROM known UNION SELECT _at FROM arrived) AS listed
+LEFT JOIN known ON known._at = listed._at
+{% if replace %}
+LEFT JOIN conflicts ON conflicts._at = listed._at
+{% endif %}

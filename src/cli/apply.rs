@@ -1,0 +1,191 @@
+//! `pipetree apply`
+
+use std::sync::Arc;
+
+use console::style;
+use tokio_util::sync::CancellationToken;
+
+use super::output;
+use super::progress::Progress;
+use crate::clock::{Time, show_time};
+use crate::text::printable;
+use crate::{ApplyOptions, Event, Pipeline, Result, Run, Selection, Status, TableRun};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Load the tables as if they were empty, replacing their rows and schema
+    #[arg(long, conflicts_with_all = ["rekey", "redo_from"])]
+    init: bool,
+    /// Accept a new business_key or sequence_by, and keep the rows
+    #[arg(long)]
+    rekey: bool,
+    /// Give the real counts and the guard's verdict, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// The time from which new versions are valid, in place of now
+    #[arg(long, value_name = "TIME", value_parser = super::time_argument)]
+    as_of: Option<Time>,
+    /// Lift the guard's limit to this share, for one table and one extract
+    #[arg(long, value_name = "R", value_parser = ratio)]
+    max_missing_ratio: Option<f64>,
+    /// Pass over this dated extract for good
+    #[arg(long, value_name = "DATE", value_parser = super::time_argument)]
+    skip_extract: Vec<Time>,
+    /// Put dated tables back to before this date, and merge from there
+    #[arg(long, value_name = "DATE", value_parser = super::time_argument)]
+    redo_from: Option<Time>,
+    /// How many tables may run at once [default: 4]
+    #[arg(long, value_name = "N")]
+    max_workers: Option<std::num::NonZeroUsize>,
+    /// Spill to disk past this size, such as 2GiB [default: 60% of the machine's or container's memory]
+    #[arg(long, value_name = "SIZE", value_parser = super::size_argument)]
+    memory_limit: Option<u64>,
+    /// Run the steps on a Ballista cluster, such as df://127.0.0.1:50050
+    #[arg(long, value_name = "URL")]
+    cluster: Option<String>,
+    /// How to report the run
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+fn ratio(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|ratio| (0.0..=1.0).contains(ratio)).ok_or("write a share from 0 to 1, such as 0.8")
+}
+
+pub async fn run(arguments: Arguments, pipeline: &Pipeline) -> Result<bool> {
+    let Arguments {
+        init,
+        rekey,
+        dry_run,
+        as_of,
+        max_missing_ratio,
+        redo_from,
+        memory_limit,
+        cluster,
+        format,
+        selection,
+        ..
+    } = arguments;
+    let (progress, stop) = (Progress::default(), CancellationToken::new());
+    stop_on_signal(stop.clone());
+    let observer = move |event: Event<'_>| {
+        progress.show(event);
+        if let Event::Finished(record) = event {
+            progress.beside(|| report_table(record, format));
+        }
+    };
+    let options = ApplyOptions {
+        selection,
+        init,
+        rekey,
+        dry_run,
+        as_of,
+        max_missing_ratio,
+        skip_extracts: arguments.skip_extract,
+        redo_from,
+        max_workers: arguments.max_workers.map(usize::from),
+        memory_limit,
+        cluster,
+        stop,
+        observer: Some(Arc::new(observer)),
+    };
+    Ok(report_run(&pipeline.apply(&options).await?, format, dry_run))
+}
+
+/// The first Ctrl-C or SIGTERM ends the run in order. A second ends it at once, which also leaves whole tables.
+fn stop_on_signal(stop: CancellationToken) {
+    #[cfg(unix)]
+    let signals = {
+        use tokio::signal::unix::{SignalKind, signal};
+        let stream = |mut signal: tokio::signal::unix::Signal| {
+            futures::stream::poll_fn(move |context| signal.poll_recv(context))
+        };
+        futures::stream::select_all(
+            [SignalKind::interrupt(), SignalKind::terminate()]
+                .into_iter()
+                .filter_map(|kind| signal(kind).ok())
+                .map(stream),
+        )
+    };
+    #[cfg(not(unix))]
+    let signals = futures::stream::unfold((), |()| async { tokio::signal::ctrl_c().await.ok().map(|()| ((), ())) });
+    tokio::spawn(futures::StreamExt::for_each(signals, move |()| {
+        if stop.is_cancelled() {
+            std::process::exit(1);
+        }
+        output::remark("Stopping: commits that have begun will finish, and the run log will be written.");
+        stop.cancel();
+        std::future::ready(())
+    }));
+}
+
+/// What a run did to a table, on one line.
+pub fn outcome(record: &TableRun) -> String {
+    let status = match record.status {
+        Status::Failed | Status::UpstreamFailed => style(record.status.name()).red(),
+        _ => style(record.status.name()).green(),
+    };
+    let c = record.counts;
+    let counts = match record.strategy.as_str() {
+        _ if record.operation == "restore" => ", restore".to_owned(),
+        _ if record.status.is_failure() || record.sql_sha256.is_none() => String::new(),
+        "replace" | "append" => format!(", {} read, {} written", c.rows_read, c.rows_written),
+        _ => {
+            let late = if c.late > 0 { format!(", {} late", c.late) } else { String::new() };
+            format!(
+                ", {} read: {} inserted, {} updated, {} deleted{late}, {} unchanged",
+                c.rows_read, c.inserted, c.updated, c.deleted, c.unchanged
+            )
+        }
+    };
+    let is_own_time = |time: &Time| crate::clock::execution_id(*time) != record.execution_id;
+    let time =
+        record.run_time.filter(is_own_time).map(|time| format!(" as of {}", show_time(time))).unwrap_or_default();
+    format!(
+        "{}{time}: {status}{counts} ({:.1} s)",
+        style(printable(&record.table_fqn)).bold(),
+        record.duration_ms as f64 / 1000.0
+    )
+}
+
+pub fn report_table(record: &TableRun, format: Format) {
+    if format == Format::Text && record.status != Status::Skipped {
+        let notes: String = record.notes.iter().map(|note| format!("\n  {}", printable(note))).collect();
+        output::say(&(outcome(record) + &notes));
+    }
+    if let Some((kind, message)) = record.error_type.as_ref().zip(record.error_message.as_ref()) {
+        let assurance = if record.wrote_nothing() { "\nNothing was written." } else { "" };
+        output::fail(&format!("{}: {kind}: {message}{assurance}", record.table_fqn));
+    }
+}
+
+/// Prints the end of a run, and tells whether it succeeded.
+pub fn report_run(run: &Run, format: Format, dry_run: bool) -> bool {
+    run.warnings.iter().for_each(|warning| output::warn(warning));
+    if format == Format::Json {
+        output::print(&format!("{:#}\n", serde_json::json!(run))).ok();
+        return run.succeeded();
+    }
+    let count = |statuses: &[Status]| run.tables.iter().filter(|table| statuses.contains(&table.status)).count();
+    let parts = [
+        (count(&[Status::Succeeded, Status::RetriedSucceeded]), "succeeded"),
+        (count(&[Status::Failed]), "failed"),
+        (count(&[Status::UpstreamFailed]), "not run after a failure"),
+        (count(&[Status::Skipped]), "not selected"),
+    ];
+    let parts: Vec<_> =
+        parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    match dry_run {
+        true => output::say(&format!("Dry run: {}. Nothing was written.", parts.join(", "))),
+        false => output::say(&format!("Run {}: {}.", run.execution_id, parts.join(", "))),
+    }
+    run.succeeded()
+}

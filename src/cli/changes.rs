@@ -1,0 +1,173 @@
+//! `pipetree history` and `pipetree diff`, which print changes alike.
+
+use std::io::{BufWriter, Write};
+
+use serde_json::Value;
+
+use super::output::{self, Results, unwritable};
+use super::rows::Format;
+use crate::audit::{self, Change, show_json};
+use crate::engine::Resources;
+use crate::store::Commit;
+use crate::text::{printable, some_of};
+use crate::{Pipeline, Result};
+
+#[derive(clap::Args)]
+pub struct History {
+    /// schema.table, or a bare name that only one table has
+    table: String,
+    /// A key column and its value; once for each column of the key. An empty value is NULL
+    #[arg(long, required = true, value_name = "COLUMN=VALUE", value_parser = super::key_argument)]
+    key: Vec<(String, String)>,
+    /// How to print the changes
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct Diff {
+    /// schema.table, or a bare name that only one table has
+    table: String,
+    /// The run [default: the table's last]
+    #[arg(long, value_name = "ID")]
+    run: Option<i64>,
+    /// How to print the changes
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+}
+
+pub async fn history(arguments: History, pipeline: &Pipeline) -> Result<bool> {
+    pipeline.warehouse.check_reachable().await?;
+    let name = &pipeline.config.table(&arguments.table)?.name;
+    let changes = audit::history(&pipeline.open(name).await?, &arguments.key, &Resources::standard()?)
+        .await
+        .map_err(|error| error.at(name))?;
+    let mut printer = Printer::new(arguments.format, true);
+    changes.iter().try_for_each(|change| printer.add(change))?;
+    printer.finish("The table has no record of this key.")
+}
+
+pub async fn diff(arguments: Diff, pipeline: &Pipeline) -> Result<bool> {
+    pipeline.warehouse.check_reachable().await?;
+    let name = &pipeline.config.table(&arguments.table)?.name;
+    let (table, resources) = (pipeline.open(name).await?, Resources::standard()?);
+    table.loaded().map_err(|error| error.at(name))?;
+    let commits = table.commits().await?;
+    let is_wanted =
+        |commit: &Commit| commit.run().is_some_and(|run| arguments.run.is_none_or(|id| run.execution_id == id));
+    let mut printer = Printer::new(arguments.format, false);
+    match (commits.iter().rposition(is_wanted), arguments.run) {
+        (Some(at), _) => audit::diff(&table, &commits, at, &resources, |change| printer.add(&change))
+            .await
+            .map_err(|error| error.at(name))?,
+        (None, Some(id)) if !audit::runs(pipeline, &resources).await?.iter().any(|run| run.execution_id == id) => {
+            return Err(audit::unknown_run(id, commits.iter().filter_map(Commit::run).map(|run| run.execution_id)));
+        }
+        (None, _) => {}
+    }
+    printer.finish("The run changed no row of this table.")
+}
+
+struct Printer {
+    format: Format,
+    /// Each change has a run of its own.
+    is_history: bool,
+    count: usize,
+    out: BufWriter<Results>,
+}
+
+fn shown(value: &Value) -> String {
+    match show_json(value) {
+        None => "NULL".to_owned(),
+        Some(text) if text.is_empty() || text == "NULL" || text.trim() != text => format!("\"{}\"", printable(&text)),
+        Some(text) => printable(&text).into_owned(),
+    }
+}
+
+fn csv_line(fields: impl IntoIterator<Item = Option<String>>) -> String {
+    let quote = |text: String| {
+        if text.is_empty() || text.contains([',', '"', '\n', '\r']) {
+            format!("\"{}\"", text.replace('"', "\"\""))
+        } else {
+            text
+        }
+    };
+    fields.into_iter().map(|field| field.map(quote).unwrap_or_default()).collect::<Vec<_>>().join(",") + "\n"
+}
+
+fn csv_header<'a>(key: impl Iterator<Item = &'a str>) -> String {
+    let names =
+        ["_execution_id", "time", "change"].into_iter().chain(key).chain(["column", "old", "new", "source_files"]);
+    csv_line(names.map(|name| Some(name.to_owned())))
+}
+
+impl Printer {
+    fn new(format: Format, is_history: bool) -> Self {
+        Self { format, is_history, count: 0, out: output::results() }
+    }
+
+    fn add(&mut self, change: &Change) -> Result<()> {
+        let is_first = self.count == 0;
+        self.count += 1;
+        let text = match self.format {
+            Format::Json => format!("{}\n{}", if is_first { "[" } else { "," }, serde_json::json!(change)),
+            Format::Csv if is_first => csv_header(change.key.keys().map(String::as_str)) + &Self::csv(change),
+            Format::Csv => Self::csv(change),
+            Format::Table => self.text(change, is_first),
+        };
+        self.out.write_all(text.as_bytes()).map_err(unwritable)
+    }
+
+    /// One line for each column that changed.
+    fn csv(change: &Change) -> String {
+        let line = |difference: [Option<String>; 3]| {
+            let cause =
+                [change.execution_id.map(|id| id.to_string()), change.time.clone(), Some(change.change.clone())];
+            let files = Some(change.source_files.join(" ")).filter(|files| !files.is_empty());
+            csv_line(cause.into_iter().chain(change.key.values().map(show_json)).chain(difference).chain([files]))
+        };
+        match &change.columns[..] {
+            [] => line([None, None, None]),
+            columns => {
+                columns.iter().map(|d| line([Some(d.column.clone()), show_json(&d.old), show_json(&d.new)])).collect()
+            }
+        }
+    }
+
+    fn text(&self, change: &Change, is_first: bool) -> String {
+        let run = change.execution_id.map(|id| format!(" in run {id}")).unwrap_or_default();
+        let files = if change.source_files.is_empty() {
+            String::new()
+        } else {
+            format!(", from {}", printable(&some_of(&change.source_files)))
+        };
+        let time = change.time.as_deref().unwrap_or_default();
+        let key: Vec<_> =
+            change.key.iter().map(|(column, value)| format!(" {}={}", printable(column), shown(value))).collect();
+        let mut text = match (self.is_history, is_first) {
+            (true, _) => format!("{time}  {}{run}{files}\n", change.change),
+            (false, true) => format!("Changes{run}, as of {time}{files}\n{}{}\n", change.change, key.concat()),
+            (false, false) => format!("{}{}\n", change.change, key.concat()),
+        };
+        for difference in &change.columns {
+            let values = match change.change.as_str() {
+                "updated" => format!("{} → {}", shown(&difference.old), shown(&difference.new)),
+                "deleted" => format!("was {}", shown(&difference.old)),
+                _ => shown(&difference.new),
+            };
+            text.push_str(&format!("    {}: {values}\n", printable(&difference.column)));
+        }
+        text
+    }
+
+    fn finish(mut self, if_none: &str) -> Result<bool> {
+        let end = match (self.format, self.count) {
+            (Format::Json, 0) => "[]\n".to_owned(),
+            (Format::Json, _) => "\n]\n".to_owned(),
+            (Format::Csv, 0) => csv_header(std::iter::empty()),
+            (Format::Table, 0) => format!("{if_none}\n"),
+            _ => String::new(),
+        };
+        self.out.write_all(end.as_bytes()).and_then(|()| self.out.flush()).map(|()| true).map_err(unwritable)
+    }
+}

@@ -1,0 +1,196 @@
+//! Arguments and printing, a file for each command.
+//!
+//! Results go to stdout, and progress, warnings and errors to stderr. The exit code is 0 on success, 1 when a table,
+//! the config or a check fails, and 2 on wrong usage.
+
+mod apply;
+mod changes;
+mod cluster;
+mod graph;
+mod log;
+mod new;
+mod output;
+mod plan;
+mod progress;
+mod query;
+mod report;
+mod restore;
+mod rows;
+mod timeline;
+mod vacuum;
+mod validate;
+mod verify;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::pipeline::DEFAULT_CONFIG;
+use crate::{Error, Pipeline, Result};
+
+/// Planning recurses into expressions, and a table may have 2,000 columns.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Turns full CSV and Parquet extracts into trustworthy history in Delta tables
+#[derive(Parser)]
+#[command(
+    name = "pipetree",
+    version,
+    after_help = "To begin: pipetree new FILE, then pipetree plan, then pipetree apply."
+)]
+struct Cli {
+    #[command(flatten)]
+    place: Place,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Pipeline")]
+struct Place {
+    /// The config
+    #[arg(long, global = true, value_name = "FILE", default_value = DEFAULT_CONFIG)]
+    config: PathBuf,
+    /// A folder or an s3:// URL, in place of the config's warehouse
+    #[arg(long, global = true, value_name = "URL")]
+    warehouse: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write a commented config for some files
+    New(new::Arguments),
+    /// Check the config without reading data
+    Validate(validate::Arguments),
+    /// Print each table's SQL, and write nothing
+    Plan(plan::Arguments),
+    /// Run the SQL and commit the tables
+    #[command(visible_alias = "run")]
+    Apply(apply::Arguments),
+    /// Run read-only SQL over the tables and the run log
+    Query(query::Arguments),
+    /// Show which tables depend on which
+    Graph(graph::Arguments),
+    /// Show recent runs, or the SQL that one executed
+    Log(log::Arguments),
+    /// Show one key's life: what changed, when, in which run, from which file
+    History(changes::History),
+    /// Show what a run inserted, changed and deleted
+    Diff(changes::Diff),
+    /// Put tables back as they were after a run
+    Restore(restore::Arguments),
+    /// Check the stored tables' invariants
+    Verify(verify::Arguments),
+    /// Compact small files, and remove old and orphaned ones
+    Vacuum(vacuum::Arguments),
+    /// Write one HTML page about the tables and their runs
+    Report(report::Arguments),
+    /// Store daily copies once, and give every copy back
+    #[command(subcommand)]
+    Timeline(timeline::Command),
+    /// Start a Ballista scheduler or executor
+    #[command(subcommand)]
+    Cluster(cluster::Command),
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the config's JSON Schema
+    Schema,
+}
+
+impl Place {
+    fn pipeline(&self) -> Result<Pipeline> {
+        let pipeline = Pipeline::load(&self.config)?;
+        match &self.warehouse {
+            Some(warehouse) => pipeline.with_warehouse(warehouse),
+            None => Ok(pipeline),
+        }
+    }
+
+    /// For the commands that act on the config as a whole.
+    fn pipeline_with_warnings(&self) -> Result<Pipeline> {
+        self.pipeline().inspect(|pipeline| pipeline.warnings().iter().for_each(|warning| output::warn(warning)))
+    }
+}
+
+/// An argument's error as one line, for the usage message.
+fn usage(error: Error) -> String {
+    crate::text::printable(&format!("{}; {}", error.message(), error.help().unwrap_or_default())).into_owned()
+}
+
+fn time_argument(text: &str) -> Result<crate::clock::Time, String> {
+    crate::clock::parse_time(text).map_err(usage)
+}
+
+fn key_argument(text: &str) -> Result<(String, String), String> {
+    text.split_once('=')
+        .map(|(column, value)| (column.to_owned(), value.to_owned()))
+        .ok_or_else(|| "write it as COLUMN=VALUE".to_owned())
+}
+
+fn size_argument(text: &str) -> Result<u64, String> {
+    let size = text.parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64()).filter(|&bytes| bytes >= 1 << 20);
+    size.ok_or_else(|| "write a size of at least 1MiB, such as 512MiB or 2GiB".to_owned())
+}
+
+/// Tells whether all went well.
+async fn run(Cli { place, command }: Cli) -> Result<bool> {
+    match command {
+        Command::New(arguments) => new::run(arguments, &place.config).await,
+        Command::Validate(arguments) => validate::run(&arguments, &place.pipeline_with_warnings()?),
+        Command::Plan(arguments) => plan::run(arguments, &place.pipeline_with_warnings()?).await,
+        Command::Apply(arguments) => apply::run(arguments, &place.pipeline_with_warnings()?).await,
+        Command::Query(arguments) => query::run(arguments, &place.pipeline()?).await,
+        Command::Graph(arguments) => graph::run(&arguments, &place.pipeline()?),
+        Command::Log(arguments) => log::run(arguments, &place.pipeline()?).await,
+        Command::History(arguments) => changes::history(arguments, &place.pipeline()?).await,
+        Command::Diff(arguments) => changes::diff(arguments, &place.pipeline()?).await,
+        Command::Restore(arguments) => restore::run(arguments, &place.pipeline()?).await,
+        Command::Verify(arguments) => verify::run(arguments, &place.pipeline()?).await,
+        Command::Vacuum(arguments) => vacuum::run(arguments, &place.pipeline()?).await,
+        Command::Report(arguments) => report::run(arguments, &place.pipeline()?).await,
+        Command::Timeline(command) => timeline::run(command).await,
+        Command::Cluster(command) => cluster::run(command).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "pipetree", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| true)
+        }
+        Command::Schema => output::print(&format!("{:#}\n", crate::config::json_schema())).map(|()| true),
+    }
+}
+
+/// The whole of the `pipetree` command.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // A panic ends as an error of the table or the command that it hit, and is reported there.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| ()));
+    }
+    let work = move || {
+        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
+        let runtime = runtime.map_err(|cause| Error::io("start threads", &cause))?;
+        let outcome = runtime.block_on(run(cli));
+        runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+        outcome
+    };
+    let crashed = |panic: Box<dyn std::any::Any + Send>| {
+        let cause =
+            panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+        Err(Error::sql(format!("pipetree stopped unexpectedly: {}", cause.unwrap_or_default()))
+            .with_help("this is a bug in pipetree; please report it"))
+    };
+    let thread = std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(work)
+        .map_err(|cause| Error::io("start a thread", &cause));
+    match thread.and_then(|thread| thread.join().unwrap_or_else(crashed)) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(_) if output::is_closed() => ExitCode::SUCCESS,
+        Err(error) => {
+            output::fail(&error.to_string());
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! `pipetree plan`
+
+use std::path::{Path, PathBuf};
+
+use super::output;
+use crate::clock::Time;
+use crate::syntax::comment;
+use crate::{Pipeline, PlanOptions, Result, Selection, TablePlan};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Save each table's SQL as DIR/<schema>.<table>.sql
+    #[arg(long, value_name = "DIR", conflicts_with = "check")]
+    out: Option<PathBuf>,
+    /// Fail with a diff if the files that --out saved are out of date
+    #[arg(long, value_name = "DIR")]
+    check: Option<PathBuf>,
+    /// Add DataFusion's plans
+    #[arg(long)]
+    explain: bool,
+    /// Save each table's inputs, and a replay.sql that DuckDB runs on them, in DIR/<schema>.<table>/
+    #[arg(long, value_name = "DIR")]
+    replay: Option<PathBuf>,
+    /// Plan for `apply --init`
+    #[arg(long, conflicts_with = "rekey")]
+    init: bool,
+    /// Plan for `apply --rekey`
+    #[arg(long)]
+    rekey: bool,
+    /// The run time that a replay gets
+    #[arg(long, value_name = "TIME", value_parser = super::time_argument)]
+    as_of: Option<Time>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub async fn run(arguments: Arguments, pipeline: &Pipeline) -> Result<bool> {
+    let Arguments { out, check, explain, replay, init, rekey, as_of, selection } = arguments;
+    let plans = pipeline.plan(&PlanOptions { selection, init, rekey, as_of, explain, replay: replay.clone() }).await?;
+    let mut stale = 0;
+    for (at, plan) in plans.tables.iter().enumerate() {
+        let remarks: String =
+            plan.remarks.iter().map(|remark| comment(&format!("{}: {remark}", plan.table)) + "\n").collect();
+        let explanation: String =
+            plan.explanation.iter().flat_map(|text| text.lines()).map(|line| comment(line) + "\n").collect();
+        let file = |folder: &PathBuf| folder.join(format!("{}.sql", plan.table));
+        let text = match (out.as_ref().map(file), check.as_ref().map(file)) {
+            (Some(path), _) => {
+                output::write_file(&path, &plan.sql).map(|()| format!("{remarks}{explanation}{}\n", path.display()))?
+            }
+            (_, Some(path)) => difference(plan, &path).inspect(|_| stale += 1).unwrap_or_default(),
+            _ => format!("{}{remarks}{}{explanation}", if at > 0 { "\n" } else { "" }, plan.sql),
+        };
+        output::print(&text)?;
+        replay.iter().for_each(|folder| {
+            output::remark(&format!("saved {}", folder.join(&plan.table).join("replay.sql").display()))
+        });
+    }
+    for (table, error) in &plans.failures {
+        output::fail(&format!("{table}: {}: {error}", error.kind().name()));
+    }
+    match check {
+        Some(folder) if stale > 0 => {
+            let folder = crate::text::shell_word(&folder.to_string_lossy());
+            output::fail(&format!(
+                "{stale} saved plan(s) in {folder} are out of date\n  help: if the change is meant, run pipetree plan{} --out {folder}",
+                pipeline.arguments()
+            ));
+        }
+        Some(_) if plans.failures.is_empty() => {
+            output::print(&format!("{} saved plan(s) are up to date.\n", plans.tables.len()))?
+        }
+        _ => {}
+    }
+    Ok(stale == 0 && plans.failures.is_empty())
+}
+
+fn difference(plan: &TablePlan, path: &Path) -> Option<String> {
+    // Git may have given the file other line ends.
+    let (saved, planned) =
+        (std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n"), plan.sql.replace("\r\n", "\n"));
+    (saved != planned).then(|| {
+        similar::TextDiff::from_lines(&saved, &planned)
+            .unified_diff()
+            .header(&path.to_string_lossy(), "plan")
+            .to_string()
+    })
+}

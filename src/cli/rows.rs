@@ -1,0 +1,112 @@
+//! Prints rows: as a table for people, or as CSV or JSON, or into a file.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use clap::{Args, ValueEnum};
+use console::{Alignment, measure_text_width, pad_str};
+use datafusion::prelude::DataFrame;
+use futures::TryStreamExt;
+
+use super::output::{self, unwritable};
+use crate::Result;
+use crate::export::{self, FileFormat};
+use crate::text::printable;
+use crate::types::show_value;
+
+/// The columns' widths come from this many rows. The rest is printed as it comes.
+const MEASURED_ROWS: usize = 1000;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[value(alias = "text")]
+    Table,
+    Csv,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Destination {
+    /// How to print the rows
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+    /// Write the rows to this .csv, .parquet or .json file instead
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Destination {
+    pub async fn write(&self, rows: DataFrame) -> Result<bool> {
+        if let Some(path) = &self.output {
+            return export::to_file(rows, path, FileFormat::of(path)?).await.map(|()| true);
+        }
+        let (mut batches, mut out) = (rows.execute_stream().await?, output::results());
+        match self.format {
+            Format::Csv => export::csv(batches, &mut out).await?,
+            Format::Json => export::json(batches, &mut out).await?,
+            Format::Table => {
+                let mut first = Vec::new();
+                while first.len() < MEASURED_ROWS
+                    && let Some(batch) = batches.try_next().await?
+                {
+                    first.extend(cells(&batch));
+                }
+                let grid = Grid::new(&batches.schema(), &first);
+                out.write_all(grid.with_header(&first).as_bytes()).map_err(unwritable)?;
+                while first.len() >= MEASURED_ROWS
+                    && let Some(batch) = batches.try_next().await?
+                {
+                    cells(&batch)
+                        .iter()
+                        .try_for_each(|row| out.write_all(grid.line(row).as_bytes()))
+                        .map_err(unwritable)?;
+                }
+            }
+        }
+        out.flush().map(|()| true).map_err(unwritable)
+    }
+}
+
+fn cells(batch: &RecordBatch) -> Vec<Vec<String>> {
+    let cell =
+        |column, row| show_value(column, row).map_or_else(|| "NULL".to_owned(), |text| printable(&text).into_owned());
+    (0..batch.num_rows()).map(|row| batch.columns().iter().map(|column| cell(column, row)).collect()).collect()
+}
+
+/// A few rows as a table.
+pub fn table(batch: &RecordBatch) -> String {
+    let rows = cells(batch);
+    Grid::new(batch.schema_ref(), &rows).with_header(&rows)
+}
+
+struct Grid {
+    names: Vec<String>,
+    columns: Vec<(usize, Alignment)>,
+}
+
+impl Grid {
+    fn new(schema: &Schema, rows: &[Vec<String>]) -> Self {
+        let names: Vec<_> = schema.fields().iter().map(|field| printable(field.name()).into_owned()).collect();
+        let column = |at: usize| {
+            let width = rows.iter().chain([&names]).map(|row| measure_text_width(&row[at])).max().unwrap_or(0);
+            (width.min(120), if schema.field(at).data_type().is_numeric() { Alignment::Right } else { Alignment::Left })
+        };
+        Self { columns: (0..names.len()).map(column).collect(), names }
+    }
+
+    fn line(&self, row: &[String]) -> String {
+        let padded: Vec<_> =
+            row.iter().zip(&self.columns).map(|(cell, (width, side))| pad_str(cell, *width, *side, None)).collect();
+        format!("{}\n", padded.join(" | ").trim_end())
+    }
+
+    fn with_header(&self, rows: &[Vec<String>]) -> String {
+        let rule: Vec<_> = self.columns.iter().map(|(width, _)| "-".repeat(*width)).collect();
+        [self.line(&self.names), rule.join("-+-") + "\n"]
+            .into_iter()
+            .chain(rows.iter().map(|row| self.line(row)))
+            .collect()
+    }
+}

@@ -1,0 +1,131 @@
+//! Dependencies between tables: resolving names, finding cycles, and the order to run in.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::node::Problems;
+use super::table::Draft;
+use super::{Config, Input, TableConfig, TableName};
+use crate::text::did_you_mean;
+use crate::{Error, Result};
+
+/// Finds tables by `schema.table` or by a bare name, in any letter case.
+struct Index<'a> {
+    names: Vec<&'a TableName>,
+    by_spelling: HashMap<String, Vec<usize>>,
+}
+
+impl<'a> Index<'a> {
+    fn new(names: impl Iterator<Item = &'a TableName>) -> Self {
+        let names: Vec<_> = names.collect();
+        let mut by_spelling = HashMap::<_, Vec<_>>::new();
+        for (at, name) in names.iter().enumerate() {
+            by_spelling.entry(name.to_string().to_lowercase()).or_default().push(at);
+            by_spelling.entry(name.table.to_lowercase()).or_default().push(at);
+        }
+        Self { names, by_spelling }
+    }
+
+    fn find(&self, name: &str) -> Result<usize> {
+        match self.by_spelling.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice) {
+            [] => {
+                let spell =
+                    |known: &&TableName| if name.contains('.') { known.to_string() } else { known.table.clone() };
+                let known: Vec<_> = self.names.iter().map(spell).collect();
+                let help = did_you_mean(name, known.iter().map(String::as_str));
+                Err(Error::config(format!("there is no table `{name}`")).with_help(help))
+            }
+            [first, others @ ..] if others.is_empty() || name.contains('.') => Ok(*first),
+            several => {
+                let options: Vec<_> = several.iter().map(|&at| self.names[at].to_string()).collect();
+                Err(Error::config(format!("several tables are named `{name}`"))
+                    .with_help(format!("write {}", options.join(" or "))))
+            }
+        }
+    }
+}
+
+impl Config {
+    /// The table with this name, which is `schema.table` or a bare name that only one table has.
+    pub fn table(&self, name: &str) -> Result<&Arc<TableConfig>> {
+        match self.tables.iter().find(|table| name.split_once('.') == Some((&table.name.schema, &table.name.table))) {
+            Some(table) => Ok(table),
+            None => Index::new(self.tables.iter().map(|table| &table.name)).find(name).map(|at| &self.tables[at]),
+        }
+    }
+}
+
+/// The tables, each after its parents and otherwise in the order of the file.
+pub fn order(drafts: Vec<Draft>, problems: &Problems) -> Vec<Arc<TableConfig>> {
+    let parents = find_parents(&drafts, problems);
+    let mut children = vec![Vec::new(); drafts.len()];
+    parents.iter().enumerate().for_each(|(child, of)| of.iter().for_each(|&parent| children[parent].push(child)));
+    let mut waiting: Vec<usize> = parents.iter().map(BTreeSet::len).collect();
+    let mut ready: BTreeSet<usize> = (0..drafts.len()).filter(|&at| waiting[at] == 0).collect();
+    let mut ordered = Vec::new();
+    while let Some(next) = ready.pop_first() {
+        let parents = parents[next].iter().map(|&parent| drafts[parent].name.clone()).collect();
+        ordered.extend(drafts[next].table.clone().map(|table| Arc::new(TableConfig { parents, ..table })));
+        for &child in &children[next] {
+            waiting[child] -= 1;
+            ready.extend((waiting[child] == 0).then_some(child));
+        }
+    }
+    if let Some(stuck) = waiting.iter().position(|&count| count > 0) {
+        let mut walk = vec![stuck];
+        while let Some(&parent) = parents[walk[walk.len() - 1]].iter().find(|&&parent| waiting[parent] > 0) {
+            if let Some(start) = walk.iter().position(|&seen| seen == parent) {
+                let names: Vec<_> =
+                    walk[start..].iter().chain([&parent]).map(|&at| drafts[at].name.to_string()).collect();
+                let error = Error::config(format!("these tables form a cycle: {}", names.join(" → ")));
+                problems
+                    .add(&drafts[parent].path, error.with_help("a table cannot read itself, not even through others"));
+                break;
+            }
+            walk.push(parent);
+        }
+    }
+    ordered
+}
+
+fn find_parents(drafts: &[Draft], problems: &Problems) -> Vec<BTreeSet<usize>> {
+    let index = Index::new(drafts.iter().map(|draft| &draft.name));
+    let run_log = TableName::run_log().to_string();
+    let parents_of = |(at, draft): (usize, &Draft)| {
+        if let Some(first) = index.find(&draft.name.to_string()).ok().filter(|&first| first != at) {
+            let error = Error::config(format!("{} is also the name of {}", draft.name, drafts[first].path.join(".")));
+            problems.add(&draft.path, error.with_help("rename one; letter case does not count"));
+        }
+        let read = draft.reads.iter().map(|parts| ("logic", parts.join("."))).filter(|(_, name)| *name != run_log);
+        let listed = draft.depends_on.iter().map(|name| ("depends_on", name.clone()));
+        let find = |(key, name): (&str, String)| {
+            index
+                .find(&name)
+                .map_err(|error| problems.add(&[draft.path.clone(), vec![key.into()]].concat(), error))
+                .ok()
+        };
+        read.chain(listed).filter_map(find).collect()
+    };
+    drafts.iter().enumerate().map(parents_of).collect()
+}
+
+/// A query that reads past rows as if they were present ones is most often a mistake.
+pub fn warnings(tables: &[Arc<TableConfig>]) -> Vec<String> {
+    let index = Index::new(tables.iter().map(|table| &table.name));
+    let mut warnings = Vec::new();
+    for table in tables {
+        let Input::Logic { path, query } = &table.input else { continue };
+        if ["_is_current", "_is_deleted", "_valid_from", "_valid_to"].iter().any(|flag| query.names(flag)) {
+            continue;
+        }
+        let read = query.tables().iter().filter_map(|parts| index.find(&parts.join(".")).ok()).map(|at| &tables[at]);
+        for parent in read.filter(|parent| parent.rules.strategy.keeps_past_rows()) {
+            let filter = if parent.rules.strategy.name() == "scd2" { "_is_current" } else { "NOT _is_deleted" };
+            warnings.push(format!(
+                "{}: {path} reads {} with its past and deleted rows; for the present ones add WHERE {filter}",
+                table.name, parent.name
+            ));
+        }
+    }
+    warnings
+}

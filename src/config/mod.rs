@@ -1,0 +1,225 @@
+//! YAML to checked types, in which options that do not fit together cannot be written. Knows nothing of data.
+
+mod graph;
+mod keys;
+mod load;
+mod node;
+mod select;
+mod system;
+mod table;
+mod yaml;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+
+pub use keys::json_schema;
+pub use select::Selection;
+pub use system::{CsvOptions, Format, Place, System};
+
+use crate::syntax::{Condition, Query};
+
+/// A whole pipeline file.
+#[derive(Debug)]
+pub struct Config {
+    /// The file, as it was named.
+    pub path: PathBuf,
+    /// The folder that paths in the file start from.
+    pub home: PathBuf,
+    pub warehouse: String,
+    /// Parents come before the tables that depend on them.
+    pub tables: Vec<Arc<TableConfig>>,
+    pub warnings: Vec<String>,
+}
+
+/// `schema.table`. Neither part can leave the warehouse folder.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TableName {
+    pub schema: String,
+    pub table: String,
+}
+
+impl TableName {
+    pub fn run_log() -> Self {
+        Self { schema: "_meta".into(), table: "pipeline_run_log".into() }
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.schema, self.table)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct TableConfig {
+    pub name: TableName,
+    pub layer: String,
+    pub input: Input,
+    pub rules: Rules,
+    pub parents: Vec<TableName>,
+    pub tags: Vec<String>,
+}
+
+/// What decides a table's columns and rows, wherever the rows come from.
+#[derive(Debug, Clone)]
+pub struct Rules {
+    pub strategy: Strategy,
+    pub business_key: Vec<String>,
+    pub unknown_member: bool,
+    pub columns: Vec<(String, DataType)>,
+    /// Delivered name and table name.
+    pub rename: Vec<(String, String)>,
+    pub schema_policy: SchemaPolicy,
+    pub exclude_columns: Vec<String>,
+    /// `source.where`.
+    pub filter: Option<Condition>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Input {
+    Source { system: Arc<System>, object: String },
+    Logic { path: String, query: Box<Query> },
+}
+
+#[derive(Debug, Clone)]
+pub enum Strategy {
+    Scd1 { merge: Merge, deletes: Scd1Deletes },
+    Scd2 { merge: Merge, deletes: Scd2Deletes },
+    Replace,
+    Append,
+    Timeline(Timeline),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scd1Deletes {
+    Soft,
+    Hard,
+    Ignore,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scd2Deletes {
+    Soft,
+    Ignore,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Merge {
+    pub sequence_by: Vec<String>,
+    pub delete_when: Option<Condition>,
+    pub ignore_columns: Vec<String>,
+    pub snapshot: Option<Snapshot>,
+    pub max_changed_ratio: Option<f64>,
+    pub on_duplicates: OnDuplicates,
+    pub surrogate_key: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub max_missing_ratio: f64,
+    pub allow_empty: bool,
+    pub scope: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnDuplicates {
+    #[default]
+    Resolve,
+    Fail,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum SchemaPolicy {
+    #[default]
+    Evolve,
+    Ignore,
+    Fail,
+}
+
+/// An option that is left out takes the stored timeline's value, or the default on a new one.
+#[derive(Debug, Clone, Default)]
+pub struct Timeline {
+    pub timestamp_column: Option<String>,
+    pub system_prefix: Option<String>,
+}
+
+impl Strategy {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Scd1 { .. } => "scd1",
+            Self::Scd2 { .. } => "scd2",
+            Self::Replace => "replace",
+            Self::Append => "append",
+            Self::Timeline(_) => "timeline",
+        }
+    }
+
+    pub fn merge(&self) -> Option<&Merge> {
+        match self {
+            Self::Scd1 { merge, .. } | Self::Scd2 { merge, .. } => Some(merge),
+            Self::Replace | Self::Append | Self::Timeline(_) => None,
+        }
+    }
+
+    pub fn ignores_deletes(&self) -> bool {
+        matches!(
+            self,
+            Self::Scd1 { deletes: Scd1Deletes::Ignore, .. } | Self::Scd2 { deletes: Scd2Deletes::Ignore, .. }
+        )
+    }
+
+    /// The snapshot options, if missing keys are deleted and so the guard runs.
+    pub fn guard(&self) -> Option<&Snapshot> {
+        self.merge()?.snapshot.as_ref().filter(|_| !self.ignores_deletes())
+    }
+
+    /// Whether the table holds rows that are no longer true.
+    pub fn keeps_past_rows(&self) -> bool {
+        match self {
+            Self::Scd1 { merge, deletes: Scd1Deletes::Soft } => merge.snapshot.is_some() || merge.delete_when.is_some(),
+            other => matches!(other, Self::Scd2 { .. }),
+        }
+    }
+}
+
+impl Rules {
+    /// A strategy with no other option.
+    pub fn of(strategy: Strategy) -> Self {
+        Self {
+            strategy,
+            business_key: Vec::new(),
+            unknown_member: false,
+            columns: Vec::new(),
+            rename: Vec::new(),
+            schema_policy: SchemaPolicy::Evolve,
+            exclude_columns: Vec::new(),
+            filter: None,
+        }
+    }
+
+    pub fn sequence_by(&self) -> &[String] {
+        self.strategy.merge().map_or(&[], |merge| &merge.sequence_by)
+    }
+
+    pub fn surrogate_key(&self) -> Option<&str> {
+        self.strategy.merge()?.surrogate_key.as_deref()
+    }
+}
+
+impl TableConfig {
+    /// The value of `_source_system`.
+    pub fn system_name(&self) -> Option<&str> {
+        match &self.input {
+            Input::Source { system, .. } => Some(&system.name),
+            Input::Logic { .. } => None,
+        }
+    }
+
+    /// Whether its path has `{date}`.
+    pub fn is_dated(&self) -> bool {
+        matches!(&self.input, Input::Source { system, .. } if system.settings().is_ok_and(|(_, place)| place.is_dated()))
+    }
+}

@@ -1,0 +1,80 @@
+//! Chooses the tables that a command works on.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::{Config, TableConfig, TableName};
+use crate::text::did_you_mean;
+use crate::{Error, Result};
+
+/// Which tables to work on. The default is all of them. The fields apply in their order.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Selection", about = None, long_about = None)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Only these tables, each as schema.table or as a bare name that only one table has
+    #[arg(long, value_delimiter = ',', value_name = "TABLES")]
+    pub select: Vec<String>,
+    /// Only tables with one of these tags
+    #[arg(long = "tag", value_name = "TAG")]
+    pub tags: Vec<String>,
+    /// Add the tables that depend on the chosen ones
+    #[arg(long)]
+    pub with_dependents: bool,
+    /// Add the tables that the chosen ones depend on
+    #[arg(long)]
+    pub with_ancestors: bool,
+    /// Leave out tables with this tag, whatever else chose them
+    #[arg(long = "exclude-tag", value_name = "TAG")]
+    pub exclude_tags: Vec<String>,
+}
+
+impl Config {
+    /// Each tag with its tables.
+    pub fn tags(&self) -> BTreeMap<&str, Vec<&TableName>> {
+        let mut tags = BTreeMap::<_, Vec<_>>::new();
+        for table in &self.tables {
+            table.tags.iter().for_each(|tag| tags.entry(tag.as_str()).or_default().push(&table.name));
+        }
+        tags
+    }
+
+    /// The chosen tables, parents first.
+    pub fn select(&self, selection: &Selection) -> Result<Vec<Arc<TableConfig>>> {
+        let known = self.tags();
+        // A misspelt --exclude-tag would run the very tables that it was meant to spare.
+        if let Some(tag) =
+            selection.tags.iter().chain(&selection.exclude_tags).find(|tag| !known.contains_key(tag.as_str()))
+        {
+            return Err(
+                Error::config(format!("no table has the tag `{tag}`")).with_help(did_you_mean(tag, known.into_keys()))
+            );
+        }
+        let named =
+            selection.select.iter().map(|name| Ok(&self.table(name.trim())?.name)).collect::<Result<HashSet<_>>>()?;
+        let has_any = |table: &TableConfig, tags: &[String]| table.tags.iter().any(|tag| tags.contains(tag));
+        let matches = |table: &&Arc<TableConfig>| {
+            (named.is_empty() || named.contains(&table.name))
+                && (selection.tags.is_empty() || has_any(table, &selection.tags))
+        };
+        let mut chosen: HashSet<&TableName> = self.tables.iter().filter(matches).map(|table| &table.name).collect();
+        for table in self.tables.iter().filter(|_| selection.with_dependents) {
+            if table.parents.iter().any(|parent| chosen.contains(parent)) {
+                chosen.insert(&table.name);
+            }
+        }
+        for table in self.tables.iter().rev().filter(|_| selection.with_ancestors) {
+            if chosen.contains(&table.name) {
+                chosen.extend(&table.parents);
+            }
+        }
+        let stays =
+            |table: &&Arc<TableConfig>| chosen.contains(&table.name) && !has_any(table, &selection.exclude_tags);
+        let tables: Vec<_> = self.tables.iter().filter(stays).cloned().collect();
+        if tables.is_empty() {
+            return Err(Error::config("the selection matches no table")
+                .with_help("--select and --tag must both hold; `pipetree validate --list-tags` shows the tags"));
+        }
+        Ok(tables)
+    }
+}

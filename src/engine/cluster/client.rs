@@ -1,0 +1,131 @@
+//! Talks to a scheduler.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use arrow::array::AsArray;
+use arrow::datatypes::UInt64Type;
+use ballista::prelude::{SessionConfigExt, SessionContextExt};
+use datafusion::dataframe::DataFrameWriteOptions;
+use datafusion::error::DataFusionError;
+use datafusion::execution::object_store::{DefaultObjectStoreRegistry, ObjectStoreRegistry};
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
+use object_store::ObjectStore;
+use url::Url;
+
+use crate::engine::constants;
+use crate::store::{FILE_ROWS, Location};
+use crate::{Error, ErrorKind, Result};
+
+const CONNECT: Duration = Duration::from_secs(3);
+const FIRST_TASK: Duration = Duration::from_secs(6);
+const LEAST_PARTITIONS: usize = 4;
+
+/// Gives every process of a cluster the S3 buckets that its own `AWS_*` variables open. Plans carry no credentials.
+#[derive(Debug, Default)]
+struct Stores(DefaultObjectStoreRegistry);
+
+impl ObjectStoreRegistry for Stores {
+    fn register_store(&self, url: &Url, store: Arc<dyn ObjectStore>) -> Option<Arc<dyn ObjectStore>> {
+        self.0.register_store(url, store)
+    }
+
+    fn get_store(&self, url: &Url) -> datafusion::error::Result<Arc<dyn ObjectStore>> {
+        match url.host_str().filter(|_| url.scheme() == "s3") {
+            Some(bucket) => Ok(Location::parse(&format!("s3://{bucket}"), std::path::Path::new(""))?.store().clone()),
+            None => self.0.get_store(url),
+        }
+    }
+}
+
+pub fn runtime() -> datafusion::error::Result<Arc<RuntimeEnv>> {
+    RuntimeEnvBuilder::new().with_object_store_registry(Arc::new(Stores::default())).build_arc()
+}
+
+/// The host and the port in `df://host:port`.
+pub fn address(url: &str) -> Result<(String, u16)> {
+    let parsed = Url::parse(url).ok().filter(|url| url.scheme() == "df" && url.username().is_empty());
+    let address = parsed.and_then(|url| Some((url.host_str()?.to_owned(), url.port().unwrap_or(50050))));
+    address
+        .ok_or_else(|| Error::config("the cluster's URL is not valid").with_help("write it like df://127.0.0.1:50050"))
+}
+
+pub async fn check_listening(url: &str) -> Result<()> {
+    let (host, port) = address(url)?;
+    let connected = tokio::time::timeout(CONNECT, tokio::net::TcpStream::connect(format!("{host}:{port}"))).await;
+    connected.unwrap_or_else(|_| Err(std::io::ErrorKind::TimedOut.into())).map(drop).map_err(|cause| {
+        Error::new(ErrorKind::Cluster, format!("the scheduler at {url} cannot be reached: {cause}"))
+            .with_help("start it with `pipetree cluster scheduler`, or correct the URL")
+    })
+}
+
+/// Fails within seconds unless an executor does a trivial job.
+pub async fn check_ready(url: &str) -> Result<()> {
+    check_listening(url).await?;
+    let client = Client::connect(url, 0).await?;
+    let job = DataFrame::new(client.state.clone(), constants([("ready".to_owned(), true.into())])?).collect();
+    match tokio::time::timeout(FIRST_TASK, job).await {
+        Ok(done) => done.map(drop).map_err(|error| client.failed(&error)),
+        Err(_) => {
+            Err(Error::new(ErrorKind::Cluster, format!("the scheduler at {url} has no executor that takes work"))
+                .with_help(format!(
+                    "start one with `pipetree cluster executor --scheduler {url}`, or wait until one is free"
+                )))
+        }
+    }
+}
+
+pub struct Client {
+    url: String,
+    state: SessionState,
+}
+
+impl Client {
+    /// `rows` is about how many rows the run's inputs have.
+    pub async fn connect(url: &str, rows: usize) -> Result<Self> {
+        let (host, port) = address(url)?;
+        let mut config =
+            SessionConfig::new_with_ballista().with_target_partitions((rows / 2_000_000).clamp(LEAST_PARTITIONS, 512));
+        let options = config.options_mut();
+        options.execution.skip_physical_aggregate_schema_check = true;
+        options.optimizer.enable_leaf_expression_pushdown = false;
+        let settings = [
+            ("soft_max_rows_per_output_file", FILE_ROWS.to_string()),
+            ("minimum_parallel_output_files", "1".into()),
+            ("parquet.compression", "snappy".into()),
+            ("parquet.skip_arrow_metadata", "true".into()),
+            ("parquet.statistics_enabled", "chunk".into()),
+            ("parquet.dictionary_page_size_limit", (64 << 10).to_string()),
+        ];
+        settings.iter().try_for_each(|(name, value)| options.set(&format!("datafusion.execution.{name}"), value))?;
+        let state =
+            SessionStateBuilder::new().with_config(config).with_runtime_env(runtime()?).with_default_features().build();
+        Ok(Self {
+            url: url.to_owned(),
+            state: SessionContext::remote_with_state(&format!("df://{host}:{port}"), state).await?.state(),
+        })
+    }
+
+    pub fn optimize(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
+        Ok(self.state.optimize(plan)?)
+    }
+
+    /// Has an executor write the rows into a folder, and tells how many there were.
+    pub async fn copy(&self, rows: LogicalPlan, folder: &Location) -> Result<usize> {
+        let options = DataFrameWriteOptions::new().with_single_file_output(false);
+        let counts = DataFrame::new(self.state.clone(), rows).write_parquet(folder.url().as_str(), options, None).await;
+        let counts = counts.map_err(|error| self.failed(&error))?;
+        let counts = counts.iter().filter_map(|batch| batch.columns().first()?.as_primitive_opt::<UInt64Type>());
+        Ok(usize::try_from(counts.flatten().flatten().sum::<u64>()).unwrap_or(usize::MAX))
+    }
+
+    fn failed(&self, error: &DataFusionError) -> Error {
+        let cause: String =
+            error.find_root().message().split_whitespace().collect::<Vec<_>>().join(" ").chars().take(600).collect();
+        Error::new(ErrorKind::Cluster, format!("the cluster at {} did not finish the work: {cause}", self.url))
+            .with_help("check that the scheduler and the executors are running and reach the warehouse under the same URL, then run again")
+    }
+}

@@ -1,0 +1,225 @@
+//! A stored table's files as a DataFusion relation, in the schema that a run needs.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, SchemaRef};
+use async_trait::async_trait;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::Statistics;
+use datafusion::common::stats::Precision;
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::parquet::DefaultParquetFileReaderFactory;
+use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
+use datafusion::datasource::provider_as_source;
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::datasource::table_schema::TableSchema;
+use datafusion::error::Result as DfResult;
+use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, LogicalPlan, LogicalPlanBuilder, Operator, TableType, Volatility, binary_expr, create_udf,
+    ident, lit, when,
+};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::scalar::ScalarValue;
+
+use super::session::no_rows;
+use crate::compile::{Layout, UnknownMove};
+use crate::store::{DataFile, Location, PARTITION_COLUMN, Stored};
+use crate::text::excerpt;
+use crate::types::{self, Column, Strictness, type_name};
+use crate::{Error, Result};
+
+/// The column that tells which file a row is in. No stored column has this name, as names are trimmed.
+pub(super) const FILE_COLUMN: &str = " file";
+
+/// Makes the table that scans some files with these columns. Each file comes with its index in the stored table.
+pub(super) type Scanner<'a> = &'a (dyn Fn(SchemaRef, Vec<(usize, DataFile)>) -> Result<Arc<dyn TableProvider>> + Sync);
+
+/// The stored table as a run sees it.
+#[derive(Clone)]
+pub struct Target {
+    pub location: Location,
+    /// `None` on a first load and when all rows are replaced.
+    pub stored: Option<Arc<Stored>>,
+    pub layout: Layout,
+}
+
+impl Target {
+    pub fn files(&self) -> &[DataFile] {
+        self.stored.as_ref().map_or(&[], |stored| &stored.files)
+    }
+
+    /// All rows, in the run's final schema.
+    pub fn rows(&self) -> Result<LogicalPlan> {
+        self.rows_of(&|_| true, &|schema, files| Ok(FileScan::table(&self.location, schema, files)))
+    }
+
+    /// All rows, each with [`FILE_COLUMN`].
+    pub(super) fn numbered_rows(&self) -> Result<LogicalPlan> {
+        self.rows_of(&|_| true, &|schema, files| {
+            Ok(Arc::new(FileScan { location: self.location.clone(), schema, files, numbered: true }))
+        })
+    }
+
+    pub(super) fn rows_of(&self, chosen: &dyn Fn(usize) -> bool, scanner: Scanner<'_>) -> Result<LogicalPlan> {
+        let rows = self.stored.as_ref().map(|stored| scan(stored, chosen, scanner)).transpose()?.flatten();
+        match rows {
+            Some(rows) => fit(rows, &self.layout.columns, &self.layout.key, self.layout.unknown_move.as_ref()),
+            None => no_rows(&types::schema_of(&self.layout.columns)),
+        }
+    }
+}
+
+/// The rows of those files of a table that pass the test, in the table's own schema.
+pub fn stored_rows(location: &Location, stored: &Stored, chosen: impl Fn(&DataFile) -> bool) -> Result<LogicalPlan> {
+    let rows =
+        scan(stored, &|at| chosen(&stored.files[at]), &|schema, files| Ok(FileScan::table(location, schema, files)))?;
+    rows.map_or_else(|| no_rows(&types::schema_of(&stored.columns)), Ok)
+}
+
+/// Each partition is a branch of a union with its value as a constant, so a filter on it drops the branch.
+fn scan(stored: &Stored, chosen: &dyn Fn(usize) -> bool, scanner: Scanner<'_>) -> Result<Option<LogicalPlan>> {
+    let is_partition = |column: &Column| stored.partitioned && column.name == PARTITION_COLUMN;
+    let in_files: Vec<_> = stored.columns.iter().filter(|column| !is_partition(column)).cloned().collect();
+    let mut all: Option<LogicalPlanBuilder> = None;
+    for partition in [None, Some(true), Some(false)] {
+        let files =
+            stored.files.iter().cloned().enumerate().filter(|(at, file)| file.is_current == partition && chosen(*at));
+        let files: Vec<_> = files.collect();
+        if files.is_empty() {
+            continue;
+        }
+        let table = scanner(types::schema_of(&in_files), files)?;
+        let file = table.schema().column_with_name(FILE_COLUMN).map(|_| ident(FILE_COLUMN));
+        let flag = || lit(ScalarValue::Boolean(partition)).alias(PARTITION_COLUMN);
+        let columns =
+            stored.columns.iter().map(|column| if is_partition(column) { flag() } else { ident(&column.name) });
+        let branch =
+            LogicalPlanBuilder::scan("files", provider_as_source(table), None)?.project(columns.chain(file))?;
+        all = Some(match all {
+            Some(before) => before.union(branch.build()?)?,
+            None => branch,
+        });
+    }
+    Ok(all.map(LogicalPlanBuilder::build).transpose()?)
+}
+
+/// The rows with exactly these columns: missing ones as NULL, and others converted if no value changes.
+pub fn fit_columns(rows: LogicalPlan, to: &[Column]) -> Result<LogicalPlan> {
+    fit(rows, to, &[], None)
+}
+
+fn fit(rows: LogicalPlan, to: &[Column], key: &[String], unknown: Option<&UnknownMove>) -> Result<LogicalPlan> {
+    let has = types::columns_of(rows.schema().as_arrow());
+    let equals = |(name, value): &(String, ScalarValue)| {
+        binary_expr(ident(name), Operator::IsNotDistinctFrom, lit(value.clone()))
+    };
+    let is_unknown = unknown.and_then(|moved| moved.from.iter().map(equals).reduce(Expr::and));
+    let column = |wanted: &Column| {
+        let value = match types::find(&has, &wanted.name) {
+            None => lit(ScalarValue::try_from(&wanted.kind)?),
+            Some(had) if types::plain_type(&had.kind).as_ref() == Some(&wanted.kind) => ident(&had.name),
+            Some(had) => {
+                converted(had, wanted, if key.contains(&wanted.name) { Strictness::Key } else { Strictness::Exact })
+            }
+        };
+        let sentinel = unknown.and_then(|moved| moved.to.iter().find(|(name, _)| *name == wanted.name));
+        let value = match is_unknown.clone().zip(sentinel) {
+            Some((is_unknown, (_, sentinel))) => when(is_unknown, lit(sentinel.clone())).otherwise(value)?,
+            None => value,
+        };
+        Ok(if value == ident(&wanted.name) { value } else { value.alias(&wanted.name) })
+    };
+    let file = has.iter().any(|column| column.name == FILE_COLUMN).then(|| Ok(ident(FILE_COLUMN)));
+    let columns = to.iter().map(column).chain(file).collect::<Result<Vec<_>>>()?;
+    if columns.len() == has.len() && columns.iter().zip(&has).all(|(column, had)| *column == ident(&had.name)) {
+        return Ok(rows);
+    }
+    Ok(LogicalPlanBuilder::from(rows).project(columns)?.build()?)
+}
+
+/// A cast that fails where SQL's would round.
+fn converted(from: &Column, to: &Column, strictness: Strictness) -> Expr {
+    let (name, old, new) = (to.name.clone(), from.kind.clone(), to.kind.clone());
+    let convert = move |arguments: &[ColumnarValue]| {
+        let values = types::convert(&ColumnarValue::values_to_arrays(arguments)?[0], &new, strictness).map_err(|misfit| {
+            let (old, new, value) = (type_name(&old), type_name(&new), excerpt(&misfit.value));
+            Error::schema(format!("column {name} cannot change from {old} to {new}: the stored value `{value}` would change"))
+                .with_help("pin a type that holds both the stored and the new values under `columns:`, such as decimal(38,6) or string")
+        })?;
+        Ok(ColumnarValue::Array(values))
+    };
+    create_udf("convert_exactly", vec![from.kind.clone()], to.kind.clone(), Volatility::Immutable, Arc::new(convert))
+        .call(vec![ident(&from.name)])
+}
+
+#[derive(Debug)]
+pub(super) struct FileScan {
+    location: Location,
+    schema: SchemaRef,
+    files: Vec<(usize, DataFile)>,
+    numbered: bool,
+}
+
+impl FileScan {
+    pub(super) fn table(
+        location: &Location,
+        schema: SchemaRef,
+        files: Vec<(usize, DataFile)>,
+    ) -> Arc<dyn TableProvider> {
+        Arc::new(Self { location: location.clone(), schema, files, numbered: false })
+    }
+
+    fn table_schema(&self) -> TableSchema {
+        let file = self.numbered.then(|| Arc::new(Field::new(FILE_COLUMN, DataType::UInt32, false)));
+        TableSchema::builder(self.schema.clone())
+            .with_table_partition_cols(file.into_iter().collect::<Vec<_>>())
+            .build()
+    }
+}
+
+#[async_trait]
+impl TableProvider for FileScan {
+    fn schema(&self) -> SchemaRef {
+        self.table_schema().table_schema().clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    /// Inexact, so that even a count reads the files and notices one that is missing.
+    fn statistics(&self) -> Option<Statistics> {
+        let rows = self.files.iter().map(|(_, file)| file.rows).sum();
+        Some(Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(rows)))
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        _: &[Expr],
+        limit: Option<usize>,
+    ) -> DfResult<Arc<dyn ExecutionPlan>> {
+        let describe = |(at, file): &(usize, DataFile)| {
+            let mut described = PartitionedFile::new(String::new(), file.size);
+            described.object_meta.location = self.location.path_of(&file.path);
+            described.with_partition_values(
+                self.numbered.then(|| ScalarValue::UInt32(u32::try_from(*at).ok())).into_iter().collect(),
+            )
+        };
+        let groups =
+            FileGroup::new(self.files.iter().map(describe).collect()).split_files(state.config().target_partitions());
+        // The reader brings its own store, so the URL below is never used.
+        let reader = Arc::new(DefaultParquetFileReaderFactory::new(self.location.store().clone()));
+        let source = ParquetSource::new(self.table_schema())
+            .with_parquet_file_reader_factory(reader)
+            .with_metadata_size_hint(32 << 10);
+        let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
+            .with_file_groups(groups)
+            .with_statistics(self.statistics().unwrap_or_else(|| Statistics::new_unknown(&self.schema())))
+            .with_limit(limit)
+            .with_projection_indices(projection.cloned())?;
+        Ok(DataSourceExec::from_data_source(config.build()))
+    }
+}

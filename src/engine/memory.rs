@@ -1,0 +1,131 @@
+//! The memory, the temporary folder and the cores that all tables of a run share.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use datafusion::common::resources_err;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use tokio_util::sync::CancellationToken;
+
+use super::scratch::Scratch;
+use crate::{Error, Result};
+
+/// The part of the machine's memory that a run takes by default.
+const DEFAULT_PERCENT: u64 = 60;
+/// The part of the limit that is counted. The rest is for buffers on their way from and to files.
+const POOL_PERCENT: usize = 80;
+/// Staged rows leave the rest of the pool to the operators that read them.
+const STAGED_PERCENT: usize = 45;
+
+#[derive(Debug)]
+pub struct Resources {
+    pool: Arc<Pool>,
+    pub(super) runtime: Arc<RuntimeEnv>,
+    scratch: Scratch,
+    pub cores: usize,
+    /// Asks all work to stop. Commits that have begun still finish.
+    pub stop: CancellationToken,
+}
+
+fn default_limit() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+    let known = [Some(system.total_memory()), system.cgroup_limits().map(|limits| limits.total_memory)];
+    known.into_iter().flatten().filter(|&bytes| bytes > 0).min().unwrap_or(4 << 30) / 100 * DEFAULT_PERCENT
+}
+
+impl Resources {
+    pub fn new(memory_limit: Option<u64>, stop: CancellationToken) -> Result<Arc<Self>> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let size =
+            usize::try_from(memory_limit.unwrap_or_else(default_limit)).unwrap_or(usize::MAX) / 100 * POOL_PERCENT;
+        let pool = Arc::new(Pool { size, floor: (size / (8 * cores)).max(4 << 20), used: AtomicUsize::new(0) });
+        let scratch = Scratch::create()?;
+        let runtime = RuntimeEnvBuilder::new()
+            .with_memory_pool(pool.clone())
+            .with_temp_file_path(scratch.path())
+            .with_max_temp_directory_size(u64::MAX)
+            .with_metadata_cache_limit(0)
+            .build_arc()?;
+        Ok(Arc::new(Self { pool, runtime, scratch, cores, stop }))
+    }
+
+    /// The default limit, with nobody to stop the work.
+    pub fn standard() -> Result<Arc<Self>> {
+        Self::new(None, CancellationToken::new())
+    }
+
+    pub fn scratch(&self) -> &std::path::Path {
+        self.scratch.path()
+    }
+
+    pub fn check_not_stopped(&self) -> Result<()> {
+        if self.stop.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
+    }
+
+    pub(super) fn reservation(&self, name: &str) -> MemoryReservation {
+        MemoryConsumer::new(name).with_can_spill(true).register(&self.runtime.memory_pool)
+    }
+
+    /// Counts staged rows if they fit in memory.
+    pub(super) fn try_stage(&self, reservation: &MemoryReservation, bytes: usize) -> bool {
+        let fits = self.pool.reserved() + bytes <= self.pool.size / 100 * STAGED_PERCENT;
+        fits && reservation.try_grow(bytes).is_ok()
+    }
+
+    /// How many bytes one worker may gather before it passes them on.
+    pub(super) fn buffer_size(&self) -> usize {
+        (self.pool.floor / 2).min(16 << 20)
+    }
+}
+
+/// Tells those that can spill to do so when it is full, and starves nobody.
+#[derive(Debug)]
+struct Pool {
+    size: usize,
+    /// What any operator gets even from a full pool, so that it can work in pieces of this size.
+    floor: usize,
+    used: AtomicUsize,
+}
+
+impl fmt::Display for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} bytes in use", self.reserved(), self.size)
+    }
+}
+
+impl MemoryPool for Pool {
+    fn name(&self) -> &str {
+        "pipetree"
+    }
+
+    fn grow(&self, _: &MemoryReservation, bytes: usize) {
+        self.used.fetch_add(bytes, Relaxed);
+    }
+
+    fn shrink(&self, _: &MemoryReservation, bytes: usize) {
+        self.used.fetch_sub(bytes, Relaxed);
+    }
+
+    fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> datafusion::error::Result<()> {
+        let consumer = reservation.consumer();
+        let assured = if consumer.can_spill() { self.floor } else { (self.size / 4).max(16 * self.floor.min(4 << 20)) };
+        // An operator that holds nothing has nothing to spill, and would fail.
+        let must_have = reservation.size() == 0 || reservation.size().saturating_add(bytes) <= assured;
+        let grown = |used: usize| used.checked_add(bytes).filter(|&total| must_have || total <= self.size);
+        match self.used.fetch_update(Relaxed, Relaxed, grown) {
+            Ok(_) => Ok(()),
+            Err(_) => resources_err!("{} needs more memory than is left ({self})", consumer.name()),
+        }
+    }
+
+    fn reserved(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
+    fn memory_limit(&self) -> MemoryLimit {
+        MemoryLimit::Finite(self.size)
+    }
+}

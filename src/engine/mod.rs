@@ -1,0 +1,30 @@
+//! Runs a plan's SQL on DataFusion: staging, memory, and where the work happens. Knows nothing of strategies.
+
+mod buckets;
+#[cfg(feature = "cluster")]
+pub mod cluster;
+mod execute;
+mod files;
+mod fold;
+mod memory;
+mod query;
+mod scan;
+mod scratch;
+mod session;
+mod spill;
+mod split;
+mod split_rule;
+mod stage;
+
+pub use execute::{EXAMPLES, Evaluation, Inputs, write_files};
+pub use files::{Target, fit_columns, stored_rows};
+pub use memory::Resources;
+pub use query::plan_query;
+pub use session::{Session, constants, no_rows};
+pub use stage::{Stage, Staged};
+
+/// What a build without the cargo feature `cluster` says when it is asked for one.
+pub fn no_cluster_feature() -> crate::Error {
+    crate::Error::config("this pipetree was built without cluster support")
+        .with_help("install it with the cargo feature: cargo install --locked --features cluster --path .")
+}

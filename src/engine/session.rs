@@ -1,0 +1,221 @@
+//! One DataFusion session: named relations, and SQL over them.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use datafusion::catalog::view::ViewTable;
+use datafusion::common::runtime::JoinSet;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::{DFSchema, TableReference};
+use datafusion::datasource::source_as_provider;
+use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext};
+use datafusion::logical_expr::{EmptyRelation, Expr, LogicalPlan, LogicalPlanBuilder, lit};
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, displayable};
+use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
+use datafusion::scalar::ScalarValue;
+use futures::TryStreamExt;
+
+use super::fold::fold_constant_joins;
+use super::stage::Order;
+use super::{Resources, Stage, Staged, split_rule};
+use crate::Result;
+use crate::compile::{Role, Step};
+
+/// Below this many rows, spreading the work over cores costs more than it saves.
+pub(super) const MANY_ROWS: usize = 50_000;
+
+pub struct Session {
+    context: SessionContext,
+    /// Taken once, so that `now()` in a user's condition is the same in every step.
+    state: SessionState,
+    pub(super) resources: Arc<Resources>,
+    #[cfg(feature = "cluster")]
+    pub(super) remote: Option<super::cluster::Remote>,
+}
+
+/// A relation without rows, which the planner can see through.
+pub fn no_rows(schema: &SchemaRef) -> Result<LogicalPlan> {
+    let fields: Vec<_> = schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
+    let schema = Arc::new(DFSchema::try_from(arrow::datatypes::Schema::new(fields))?);
+    Ok(LogicalPlan::EmptyRelation(EmptyRelation { produce_one_row: false, schema }))
+}
+
+/// A relation of one row of named values.
+pub fn constants(values: impl IntoIterator<Item = (String, ScalarValue)>) -> Result<LogicalPlan> {
+    Ok(LogicalPlanBuilder::empty(true)
+        .project(values.into_iter().map(|(name, value)| lit(value).alias(name)))?
+        .build()?)
+}
+
+/// Runs all partitions side by side, and hands each batch to `take`.
+pub(super) async fn drain(
+    plan: &Arc<dyn ExecutionPlan>,
+    context: &Arc<TaskContext>,
+    take: impl Fn(Order, RecordBatch) -> Result<()> + Clone + Send + 'static,
+) -> Result<()> {
+    let mut tasks = JoinSet::<Result<()>>::new();
+    for partition in 0..plan.output_partitioning().partition_count() {
+        let (mut batches, take) = (plan.execute(partition, context.clone())?, take.clone());
+        tasks.spawn(async move {
+            for place in 0.. {
+                let Some(batch) = batches.try_next().await? else { break };
+                take((partition, place), batch)?;
+            }
+            Ok(())
+        });
+    }
+    while let Some(done) = tasks.join_next().await {
+        done??;
+    }
+    Ok(())
+}
+
+fn base_config() -> SessionConfig {
+    let mut config = SessionConfig::new();
+    let options = config.options_mut();
+    options.execution.skip_physical_aggregate_schema_check = true;
+    options.optimizer.enable_dynamic_filter_pushdown = false;
+    options.optimizer.enable_join_dynamic_filter_pushdown = false;
+    options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+    options.optimizer.enable_leaf_expression_pushdown = false;
+    config
+}
+
+impl Session {
+    /// `rows` is about how many rows its inputs have.
+    pub fn new(resources: &Arc<Resources>, rows: usize) -> Self {
+        let mut config = base_config().with_target_partitions(if rows < MANY_ROWS { 1 } else { resources.cores });
+        // `split_rule` chooses the sides, and shares one build side between the cores.
+        config.options_mut().optimizer.repartition_joins = false;
+        config.options_mut().optimizer.join_reordering = false;
+        let state = SessionStateBuilder::new()
+            .with_config(config)
+            .with_runtime_env(resources.runtime.clone())
+            .with_default_features()
+            .with_physical_optimizer_rules(split_rule::rules(resources));
+        let context = SessionContext::new_with_state(state.build());
+        Self {
+            state: context.state(),
+            context,
+            resources: resources.clone(),
+            #[cfg(feature = "cluster")]
+            remote: None,
+        }
+    }
+
+    pub(super) fn context(&self) -> &SessionContext {
+        &self.context
+    }
+
+    pub(super) fn state(&self) -> &SessionState {
+        &self.state
+    }
+
+    /// Gives a plan a name, in place of what had that name. Plans made before keep what they had.
+    pub fn bind(&self, name: &str, plan: LogicalPlan) -> Result<()> {
+        self.bind_as(TableReference::bare(name), plan)
+    }
+
+    pub(super) fn bind_as(&self, name: TableReference, plan: LogicalPlan) -> Result<()> {
+        self.context.deregister_table(name.clone())?;
+        self.context.register_table(name, Arc::new(ViewTable::new(plan, None)))?;
+        Ok(())
+    }
+
+    /// The plan of one `SELECT` over the names bound so far.
+    pub async fn plan(&self, sql: &str) -> Result<LogicalPlan> {
+        Ok(fold_constant_joins(self.state.create_logical_plan(sql).await?)?)
+    }
+
+    /// Runs a step that only reads, and gives its rows its name.
+    pub async fn run(&self, step: &Step) -> Result<LogicalPlan> {
+        let plan = self.plan(&step.sql).await?;
+        let plan = if step.role == Role::Staged { self.keep(step.name, plan).await? } else { plan };
+        self.bind(step.name, plan.clone()).map(|()| plan)
+    }
+
+    /// Runs steps that only read, and gives the last one's rows.
+    pub async fn read(&self, steps: &[Step]) -> Result<DataFrame> {
+        let mut last = None;
+        for step in steps {
+            last = Some(self.run(step).await?);
+        }
+        Ok(self.frame(last.ok_or_else(|| crate::Error::sql("there is no step to run"))?))
+    }
+
+    pub fn frame(&self, plan: LogicalPlan) -> DataFrame {
+        DataFrame::new(self.state.clone(), plan)
+    }
+
+    /// A plan for the same rows that is cheap to read again.
+    pub(super) async fn keep(&self, name: &str, plan: LogicalPlan) -> Result<LogicalPlan> {
+        let optimized = self.state.optimize(&plan)?;
+        if matches!(&optimized, LogicalPlan::EmptyRelation(nothing) if !nothing.produce_one_row) {
+            return no_rows(plan.schema().inner());
+        }
+        // Staging would only copy a large input, as when a first load has nothing to join with.
+        if !does_work(&optimized)? && rows_scanned(&optimized)? > 4 * MANY_ROWS {
+            return Ok(optimized);
+        }
+        #[cfg(feature = "cluster")]
+        if let Some(remote) = &self.remote {
+            return remote.keep(name, optimized).await;
+        }
+        self.stage(&optimized).await?.plan(name)
+    }
+
+    async fn stage(&self, plan: &LogicalPlan) -> Result<Arc<Staged>> {
+        let physical = self.state.query_planner().create_physical_plan(plan, &self.state).await?;
+        let stage = Arc::new(Stage::new(&self.resources));
+        let filling = stage.clone();
+        drain(&physical, &self.state.task_ctx(), move |order, batch| filling.push(order, &batch)).await?;
+        Ok(stage.finish(&physical.schema()))
+    }
+
+    /// The first rows of a plan, as one batch. No limit is for results that do not grow with a table's rows.
+    pub async fn fetch(&self, plan: LogicalPlan, limit: Option<usize>) -> Result<RecordBatch> {
+        let batches = self.frame(plan.clone()).limit(0, limit)?.collect().await?;
+        let schema = batches.first().map_or_else(|| plan.schema().inner().clone(), RecordBatch::schema);
+        Ok(arrow::compute::concat_batches(&schema, &batches)?)
+    }
+
+    /// One stream for each partition.
+    pub async fn streams(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
+        let physical = self.state.create_physical_plan(plan).await?;
+        Ok(datafusion::physical_plan::execute_stream_partitioned(physical, self.state.task_ctx())?)
+    }
+
+    /// DataFusion's logical and physical plan, as text.
+    pub async fn explain(&self, plan: &LogicalPlan) -> Result<String> {
+        let optimized = self.state.optimize(plan)?;
+        let physical = self.state.query_planner().create_physical_plan(&optimized, &self.state).await?;
+        Ok(format!(
+            "Logical plan:\n{}\nPhysical plan:\n{}",
+            optimized.display_indent(),
+            displayable(physical.as_ref()).indent(false)
+        ))
+    }
+}
+
+/// The rows in the tables that a plan scans.
+pub(super) fn rows_scanned(plan: &LogicalPlan) -> Result<usize> {
+    let mut rows = 0;
+    plan.apply_with_subqueries(|node| {
+        if let LogicalPlan::TableScan(scan) = node {
+            let statistics = source_as_provider(&scan.source)?.statistics();
+            rows += statistics.and_then(|known| known.num_rows.get_value().copied()).unwrap_or(0);
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(rows)
+}
+
+/// Whether the plan does more than choose rows and columns.
+pub(super) fn does_work(plan: &LogicalPlan) -> Result<bool> {
+    use LogicalPlan::{Filter, Projection, SubqueryAlias, TableScan, Union};
+    let has_subquery = |expr: &Expr| expr.exists(|part| Ok(matches!(part, Expr::ScalarSubquery(_)))).unwrap_or(true);
+    let only_chooses =
+        |node: &LogicalPlan| matches!(node, Projection(_) | Filter(_) | SubqueryAlias(_) | Union(_) | TableScan(_));
+    Ok(plan.exists(|node| Ok(!only_chooses(node) || node.expressions().iter().any(has_subquery)))?)
+}

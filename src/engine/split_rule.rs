@@ -1,0 +1,101 @@
+//! The optimizer rule that picks each hash join's build side, and puts joins and large groupings in a [`SplitExec`].
+
+use std::sync::Arc;
+
+use datafusion::common::JoinType;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::config::ConfigOptions;
+use datafusion::error::Result;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
+use datafusion::physical_plan::statistics::{StatisticsArgs, StatisticsContext};
+use datafusion::physical_plan::union::UnionExec;
+
+use super::Resources;
+use super::session::MANY_ROWS;
+use super::split::SplitExec;
+
+type Plan = Arc<dyn ExecutionPlan>;
+
+/// DataFusion's rules with ours. It comes before partitions and orders are settled, as a split keeps neither.
+pub fn rules(resources: &Arc<Resources>) -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
+    let mut rules = PhysicalOptimizer::new().rules;
+    let place = rules.iter().position(|rule| rule.name() == "EnsureRequirements").unwrap_or(0);
+    rules.insert(place, Arc::new(SplitRule(resources.clone())));
+    rules
+}
+
+#[derive(Debug)]
+struct SplitRule(Arc<Resources>);
+
+impl PhysicalOptimizerRule for SplitRule {
+    fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
+        let plan = plan.transform_up(choose_sides).data()?;
+        let plan = ProjectionPushdown::new().optimize(plan, config)?;
+        let wrap = |plan: Plan| {
+            if splittable_join(&plan).is_none() && !is_large_grouping(&plan) {
+                return Ok(Transformed::no(plan));
+            }
+            let inputs = plan.children().into_iter().cloned().collect();
+            Ok(Transformed::yes(SplitExec::wrap(plan, inputs, self.0.clone())))
+        };
+        plan.transform_up(wrap).data()
+    }
+
+    fn name(&self) -> &'static str {
+        "split"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+/// `NOT IN` must see all rows at once, to know whether any is NULL.
+fn splittable_join(plan: &Plan) -> Option<&HashJoinExec> {
+    plan.downcast_ref::<HashJoinExec>()
+        .filter(|join| !join.null_aware && *join.partition_mode() == PartitionMode::CollectLeft)
+}
+
+fn is_large_grouping(plan: &Plan) -> bool {
+    plan.downcast_ref::<AggregateExec>().is_some_and(|grouping| {
+        matches!(grouping.mode(), AggregateMode::Final | AggregateMode::FinalPartitioned)
+            && !grouping.group_expr().is_empty()
+            && grouping.limit_options().is_none()
+            && grouping.aggr_expr().iter().all(|aggregate| aggregate.order_bys().is_empty())
+            && at_most_rows(grouping.input()) > MANY_ROWS
+    })
+}
+
+/// The smaller side is built. Between sides of like size an outer join builds its left, the batch, which is in memory
+/// already; a semi or anti join builds its right, so that its rows stream through.
+fn choose_sides(plan: Plan) -> Result<Transformed<Plan>> {
+    let Some(join) = splittable_join(&plan) else { return Ok(Transformed::no(plan)) };
+    let (left, right) = (at_most_rows(join.left()), at_most_rows(join.right()));
+    let swap = match join.join_type() {
+        JoinType::LeftSemi | JoinType::LeftAnti => right / 2 <= left,
+        JoinType::Inner | JoinType::Left | JoinType::Right | JoinType::Full => right < left / 2,
+        _ => false,
+    };
+    Ok(if swap { Transformed::yes(join.swap_inputs(PartitionMode::CollectLeft)?) } else { Transformed::no(plan) })
+}
+
+/// An estimate that takes no filter to drop rows and no join to multiply them.
+fn at_most_rows(plan: &Plan) -> usize {
+    let children: Vec<_> = plan.children().into_iter().map(at_most_rows).collect();
+    let operator = plan.downcast_ref::<SplitExec>().map_or(plan, SplitExec::operator);
+    match (operator.downcast_ref::<HashJoinExec>().map(HashJoinExec::join_type), &children[..]) {
+        (_, []) => {
+            let statistics = StatisticsContext::new().compute(plan.as_ref(), &StatisticsArgs::new());
+            statistics.ok().and_then(|known| known.num_rows.get_value().copied()).unwrap_or(MANY_ROWS)
+        }
+        (Some(JoinType::LeftSemi | JoinType::LeftAnti | JoinType::Left), [left, _]) => *left,
+        (Some(JoinType::RightSemi | JoinType::RightAnti | JoinType::Right), [_, right]) => *right,
+        _ if plan.is::<UnionExec>() => children.iter().sum(),
+        _ => children.into_iter().max().unwrap_or(0),
+    }
+}

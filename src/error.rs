@@ -1,0 +1,245 @@
+//! The one error type. It says where, what, and what to do next.
+
+use std::fmt;
+
+use arrow::error::ArrowError;
+use datafusion::error::DataFusionError;
+
+use crate::text::printable;
+
+/// The result of every fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What kind of thing went wrong. Its [name](ErrorKind::name) is the run log's `error_type`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The config or an argument is wrong.
+    Config,
+    /// An extract is missing, malformed or cut off.
+    Source,
+    /// The extract's columns do not fit the table's.
+    Schema,
+    /// The rows break a rule of the table.
+    Data,
+    /// Too many keys are missing from a snapshot, or it is empty.
+    SnapshotGuard,
+    /// Too many keys changed.
+    ChangeGuard,
+    /// A query cannot be planned or run.
+    Sql,
+    /// A stored table is absent, foreign or damaged, or the store refuses access.
+    Table,
+    /// Reading or writing failed in a way that may pass.
+    Io,
+    /// Another run committed to the table first.
+    Conflict,
+    /// The store failed in a way that hides whether the commit landed. The table is whole either way.
+    CommitUnknown,
+    /// The cluster cannot be reached or lost the work.
+    Cluster,
+    /// The run was told to stop.
+    Interrupted,
+}
+
+impl ErrorKind {
+    /// The name in messages and in the run log.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Config => "ConfigError",
+            Self::Source => "SourceError",
+            Self::Schema => "SchemaError",
+            Self::Data => "DataError",
+            Self::SnapshotGuard => "SnapshotGuardError",
+            Self::ChangeGuard => "ChangeGuardError",
+            Self::Sql => "SqlError",
+            Self::Table => "TableError",
+            Self::Io => "IoError",
+            Self::Conflict => "ConflictError",
+            Self::CommitUnknown => "CommitUnknownError",
+            Self::Cluster => "ClusterError",
+            Self::Interrupted => "Interrupted",
+        }
+    }
+
+    /// Whether trying again can help.
+    pub fn is_passing(self) -> bool {
+        matches!(self, Self::Io | Self::Conflict)
+    }
+}
+
+/// A failure, with a message, lines of evidence and advice.
+#[derive(Debug, Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    details: Vec<String>,
+    help: Option<String>,
+    setting: Option<&'static str>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), details: Vec::new(), help: None, setting: None }
+    }
+
+    pub(crate) fn config(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Config, message)
+    }
+
+    pub(crate) fn source(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Source, message)
+    }
+
+    pub(crate) fn schema(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Schema, message)
+    }
+
+    pub(crate) fn data(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Data, message)
+    }
+
+    pub(crate) fn sql(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Sql, message)
+    }
+
+    pub(crate) fn table(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Table, message)
+    }
+
+    pub(crate) fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "the run was stopped before this table was committed")
+            .with_help("run it again; it goes on where it stopped")
+    }
+
+    /// An operating system error met while `doing` something.
+    pub(crate) fn io(doing: impl fmt::Display, cause: &std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, format!("cannot {doing}: {cause}"))
+    }
+
+    pub(crate) fn with_detail(mut self, line: impl Into<String>) -> Self {
+        self.details.push(line.into());
+        self
+    }
+
+    pub(crate) fn with_details(mut self, lines: impl IntoIterator<Item = String>) -> Self {
+        self.details.extend(lines);
+        self
+    }
+
+    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Gives advice, unless there is some already.
+    pub(crate) fn or_help(mut self, help: impl Into<String>) -> Self {
+        self.help.get_or_insert_with(|| help.into());
+        self
+    }
+
+    /// Names the system's setting without which the file cannot be read.
+    pub(crate) fn needing(mut self, setting: &'static str) -> Self {
+        self.setting = Some(setting);
+        self
+    }
+
+    pub(crate) fn setting(&self) -> Option<&'static str> {
+        self.setting
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.kind = kind;
+        self
+    }
+
+    /// Puts the place in front of the message.
+    pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
+        self.message = format!("{place}: {}", self.message);
+        self
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Where and what, in one sentence.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// What to do next.
+    pub fn help(&self) -> Option<&str> {
+        self.help.as_deref()
+    }
+
+    /// Finds one of our own errors among the causes of a library's.
+    pub(crate) fn within(outer: &(dyn std::error::Error + 'static)) -> Option<Self> {
+        std::iter::successors(Some(outer), |cause| cause.source()).find_map(|cause| {
+            let own = cause.downcast_ref::<Self>().cloned();
+            own.or_else(|| cause.downcast_ref::<object_store::Error>().map(crate::store::explain))
+        })
+    }
+}
+
+/// Control characters are escaped, so that text from a file cannot steer the terminal.
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", printable(&self.message))?;
+        for line in &self.details {
+            write!(f, "\n  {}", printable(line))?;
+        }
+        match &self.help {
+            Some(help) => write!(f, "\n  help: {}", printable(help)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<DataFusionError> for Error {
+    fn from(error: DataFusionError) -> Self {
+        if let Some(own) = Self::within(&error) {
+            return own;
+        }
+        let root = error.find_root();
+        let text = root.message().split_whitespace().collect::<Vec<_>>().join(" ");
+        match root {
+            DataFusionError::IoError(cause) => Self::io("use a file", cause),
+            DataFusionError::ResourcesExhausted(_) => Self::sql(text).with_help("raise --memory-limit"),
+            DataFusionError::ParquetError(_) => Self::table(format!("a stored file cannot be read: {text}"))
+                .with_help("put the file back from a backup, or go back with `pipetree restore`"),
+            _ => Self::sql(text),
+        }
+    }
+}
+
+impl From<Error> for DataFusionError {
+    fn from(error: Error) -> Self {
+        Self::External(Box::new(error))
+    }
+}
+
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        Self::within(&error).unwrap_or_else(|| Self::data(error.to_string()))
+    }
+}
+
+impl From<object_store::Error> for Error {
+    fn from(error: object_store::Error) -> Self {
+        crate::store::explain(&error)
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        if error.is_cancelled() {
+            return Self::interrupted();
+        }
+        Self::sql(format!("a worker stopped unexpectedly: {error}"))
+            .with_help("this is a bug in pipetree; please report it")
+    }
+}

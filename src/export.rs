@@ -1,0 +1,152 @@
+//! Writes a result as CSV, JSON or Parquet, batch by batch.
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use arrow::datatypes::{Field, Schema};
+use arrow::error::ArrowError;
+use arrow::json::writer::{JsonArray, WriterBuilder};
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::prelude::DataFrame;
+use futures::{StreamExt, TryStreamExt};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves};
+use parquet::errors::ParquetError;
+
+use crate::store::writer_properties;
+use crate::types::show_value;
+use crate::{Error, Result};
+
+const ROW_GROUP_ROWS: usize = 128 << 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FileFormat {
+    Csv,
+    Json,
+    Parquet,
+}
+
+impl FileFormat {
+    pub fn of(path: &Path) -> Result<Self> {
+        match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
+            Some("csv") => Ok(Self::Csv),
+            Some("json") => Ok(Self::Json),
+            Some("parquet") => Ok(Self::Parquet),
+            _ => Err(Error::config(format!("the format of {} is not known", path.display()))
+                .with_help("end its name in .csv, .json or .parquet")),
+        }
+    }
+}
+
+fn unwritable(cause: impl std::fmt::Display) -> Error {
+    Error::new(crate::ErrorKind::Io, format!("cannot write the result: {cause}"))
+}
+
+/// The file appears whole or not at all.
+pub async fn to_file(rows: DataFrame, path: &Path, format: FileFormat) -> Result<()> {
+    let failed = |cause| {
+        Error::io(format!("write {}", path.display()), &cause).with_help("check that its folder exists and has room")
+    };
+    let hidden = path.with_file_name(format!(".{}.unfinished", uuid::Uuid::new_v4().simple()));
+    let file = std::fs::File::create_new(&hidden).map_err(failed)?;
+    let hidden = tempfile::TempPath::try_from_path(hidden).map_err(failed)?;
+    let (batches, mut out) = (rows.execute_stream().await?, std::io::BufWriter::with_capacity(1 << 20, file));
+    match format {
+        FileFormat::Csv => csv(batches, &mut out).await?,
+        FileFormat::Json => json(batches, &mut out).await?,
+        FileFormat::Parquet => parquet(batches, &mut out).await?,
+    }
+    out.flush().map_err(failed)?;
+    hidden.persist(path).map_err(|error| failed(error.error))
+}
+
+/// NULL is an empty field. Lists, structs and maps are written as text.
+pub async fn csv(mut batches: SendableRecordBatchStream, out: impl Write) -> Result<()> {
+    let flat = |batch: &RecordBatch| {
+        let column = |values: &ArrayRef| match values.data_type().is_nested() {
+            true => Arc::new((0..values.len()).map(|row| show_value(values, row)).collect::<StringArray>()),
+            false => values.clone(),
+        };
+        let columns: Vec<ArrayRef> = batch.columns().iter().map(column).collect();
+        let fields = batch
+            .schema_ref()
+            .fields()
+            .iter()
+            .zip(&columns)
+            .map(|(f, c)| Field::new(f.name(), c.data_type().clone(), true));
+        RecordBatch::try_new(Arc::new(Schema::new(fields.collect::<Vec<_>>())), columns)
+    };
+    let mut writer = arrow::csv::Writer::new(out);
+    let mut next = Some(RecordBatch::new_empty(batches.schema()));
+    while let Some(batch) = next {
+        writer.write(&flat(&batch)?).map_err(unwritable)?;
+        next = batches.try_next().await?;
+    }
+    Ok(())
+}
+
+/// One array of objects, with NULL spelled out.
+pub async fn json(mut batches: SendableRecordBatchStream, mut out: impl Write) -> Result<()> {
+    let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, JsonArray>(&mut out);
+    while let Some(batch) = batches.try_next().await? {
+        writer.write(&batch).map_err(unwritable)?;
+    }
+    writer.finish().and_then(|()| out.write_all(b"\n").map_err(ArrowError::from)).map_err(unwritable)
+}
+
+/// Row groups are encoded side by side, and appended in order.
+async fn parquet(batches: SendableRecordBatchStream, out: impl Write + Send) -> Result<()> {
+    let fields: Vec<_> =
+        batches.schema().fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
+    let schema = Arc::new(Schema::new(fields));
+    let options = ArrowWriterOptions::new().with_properties(writer_properties()).with_skip_arrow_metadata(true);
+    let writer =
+        ArrowWriter::try_new_with_options(out, schema.clone(), options).and_then(ArrowWriter::into_serialized_writer);
+    let (mut file, factory) = writer.map_err(unwritable)?;
+    let factory = Arc::new(factory);
+    let groups = futures::stream::try_unfold(batches.fuse(), async |mut batches| {
+        let (mut group, mut rows) = (Vec::new(), 0);
+        while rows < ROW_GROUP_ROWS
+            && let Some(batch) = batches.try_next().await?
+        {
+            rows += batch.num_rows();
+            group.push(batch);
+        }
+        Ok::<_, Error>((rows > 0).then_some((group, batches)))
+    });
+    let encode = |group: Vec<RecordBatch>| {
+        let (factory, schema) = (factory.clone(), schema.clone());
+        let task = SpawnedTask::spawn_blocking(move || encode_group(&factory, &schema, &group));
+        async move { task.join().await?.map_err(unwritable) }
+    };
+    let mut encoded = std::pin::pin!(
+        groups.map_ok(encode).try_buffered(std::thread::available_parallelism().map_or(1, usize::from) + 1)
+    );
+    while let Some(chunks) = encoded.try_next().await? {
+        let mut group = file.next_row_group().map_err(unwritable)?;
+        chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group)).map_err(unwritable)?;
+        group.close().map_err(unwritable)?;
+    }
+    file.close().map(drop).map_err(unwritable)
+}
+
+fn encode_group(
+    factory: &ArrowRowGroupWriterFactory,
+    schema: &Schema,
+    group: &[RecordBatch],
+) -> Result<Vec<ArrowColumnChunk>, ParquetError> {
+    let mut writers = factory.create_column_writers(0)?;
+    for batch in group {
+        let mut next = writers.iter_mut();
+        for (field, column) in schema.fields().iter().zip(batch.columns()) {
+            compute_leaves(field, column)?
+                .iter()
+                .zip(next.by_ref())
+                .try_for_each(|(leaf, writer)| writer.write(leaf))?;
+        }
+    }
+    writers.into_iter().map(|writer| writer.close()).collect()
+}

@@ -1,0 +1,142 @@
+//! The run log, `_meta.pipeline_run_log`: a Delta table that every run appends to.
+//!
+//! It is written apart from the tables. Failing to write it is reported, and fails no table; each table's own commits
+//! hold the same rows.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use arrow::datatypes::{DataType, Field};
+use datafusion::logical_expr::LogicalPlan;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::task::JoinHandle;
+
+use super::Retry;
+use crate::config::TableName;
+use crate::engine::{Resources, Session, no_rows, stored_rows};
+use crate::record::TableRun;
+use crate::store::{Action, Change, Location, NewFiles, Provenance, Split, State, Table};
+use crate::types::{self, Column, TEXT, timestamptz};
+use crate::{Error, ErrorKind, Result};
+
+/// A long run writes what it has this often.
+const INTERVAL: Duration = Duration::from_secs(5);
+
+fn columns() -> Vec<Column> {
+    use DataType::{Float64, Int64, Utf8};
+    let list = |item| DataType::List(Arc::new(Field::new("element", item, true)));
+    let file = DataType::Struct(
+        [("path", Utf8), ("size", Int64), ("blake3", Utf8)]
+            .map(|(name, kind)| Arc::new(Field::new(name, kind, true)))
+            .into(),
+    );
+    let groups: [(&[&str], DataType); 15] = [
+        (&["_execution_id"], Int64),
+        (&["table_fqn", "layer", "strategy", "status"], TEXT),
+        (&["attempts"], Int64),
+        (&["started_at", "ended_at"], timestamptz()),
+        (&["duration_ms", "rows_written", "duplicates_dropped", "null_keys_dropped", "snapshot_deleted"], Int64),
+        (&["schema_changes"], list(Utf8)),
+        (&["error_type", "error_message"], TEXT),
+        (&["run_tags", "notes"], list(Utf8)),
+        (&["run_time"], timestamptz()),
+        (&["rows_read", "inserted", "updated", "deleted", "late", "unchanged", "deletes_ignored"], Int64),
+        (&["table_version"], Int64),
+        (&["sql_sha256"], TEXT),
+        (&["source_files"], list(file)),
+        (&["operation"], TEXT),
+        (&["missing_ratio", "missing_limit"], Float64),
+    ];
+    groups.iter().flat_map(|(names, kind)| names.iter().map(|name| Column::new(*name, kind.clone()))).collect()
+}
+
+/// The rows as a batch in the log's schema.
+pub fn batch_of(rows: &[TableRun]) -> Result<arrow::array::RecordBatch> {
+    let schema = types::schema_of(&columns());
+    let mut decoder =
+        arrow::json::ReaderBuilder::new(schema.clone()).with_batch_size(rows.len().max(1)).build_decoder()?;
+    decoder.serialize(&rows.iter().map(|row| serde_json::json!(row)).collect::<Vec<_>>())?;
+    Ok(decoder.flush()?.unwrap_or_else(|| arrow::array::RecordBatch::new_empty(schema)))
+}
+
+pub async fn append(warehouse: &Location, rows: &[TableRun]) -> Result<()> {
+    let batch = batch_of(rows)?;
+    let attempt = || async {
+        let mut table = Table::open(warehouse.table(&TableName::run_log())).await?;
+        let mut state: State = table.state().cloned().unwrap_or_default();
+        state.strategy = "append".into();
+        let files = NewFiles::new(&table, &columns(), Split::None);
+        let written = async {
+            let mut writer = files.writer();
+            writer.write(&batch).await?;
+            writer.finish().await?;
+            let provenance = Provenance::new(Action::Load, None);
+            table
+                .commit(Change {
+                    columns: columns(),
+                    partitioned: false,
+                    state,
+                    add: files.finished(),
+                    remove: Vec::new(),
+                    provenance,
+                })
+                .await
+        };
+        let outcome = written.await.map(drop);
+        if outcome.as_ref().is_err_and(|error| error.kind() != ErrorKind::CommitUnknown) {
+            files.discard().await;
+        }
+        outcome
+    };
+    loop {
+        // A lost race means that another writer got through, so going on ends some time.
+        match Retry::run(attempt).await {
+            Err(error) if error.kind() == ErrorKind::Conflict => {}
+            outcome => return outcome,
+        }
+    }
+}
+
+pub fn warning(error: &Error) -> String {
+    format!("the run log could not be written: {}; `pipetree log` still shows the runs that committed", error.message())
+}
+
+/// Starts the one writer of this run. It ends when the sender is dropped, and gives its warnings.
+pub fn writer(warehouse: Location) -> (UnboundedSender<TableRun>, JoinHandle<Vec<String>>) {
+    let (sender, mut receiver) = unbounded_channel();
+    let write = async move {
+        let (mut rows, mut warnings) = (Vec::new(), Vec::new());
+        loop {
+            let gather = async { while receiver.recv_many(&mut rows, 1000).await > 0 {} };
+            let is_over = tokio::time::timeout(INTERVAL, gather).await.is_ok();
+            match if rows.is_empty() { Ok(()) } else { append(&warehouse, &rows).await } {
+                Err(error) if is_over || error.kind() == ErrorKind::CommitUnknown => warnings.push(warning(&error)),
+                Err(_) => continue,
+                Ok(()) => {}
+            }
+            rows.clear();
+            if is_over {
+                return warnings;
+            }
+        }
+    };
+    (sender, tokio::spawn(write))
+}
+
+/// The log as a relation. Before the first run it has no rows.
+pub async fn rows(warehouse: &Location) -> Result<LogicalPlan> {
+    let table = Table::open(warehouse.table(&TableName::run_log())).await?;
+    table
+        .stored
+        .as_ref()
+        .map_or_else(|| no_rows(&types::schema_of(&columns())), |stored| stored_rows(&table.location, stored, |_| true))
+}
+
+pub async fn read(warehouse: &Location, resources: &Arc<Resources>) -> Result<Vec<TableRun>> {
+    let batch = Session::new(resources, 0).fetch(rows(warehouse).await?, None).await?;
+    let mut json = arrow::json::LineDelimitedWriter::new(Vec::new());
+    json.write(&batch)?;
+    let json = json.into_inner();
+    let rows = serde_json::Deserializer::from_slice(&json).into_iter().collect::<Result<_, _>>();
+    rows.map_err(|cause| Error::table(format!("the run log holds a row that pipetree did not write: {cause}")))
+}

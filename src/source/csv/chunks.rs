@@ -1,0 +1,152 @@
+//! Cuts a file into chunks of whole records, so that threads can parse them apart.
+
+use std::io::Read;
+
+use super::dialect::{self, Dialect};
+use super::quotes::{Quotes, count_lines};
+use crate::config::CsvOptions;
+use crate::record::SourceFile;
+use crate::source::bytes::Text;
+use crate::source::expect::{Expect, too_many_columns};
+use crate::source::file::Fetched;
+use crate::source::{MAX_FIELD, Progress};
+use crate::text::excerpt;
+use crate::types::MAX_COLUMNS;
+use crate::{Error, Result};
+
+/// Small enough that a chunk stays in the core's cache while its columns are parsed one after another.
+const CHUNK_BYTES: usize = 1 << 20;
+const MAX_RECORD: usize = 4 * MAX_FIELD;
+
+pub struct Chunker<'a> {
+    file: &'a Fetched,
+    text: Text,
+    pub dialect: Dialect,
+    /// Read and not yet handed out. It starts at a record, on line `line`.
+    pending: Vec<u8>,
+    line: usize,
+    ended: bool,
+}
+
+/// `bytes` holds something that is not UTF-8.
+pub fn wrong_encoding(bytes: &[u8]) -> Error {
+    Error::source(format!("`{}` is not in the expected encoding", excerpt(&String::from_utf8_lossy(bytes))))
+        .with_help("files are UTF-8 unless the system says otherwise; set `encoding`, such as `encoding: windows-1252`")
+        .needing("encoding")
+}
+
+pub fn too_long() -> Error {
+    Error::source("a field is longer than the limit of 64 MiB")
+        .with_help("look for a quote that is never closed, and check `delimiter` and `quote`")
+}
+
+/// Appends up to `count` bytes, and tells whether the file has ended.
+fn fill(text: &mut Text, buffer: &mut Vec<u8>, count: usize, file: &Fetched) -> Result<bool> {
+    buffer.reserve(count);
+    let read = text.take(count as u64).read_to_end(buffer).map_err(|cause| file.unreadable(&cause))?;
+    Ok(read < count)
+}
+
+impl<'a> Chunker<'a> {
+    pub fn open(file: &'a Fetched, options: &CsvOptions, expect: &Expect, progress: Progress) -> Result<Self> {
+        let mut text = Text::open(file, options.encoding, progress)?;
+        let mut pending = Vec::new();
+        let mut ended = fill(&mut text, &mut pending, 256 << 10, file)?;
+        while !ended
+            && count_lines(&pending) < options.skip_rows.unwrap_or(0).saturating_add(3)
+            && pending.len() < 4 * CHUNK_BYTES
+        {
+            ended = fill(&mut text, &mut pending, CHUNK_BYTES, file)?;
+        }
+        let whole_lines = if ended {
+            Some(pending.len())
+        } else {
+            memchr::memrchr2(b'\n', b'\r', &pending[..pending.len() - 1]).map(|end| end + 1)
+        };
+        let Some(whole_lines) = whole_lines else {
+            let has_many = b",;\t|".iter().any(|mark| memchr::memchr_iter(*mark, &pending).count() > MAX_COLUMNS);
+            let endless =
+                Error::source("its first line does not end within 4 MiB, which is past the limit for a header")
+                    .with_help("check that it is a CSV file");
+            return Err(if has_many { too_many_columns() } else { endless }.at(&file.shown));
+        };
+        let whole_lines = whole_lines
+            + usize::from(pending[..whole_lines].ends_with(b"\r") && pending.get(whole_lines) == Some(&b'\n'));
+        let dialect = dialect::find(&pending[..whole_lines], options, expect).map_err(|error| error.at(&file.shown))?;
+        let line = 1 + count_lines(&pending[..dialect.header_end]);
+        pending.drain(..dialect.header_end);
+        Ok(Self { file, text, dialect, pending, line, ended })
+    }
+
+    pub fn encoding(&self) -> &'static str {
+        self.text.encoding.name()
+    }
+
+    /// Puts the next records into `chunk`, and gives the number of their first line. `None` at the end of the file.
+    pub fn next(&mut self, chunk: &mut Vec<u8>, least: Option<usize>) -> Result<Option<usize>> {
+        chunk.clear();
+        chunk.append(&mut self.pending);
+        let mut wanted = least.unwrap_or(CHUNK_BYTES).saturating_sub(chunk.len());
+        let length = loop {
+            if !self.ended && wanted > 0 {
+                self.ended = fill(&mut self.text, chunk, wanted, self.file)?;
+            }
+            let quotes = Quotes::scan(chunk, self.dialect.syntax);
+            let is_whole = self.ended && quotes.unclosed.is_none() && quotes.stray.is_none();
+            // Records before a fault go first, so that errors come in the order of the file.
+            match if is_whole { Some(chunk.len()) } else { quotes.whole_records(chunk) } {
+                Some(length) => break length,
+                None => self.check_unfinished(chunk, &quotes)?,
+            }
+            wanted = chunk.len().clamp(CHUNK_BYTES, 16 << 20);
+        };
+        self.pending.extend_from_slice(&chunk[length..]);
+        chunk.truncate(length);
+        let first_line = self.line;
+        self.line += count_lines(chunk);
+        Ok((length > 0).then_some(first_line))
+    }
+
+    /// Fails if the one record in `bytes` cannot become a good one by reading on.
+    fn check_unfinished(&self, bytes: &[u8], quotes: &Quotes) -> Result<()> {
+        let separators = || quotes.separators(bytes, self.dialect.syntax.delimiter);
+        let at = |offset: usize| {
+            let column = self.dialect.names.get(separators().take_while(|&at| at < offset).count());
+            let column = column.map(|name| format!(", column {name}")).unwrap_or_default();
+            format!("{}: line {}{column}", self.file.shown, self.line + count_lines(&bytes[..offset]))
+        };
+        let shown = |from: usize| {
+            excerpt(
+                String::from_utf8_lossy(&bytes[from..bytes.len().min(from + 240)]).lines().next().unwrap_or_default(),
+            )
+        };
+        let advice = "have the file delivered again; if quotes are plain text in it, set `quote: \"\"`";
+        if let Some(field) = &quotes.stray {
+            let message = format!("the quote that opens `{}` is not closed at the end of a field", shown(field.start));
+            return Err(Error::source(message)
+                .with_help(format!("a quote inside quotes is written twice; {advice}"))
+                .at(at(field.start)));
+        }
+        if let Some(open) = quotes.unclosed.filter(|_| self.ended) {
+            return Err(Error::source(format!(
+                "the quote that opens `{}` is never closed, so the file may be cut off",
+                shown(open)
+            ))
+            .with_help(advice)
+            .at(at(open)));
+        }
+        if separators().nth(MAX_COLUMNS + 1).is_some() {
+            return Err(too_many_columns().at(at(0)));
+        }
+        let last_field = separators().last().map_or(0, |at| at + 1);
+        if bytes.len() - last_field > MAX_FIELD + 2 || bytes.len() > MAX_RECORD {
+            Err(too_long().at(at(last_field)))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn finish(self) -> Result<SourceFile> {
+        self.text.finish(self.file)
+    }
+}

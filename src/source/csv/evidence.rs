@@ -1,0 +1,211 @@
+//! What the values of a column have ruled out so far.
+
+use arrow::datatypes::DataType;
+
+use crate::config::{CsvOptions, SchemaPolicy};
+use crate::source::expect::Wish;
+use crate::source::values::date::{self, DateStyle, DayOrder};
+use crate::source::values::number::{NumberStyle, special_double};
+use crate::source::values::{Basis, Reading, parse_column};
+use crate::text::excerpt;
+use crate::types::{self, TIMESTAMP};
+
+/// Stands for a decimal whose scale is still to be measured.
+const ANY_DECIMAL: DataType = DataType::Decimal256(38, 0);
+
+const STYLES: [(char, Option<char>); 7] = [
+    ('.', None),
+    (',', None),
+    ('.', Some(',')),
+    (',', Some('.')),
+    ('.', Some(' ')),
+    (',', Some(' ')),
+    ('.', Some('\'')),
+];
+
+/// A value and where it is. Earlier ones are less.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Witness {
+    pub file: usize,
+    pub line: usize,
+    pub value: String,
+}
+
+/// One way to read the column, and what speaks against it.
+#[derive(Debug, Clone)]
+pub struct Candidate {
+    reading: Reading,
+    pub misfit: Option<Witness>,
+    pub has_fraction: bool,
+    /// The most digits before and after the point.
+    width: (u32, u32),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Evidence {
+    /// In order of preference. None if the column is known to be text.
+    pub candidates: Vec<Candidate>,
+    /// Some field is not empty.
+    pub has_text: bool,
+    /// The first value that is not a word for NULL, NaN or infinity.
+    pub first: Option<Witness>,
+    /// The first value with something other than digits and a sign.
+    pub first_marked: Option<Witness>,
+    /// The first value that is not a date unless the order of its parts, or its century, is known.
+    pub first_unclear: Option<Witness>,
+    /// Some value is not a date in any order of its parts, even with a two-digit year.
+    pub not_dates: bool,
+    /// Some value is not in a configured date format.
+    pub not_formatted: bool,
+}
+
+pub fn is_null_word(text: &[u8]) -> bool {
+    text == b"\\N" || ["NULL", "N/A", "NA", "#N/A"].iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// The types that a column may get, best first.
+fn kinds(wish: &Wish, policy: SchemaPolicy) -> (Basis, Vec<DataType>) {
+    use DataType::{Boolean, Date32, Decimal128, Float32, Float64, Int64};
+    let (basis, kinds) = match (&wish.pinned, &wish.stored) {
+        (Some(pinned), _) => return (Basis::Pinned, vec![pinned.clone()]),
+        (None, Some(stored)) if policy != SchemaPolicy::Evolve => return (Basis::Stored, vec![stored.clone()]),
+        (None, Some(stored)) => {
+            let wider = match stored {
+                kind if kind.is_integer() => vec![Int64, Float64, ANY_DECIMAL],
+                Float32 => vec![Float64],
+                Decimal128(..) => vec![ANY_DECIMAL],
+                Date32 => vec![TIMESTAMP],
+                _ => Vec::new(),
+            };
+            (Basis::Stored, [vec![stored.clone()], wider].concat())
+        }
+        (None, None) => {
+            (Basis::Guessed, vec![Int64, Float64, ANY_DECIMAL, Boolean, Date32, TIMESTAMP, types::timestamptz()])
+        }
+    };
+    let joins_keys =
+        |kind: &DataType| wish.is_key && [Float64, ANY_DECIMAL].contains(kind) && Some(kind) != wish.stored.as_ref();
+    let mut kinds: Vec<_> = kinds.into_iter().filter(|kind| !joins_keys(kind)).collect();
+    kinds.dedup();
+    (basis, kinds)
+}
+
+impl Evidence {
+    pub fn new(wish: &Wish, options: &CsvOptions, policy: SchemaPolicy) -> Self {
+        let (basis, kinds) = kinds(wish, policy);
+        let styles = STYLES.map(|(decimal, thousands)| NumberStyle { decimal, thousands }).into_iter();
+        let styles: Vec<_> = match options.numbers {
+            Some(given) if given.thousands.is_some() => vec![given],
+            given => {
+                let allowed = |style: &NumberStyle| given.is_none_or(|given| given.decimal == style.decimal);
+                styles
+                    .filter(allowed)
+                    .filter(|style| style.thousands.is_none() || !(wish.is_key && basis == Basis::Guessed))
+                    .collect()
+            }
+        };
+        let orders = match options.date_formats.iter().find_map(date::Format::order) {
+            Some(order) => vec![Some(order)],
+            None => vec![None, Some(DayOrder::DayFirst), Some(DayOrder::MonthFirst)],
+        };
+        let least_scale =
+            if let Some(DataType::Decimal128(_, scale)) = wish.stored { u32::from(scale.unsigned_abs()) } else { 0 };
+        let spellings = |plain: Reading| -> Vec<Reading> {
+            let in_order =
+                |order| Reading { dates: DateStyle { formats: options.date_formats.clone(), order }, ..plain.clone() };
+            match &plain.kind {
+                kind if kind.is_numeric() => {
+                    styles.iter().map(|&numbers| Reading { numbers, ..plain.clone() }).collect()
+                }
+                kind if kind.is_temporal() => orders.iter().copied().map(in_order).collect(),
+                _ => vec![plain.clone()],
+            }
+        };
+        let readings = kinds.iter().filter_map(|kind| Reading::plain(kind, basis)).flat_map(spellings);
+        let candidate = |reading| Candidate { reading, misfit: None, has_fraction: false, width: (0, least_scale) };
+        Self {
+            candidates: readings.map(candidate).collect(),
+            not_formatted: options.date_formats.is_empty(),
+            ..Self::default()
+        }
+    }
+
+    /// `fields` are a chunk's fields that are not NULL, each with its row. `locate` gives a row's file and line.
+    pub fn add(&mut self, fields: &[(usize, &[u8])], options: &CsvOptions, locate: impl Fn(usize) -> (usize, usize)) {
+        self.has_text |= !fields.is_empty();
+        let is_value =
+            |(_, text): &(usize, &[u8])| !text.is_empty() && (options.null_values.is_some() || !is_null_word(text));
+        let values: Vec<_> = fields.iter().map(|&(row, text)| (row, text.trim_ascii())).filter(is_value).collect();
+        let witness = |at: usize| {
+            let (file, line) = locate(values[at].0);
+            Witness { file, line, value: excerpt(&String::from_utf8_lossy(values[at].1)) }
+        };
+        let first = |test: fn(&[u8]) -> bool| values.iter().position(|(_, text)| test(text)).map(witness);
+        self.first = earliest(self.first.take(), first(|text| special_double(text).is_none()));
+        self.first_marked = earliest(
+            self.first_marked.take(),
+            first(|text| !text.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-')),
+        );
+        self.first_unclear =
+            earliest(self.first_unclear.take(), first(|text| date::parse_spelled(text, None).is_none()));
+        let orders = [DayOrder::DayFirst, DayOrder::MonthFirst];
+        let is_date = |text| {
+            orders.iter().any(|&order| date::parse_spelled(text, Some(order)).is_some()) || date::has_short_year(text)
+        };
+        self.not_dates = self.not_dates || !values.iter().all(|(_, text)| is_date(text));
+        self.not_formatted = self.not_formatted
+            || !values.iter().all(|(_, text)| options.date_formats.iter().any(|format| format.parse(text).is_some()));
+        for candidate in self.candidates.iter_mut().filter(|candidate| candidate.misfit.is_none()) {
+            candidate.misfit = candidate.test(values.iter().map(|(_, text)| *text)).err().map(witness);
+        }
+    }
+
+    /// Takes in what another thread has seen.
+    pub fn merge(&mut self, other: Self) {
+        for (own, other) in self.candidates.iter_mut().zip(other.candidates) {
+            own.misfit = earliest(own.misfit.take(), other.misfit);
+            own.has_fraction |= other.has_fraction;
+            own.width = (own.width.0.max(other.width.0), own.width.1.max(other.width.1));
+        }
+        self.has_text |= other.has_text;
+        self.first = earliest(self.first.take(), other.first);
+        self.first_marked = earliest(self.first_marked.take(), other.first_marked);
+        self.first_unclear = earliest(self.first_unclear.take(), other.first_unclear);
+        self.not_dates |= other.not_dates;
+        self.not_formatted |= other.not_formatted;
+    }
+}
+
+fn earliest(a: Option<Witness>, b: Option<Witness>) -> Option<Witness> {
+    a.into_iter().chain(b).min()
+}
+
+impl Candidate {
+    /// The index of the first value that does not fit.
+    fn test<'a>(&mut self, values: impl Iterator<Item = &'a [u8]> + Clone) -> Result<(), usize> {
+        let mark = u8::try_from(self.reading.numbers.decimal).unwrap_or(b'.');
+        self.has_fraction =
+            self.has_fraction || (self.reading.kind.is_numeric() && values.clone().any(|text| text.contains(&mark)));
+        if self.reading.kind != ANY_DECIMAL {
+            return parse_column(&self.reading, values.map(Some), |_| false).map(drop);
+        }
+        for (at, text) in values.enumerate() {
+            let (whole, scale) = self.reading.number(text).and_then(|number| number.width()).ok_or(at)?;
+            self.width = (self.width.0.max(whole), self.width.1.max(scale));
+            if self.width.0 + self.width.1 > 38 {
+                return Err(at);
+            }
+        }
+        Ok(())
+    }
+
+    /// The reading, if no value has spoken against it.
+    pub fn viable(&self) -> Option<Reading> {
+        let kind = match &self.reading.kind {
+            _ if self.misfit.is_some() || self.width.0 + self.width.1 > 38 => return None,
+            kind if *kind == ANY_DECIMAL => DataType::Decimal128(38, i8::try_from(self.width.1).ok()?),
+            kind => kind.clone(),
+        };
+        Some(Reading { kind, ..self.reading.clone() })
+    }
+}

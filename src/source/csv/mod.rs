@@ -1,0 +1,85 @@
+//! CSV as people save it.
+//!
+//! The first rows give each column a reading. Then the whole extract is parsed with those, a chunk to a thread. A chunk
+//! with a value that does not fit adds to the evidence, and the extract is read again with the readings that follow
+//! from that. So the result is what deciding from all values would give, and a usual file is read once.
+
+mod chunks;
+mod decide;
+mod dialect;
+mod evidence;
+mod pass;
+mod quotes;
+mod records;
+
+use super::expect::Header;
+use super::file::Fetched;
+use super::{Extract, Reader};
+use crate::compile::Delivery;
+use crate::config::CsvOptions;
+use crate::text::some_of;
+use crate::types::{self, Column};
+use crate::{Error, ErrorKind, Result};
+use decide::{Choice, Decision, Setting};
+use evidence::Evidence;
+use pass::{Pass, Scope};
+
+/// Each pass rules out a reading for good, so only a file that keeps changing needs this many.
+const MAX_PASSES: usize = 40;
+
+pub fn read(reader: &Reader, options: &CsvOptions, files: &[Fetched]) -> Result<Extract> {
+    let sample = Pass::new(reader, options, files, Scope::FirstRows).run()?;
+    let (header, mut evidence) = (sample.header, sample.evidence);
+    let mut setting = Setting {
+        options,
+        files,
+        habits: reader.expect.habits,
+        policy: reader.expect.policy,
+        delimiters: sample.delimiters,
+    };
+    let mut choices = decide::decide(&header, &evidence, &setting, false)?.choices;
+    for _ in 0..MAX_PASSES {
+        let scope = Scope::All { header: &header, choices: &choices, evidence: &evidence };
+        let pass = Pass::new(reader, options, files, scope).run()?;
+        evidence = pass.evidence;
+        setting.delimiters = pass.delimiters;
+        // An open question is an error only if every value has had its say.
+        let saw_all = pass.all_fit
+            && choices.iter().zip(&decide::decide(&header, &evidence, &setting, false)?.choices).all(|(a, b)| a == b);
+        let decision = decide::decide(&header, &evidence, &setting, saw_all)?;
+        let read_alike = choices.iter().zip(&decision.choices).all(|(used, right)| used.reads_like(right));
+        if pass.all_fit && read_alike && decision.choices.iter().all(|choice| !matches!(choice, Choice::Open)) {
+            let columns = columns(&header, &decision, &evidence);
+            let rows = pass.stage.finish(&types::schema_of(&columns));
+            let mut extract =
+                Extract::new(Delivery { columns, unread: header.unread.clone() }, rows, pass.files, &reader.expect);
+            extract.notes = [pass.notes, decision.notes, null_notes(&header, &pass.null_words)].concat();
+            extract.guesses = [pass.guesses, decision.guesses].concat();
+            (extract.habits, extract.title_lines) = (decision.habits, pass.title_lines);
+            return Ok(extract);
+        }
+        choices = decision.choices;
+    }
+    Err(Error::new(ErrorKind::Io, format!("{} keeps changing while it is read", files[0].shown))
+        .with_help("run again when the delivery is complete"))
+}
+
+fn columns(header: &Header, decision: &Decision, evidence: &[Evidence]) -> Vec<Column> {
+    let column = |(((_, wish), choice), evidence): ((&(usize, super::expect::Wish), &Choice), &Evidence)| match choice {
+        Choice::Typed(reading) => Column::new(&wish.name, reading.kind.clone()),
+        Choice::TextSoFar if !evidence.has_text => Column::undecided(&wish.name),
+        _ => Column::new(&wish.name, types::TEXT),
+    };
+    header.wishes.iter().zip(&decision.choices).zip(evidence).map(column).collect()
+}
+
+fn null_notes(header: &Header, counts: &[usize]) -> Vec<String> {
+    let columns = header.wishes.iter().zip(counts).filter(|(_, count)| **count > 0);
+    let names: Vec<_> = columns.map(|((_, wish), _)| wish.name.as_str()).collect();
+    let note = format!(
+        "{} value(s) such as NULL or N/A were read as NULL, in {}",
+        counts.iter().sum::<usize>(),
+        some_of(&names)
+    );
+    if names.is_empty() { Vec::new() } else { vec![note] }
+}

@@ -1,0 +1,366 @@
+//! One read through an extract's files: rows for the columns that have a reading, evidence for the others.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringViewBuilder};
+use arrow::datatypes::{Field, Schema};
+use parking_lot::Mutex;
+
+use super::chunks::{Chunker, too_long, wrong_encoding};
+use super::decide::Choice;
+use super::dialect::{Dialect, delimiter_name};
+use super::evidence::{Evidence, is_null_word};
+use super::quotes::without_padding;
+use super::records::Records;
+use crate::config::CsvOptions;
+use crate::engine::Stage;
+use crate::record::SourceFile;
+use crate::source::expect::Header;
+use crate::source::file::Fetched;
+use crate::source::values::parse_column;
+use crate::source::{MAX_FIELD, Reader};
+use crate::text::excerpt;
+use crate::{Error, Result};
+
+const SAMPLE_ROWS: usize = 256;
+
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    /// Only gather evidence, from the start of the first file.
+    FirstRows,
+    All {
+        header: &'a Header,
+        choices: &'a [Choice],
+        evidence: &'a [Evidence],
+    },
+}
+
+pub struct Outcome {
+    pub header: Header,
+    pub evidence: Vec<Evidence>,
+    /// Every value fitted its column's reading, so `stage` has all rows.
+    pub all_fit: bool,
+    pub stage: Arc<Stage>,
+    pub null_words: Vec<usize>,
+    pub files: Vec<SourceFile>,
+    pub delimiters: Vec<u8>,
+    pub notes: Vec<String>,
+    pub guesses: Vec<String>,
+    pub title_lines: usize,
+}
+
+/// How one file's fields map to the extract's columns.
+struct Shape {
+    dialect: Dialect,
+    places: Vec<usize>,
+}
+
+/// A chunk's file, and its first line there.
+type Position = (usize, usize);
+
+struct Shared<'a> {
+    current: Option<(Chunker<'a>, Arc<Shape>)>,
+    outcome: Outcome,
+    /// The earliest fault so far. No chunk is handed out after one.
+    failure: Option<(Position, Error)>,
+}
+
+pub struct Pass<'a> {
+    reader: &'a Reader,
+    options: &'a CsvOptions,
+    files: &'a [Fetched],
+    scope: Scope<'a>,
+    /// Reading the files takes turns; parsing what was read does not.
+    shared: Mutex<Shared<'a>>,
+    found: Mutex<Found>,
+}
+
+#[derive(Default)]
+struct Found {
+    evidence: Vec<Evidence>,
+    null_words: Vec<usize>,
+    any_misfit: bool,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(reader: &'a Reader, options: &'a CsvOptions, files: &'a [Fetched], scope: Scope<'a>) -> Self {
+        let (header, evidence) = match scope {
+            Scope::FirstRows => (Header::default(), Vec::new()),
+            Scope::All { header, evidence, .. } => (header.clone(), evidence.to_vec()),
+        };
+        let outcome = Outcome {
+            header,
+            evidence: Vec::new(),
+            all_fit: true,
+            stage: Arc::new(Stage::new(&reader.resources)),
+            null_words: Vec::new(),
+            files: Vec::new(),
+            delimiters: Vec::new(),
+            notes: Vec::new(),
+            guesses: Vec::new(),
+            title_lines: 0,
+        };
+        let found = Found { null_words: vec![0; evidence.len()], evidence, any_misfit: false };
+        Self {
+            reader,
+            options,
+            files,
+            scope,
+            shared: Mutex::new(Shared { current: None, outcome, failure: None }),
+            found: Mutex::new(found),
+        }
+    }
+
+    pub fn run(self) -> Result<Outcome> {
+        let is_sample = matches!(self.scope, Scope::FirstRows);
+        let megabytes =
+            usize::try_from(self.files.iter().map(|file| file.size).sum::<u64>() >> 20).unwrap_or(usize::MAX);
+        let stage = self.shared.lock().outcome.stage.clone();
+        self.reader.side_by_side(if is_sample { 1 } else { megabytes + 1 }, || {
+            let (mut chunk, mut records) = (Vec::new(), Records::default());
+            while let Some((position, shape)) = self.next(&mut chunk) {
+                if let Err(error) = self.parse(&chunk, &mut records, position, &shape, &stage) {
+                    self.shared.lock().fail(position, error);
+                }
+                if is_sample {
+                    break;
+                }
+            }
+            Ok(())
+        })?;
+        let (shared, found) = (self.shared.into_inner(), self.found.into_inner());
+        match shared.failure {
+            Some((_, error)) => Err(error),
+            None => Ok(Outcome {
+                evidence: found.evidence,
+                null_words: found.null_words,
+                all_fit: !found.any_misfit,
+                ..shared.outcome
+            }),
+        }
+    }
+
+    fn next(&self, chunk: &mut Vec<u8>) -> Option<(Position, Arc<Shape>)> {
+        let mut shared = self.shared.lock();
+        while shared.failure.is_none() && shared.outcome.files.len() < self.files.len() {
+            let file = shared.outcome.files.len();
+            match self.advance(&mut shared, chunk) {
+                Ok(Some((line, shape))) => return Some(((file, line), shape)),
+                Ok(None) => {}
+                Err(error) => shared.fail((file, usize::MAX), error),
+            }
+        }
+        None
+    }
+
+    /// The next chunk of the current file, or `None` if that file is finished.
+    fn advance(&self, shared: &mut Shared<'a>, chunk: &mut Vec<u8>) -> Result<Option<(usize, Arc<Shape>)>> {
+        self.reader.resources.check_not_stopped()?;
+        let (mut chunker, shape) = match shared.current.take() {
+            Some(current) => current,
+            None => self.open(&mut shared.outcome)?,
+        };
+        let Some(line) = chunker.next(chunk, matches!(self.scope, Scope::FirstRows).then_some(0))? else {
+            shared.outcome.files.push(chunker.finish()?);
+            return Ok(None);
+        };
+        shared.current = Some((chunker, shape.clone()));
+        Ok(Some((line, shape)))
+    }
+
+    fn open(&self, outcome: &mut Outcome) -> Result<(Chunker<'a>, Arc<Shape>)> {
+        let (file, expect, is_first) =
+            (&self.files[outcome.files.len()], &self.reader.expect, outcome.files.is_empty());
+        let is_sample = matches!(self.scope, Scope::FirstRows);
+        let chunker = Chunker::open(
+            file,
+            self.options,
+            expect,
+            if is_sample { Arc::new(|_| ()) } else { self.reader.progress.clone() },
+        )?;
+        let dialect = chunker.dialect.clone();
+        let header = expect.header(dialect.names.iter().map(String::as_str)).map_err(|error| error.at(&file.shown))?;
+        if is_sample && is_first {
+            self.found.lock().evidence =
+                header.wishes.iter().map(|(_, wish)| Evidence::new(wish, self.options, expect.policy)).collect();
+            outcome.header = header.clone();
+        }
+        let places = header.places(&outcome.header, &self.files[0].shown).map_err(|error| error.at(&file.shown))?;
+        if dialect.title_lines > 0 {
+            outcome.notes.push(format!(
+                "{}: {} line(s) above the header were skipped; `skip_rows` overrides this",
+                file.shown, dialect.title_lines
+            ));
+        }
+        if is_first {
+            outcome.title_lines = dialect.title_lines;
+            outcome
+                .guesses
+                .extend(self.options.encoding.is_none().then(|| format!("the encoding is {}", chunker.encoding())));
+            let padding = if dialect.syntax.padded { " and a space" } else { "" };
+            outcome.guesses.extend(
+                self.options
+                    .delimiter
+                    .is_none()
+                    .then(|| format!("the separator is a {}{padding}", delimiter_name(dialect.syntax.delimiter))),
+            );
+        }
+        outcome.delimiters.push(dialect.syntax.delimiter);
+        Ok((chunker, Arc::new(Shape { dialect, places })))
+    }
+
+    fn parse(
+        &self,
+        bytes: &[u8],
+        records: &mut Records,
+        position: Position,
+        shape: &Shape,
+        stage: &Stage,
+    ) -> Result<()> {
+        let syntax = shape.dialect.syntax;
+        let unpadded = syntax.padded.then(|| without_padding(bytes, syntax));
+        let bytes = unpadded.as_deref().unwrap_or(bytes);
+        records.parse(bytes, syntax, if matches!(self.scope, Scope::FirstRows) { SAMPLE_ROWS } else { usize::MAX });
+        let chunk =
+            Chunk { bytes, records, position, shape, options: self.options, file: &self.files[position.0].shown };
+        let text = chunk.check()?;
+
+        let mut columns = Vec::with_capacity(shape.places.len());
+        let mut null_words = vec![0; shape.places.len()];
+        for (column, &place) in shape.places.iter().enumerate() {
+            let choice = if let Scope::All { choices, .. } = self.scope { &choices[column] } else { &Choice::Open };
+            let values = match choice {
+                Choice::Typed(reading) => {
+                    let count = |text: &[u8]| {
+                        (self.options.null_values.is_none() && is_null_word(text))
+                            .then(|| null_words[column] += 1)
+                            .is_some()
+                    };
+                    parse_column(
+                        reading,
+                        (0..records.len()).map(|row| chunk.value(row, place).map(<[u8]>::trim_ascii)),
+                        count,
+                    )
+                    .ok()
+                }
+                Choice::Text | Choice::TextSoFar => Some(chunk.text(text, place)),
+                Choice::Open => None,
+            };
+            if values.is_none() || *choice == Choice::TextSoFar {
+                let fields: Vec<_> =
+                    (0..records.len()).filter_map(|row| Some((row, chunk.value(row, place)?))).collect();
+                let mut evidence = self.found.lock().evidence[column].clone();
+                evidence.add(&fields, self.options, |row| (position.0, chunk.line(row)));
+                let mut found = self.found.lock();
+                found.evidence[column].merge(evidence);
+                found.any_misfit |= values.is_none() && *choice != Choice::Open;
+            }
+            columns.extend(values);
+        }
+        let mut found = self.found.lock();
+        found.null_words.iter_mut().zip(null_words).for_each(|(total, count)| *total += count);
+        let is_wanted = self.reader.keeps_rows && !found.any_misfit && columns.len() == shape.places.len();
+        drop(found);
+        if is_wanted { stage.push(position, &batch_of(columns, records.len())?) } else { Ok(()) }
+    }
+}
+
+impl Shared<'_> {
+    fn fail(&mut self, position: Position, error: Error) {
+        if self.failure.as_ref().is_none_or(|(earlier, _)| position < *earlier) {
+            self.failure = Some((position, error));
+        }
+    }
+}
+
+fn batch_of(columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let fields: Vec<_> = columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
+    Ok(RecordBatch::try_new_with_options(
+        Arc::new(Schema::new(fields)),
+        columns,
+        &RecordBatchOptions::new().with_row_count(Some(rows)),
+    )?)
+}
+
+struct Chunk<'a> {
+    bytes: &'a [u8],
+    records: &'a Records,
+    position: Position,
+    shape: &'a Shape,
+    options: &'a CsvOptions,
+    file: &'a str,
+}
+
+impl<'a> Chunk<'a> {
+    fn line(&self, row: usize) -> usize {
+        self.position.1 + self.records.lines_before(row, self.bytes)
+    }
+
+    /// A field, unless it is empty or one of `null_values`.
+    #[inline]
+    fn value(&self, row: usize, place: usize) -> Option<&'a [u8]> {
+        let field = self.records.field(row, place);
+        let is_listed = |words: &Vec<String>| {
+            words
+                .iter()
+                .any(|word| word.as_bytes() == field || word.as_bytes() == field.trim_ascii() && !word.is_empty())
+        };
+        (!field.is_empty() && !self.options.null_values.as_ref().is_some_and(is_listed)).then_some(field)
+    }
+
+    fn text(&self, text: &str, place: usize) -> ArrayRef {
+        let rows = 0..self.records.len();
+        let long: usize =
+            rows.clone().map(|row| self.records.range(row, place).len()).filter(|&length| length > 12).sum();
+        let mut column = StringViewBuilder::with_capacity(rows.len())
+            .with_fixed_block_size(u32::try_from(long.max(1)).unwrap_or(u32::MAX));
+        for row in rows {
+            column.append_option(self.value(row, place).and_then(|_| text.get(self.records.range(row, place))));
+        }
+        Arc::new(column.finish())
+    }
+
+    /// Refuses rows of the wrong width and broken bytes, and gives the fields' text.
+    fn check(&self) -> Result<&'a str> {
+        let (Dialect { names, width, .. }, records) = (&self.shape.dialect, self.records);
+        let place = |row, column: usize| {
+            format!(
+                "{}: line {}{}",
+                self.file,
+                self.line(row),
+                names.get(column).map(|name| format!(", column {name}")).unwrap_or_default()
+            )
+        };
+        let looks_closer = simdutf8::basic::from_utf8(self.bytes).is_err() || self.bytes.len() > MAX_FIELD;
+        for row in 0..records.len() {
+            for (column, field) in records.fields(row).enumerate().take(if looks_closer { usize::MAX } else { 0 }) {
+                if field.len() > MAX_FIELD || std::str::from_utf8(field).is_err() {
+                    return Err(
+                        if field.len() > MAX_FIELD { too_long() } else { wrong_encoding(field) }.at(place(row, column))
+                    );
+                }
+            }
+            let has = records.width(row);
+            if has == *width && has == names.len() {
+                continue;
+            }
+            let extra = records.fields(row).skip(names.len()).find(|field| !field.trim_ascii().is_empty());
+            let last = excerpt(&String::from_utf8_lossy(extra.unwrap_or_else(|| records.field(row, has - 1))));
+            if has > *width || extra.is_some() {
+                let message = format!(
+                    "the row has {has} fields and the header {} names; `{last}` belongs to no column",
+                    names.len()
+                );
+                let help = "a value that holds the separator needs quotes; check `delimiter` and `quote`, and set `skip_rows` if the first line is a title";
+                return Err(Error::source(message).with_help(help).at(place(row, usize::MAX)));
+            }
+            if has < *width && !self.options.allow_short_rows {
+                let message =
+                    format!("the row ends after `{last}`, with {has} of {width} fields, so the file may be cut off");
+                let help = "have it delivered again; if the exporter leaves out empty last fields, set `allow_short_rows: true`";
+                return Err(Error::source(message).with_help(help).at(place(row, has)));
+            }
+        }
+        simdutf8::basic::from_utf8(records.text()).map_err(|_| wrong_encoding(records.text()).at(self.file))
+    }
+}

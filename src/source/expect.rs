@@ -1,0 +1,151 @@
+//! What the table wants of each delivered column: its name, whether to read it, and its type if that is settled.
+
+use std::collections::{HashMap, HashSet};
+
+use arrow::datatypes::DataType;
+
+use super::Habits;
+use crate::compile::audit;
+use crate::config::{Rules, SchemaPolicy, Strategy};
+use crate::text::{excerpt, fold, some_of, yaml_scalar};
+use crate::types::{Column, MAX_COLUMNS};
+use crate::{Error, Result};
+
+/// All names in the maps and sets are folded.
+#[derive(Debug, Default)]
+pub struct Expect {
+    rename: HashMap<String, String>,
+    exclude: HashSet<String>,
+    pinned: HashMap<String, DataType>,
+    stored: HashMap<String, Column>,
+    /// The columns that an extract without any is taken to have.
+    pub(super) usual: Vec<String>,
+    keys: HashSet<String>,
+    drops_audit_columns: bool,
+    pub(super) policy: SchemaPolicy,
+    pub habits: Habits,
+    /// Skip what looks like a title even if no known name confirms the header.
+    pub guesses_titles: bool,
+}
+
+/// One column to read.
+#[derive(Debug, Clone)]
+pub struct Wish {
+    pub name: String,
+    pub pinned: Option<DataType>,
+    /// `None` for a new column, and for one that has had no value yet.
+    pub stored: Option<DataType>,
+    pub is_key: bool,
+}
+
+/// A file's columns, matched with the table's.
+#[derive(Debug, Clone, Default)]
+pub struct Header {
+    /// Each column to read, with its place in the file.
+    pub wishes: Vec<(usize, Wish)>,
+    pub unread: Vec<String>,
+}
+
+impl Expect {
+    /// `stored` are the table's source columns; none if it starts anew. `keys` are never guessed to be fractions.
+    pub fn new(rules: &Rules, stored: &[Column], keys: &[String], habits: Habits) -> Self {
+        let named = keys.iter().chain(rules.sequence_by()).cloned();
+        Self {
+            rename: rules.rename.iter().map(|(from, to)| (fold(from), to.clone())).collect(),
+            exclude: rules.exclude_columns.iter().map(|name| fold(name)).collect(),
+            pinned: rules.columns.iter().map(|(name, kind)| (fold(name), kind.clone())).collect(),
+            stored: stored.iter().map(|column| (fold(&column.name), column.clone())).collect(),
+            usual: if stored.is_empty() { named.collect() } else { crate::types::names(stored) },
+            keys: keys.iter().map(|name| fold(name)).collect(),
+            drops_audit_columns: !matches!(rules.strategy, Strategy::Timeline(_)),
+            policy: rules.schema_policy,
+            habits,
+            guesses_titles: false,
+        }
+    }
+
+    /// Whether the config or the table knows a column by this delivered name.
+    pub(super) fn knows(&self, name: &str) -> bool {
+        let name = fold(name);
+        self.keys.contains(&name)
+            || self.stored.contains_key(&name)
+            || self.pinned.contains_key(&name)
+            || self.rename.contains_key(&name)
+    }
+
+    pub(super) fn header<'a>(&self, names: impl ExactSizeIterator<Item = &'a str>) -> Result<Header> {
+        if names.len() > MAX_COLUMNS {
+            return Err(too_many_columns());
+        }
+        let mut header = Header::default();
+        let mut seen = HashMap::new();
+        for (place, delivered) in names.map(str::trim).enumerate() {
+            let unnamed = format!("column_{}", place + 1);
+            let delivered = if delivered.is_empty() { &unnamed } else { delivered };
+            let name = self.rename.get(&fold(delivered)).map_or(delivered, String::as_str);
+            let folded = fold(name);
+            if [&fold(delivered), &folded].into_iter().any(|name| self.exclude.contains(name))
+                || (self.drops_audit_columns && audit::is_audit_column(name))
+            {
+                continue;
+            }
+            if let Some(other) = seen.insert(folded.clone(), delivered.to_owned()) {
+                return Err(Error::source(format!("two columns, `{}` and `{}`, have the same name", excerpt(&other), excerpt(delivered)))
+                    .with_help("letter case does not count, and `rename:` may have joined them; give one another name, or exclude it"));
+            }
+            let stored = self.stored.get(&folded);
+            if stored.is_none()
+                && !self.stored.is_empty()
+                && self.policy == SchemaPolicy::Ignore
+                && !self.keys.contains(&folded)
+            {
+                header.unread.push(name.to_owned());
+                continue;
+            }
+            let wish = Wish {
+                name: stored.map_or(name, |column| &column.name).to_owned(),
+                pinned: self.pinned.get(&folded).cloned(),
+                stored: stored.filter(|column| !column.undecided).map(|column| column.kind.clone()),
+                is_key: self.keys.contains(&folded),
+            };
+            header.wishes.push((place, wish));
+        }
+        Ok(header)
+    }
+}
+
+pub(super) fn too_many_columns() -> Error {
+    Error::source("it has more than the limit of 2,000 columns")
+        .with_help("deliver fewer columns, or check `delimiter`")
+}
+
+impl Wish {
+    /// The config line that pins this column.
+    pub(super) fn pin(&self, kind: &str) -> String {
+        format!("`columns: {{ {}: {kind} }}`", yaml_scalar(&self.name))
+    }
+}
+
+impl Header {
+    /// Where this file has each column of the extract's first file.
+    pub(super) fn places(&self, first: &Self, first_file: &str) -> Result<Vec<usize>> {
+        let mut own: HashMap<_, _> =
+            self.wishes.iter().map(|(place, wish)| (fold(&wish.name), (*place, &wish.name))).collect();
+        let mut differences = Vec::new();
+        let mut places = Vec::new();
+        for (_, wish) in &first.wishes {
+            match own.remove(&fold(&wish.name)) {
+                Some((place, _)) => places.push(place),
+                None => differences.push(format!("lacks {}", wish.name)),
+            }
+        }
+        let mut extra: Vec<_> = own.into_values().collect();
+        extra.sort();
+        differences.extend(extra.into_iter().map(|(_, name)| format!("also has {name}")));
+        if differences.is_empty() {
+            return Ok(places);
+        }
+        Err(Error::source(format!("its columns differ from those of {first_file}: it {}", some_of(&differences)))
+            .with_help("the files of one extract must have the same columns; narrow `path`, or use `rename:` or `exclude_columns`"))
+    }
+}

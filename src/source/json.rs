@@ -1,0 +1,291 @@
+//! JSON extracts: one object to a line, or one array of objects.
+//!
+//! The first pass finds types that lose no value, which Arrow's own inference does not promise. The second decodes.
+
+use std::fmt;
+use std::io::{BufRead, BufReader, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use arrow::datatypes::{DataType, Field, Fields, Schema};
+use indexmap::IndexMap;
+use serde::de::{Deserialize, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::bytes::Text;
+use super::expect::too_many_columns;
+use super::file::Fetched;
+use super::typed::Intake;
+use super::values::number::{Number, NumberStyle};
+use super::{Extract, MAX_FIELD, Reader};
+use crate::record::SourceFile;
+use crate::text::excerpt;
+use crate::types::MAX_COLUMNS;
+use crate::{Error, ErrorKind, Result};
+
+const MAX_DEPTH: usize = 32;
+const BATCH_ROWS: usize = 8192;
+
+/// What the values at one place have been so far.
+#[derive(Debug, Default)]
+enum Shape {
+    #[default]
+    Null,
+    Boolean,
+    Number {
+        bigint: bool,
+        double: bool,
+        whole: u32,
+        scale: u32,
+    },
+    Text,
+    List(Box<Self>),
+    Object(IndexMap<String, Self>),
+}
+
+/// An object's members, in order and with repeats.
+struct Members<'a>(Vec<(String, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Members(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Members<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some(member) = members.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}
+
+impl Shape {
+    fn add(&mut self, value: &str, depth: usize) -> Result<()> {
+        let broken = |cause: serde_json::Error| Error::source(cause.to_string());
+        if depth > MAX_DEPTH {
+            return Err(
+                Error::source(format!("it is nested deeper than {MAX_DEPTH} levels")).with_help("exclude the column")
+            );
+        }
+        if matches!(self, Self::Null) {
+            *self = match value.as_bytes().first() {
+                Some(b'{') => Self::Object(IndexMap::new()),
+                Some(b'[') => Self::List(Box::default()),
+                Some(b't' | b'f') => Self::Boolean,
+                Some(b'"') => Self::Text,
+                Some(b'n') | None => Self::Null,
+                Some(_) => Self::Number { bigint: true, double: true, whole: 0, scale: 0 },
+            };
+        }
+        match (&mut *self, value.as_bytes().first()) {
+            (_, Some(b'n') | None) | (Self::Boolean, Some(b't' | b'f')) => {}
+            (Self::Object(shapes), Some(b'{')) => add_members(shapes, value, depth, |_| true)?,
+            (Self::List(item), Some(b'[')) => {
+                serde_json::from_str::<Vec<&RawValue>>(value)
+                    .map_err(broken)?
+                    .iter()
+                    .try_for_each(|value| item.add(value.get(), depth + 1))?;
+            }
+            (Self::Object(_) | Self::List(_), _) | (_, Some(b'{' | b'[')) => {
+                return Err(Error::source(format!("`{}` is of another kind than the values before it", excerpt(value)))
+                    .with_help("a column holds objects, lists or plain values, not a mix; correct the extract, or exclude the column"));
+            }
+            (Self::Number { bigint, double, whole, scale }, Some(b'-' | b'0'..=b'9')) => {
+                let number = Number::parse(value.as_bytes(), NumberStyle::POINT);
+                let (before, after) = number.and_then(|number| number.width()).unwrap_or((u32::MAX, 0));
+                *bigint &= value.parse::<i64>().is_ok();
+                *double &=
+                    number.is_some_and(|number| before.saturating_add(after) <= 15 || number.exact_double().is_some());
+                (*whole, *scale) = (before.max(*whole), after.max(*scale));
+            }
+            _ => *self = Self::Text,
+        }
+        Ok(())
+    }
+
+    fn kind(&self, prefers_decimal: bool) -> DataType {
+        match self {
+            Self::Null => DataType::Null,
+            Self::Boolean => DataType::Boolean,
+            Self::Number { bigint: true, .. } => DataType::Int64,
+            Self::Number { double, whole, scale, .. } => {
+                match i8::try_from(*scale).ok().filter(|_| whole.saturating_add(*scale) <= 38) {
+                    Some(scale) if prefers_decimal || !double => DataType::Decimal128(38, scale),
+                    _ if *double => DataType::Float64,
+                    _ => DataType::Utf8,
+                }
+            }
+            Self::Text => DataType::Utf8,
+            Self::List(item) => DataType::new_list(item.kind(false), true),
+            Self::Object(members) => DataType::Struct(
+                members.iter().map(|(name, shape)| Field::new(name, shape.kind(false), true)).collect(),
+            ),
+        }
+    }
+}
+
+fn add_members(
+    shapes: &mut IndexMap<String, Shape>,
+    object: &str,
+    depth: usize,
+    is_read: impl Fn(&str) -> bool,
+) -> Result<()> {
+    let Members(members) = serde_json::from_str(object).map_err(|_| {
+        Error::source(format!("`{}` is not an object", excerpt(object))).with_help("each row must be a JSON object")
+    })?;
+    let mut seen = std::collections::HashSet::new();
+    for (name, value) in members {
+        let entry = shapes.entry(name.clone());
+        if !seen.insert(entry.index()) {
+            return Err(
+                Error::source(format!("an object has `{}` twice", excerpt(&name))).with_help("correct the extract")
+            );
+        }
+        let shape = entry.or_default();
+        if is_read(&name) {
+            shape.add(value.get(), depth + 1).map_err(|error| error.at(excerpt(&name)))?;
+        }
+        if shapes.len() > MAX_COLUMNS {
+            return Err(too_many_columns());
+        }
+    }
+    Ok(())
+}
+
+/// Fails once one row has taken more bytes than a field may have, before they are all in memory.
+struct Limited<'a>(&'a mut Text, &'a AtomicUsize);
+
+impl Read for Limited<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        if self.1.fetch_add(count, Relaxed) > MAX_FIELD + (1 << 20) {
+            Err(std::io::ErrorKind::FileTooLarge.into())
+        } else {
+            Ok(count)
+        }
+    }
+}
+
+struct EachRow<'a>(&'a mut dyn FnMut(&RawValue) -> bool);
+
+impl<'de> Visitor<'de> for EachRow<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> Result<(), A::Error> {
+        while let Some(row) = rows.next_element::<Box<RawValue>>()? {
+            self.0(&row).then_some(()).ok_or_else(|| A::Error::custom("stopped"))?;
+        }
+        Ok(())
+    }
+}
+
+/// Hands over each row's text.
+fn each_row(reader: &Reader, file: &Fetched, mut take: impl FnMut(&str) -> Result<()>) -> Result<SourceFile> {
+    let progress = reader.progress.clone();
+    let mut text = Text::open(file, None, Arc::new(move |bytes| progress(bytes / 2)))?;
+    let (row_bytes, mut rows, mut failure) = (AtomicUsize::new(0), 0, None);
+    let mut input = BufReader::with_capacity(64 << 10, Limited(&mut text, &row_bytes));
+    let first = input.fill_buf().map_err(|cause| file.unreadable(&cause))?.trim_ascii_start().first().copied();
+    let mut visit = |row: &RawValue| {
+        row_bytes.store(0, Relaxed);
+        rows += 1;
+        failure = reader.resources.check_not_stopped().and_then(|()| take(row.get())).err();
+        failure.is_none()
+    };
+    let mut parser = serde_json::Deserializer::from_reader(input);
+    let parsed = match first {
+        None => Err(serde_json::Error::custom("it is empty")),
+        Some(b'[') => parser.deserialize_seq(EachRow(&mut visit)).and_then(|()| parser.end()),
+        Some(_) => parser
+            .into_iter::<Box<RawValue>>()
+            .try_for_each(|row| visit(&row?).then_some(()).ok_or_else(|| serde_json::Error::custom("stopped"))),
+    };
+    match (failure, parsed) {
+        (Some(error), _) if error.kind() == ErrorKind::Source => Err(error.at(format!("{}: row {rows}", file.shown))),
+        (Some(error), _) => Err(error),
+        (None, Err(cause)) if cause.io_error_kind() == Some(std::io::ErrorKind::FileTooLarge) => {
+            Err(Error::source(format!("{}: row {} is longer than the limit of 64 MiB", file.shown, rows + 1))
+                .with_help("deliver smaller rows"))
+        }
+        (None, Err(cause)) if cause.is_io() => Err(file.unreadable(&cause.into())),
+        (None, Err(cause)) => Err(Error::source(format!("{} is not whole JSON: {cause}", file.shown))
+            .with_help("have it delivered again, as one object to a line or one array of objects, in UTF-8")),
+        (None, Ok(())) => text.finish(file),
+    }
+}
+
+pub fn read(reader: &Reader, files: &[Fetched]) -> Result<Extract> {
+    let wish = |name: &str| reader.expect.header(std::iter::once(name)).ok().and_then(|mut header| header.wishes.pop());
+    let mut shapes = IndexMap::new();
+    let is_read = parking_lot::Mutex::new(std::collections::HashMap::new());
+    let is_read = |name: &str| *is_read.lock().entry(name.to_owned()).or_insert_with(|| wish(name).is_some());
+    let surveyed = files
+        .iter()
+        .map(|file| each_row(reader, file, |row| add_members(&mut shapes, row, 0, is_read)))
+        .collect::<Result<Vec<_>>>()?;
+    if shapes.is_empty() {
+        shapes.extend(reader.expect.usual.iter().map(|name| (name.clone(), Shape::Null)));
+    }
+    let field = |(name, shape): (&String, &Shape)| {
+        let settled = wish(name).and_then(|(_, wish)| wish.pinned.or(wish.stored));
+        let as_text = settled == Some(crate::types::TEXT) && matches!(shape, Shape::Number { .. } | Shape::Boolean);
+        Field::new(
+            name,
+            if as_text { DataType::Utf8 } else { shape.kind(matches!(settled, Some(DataType::Decimal128(..)))) },
+            true,
+        )
+    };
+    // A member that is left out means NULL, so the files share one schema.
+    let schema = Arc::new(Schema::new(shapes.iter().map(field).collect::<Fields>()));
+    let intake =
+        Intake::new(reader, &files.iter().map(|file| (file.shown.as_str(), schema.clone())).collect::<Vec<_>>())?;
+    for (index, (file, surveyed)) in files.iter().zip(&surveyed).enumerate() {
+        if decode(reader, &intake, &schema, (index, file))? != *surveyed {
+            return Err(Error::new(ErrorKind::Io, format!("{} was replaced while it was being read", file.shown))
+                .with_help("run again"));
+        }
+    }
+    Ok(intake.finish(surveyed))
+}
+
+fn decode(reader: &Reader, intake: &Intake, schema: &Schema, (index, file): (usize, &Fetched)) -> Result<SourceFile> {
+    let places = intake.places(index);
+    let undecodable = |cause: arrow::error::ArrowError| {
+        Error::source(cause.to_string()).with_help("correct the extract, or exclude the column")
+    };
+    let builder = arrow::json::ReaderBuilder::new(Arc::new(schema.project(places)?))
+        .with_coerce_primitive(true)
+        .with_batch_size(BATCH_ROWS);
+    let mut decoder = builder.build_decoder().map_err(undecodable)?;
+    let (mut done, mut waiting_bytes) = (0, 0);
+    let mut flush = |decoder: &mut arrow::json::reader::Decoder| -> Result<()> {
+        let Some(batch) = decoder.flush().map_err(undecodable)? else { return Ok(()) };
+        intake.push((index, done), index, Some(done), batch.num_rows(), |place| {
+            batch.column(places.partition_point(|&p| p < place)).clone()
+        })?;
+        done += batch.num_rows();
+        Ok(())
+    };
+    let read = each_row(reader, file, |row| {
+        decoder.decode(row.as_bytes()).map_err(undecodable)?;
+        waiting_bytes += row.len();
+        if decoder.len() < BATCH_ROWS && waiting_bytes < 16 << 20 {
+            return Ok(());
+        }
+        waiting_bytes = 0;
+        flush(&mut decoder)
+    })?;
+    flush(&mut decoder).map(|()| read)
+}

@@ -1,0 +1,321 @@
+//! Finds the files that a `path` names: a file, a folder or a glob, with `{object}` and `{date}`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use futures::TryStreamExt;
+use globset::GlobBuilder;
+use regex::bytes::Regex;
+
+use super::file::{Address, FileRef, discreet, mark_of};
+use crate::clock::{self, Time};
+use crate::config::{Format, Place};
+use crate::store::Location;
+use crate::text::some_of;
+use crate::{Error, Result};
+
+const DATE: &str = r"\d{4}-\d{2}-\d{2}T\d{6}|\d{4}-\d{2}-\d{2}|\d{8}";
+/// Stands for `{date}` while the glob becomes a regular expression.
+const DATE_MARK: &str = "PIPETREEDATEMARK";
+
+/// The files of one extract, in name order.
+#[derive(Debug, Clone, Default)]
+pub struct Found {
+    pub date: Option<Time>,
+    pub files: Vec<FileRef>,
+    pub notes: Vec<String>,
+}
+
+impl Found {
+    pub fn shown(&self) -> String {
+        some_of(&self.files.iter().map(|file| file.shown.as_str()).collect::<Vec<_>>())
+    }
+}
+
+/// A path, cut into the folder that is fixed and the pattern below it.
+struct Pattern {
+    base: String,
+    /// Matches a name below `base`. The last group is what follows a matched folder.
+    regex: Regex,
+    depth: usize,
+    /// The one name that matches, if the path has no wildcard. Then `base` need not be listed.
+    only_name: Option<String>,
+}
+
+fn has_wildcard(text: &str) -> bool {
+    text.contains(['*', '?', '[', '{'])
+}
+
+impl Pattern {
+    fn new(path: &str, object: &str, literal: bool) -> Result<Self> {
+        let parts: Vec<_> = path.trim_end_matches('/').split('/').collect();
+        let is_fixed = |part: &&&str| literal || !has_wildcard(&part.replace("{object}", ""));
+        let least = if path.contains("://") { 3 } else { 0 };
+        let fixed = parts.iter().take_while(is_fixed).count().min(parts.len() - 1).max(least).min(parts.len());
+        let base: String = parts[..fixed].iter().map(|part| part.replace("{object}", object) + "/").collect();
+        let rest = parts[fixed..].join("/");
+        let glob = match literal {
+            true => globset::escape(&rest.replace("{object}", object)),
+            false => rest.replace("{date}", DATE_MARK).replace("{object}", &globset::escape(object)),
+        };
+        let wrong = |why: String| {
+            Error::config(format!("`path` is not a valid pattern: {why}"))
+                .with_help("use * and ? for any characters, and close each [ and {")
+        };
+        let compiled = GlobBuilder::new(&glob)
+            .literal_separator(true)
+            .backslash_escape(false)
+            .build()
+            .map_err(|e| wrong(e.kind().to_string()))?;
+        let mut body = compiled.regex().trim_start_matches("(?-u)^").trim_end_matches('$').to_owned();
+        // An extension after a wildcard matches in any letter case.
+        if let Some(dot) = body
+            .rfind(r"\.")
+            .filter(|&dot| rest.contains('*') && body[dot + 2..].bytes().all(|b| b.is_ascii_alphanumeric()))
+        {
+            body.insert_str(dot, "(?i)");
+        }
+        let below = if glob.is_empty() { "(.+)" } else { "(?:/(.+))?" };
+        let regex = Regex::new(&format!("(?s-u)^(?:{}){below}$", body.replace(DATE_MARK, &format!("({DATE})"))));
+        let depth = if glob.contains("**") { 32 } else { glob.matches('/').count() + 1 };
+        let is_plain = literal || !has_wildcard(&rest.replace("{object}", ""));
+        let only_name = Some(rest.replace("{object}", object)).filter(|name| is_plain && !name.is_empty());
+        Ok(Self { base, regex: regex.map_err(|_| wrong("it is too long".into()))?, depth, only_name })
+    }
+}
+
+/// A file below the base, before it is known whether it belongs to the extract.
+struct Entry {
+    name: String,
+    size: u64,
+    mark: String,
+    address: Address,
+}
+
+/// The extracts that a path names, oldest first. Without `{date}` that is exactly one.
+pub async fn find(place: &Place, object: &str, format: &Format, home: &Path) -> Result<Vec<Found>> {
+    let spelled = place.pattern.replace("{object}", object);
+    let shown = place.secret.as_ref().map_or_else(|| spelled.clone(), |secret| format!("<secret {secret}>"));
+    let is_literal = !place.is_dated() && home.join(&spelled).exists();
+    let pattern = Pattern::new(&place.pattern, object, is_literal)?;
+    let entries =
+        list(&pattern, home, format).await.map_err(|error| discreet(error, place.secret.is_some()).at(&shown))?;
+
+    let mut extracts = BTreeMap::<Option<Time>, (Found, Vec<String>)>::new();
+    for entry in entries {
+        let Some(groups) = pattern.regex.captures(entry.name.as_bytes()) else { continue };
+        let text = |at: usize| groups.get(at).map(|group| String::from_utf8_lossy(group.as_bytes()).into_owned());
+        let date = match text(1).filter(|_| place.is_dated()) {
+            Some(spelling)
+                if (2..groups.len() - 1).any(|at| {
+                    text(at).as_deref().and_then(clock::parse_extract_date) != clock::parse_extract_date(&spelling)
+                }) =>
+            {
+                continue;
+            }
+            Some(spelling) => Some(clock::parse_extract_date(&spelling).ok_or_else(|| {
+                let name = if place.secret.is_some() { &shown } else { &entry.name };
+                Error::source(format!("{name}: {spelling} is not a date")).with_help("rename the file, or move it away")
+            })?),
+            None => None,
+        };
+        let inside = text(groups.len() - 1);
+        let (found, left_out) = extracts.entry(date).or_default();
+        let is_named = inside.is_none()
+            && (is_literal || !has_wildcard(&place.pattern.replace("{object}", "").replace("{date}", "")));
+        let below = inside.as_deref().unwrap_or_else(|| entry.name.rsplit('/').next().unwrap_or_default());
+        let asks_for_hidden =
+            inside.is_none() && place.pattern.rsplit('/').next().is_some_and(|last| !last.starts_with(['*', '?']));
+        let name = match format {
+            Format::Delta => match inside.as_deref().and_then(|inside| {
+                entry
+                    .name
+                    .strip_suffix(inside)
+                    .filter(|_| inside.starts_with("_delta_log/") && inside.ends_with(".json"))
+            }) {
+                Some(folder) => folder.trim_end_matches('/').to_owned(),
+                None => continue,
+            },
+            _ if is_named => entry.name,
+            _ if below.starts_with("_delta_log/") => {
+                return Err(Error::source(format!("{shown} is a Delta table")).with_help("read it with `type: delta`"));
+            }
+            _ if (below.starts_with(['.', '_']) || below.starts_with("~$")) && !asks_for_hidden => continue,
+            _ if inside.is_some() && !belongs(below, format) => {
+                left_out.push(below.to_owned());
+                continue;
+            }
+            _ => entry.name,
+        };
+        let address = match format {
+            Format::Delta => Address::Table(Location::parse(&format!("{}{name}", pattern.base), home)?),
+            _ => entry.address,
+        };
+        let shown = match &place.secret {
+            None => format!("{}{name}", pattern.base),
+            Some(_) => {
+                format!("{shown}{}", date.map(|date| format!(" of {}", clock::show_time(date))).unwrap_or_default())
+            }
+        };
+        found.date = date;
+        found.files.push(FileRef {
+            shown,
+            size: entry.size,
+            mark: entry.mark,
+            is_secret: place.secret.is_some(),
+            address,
+        });
+    }
+    let extracts: Vec<_> = extracts
+        .into_values()
+        .filter(|(found, _)| !found.files.is_empty())
+        .map(|both| tidy(both, place, format))
+        .collect();
+    if extracts.is_empty() && !place.is_dated() {
+        return Err(nothing_at(&shown, format));
+    }
+    Ok(extracts)
+}
+
+pub fn nothing_at(shown: &str, format: &Format) -> Error {
+    let what = if matches!(format, Format::Delta) { "Delta table" } else { "file" };
+    Error::source(format!("{shown} matches no {what}"))
+        .with_help("check that the extract has been delivered, and check `path`; it starts at the config's folder, and ** reaches into subfolders")
+}
+
+fn tidy((mut found, left_out): (Found, Vec<String>), place: &Place, format: &Format) -> Found {
+    if matches!(format, Format::Delta) {
+        // A table stands once, with the mark of its last commit.
+        found.files.reverse();
+        found.files.dedup_by(|a, b| a.shown == b.shown);
+        found.files.reverse();
+    }
+    if place.secret.is_some() && found.files.len() > 1 {
+        found
+            .files
+            .iter_mut()
+            .zip(1..)
+            .for_each(|(file, number)| file.shown = format!("{}, file {number}", file.shown));
+    }
+    if !left_out.is_empty() {
+        let names = if place.secret.is_some() { String::new() } else { format!(": {}", some_of(&left_out)) };
+        found.notes.push(format!("{} file(s) of another kind or in subfolders were not read{names}", left_out.len()));
+    }
+    found
+}
+
+fn extension(name: &str) -> Option<String> {
+    let name = name.to_lowercase();
+    let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
+    name.rsplit('/').next()?.rsplit_once('.').map(|(_, extension)| extension.to_owned())
+}
+
+fn format_of(name: &str) -> Option<Format> {
+    match extension(name)?.as_str() {
+        "csv" | "tsv" | "psv" | "tab" | "txt" | "dat" => Some(Format::Csv(Box::default())),
+        "parquet" | "pq" | "parq" => Some(Format::Parquet),
+        "json" | "jsonl" | "ndjson" => Some(Format::Json),
+        _ => None,
+    }
+}
+
+/// Whether a file in a folder is part of the extract.
+fn belongs(name: &str, format: &Format) -> bool {
+    let same_kind = format_of(name).is_some_and(|own| std::mem::discriminant(&own) == std::mem::discriminant(format));
+    !name.contains('/') && (same_kind || extension(name).is_none())
+}
+
+async fn list(pattern: &Pattern, home: &Path, format: &Format) -> Result<Vec<Entry>> {
+    let base = Location::parse(if pattern.base.is_empty() { "." } else { &pattern.base }, home)?;
+    let mut entries = Vec::new();
+    if let Some(folder) = base.on_disk() {
+        walk(&folder, "", pattern, pattern.depth, &mut entries).map_err(|cause| {
+            Error::source(format!("cannot list the folder: {cause}")).with_help("check its permissions")
+        })?;
+    } else {
+        base.check_reachable().await?;
+        let mut listed = match &pattern.only_name {
+            Some(name) => base.list_one(name).await?,
+            None => base.list(),
+        };
+        while let Some((name, meta)) = listed.try_next().await? {
+            let is_folder_marker = meta.size == 0 && extension(&name).is_none() && !matches!(format, Format::Delta);
+            if pattern.regex.is_match(name.as_bytes()) && !is_folder_marker {
+                let mark = meta.e_tag.clone().unwrap_or_else(|| meta.last_modified.to_rfc3339());
+                entries.push(Entry {
+                    name,
+                    size: meta.size,
+                    mark,
+                    address: Address::Remote(base.clone(), Box::new(meta)),
+                });
+            }
+        }
+    }
+    entries.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(entries)
+}
+
+/// Goes as deep as the pattern, and two folders further where it has matched.
+fn walk(folder: &Path, prefix: &str, pattern: &Pattern, depth: usize, entries: &mut Vec<Entry>) -> std::io::Result<()> {
+    use std::io::ErrorKind::{NotADirectory, NotFound};
+    let children: Vec<PathBuf> = match &pattern.only_name {
+        Some(name) if prefix.is_empty() => vec![folder.join(name)],
+        _ => match std::fs::read_dir(folder) {
+            Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => return Ok(()),
+            listed => listed?.map(|child| child.map(|child| child.path())).collect::<Result<_, _>>()?,
+        },
+    };
+    for path in children {
+        let own = pattern.only_name.clone().filter(|_| prefix.is_empty());
+        let name = own.unwrap_or_else(|| format!("{prefix}{}", path.file_name().unwrap_or_default().to_string_lossy()));
+        let matches = pattern.regex.is_match(name.as_bytes());
+        if !matches && depth <= 1 {
+            continue;
+        }
+        let metadata = match std::fs::metadata(&path) {
+            Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => continue,
+            metadata => metadata?,
+        };
+        if metadata.is_dir() && name.matches('/').count() < pattern.depth + 1 {
+            walk(&path, &format!("{name}/"), pattern, depth.saturating_sub(1), entries)?;
+        } else if metadata.is_file() && matches {
+            entries.push(Entry { name, size: metadata.len(), mark: mark_of(&metadata), address: Address::Disk(path) });
+        }
+    }
+    Ok(())
+}
+
+/// Finds a source that is named on the command line, and tells its format from its files.
+pub async fn find_any(path: &str) -> Result<(Format, Found)> {
+    let place = Place { pattern: path.to_owned(), secret: None };
+    if place.is_dated() {
+        return Err(Error::config("{date} works only in a pipeline")
+            .with_help("use * here, or `strategy: timeline` in a config"));
+    }
+    let here = Path::new("");
+    for format in [Format::Delta, Format::Parquet, Format::Json, Format::Csv(Box::default())] {
+        let found = match find(&place, "", &format, here).await {
+            Ok(mut extracts) => extracts.remove(0),
+            Err(error) if error.kind() == crate::ErrorKind::Source && !matches!(format, Format::Csv(_)) => continue,
+            Err(error) => return Err(error),
+        };
+        let own = if matches!(format, Format::Delta) { Some(Format::Delta) } else { format_of(&found.files[0].shown) };
+        if own.is_some() || matches!(format, Format::Csv(_)) {
+            return Ok((own.unwrap_or(format), found));
+        }
+    }
+    Err(nothing_at(path, &Format::Parquet))
+}
+
+/// The path with `{date}` that would name these files one by one, if they differ only by a date.
+pub fn looks_dated(names: &[&str]) -> Option<String> {
+    static DATES: LazyLock<regex::Regex> =
+        LazyLock::new(|| regex::Regex::new(&format!("(?-u){DATE}")).expect("the pattern is valid"));
+    let undated = |name: &&str| {
+        let date = DATES.find_iter(name).filter(|date| clock::parse_extract_date(date.as_str()).is_some()).last()?;
+        Some(format!("{}{{date}}{}", &name[..date.start()], &name[date.end()..]))
+    };
+    let first = undated(names.first()?)?;
+    names.iter().all(|name| undated(name).as_ref() == Some(&first)).then_some(first)
+}

@@ -1,0 +1,160 @@
+//! Text to typed values. A [`Reading`] either keeps a value exactly or refuses it.
+
+pub mod date;
+pub mod number;
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, NullBufferBuilder, PrimitiveArray};
+use arrow::datatypes::{
+    ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type, TimestampMicrosecondType,
+};
+
+use date::{DateStyle, MICROS_PER_DAY};
+use number::{Number, NumberStyle};
+
+/// How the text of one column becomes values of a type other than string.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Reading {
+    pub kind: DataType,
+    pub numbers: NumberStyle,
+    pub dates: DateStyle,
+    pub basis: Basis,
+}
+
+/// Why a column has its type. The firmer the reason, the more spellings count as that type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    Guessed,
+    /// `4.0` is a bigint, and midnight is a date.
+    Stored,
+    /// Also `042` and `+5` are numbers, `yes` is true, and a time without an offset is in UTC.
+    Pinned,
+}
+
+impl Reading {
+    /// Decimal points and dates that need no day order. `None` for a type that text cannot be read as.
+    pub fn plain(kind: &DataType, basis: Basis) -> Option<Self> {
+        let readable =
+            kind.is_numeric() || matches!(kind, DataType::Boolean | DataType::Date32 | DataType::Timestamp(..));
+        readable.then(|| Self { kind: kind.clone(), numbers: NumberStyle::POINT, dates: DateStyle::default(), basis })
+    }
+
+    fn is_pinned(&self) -> bool {
+        self.basis == Basis::Pinned
+    }
+
+    pub fn number(&self, text: &[u8]) -> Option<Number> {
+        Number::parse(text, self.numbers).filter(|number| self.is_pinned() || !number.is_code)
+    }
+
+    fn integer<T: TryFrom<i64>>(&self, text: &[u8]) -> Option<T> {
+        let looks_whole =
+            |number: &Number| self.basis != Basis::Guessed || !(number.has_fraction || number.has_exponent);
+        let exact = || i64::try_from(self.number(text).filter(looks_whole)?.scaled(0)?).ok();
+        T::try_from(number::plain_integer(text).or_else(exact)?).ok()
+    }
+
+    fn double(&self, text: &[u8]) -> Option<f64> {
+        if let Some(value) = number::plain_double(text, self.numbers.decimal) {
+            return Some(value);
+        }
+        match self.number(text) {
+            Some(number) if self.is_pinned() => Some(number.nearest_double()).filter(|value| value.is_finite()),
+            Some(number) => number.exact_double(),
+            None => number::special_double(text),
+        }
+    }
+
+    /// A float holds a number if the shortest text of the float is that number again.
+    fn float(&self, text: &[u8]) -> Option<f32> {
+        let wide = self.double(text)?;
+        let narrow = wide as f32;
+        let kept = if self.is_pinned() { narrow.is_finite() } else { narrow.to_string().parse() == Ok(wide) };
+        (kept || !wide.is_finite()).then_some(narrow)
+    }
+
+    fn micros(&self, text: &[u8], zoned: bool) -> Option<i64> {
+        let moment = self.dates.parse(text)?;
+        let fits = (moment.zoned == zoned || (zoned && self.is_pinned())) && (self.is_pinned() || !moment.has_nanos);
+        fits.then_some(moment.micros)
+    }
+
+    fn days(&self, text: &[u8]) -> Option<i32> {
+        let moment = self.dates.parse(text).filter(|m| !m.zoned && !m.has_nanos && m.micros % MICROS_PER_DAY == 0)?;
+        i32::try_from(moment.micros / MICROS_PER_DAY).ok().filter(|_| self.basis != Basis::Guessed || !moment.has_time)
+    }
+}
+
+fn boolean(text: &[u8], pinned: bool) -> Option<bool> {
+    let among = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
+    if text.eq_ignore_ascii_case(b"true") || (pinned && among(&["1", "t", "y", "yes"])) {
+        Some(true)
+    } else if text.eq_ignore_ascii_case(b"false") || (pinned && among(&["0", "f", "n", "no"])) {
+        Some(false)
+    } else {
+        None
+    }
+}
+
+/// Reads trimmed values. One that does not parse is NULL if `is_null_word` says so, and otherwise its row is the error.
+pub fn parse_column<'a>(
+    reading: &Reading,
+    values: impl Iterator<Item = Option<&'a [u8]>>,
+    mut is_null_word: impl FnMut(&[u8]) -> bool,
+) -> Result<ArrayRef, usize> {
+    let (kind, word) = (&reading.kind, &mut is_null_word);
+    match kind {
+        DataType::Int64 => primitives::<Int64Type>(kind, values, word, |text| reading.integer(text)),
+        DataType::Int32 => primitives::<Int32Type>(kind, values, word, |text| reading.integer(text)),
+        DataType::Int16 => primitives::<Int16Type>(kind, values, word, |text| reading.integer(text)),
+        DataType::Int8 => primitives::<Int8Type>(kind, values, word, |text| reading.integer(text)),
+        DataType::Float64 => primitives::<Float64Type>(kind, values, word, |text| reading.double(text)),
+        DataType::Float32 => primitives::<Float32Type>(kind, values, word, |text| reading.float(text)),
+        DataType::Date32 => primitives::<Date32Type>(kind, values, word, |text| reading.days(text)),
+        DataType::Timestamp(_, zone) => {
+            primitives::<TimestampMicrosecondType>(kind, values, word, |text| reading.micros(text, zone.is_some()))
+        }
+        DataType::Decimal128(precision, scale) => {
+            let bound = 10_i128.pow(u32::from(*precision));
+            let parse =
+                |text: &[u8]| reading.number(text)?.scaled(i32::from(*scale)).filter(|value| value.abs() < bound);
+            primitives::<Decimal128Type>(kind, values, word, parse)
+        }
+        DataType::Boolean => {
+            let (values, mut nulls) = parse_all(values, word, |text| boolean(text, reading.is_pinned()))?;
+            Ok(Arc::new(BooleanArray::new(values.into(), nulls.finish())))
+        }
+        _ => Err(0),
+    }
+}
+
+fn primitives<'a, T: ArrowPrimitiveType>(
+    kind: &DataType,
+    values: impl Iterator<Item = Option<&'a [u8]>>,
+    is_null_word: &mut impl FnMut(&[u8]) -> bool,
+    parse: impl Fn(&[u8]) -> Option<T::Native>,
+) -> Result<ArrayRef, usize> {
+    let (values, mut nulls) = parse_all(values, is_null_word, parse)?;
+    Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls.finish()).with_data_type(kind.clone())))
+}
+
+fn parse_all<'a, T: Default>(
+    texts: impl Iterator<Item = Option<&'a [u8]>>,
+    is_null_word: &mut impl FnMut(&[u8]) -> bool,
+    parse: impl Fn(&[u8]) -> Option<T>,
+) -> Result<(Vec<T>, NullBufferBuilder), usize> {
+    let mut values = Vec::with_capacity(texts.size_hint().0);
+    let mut nulls = NullBufferBuilder::new(texts.size_hint().0);
+    for (row, text) in texts.enumerate() {
+        let text = text.filter(|text| !text.is_empty());
+        let value = text.and_then(&parse);
+        if value.is_none() && text.is_some_and(|text| !is_null_word(text)) {
+            return Err(row);
+        }
+        nulls.append(value.is_some());
+        values.push(value.unwrap_or_default());
+    }
+    Ok((values, nulls))
+}

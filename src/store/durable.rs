@@ -1,0 +1,126 @@
+//! The local disk as an object store whose writes survive a power cut.
+//!
+//! A file is written under a hidden name, synced, given its name, and then its folder is synced. So when a write
+//! returns, the file is on the disk, and no reader ever sees a part of it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::Path as DiskPath;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::{
+    CopyOptions, GetOptions, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore, PutMode,
+    PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
+};
+
+use crate::Error;
+
+/// Ends the name of a file that is still being written.
+pub const UNFINISHED: &str = ".unfinished";
+
+#[derive(Debug, Default)]
+pub struct Durable(LocalFileSystem);
+
+impl std::fmt::Display for Durable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("local disk")
+    }
+}
+
+fn sync_folder(folder: &DiskPath) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+/// Syncs a file that another process wrote, and then each folder from its own up to `top`.
+#[cfg(feature = "cluster")]
+pub fn sync_below(top: &DiskPath, name: &str) -> io::Result<()> {
+    let file = top.join(name);
+    File::open(&file)?.sync_all()?;
+    file.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).try_for_each(sync_folder)
+}
+
+pub fn create_folder(folder: &DiskPath) -> io::Result<()> {
+    let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };
+    create_folder(parent)?;
+    match fs::create_dir(folder) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => sync_folder(parent),
+    }
+}
+
+fn write(path: &DiskPath, payload: &PutPayload, overwrite: bool) -> io::Result<()> {
+    let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    create_folder(folder)?;
+    let hidden = folder.join(format!(".{}.{}{UNFINISHED}", name.display(), uuid::Uuid::new_v4().simple()));
+    let publish = || {
+        let mut file = File::create_new(&hidden)?;
+        payload.iter().try_for_each(|bytes| file.write_all(bytes))?;
+        file.sync_all()?;
+        // A link, unlike a rename, fails if the name is taken. That is what makes a commit exclusive.
+        if overwrite { fs::rename(&hidden, path) } else { fs::hard_link(&hidden, path) }
+    };
+    let published = publish();
+    // What is left under the hidden name is harmless, and `vacuum` removes it.
+    fs::remove_file(&hidden).ok();
+    published.and_then(|()| sync_folder(folder))
+}
+
+#[async_trait]
+impl ObjectStore for Durable {
+    async fn put_opts(&self, location: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
+        let path = self.0.path_to_filesystem(location)?;
+        let shown = path.display().to_string();
+        match tokio::task::spawn_blocking(move || write(&path, &payload, options.mode == PutMode::Overwrite)).await? {
+            Ok(()) => Ok(PutResult { e_tag: None, version: None }),
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {
+                Err(object_store::Error::AlreadyExists { path: shown, source: cause.into() })
+            }
+            Err(cause) => {
+                let error = Error::io(format!("write {shown}"), &cause)
+                    .with_help("check the disk's free space and the folder's permissions");
+                Err(object_store::Error::Generic { store: "local disk", source: error.into() })
+            }
+        }
+    }
+
+    async fn put_multipart_opts(
+        &self,
+        location: &Path,
+        options: PutMultipartOptions,
+    ) -> Result<Box<dyn MultipartUpload>> {
+        self.0.put_multipart_opts(location, options).await
+    }
+
+    async fn get_opts(&self, location: &Path, options: GetOptions) -> Result<GetResult> {
+        self.0.get_opts(location, options).await
+    }
+
+    async fn get_ranges(&self, location: &Path, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        self.0.get_ranges(location, ranges).await
+    }
+
+    fn delete_stream(&self, locations: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {
+        self.0.delete_stream(locations)
+    }
+
+    fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
+        self.0.list(prefix)
+    }
+
+    fn list_with_offset(&self, prefix: Option<&Path>, offset: &Path) -> BoxStream<'static, Result<ObjectMeta>> {
+        self.0.list_with_offset(prefix, offset)
+    }
+
+    async fn list_with_delimiter(&self, prefix: Option<&Path>) -> Result<ListResult> {
+        self.0.list_with_delimiter(prefix).await
+    }
+
+    async fn copy_opts(&self, from: &Path, to: &Path, options: CopyOptions) -> Result<()> {
+        self.0.copy_opts(from, to, options).await
+    }
+}

@@ -1,0 +1,261 @@
+//! A folder on the local disk or on S3.
+
+use std::fs::File;
+use std::path::{Component, Path as DiskPath, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use deltalake_core::logstore::{LogStore, StorageConfig, default_logstore};
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::prefix::PrefixStore;
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
+use url::Url;
+
+use super::durable::{self, Durable};
+use super::overlay::Overlay;
+use super::s3;
+use crate::config::TableName;
+use crate::{Error, ErrorKind, Result};
+
+/// How long a store may take to answer its first request.
+const FIRST_CONTACT: Duration = Duration::from_secs(8);
+
+#[derive(Debug, Clone)]
+pub struct Location {
+    store: Arc<dyn ObjectStore>,
+    /// `file:///` or `s3://bucket/`.
+    root: Url,
+    path: Path,
+    shown: String,
+    is_overlay: bool,
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.shown)
+    }
+}
+
+/// The absolute path, with links and `..` resolved as far as the path exists.
+fn resolve(path: &DiskPath) -> std::io::Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for part in std::path::absolute(if path.as_os_str().is_empty() { DiskPath::new(".") } else { path })?.components() {
+        match part {
+            Component::ParentDir => drop(resolved.pop()),
+            part => resolved.push(part),
+        }
+        resolved = resolved.canonicalize().unwrap_or(resolved);
+    }
+    Ok(resolved)
+}
+
+impl Location {
+    /// A folder relative to `home`, a `file://` URL or an `s3://` URL.
+    pub fn parse(text: &str, home: &DiskPath) -> Result<Self> {
+        let wrong = |why: &str| {
+            Error::config(format!("the location {why}")).with_help("give a folder, or a URL like s3://bucket/folder")
+        };
+        let folder = match text.split_once("://") {
+            None => home.join(text),
+            Some(("file", _)) => Url::parse(text)
+                .ok()
+                .and_then(|url| url.to_file_path().ok())
+                .ok_or_else(|| wrong("is not a valid file URL"))?,
+            Some(("s3" | "s3a", rest)) => {
+                let (bucket, folder) = rest.split_once('/').unwrap_or((rest, ""));
+                if bucket.is_empty()
+                    || !bucket.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte))
+                {
+                    return Err(wrong("has no valid bucket name; credentials belong in the AWS_* variables"));
+                }
+                let root = Url::parse(&format!("s3://{bucket}/")).map_err(|_| wrong("has no valid bucket name"))?;
+                let path = Path::parse(folder).map_err(|_| wrong("has an empty part, `..` or a control character"))?;
+                let shown = text.trim_end_matches('/').to_owned();
+                return Ok(Self { store: s3::connect(bucket)?, root, path, shown, is_overlay: false });
+            }
+            Some((scheme, _)) => return Err(wrong(&format!("is on {scheme}://, which is not supported"))),
+        };
+        let absolute = resolve(&folder).map_err(|cause| Error::io(format!("find {}", folder.display()), &cause))?;
+        let path = Path::from_absolute_path(&absolute).map_err(|_| wrong("is not UTF-8 or has a control character"))?;
+        let root = Url::parse("file:///").map_err(|_| wrong("is not a path"))?;
+        Ok(Self {
+            store: Arc::new(Durable::default()),
+            root,
+            path,
+            shown: folder.display().to_string(),
+            is_overlay: false,
+        })
+    }
+
+    /// The same folder through another store.
+    pub fn wrapped(self, wrap: impl FnOnce(Arc<dyn ObjectStore>) -> Arc<dyn ObjectStore>) -> Self {
+        Self { store: wrap(self.store), ..self }
+    }
+
+    /// The same folder, with every write going to `scratch` instead.
+    pub fn overlaid(&self, scratch: &DiskPath) -> Result<Self> {
+        let scratch = Arc::new(LocalFileSystem::new_with_prefix(scratch)?);
+        Ok(Self { is_overlay: true, ..self.clone().wrapped(|real| Arc::new(Overlay { real, scratch })) })
+    }
+
+    /// A folder inside this one. `name` is one of our own or a checked one.
+    pub fn child(&self, name: &str) -> Self {
+        Self { path: self.path_of(name), shown: format!("{}/{name}", self.shown.trim_end_matches('/')), ..self.clone() }
+    }
+
+    pub fn table(&self, name: &TableName) -> Self {
+        self.child(&name.schema).child(&name.table)
+    }
+
+    /// The store's path of a file in this folder.
+    pub fn path_of(&self, name: &str) -> Path {
+        let joined = format!("{}/{name}", self.path);
+        Path::parse(&joined).unwrap_or_else(|_| Path::from(joined))
+    }
+
+    pub fn store(&self) -> &Arc<dyn ObjectStore> {
+        &self.store
+    }
+
+    pub fn url(&self) -> Url {
+        let mut url = self.root.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().extend(self.path.parts()).push("");
+        }
+        url
+    }
+
+    /// The folder, if it is on the local disk.
+    pub fn on_disk(&self) -> Option<PathBuf> {
+        (self.root.scheme() == "file").then(|| self.url().to_file_path().ok())?
+    }
+
+    pub fn log_store(&self) -> Arc<dyn LogStore> {
+        let inside = Arc::new(PrefixStore::new(self.store.clone(), self.path.clone()));
+        default_logstore(inside, self.store.clone(), &self.url(), &StorageConfig::default())
+    }
+
+    pub async fn read(&self, name: &str) -> Result<Option<Bytes>> {
+        match self.store.get(&self.path_of(name)).await {
+            Ok(found) => Ok(Some(found.bytes().await?)),
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub async fn exists(&self, name: &str) -> Result<bool> {
+        match self.store.head(&self.path_of(name)).await {
+            Ok(_) => Ok(true),
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub async fn write(&self, name: &str, bytes: Bytes) -> Result<()> {
+        Ok(self.store.put(&self.path_of(name), bytes.into()).await.map(drop)?)
+    }
+
+    /// Writes the file unless it exists, and tells whether it did.
+    pub async fn create(&self, name: &str, bytes: Bytes) -> Result<bool> {
+        match self.store.put_opts(&self.path_of(name), bytes.into(), PutMode::Create.into()).await {
+            Ok(_) => Ok(true),
+            Err(object_store::Error::AlreadyExists { .. } | object_store::Error::Precondition { .. }) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Removes files. One that is already gone is no error.
+    pub async fn remove(&self, names: &[String]) -> Result<()> {
+        let paths: Vec<_> = names.iter().map(|name| Ok(self.path_of(name))).collect();
+        let mut outcomes = self.store.delete_stream(futures::stream::iter(paths).boxed());
+        while let Some(outcome) = outcomes.next().await {
+            match outcome {
+                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes this folder, which must be one that pipetree made for a single run.
+    pub async fn remove_all(&self) -> Result<()> {
+        match self.on_disk() {
+            Some(folder) => {
+                std::fs::remove_dir_all(folder).map_err(|cause| Error::io(format!("remove {self}"), &cause))
+            }
+            None => self.remove(&self.list().map_ok(|(name, _)| name).try_collect::<Vec<_>>().await?).await,
+        }
+    }
+
+    /// Every file under this folder, each with its name relative to the folder.
+    pub fn list(&self) -> BoxStream<'static, Result<(String, ObjectMeta)>> {
+        let start = self.path.as_ref().len();
+        let named = move |meta: ObjectMeta| (meta.location.as_ref()[start..].trim_start_matches('/').to_owned(), meta);
+        self.store.list(Some(&self.path)).map_ok(named).map_err(Error::from).boxed()
+    }
+
+    /// As [`Location::list`], but only the file or the folder with this name.
+    pub async fn list_one(&self, name: &str) -> Result<BoxStream<'static, Result<(String, ObjectMeta)>>> {
+        let name = name.to_owned();
+        match self.store.head(&self.path_of(&name)).await {
+            Ok(meta) if meta.size > 0 || name.contains('.') => Ok(futures::stream::iter([Ok((name, meta))]).boxed()),
+            Ok(_) | Err(object_store::Error::NotFound { .. }) => {
+                Ok(self.child(&name).list().map_ok(move |(inside, meta)| (format!("{name}/{inside}"), meta)).boxed())
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Fails within seconds if the endpoint, the bucket or the credentials are wrong. Trying again would not help.
+    pub async fn check_reachable(&self) -> Result<()> {
+        if let Some(folder) = self.on_disk() {
+            return match folder.ancestors().find(|path| path.exists()) {
+                Some(file) if !file.is_dir() => {
+                    Err(Error::table(format!("{} is a file, not a folder", file.display()))
+                        .with_help("choose another location"))
+                }
+                _ => Ok(()),
+            };
+        }
+        let silent = Error::table("the store does not answer")
+            .with_help("check AWS_ENDPOINT_URL, the credentials and the network");
+        let answer = tokio::time::timeout(FIRST_CONTACT, self.child("_meta/reachable").list().try_next()).await;
+        answer.unwrap_or(Err(silent)).map(drop).map_err(|error| error.with_kind(ErrorKind::Table).at(self))
+    }
+
+    /// Refuses a store on which two racing commits could both succeed.
+    pub async fn check_writable(&self) -> Result<()> {
+        self.check_reachable().await?;
+        const PROBE: &str = "_meta/conditional-write-check";
+        let probe = || {
+            self.create(
+                PROBE,
+                Bytes::from_static(b"pipetree checks with this file that the store refuses to overwrite it\n"),
+            )
+        };
+        let is_remote = self.on_disk().is_none() && !self.is_overlay;
+        if is_remote && probe().await.map_err(|error| error.at(self))? && probe().await? {
+            return Err(Error::table(format!(
+                "{self}: the store ignores conditional writes, so racing runs could lose each other's commits"
+            ))
+            .with_help("use a store that honours If-None-Match, such as Amazon S3 or a current MinIO or SeaweedFS"));
+        }
+        Ok(())
+    }
+
+    /// Tells `vacuum` on this machine that a run is writing here, until the handle is dropped or the process dies.
+    pub(super) fn mark_in_use(&self) -> Option<File> {
+        let folder = self.on_disk().filter(|_| !self.is_overlay)?;
+        durable::create_folder(&folder).ok()?;
+        File::open(folder).ok().filter(|folder| folder.lock_shared().is_ok())
+    }
+
+    /// Whether it is certain that no run is writing here.
+    pub(super) fn is_idle(&self) -> bool {
+        self.on_disk().and_then(|folder| File::open(folder).ok()).is_some_and(|folder| folder.try_lock().is_ok())
+    }
+}

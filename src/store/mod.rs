@@ -1,0 +1,28 @@
+//! Delta tables: open a version, write files, commit. Knows nothing of strategies.
+//!
+//! All I/O goes through one `ObjectStore`, so fsync, dry runs and S3 are wrappers or replacements of it.
+
+mod commit;
+mod durable;
+mod faults;
+mod history;
+mod location;
+mod overlay;
+mod restore;
+mod s3;
+mod state;
+mod stats;
+mod table;
+mod vacuum;
+mod writer;
+
+pub use commit::Change;
+pub use faults::explain;
+pub use history::{Action, Commit, MergedExtract, Provenance};
+pub use location::Location;
+pub use state::{State, TIMESTAMPS_PROPERTY, TimelineNames};
+pub use table::{DataFile, Stored, Table};
+pub use writer::{FILE_ROWS, NewFiles, Split, writer_properties};
+
+/// The partition column of scd2 tables.
+pub const PARTITION_COLUMN: &str = "_is_current";

@@ -1,0 +1,40 @@
+//! Going back is an ordinary commit of an earlier version's files, schema and properties.
+
+use std::collections::HashSet;
+
+use futures::TryStreamExt;
+
+use super::{Action, Change, DataFile, Provenance, Table};
+use crate::Result;
+
+impl Table {
+    /// The commit that brings `version` back. `None` if files of that version are gone.
+    pub async fn restoring(&self, version: u64) -> Result<Option<Change>> {
+        let present = self.loaded()?;
+        if version < present.state.oldest_version {
+            return Ok(None);
+        }
+        let past = self.at(version).await?;
+        let only_in = |files: &[DataFile], others: &[DataFile]| {
+            let others: HashSet<_> = others.iter().map(|file| &file.path).collect();
+            files.iter().filter(|file| !others.contains(&file.path)).cloned().collect::<Vec<_>>()
+        };
+        let provenance = Provenance { restored_version: Some(version), ..Provenance::new(Action::Restore, None) };
+        let change = Change {
+            state: past.state.clone().continuing(&present.state),
+            add: only_in(&past.files, &present.files),
+            remove: only_in(&present.files, &past.files),
+            ..Change::of(&past, provenance)
+        };
+        Ok(self.has_files(&change.add).await?.then_some(change))
+    }
+
+    /// Another tool may have removed files without a word in the log.
+    pub async fn has_files(&self, files: &[DataFile]) -> Result<bool> {
+        if files.is_empty() {
+            return Ok(true);
+        }
+        let there: HashSet<String> = self.location.list().map_ok(|(name, _)| name).try_collect().await?;
+        Ok(files.iter().all(|file| there.contains(&file.path)))
+    }
+}

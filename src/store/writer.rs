@@ -1,0 +1,302 @@
+//! Writes the Parquet files of one commit.
+//!
+//! A file's name says which version it is meant for. Once that version is taken, `vacuum` knows that a file which no
+//! commit names can never be used.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, BooleanArray, RecordBatch, Scalar};
+use arrow::compute::{filter_record_batch, kernels::cmp::eq, not};
+use arrow::datatypes::SchemaRef;
+use bytes::Bytes;
+use datafusion::common::runtime::SpawnedTask;
+use parking_lot::Mutex;
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::ParquetMetaData;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+
+use super::{DataFile, Location, PARTITION_COLUMN, Table, stats};
+use crate::types::{self, Column, Strictness};
+use crate::{Error, Result, clock};
+
+/// Changing one row rewrites one file, so files stay small.
+pub const FILE_ROWS: usize = 250_000;
+const FILE_BYTES: usize = 48 << 20;
+
+/// Files that one writer may have on their way to the store while it encodes the next.
+const UPLOADS: usize = 2;
+
+/// Which rows go into files of their own.
+#[derive(Debug, Clone)]
+pub enum Split {
+    None,
+    /// scd2: current and closed versions are partitions.
+    Current,
+    /// A timeline: the rows whose TO, the column at this index, is this last timestamp.
+    ReachingEnd(usize, Scalar<arrow::array::ArrayRef>),
+}
+
+/// The version that a file of ours was written for.
+pub(super) fn meant_for_version(path: &str) -> Option<u64> {
+    path.split('/').find_map(|part| {
+        let (version, token) = part.strip_prefix("part-v")?.split_once('-')?;
+        version.parse().ok().filter(|_| token.bytes().take_while(u8::is_ascii_hexdigit).count() == 32)
+    })
+}
+
+pub fn writer_properties() -> WriterProperties {
+    WriterProperties::builder()
+        .set_compression(match std::env::var("PT_CODEC").as_deref() {
+            Ok("zstd") => Compression::ZSTD(Default::default()),
+            Ok("lz4") => Compression::LZ4_RAW,
+            Ok("none") => Compression::UNCOMPRESSED,
+            _ => Compression::SNAPPY,
+        })
+        // A column of mostly distinct values overflows this at once and is written plain, which is faster.
+        .set_dictionary_page_size_limit(64 << 10)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
+        .set_write_batch_size(4096)
+        .set_data_page_row_count_limit(64 << 10)
+        .build()
+}
+
+/// The files being written for a table's next version.
+#[derive(Debug)]
+pub struct NewFiles {
+    location: Location,
+    stem: String,
+    split: Split,
+    /// The table's columns, and those of them that the files hold.
+    schema: SchemaRef,
+    in_files: Vec<usize>,
+    named: Mutex<Vec<String>>,
+    finished: Mutex<Vec<DataFile>>,
+    _in_use: Option<std::fs::File>,
+}
+
+impl NewFiles {
+    pub fn new(table: &Table, columns: &[Column], split: Split) -> Arc<Self> {
+        let is_partition = |at: &usize| matches!(split, Split::Current) && columns[*at].name == PARTITION_COLUMN;
+        Arc::new(Self {
+            location: table.location.clone(),
+            stem: format!("part-v{}-{}", table.next_version(), uuid::Uuid::new_v4().simple()),
+            schema: types::schema_of(columns),
+            in_files: (0..columns.len()).filter(|at| !is_partition(at)).collect(),
+            split,
+            named: Mutex::default(),
+            finished: Mutex::default(),
+            _in_use: table.location.mark_in_use(),
+        })
+    }
+
+    /// One of several writers that work side by side.
+    pub fn writer(self: &Arc<Self>) -> Writer {
+        Writer { files: self.clone(), open: [None, None], uploads: VecDeque::new() }
+    }
+
+    pub fn finished(&self) -> Vec<DataFile> {
+        let mut files = self.finished.lock().clone();
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files
+    }
+
+    /// Removes the files of a commit that will not happen. What this misses, `vacuum` finds.
+    pub async fn discard(&self) {
+        let names = std::mem::take(&mut *self.named.lock());
+        let (files, folders): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| name.ends_with(".parquet"));
+        self.location.remove(&files).await.ok();
+        for folder in folders {
+            self.location.child(&folder).remove_all().await.ok();
+        }
+    }
+
+    /// `first_group` is the side of the [`Split`] that the file is on.
+    async fn store(&self, bytes: Bytes, footer: &ParquetMetaData, first_group: bool) -> Result<()> {
+        let (path, size) = (self.next_name(first_group, ".parquet"), bytes.len() as u64);
+        self.location.write(&path, bytes).await?;
+        self.adopt(path, size, footer, first_group)
+    }
+
+    fn next_name(&self, first_group: bool, extension: &str) -> String {
+        let folder = if matches!(self.split, Split::Current) {
+            format!("{PARTITION_COLUMN}={first_group}/")
+        } else {
+            String::new()
+        };
+        let mut named = self.named.lock();
+        let name = format!("{folder}{}-{:05}{extension}", self.stem, named.len());
+        named.push(name.clone());
+        name
+    }
+
+    fn adopt(&self, path: String, size: u64, footer: &ParquetMetaData, first_group: bool) -> Result<()> {
+        let stats = stats::from_footer(&self.schema.project(&self.in_files)?, footer);
+        self.finished.lock().push(DataFile {
+            path,
+            size,
+            rows: usize::try_from(footer.file_metadata().num_rows()).unwrap_or(usize::MAX),
+            is_current: matches!(self.split, Split::Current).then_some(first_group),
+            modified: clock::now().timestamp_millis(),
+            stats: Some(stats.into()),
+        });
+        Ok(())
+    }
+
+    /// The commit checks no schema, so this does: each column gets exactly the table's type, or the run fails.
+    fn conform(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let column = |(values, field): (_, &arrow::datatypes::FieldRef)| {
+            types::convert(values, field.data_type(), Strictness::Exact)
+                .map_err(|misfit| Error::data(format!("`{}` does not fit the column {}", misfit.value, field.name())))
+        };
+        let columns = batch.columns().iter().zip(self.schema.fields()).map(column).collect::<Result<_>>()?;
+        Ok(RecordBatch::try_new(self.schema.clone(), columns)?)
+    }
+
+    fn in_first_group(&self, batch: &RecordBatch) -> Result<Option<BooleanArray>> {
+        Ok(match &self.split {
+            Split::None => None,
+            Split::Current => batch.column_by_name(PARTITION_COLUMN).and_then(|flags| flags.as_boolean_opt()).cloned(),
+            Split::ReachingEnd(column, last) => Some(eq(batch.column(*column), last)?),
+        })
+    }
+}
+
+/// Reads the footer of a file that an executor wrote.
+#[cfg(feature = "cluster")]
+struct Tail<'a>(&'a dyn object_store::ObjectStore, &'a object_store::path::Path);
+
+#[cfg(feature = "cluster")]
+impl parquet::arrow::async_reader::MetadataFetch for Tail<'_> {
+    fn fetch(&mut self, range: std::ops::Range<u64>) -> futures::future::BoxFuture<'_, Result<Bytes, ParquetError>> {
+        Box::pin(async move { Ok(object_store::ObjectStoreExt::get_range(self.0, self.1, range).await?) })
+    }
+}
+
+/// For files that a cluster's executors write.
+#[cfg(feature = "cluster")]
+impl NewFiles {
+    pub fn stem(&self) -> &str {
+        &self.stem
+    }
+
+    pub fn split(&self) -> &Split {
+        &self.split
+    }
+
+    /// A folder for one task's files, by name and as a location.
+    pub fn next_folder(&self, first_group: bool) -> (String, Location) {
+        let name = self.next_name(first_group, "");
+        (name.clone(), self.location.child(&name))
+    }
+
+    /// Takes the files in such a folder into the commit, and counts their rows.
+    pub async fn adopt_folder(&self, name: &str, first_group: bool) -> Result<usize> {
+        use futures::TryStreamExt;
+        let (folder, mut rows) = (self.location.child(name), 0);
+        for (file, meta) in folder.list().try_collect::<Vec<_>>().await? {
+            let tail = Tail(folder.store().as_ref(), &meta.location);
+            let footer = parquet::file::metadata::ParquetMetaDataReader::new().load_and_finish(tail, meta.size).await;
+            let footer = footer.map_err(|cause| {
+                Error::new(crate::ErrorKind::Io, format!("{folder}/{file} cannot be read: {cause}"))
+            })?;
+            match footer.file_metadata().num_rows() {
+                0 => folder.remove(&[file]).await?,
+                count => {
+                    rows += usize::try_from(count).unwrap_or(0);
+                    let path = format!("{name}/{file}");
+                    if let Some(table) = self.location.on_disk() {
+                        super::durable::sync_below(&table, &path)
+                            .map_err(|cause| Error::io(format!("sync {folder}/{file}"), &cause))?;
+                    }
+                    self.adopt(path, meta.size, &footer, first_group)?;
+                }
+            }
+        }
+        Ok(rows)
+    }
+}
+
+pub struct Writer {
+    files: Arc<NewFiles>,
+    /// For each side of the split, the file being filled and its rows so far.
+    open: [Option<(ArrowWriter<Vec<u8>>, usize)>; 2],
+    uploads: VecDeque<SpawnedTask<Result<()>>>,
+}
+
+fn encoding_failed(cause: ParquetError) -> Error {
+    Error::data(format!("the rows cannot be written as Parquet: {cause}"))
+}
+
+impl Writer {
+    pub async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let batch = self.files.conform(batch)?;
+        let values = batch.project(&self.files.in_files)?;
+        match self.files.in_first_group(&batch)? {
+            None => self.add(true, &values).await,
+            Some(flags) => {
+                if flags.null_count() > 0 {
+                    return Err(
+                        Error::data("a row has NULL where the table allows none").with_help("run `pipetree verify`")
+                    );
+                }
+                self.add(true, &filter_record_batch(&values, &flags)?).await?;
+                self.add(false, &filter_record_batch(&values, &not(&flags)?)?).await
+            }
+        }
+    }
+
+    async fn add(&mut self, first_group: bool, batch: &RecordBatch) -> Result<()> {
+        let mut rest = batch.clone();
+        while rest.num_rows() > 0 {
+            let options =
+                || ArrowWriterOptions::new().with_properties(writer_properties()).with_skip_arrow_metadata(true);
+            let (file, rows) = match &mut self.open[usize::from(first_group)] {
+                Some(open) => open,
+                none => none.insert((
+                    ArrowWriter::try_new_with_options(Vec::new(), batch.schema(), options())
+                        .map_err(encoding_failed)?,
+                    0,
+                )),
+            };
+            let taken = rest.num_rows().min(FILE_ROWS - *rows);
+            file.write(&rest.slice(0, taken)).map_err(encoding_failed)?;
+            *rows += taken;
+            rest = rest.slice(taken, rest.num_rows() - taken);
+            if *rows == FILE_ROWS || file.in_progress_size() >= FILE_BYTES {
+                self.close(first_group).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn close(&mut self, first_group: bool) -> Result<()> {
+        let Some((mut file, _)) = self.open[usize::from(first_group)].take() else { return Ok(()) };
+        let expected = file.in_progress_size();
+        file.inner_mut().reserve(expected + (64 << 10));
+        let footer = file.finish().map_err(encoding_failed)?;
+        let (files, bytes) = (self.files.clone(), std::mem::take(file.inner_mut()));
+        self.uploads
+            .push_back(SpawnedTask::spawn(async move { files.store(bytes.into(), &footer, first_group).await }));
+        self.wait_for_uploads(UPLOADS).await
+    }
+
+    async fn wait_for_uploads(&mut self, leaving: usize) -> Result<()> {
+        while self.uploads.len() > leaving
+            && let Some(upload) = self.uploads.pop_front()
+        {
+            upload.join().await??;
+        }
+        Ok(())
+    }
+
+    pub async fn finish(mut self) -> Result<()> {
+        self.close(true).await?;
+        self.close(false).await?;
+        self.wait_for_uploads(0).await
+    }
+}

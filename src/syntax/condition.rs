@@ -1,0 +1,119 @@
+//! `delete_when` and `where`: one boolean expression over the columns of a row.
+
+use std::ops::ControlFlow;
+use std::sync::LazyLock;
+
+use arrow::datatypes::DataType;
+use datafusion::common::DFSchema;
+use datafusion::execution::SessionState;
+use datafusion::prelude::SessionContext;
+use sqlparser::ast::{Expr, Ident, Value, visit_expressions, visit_expressions_mut};
+
+use super::parse::{parse_one, tokenize};
+use super::{identifier, literal};
+use crate::text::did_you_mean;
+use crate::types::{self, Column, type_name};
+use crate::{Error, Result};
+
+/// Only for checking types; it has no tables.
+static CHECKER: LazyLock<SessionState> = LazyLock::new(|| SessionContext::new().state());
+
+/// A parsed condition.
+#[derive(Debug, Clone)]
+pub struct Condition(Expr);
+
+/// A condition in the table's spelling of the names.
+#[derive(Debug, Clone)]
+pub struct Resolved {
+    pub sql: String,
+    /// It calls no function, matches no pattern and does not divide or cast, so every SQL engine agrees on it.
+    pub portable: bool,
+}
+
+impl Condition {
+    pub fn parse(text: &str) -> Result<Self> {
+        let expr = parse_one(tokenize(text)?, "one boolean expression", |parser| parser.parse_expr())?;
+        let reads_tables = visit_expressions(&expr, |part| match part {
+            Expr::Subquery(_) | Expr::Exists { .. } | Expr::InSubquery { .. } => ControlFlow::Break(()),
+            Expr::Function(call) if matches!(call.args, sqlparser::ast::FunctionArguments::Subquery(_)) => {
+                ControlFlow::Break(())
+            }
+            _ => ControlFlow::Continue(()),
+        });
+        if reads_tables.is_break() {
+            return Err(
+                Error::sql("a condition cannot hold a query").with_help("to look at other tables, use a `logic` table")
+            );
+        }
+        Ok(Self(expr))
+    }
+
+    /// Matches the names with `columns` and checks that the result is a boolean.
+    pub fn resolve(&self, columns: &[Column]) -> Result<Resolved> {
+        let resolved = self.print(columns, false)?;
+        let Err(error) = check_type(&resolved.sql, columns) else { return Ok(resolved) };
+        // A column without values is a string for now, which `gone = true` cannot be planned on. It is all NULL.
+        let with_nulls = self.print(columns, true)?;
+        check_type(&with_nulls.sql, columns).map(|()| with_nulls).map_err(|_| error)
+    }
+
+    fn print(&self, columns: &[Column], undecided_as_null: bool) -> Result<Resolved> {
+        use sqlparser::ast::BinaryOperator::{And, Eq, Gt, GtEq, Lt, LtEq, NotEq, Or};
+        let (mut expr, mut portable) = (self.0.clone(), true);
+        // The parser's printer leaves a doubled quote as it is, which changes the text. So ours does the quoting.
+        let spell = |name: &str| match types::find(columns, name) {
+            Some(column) if column.undecided && undecided_as_null => ControlFlow::Continue(Ident::new("NULL")),
+            Some(column) => ControlFlow::Continue(Ident::new(identifier(&column.name))),
+            None => ControlFlow::Break(name.to_owned()),
+        };
+        let unknown = visit_expressions_mut(&mut expr, |part| {
+            match part {
+                Expr::Identifier(name) => *name = spell(&name.value)?,
+                Expr::CompoundIdentifier(path) => {
+                    path[0] = spell(&path[0].value)?;
+                    path.iter_mut().skip(1).for_each(|field| *field = Ident::new(identifier(&field.value)));
+                }
+                Expr::Value(value) => {
+                    if let Value::SingleQuotedString(text) = &value.value {
+                        value.value = Value::Placeholder(literal(text));
+                    }
+                }
+                Expr::BinaryOp { op, .. } => portable &= matches!(op, And | Or | Eq | NotEq | Lt | LtEq | Gt | GtEq),
+                Expr::Nested(_) | Expr::UnaryOp { .. } | Expr::InList { .. } | Expr::Between { .. } => {}
+                Expr::IsNull(_) | Expr::IsNotNull(_) | Expr::IsTrue(_) | Expr::IsFalse(_) => {}
+                Expr::IsDistinctFrom(..) | Expr::IsNotDistinctFrom(..) => {}
+                _ => portable = false,
+            }
+            ControlFlow::Continue(())
+        });
+        match unknown {
+            ControlFlow::Continue(()) => Ok(Resolved { sql: expr.to_string(), portable }),
+            ControlFlow::Break(name) => Err(Error::schema(format!(
+                "the extract has no column `{name}` that the table keeps"
+            ))
+            .with_help(format!(
+                "{} Text goes in single quotes.",
+                did_you_mean(&name, columns.iter().map(|column| column.name.as_str()))
+            ))),
+        }
+    }
+}
+
+fn check_type(sql: &str, columns: &[Column]) -> Result<()> {
+    let schema = DFSchema::try_from(types::schema_of(columns))?;
+    let help = "compare each column with a value of its type, or pin the type under `columns:`";
+    let failed = |error| Error::from(error).with_help(help);
+    let expr = CHECKER.create_logical_expr(sql, &schema).map_err(failed)?;
+    if expr.is_volatile() {
+        return Err(Error::sql("the condition gives another answer each time it runs")
+            .with_help("leave out random() and the like"));
+    }
+    let kind =
+        CHECKER.create_physical_expr(expr, &schema).and_then(|e| e.data_type(schema.as_arrow())).map_err(failed)?;
+    match kind {
+        DataType::Boolean | DataType::Null => Ok(()),
+        other => {
+            Err(Error::sql(format!("the condition gives a {}, not true or false", type_name(&other))).with_help(help))
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Parses users' SQL within limits, and with `IS DISTINCT FROM` binding as the standard says.
+
+use std::ops::ControlFlow;
+
+use sqlparser::ast::{BinaryOperator, Expr, VisitMut, VisitorMut};
+use sqlparser::dialect::GenericDialect;
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+
+use crate::{Error, Result};
+
+/// A flat chain of operators is a tree as deep as it is long, and planners recurse into it.
+const MAX_DEPTH: usize = 500;
+const MAX_OPERATORS: usize = 20_000;
+
+const DISTINCT: &str = "IS DISTINCT FROM";
+const NOT_DISTINCT: &str = "IS NOT DISTINCT FROM";
+
+fn too_deep() -> Error {
+    Error::sql("the SQL is nested too deeply, or chains too many operators")
+        .with_help("simplify it; a long chain of ORs is better written with IN (…)")
+}
+
+fn is_keyword(token: &TokenWithSpan, keyword: Keyword) -> bool {
+    matches!(&token.token, Token::Word(word) if word.keyword == keyword)
+}
+
+/// The tokens, without white space and comments.
+pub fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
+    let mut tokens = Vec::new();
+    let all = Tokenizer::new(&GenericDialect, text).tokenize_with_location().map_err(|e| Error::sql(e.to_string()))?;
+    for mut token in all.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_))) {
+        // The parser would read `a IS DISTINCT FROM b OR c` as `a IS DISTINCT FROM (b OR c)`. As an operator it does not.
+        let forms = [
+            (DISTINCT, &[Keyword::IS, Keyword::DISTINCT][..]),
+            (NOT_DISTINCT, &[Keyword::IS, Keyword::NOT, Keyword::DISTINCT]),
+        ];
+        for (name, words) in forms {
+            let follows = tokens.len() >= words.len()
+                && tokens[tokens.len() - words.len()..].iter().zip(words).all(|(token, word)| is_keyword(token, *word));
+            if follows && is_keyword(&token, Keyword::FROM) {
+                tokens.truncate(tokens.len() - words.len());
+                token.token = Token::CustomBinaryOperator(name.to_owned());
+            }
+        }
+        tokens.push(token);
+    }
+    let chains = |token: &&TokenWithSpan| match &token.token {
+        Token::Word(word) => word.keyword != Keyword::NoKeyword,
+        Token::Comma | Token::Number(..) | Token::SingleQuotedString(_) | Token::Period => false,
+        Token::LParen | Token::RParen => false,
+        _ => true,
+    };
+    let sets = [Keyword::UNION, Keyword::EXCEPT, Keyword::INTERSECT, Keyword::JOIN];
+    let joins = tokens.iter().filter(|token| sets.iter().any(|word| is_keyword(token, *word))).count();
+    if joins > MAX_DEPTH || tokens.iter().filter(chains).count() > MAX_OPERATORS {
+        return Err(too_deep());
+    }
+    Ok(tokens)
+}
+
+/// Parses exactly one thing. `what` names it in the error.
+pub fn parse_one<T: VisitMut>(
+    tokens: Vec<TokenWithSpan>,
+    what: &str,
+    parse: impl FnOnce(&mut Parser<'_>) -> Result<T, ParserError>,
+) -> Result<T> {
+    let mut parser = Parser::new(&GenericDialect).with_tokens_with_locations(tokens);
+    let mut parsed = parse(&mut parser).map_err(|error| match error {
+        ParserError::RecursionLimitExceeded => too_deep(),
+        ParserError::ParserError(text) | ParserError::TokenizerError(text) => {
+            Error::sql(format!("this is not {what}: {text}"))
+        }
+    })?;
+    while parser.consume_token(&Token::SemiColon) {}
+    let next = parser.peek_token();
+    if next.token != Token::EOF {
+        return Err(Error::sql(format!("this is more than {what}: found `{}`{}", next.token, next.span.start)));
+    }
+    match parsed.visit(&mut Standardize { depth: 0 }) {
+        ControlFlow::Break(()) => Err(too_deep()),
+        ControlFlow::Continue(()) => Ok(parsed),
+    }
+}
+
+/// Spells every null-safe comparison the standard way, in parentheses.
+struct Standardize {
+    depth: usize,
+}
+
+impl VisitorMut for Standardize {
+    type Break = ();
+
+    fn pre_visit_expr(&mut self, _: &mut Expr) -> ControlFlow<()> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        self.depth -= 1;
+        if let Expr::BinaryOp { left, op, right } = expr {
+            let comparison = match op {
+                BinaryOperator::Custom(name) if name == DISTINCT => Expr::IsDistinctFrom,
+                BinaryOperator::Custom(name) if name == NOT_DISTINCT => Expr::IsNotDistinctFrom,
+                BinaryOperator::Spaceship => Expr::IsNotDistinctFrom,
+                _ => return ControlFlow::Continue(()),
+            };
+            *expr = Expr::Nested(Box::new(comparison(left.clone(), right.clone())));
+        }
+        ControlFlow::Continue(())
+    }
+}

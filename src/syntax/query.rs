@@ -1,0 +1,162 @@
+//! A user's query: a `logic` file, or the argument of `pipetree query`.
+//!
+//! Names match in any letter case. For that, the query is planned with every name in lower case, over tables whose
+//! columns are in lower case too, and the result's columns get their spelling back.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::ControlFlow;
+
+use sqlparser::ast::{self, ObjectName, Select, SelectItem, SetExpr, Statement, TableFactor, Visit, Visitor};
+use sqlparser::tokenizer::Token;
+
+use super::parse::{parse_one, tokenize};
+use crate::{Error, Result};
+
+/// Exactly one query, which only reads.
+#[derive(Debug, Clone)]
+pub struct Query {
+    text: String,
+    lowered: Statement,
+    tables: Vec<Vec<String>>,
+    words: HashSet<String>,
+    aliases: HashMap<String, String>,
+}
+
+impl Query {
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        let mut tokens = tokenize(text)?;
+        let written = parse_one(tokens.clone(), "one query", |parser| parser.parse_statement())?;
+        let mut survey = Survey::default();
+        if !matches!(written, Statement::Query(_)) || written.visit(&mut survey).is_break() {
+            return Err(Error::sql("only one SELECT is allowed here, and it cannot write or read files by path")
+                .with_help("name tables as schema.table; `pipetree apply` changes them, and --output saves a result"));
+        }
+        let mut words = HashSet::new();
+        for token in &mut tokens {
+            if let Token::Word(word) = &mut token.token {
+                word.value = word.value.to_lowercase();
+                words.insert(word.value.clone());
+            }
+        }
+        let lowered = parse_one(tokens, "one query", |parser| parser.parse_statement())?;
+        Ok(Self { text: without_terminator(text), lowered, tables: survey.tables, words, aliases: survey.aliases })
+    }
+
+    /// The query as it was written, without a closing semicolon.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn statement(&self) -> Statement {
+        self.lowered.clone()
+    }
+
+    /// The tables it reads, each as the lower-case parts of its name. Common table expressions are not among them.
+    pub fn tables(&self) -> &[Vec<String>] {
+        &self.tables
+    }
+
+    /// Whether this lower-case name occurs outside comments and strings.
+    pub fn names(&self, word: &str) -> bool {
+        self.words.contains(word)
+    }
+
+    /// How the query spells the alias with this lower-case name.
+    pub fn alias(&self, lowered: &str) -> Option<&str> {
+        self.aliases.get(lowered).map(String::as_str)
+    }
+}
+
+fn without_terminator(text: &str) -> String {
+    let first = tokenize(text).ok().and_then(|tokens| tokens.into_iter().find(|token| token.token == Token::SemiColon));
+    let Some(at) = first.map(|token| token.span.start) else { return text.trim().to_owned() };
+    let lines = text.split_inclusive('\n').zip(1..).take_while(|(_, line)| *line <= at.line);
+    let cut = |(text, line): (&str, u64)| -> String {
+        text.chars().zip(1..).take_while(|(_, column)| line < at.line || *column < at.column).map(|(c, _)| c).collect()
+    };
+    lines.map(cut).collect::<String>().trim().to_owned()
+}
+
+/// Collects tables and aliases, and stops at anything that writes.
+#[derive(Default)]
+struct Survey {
+    /// For each enclosing query, the names of its WITH clause: each with the query that defines it, and whether it is in force.
+    scopes: Vec<Vec<(String, *const ast::Query, bool)>>,
+    tables: Vec<Vec<String>>,
+    aliases: HashMap<String, String>,
+}
+
+impl Survey {
+    fn add_table(&mut self, name: &ObjectName) -> ControlFlow<()> {
+        let mut parts = Vec::new();
+        for part in &name.0 {
+            match part.as_ident() {
+                Some(ident) if ident.quote_style != Some('\'') => parts.push(ident.value.to_lowercase()),
+                _ => return ControlFlow::Break(()),
+            }
+        }
+        let is_cte = self.scopes.iter().flatten().any(|(name, _, in_force)| *in_force && parts == [name.as_str()]);
+        if !is_cte && !self.tables.contains(&parts) {
+            self.tables.push(parts);
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn add_alias(&mut self, alias: &ast::Ident) {
+        self.aliases.insert(alias.value.to_lowercase(), alias.value.clone());
+    }
+}
+
+fn only_reads(body: &SetExpr) -> bool {
+    match body {
+        SetExpr::Select(_) | SetExpr::Query(_) | SetExpr::Values(_) => true,
+        SetExpr::SetOperation { left, right, .. } => only_reads(left) && only_reads(right),
+        _ => false,
+    }
+}
+
+impl Visitor for Survey {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, query: &ast::Query) -> ControlFlow<()> {
+        let with = query.with.iter().flat_map(|with| with.cte_tables.iter().map(|cte| (cte, with.recursive)));
+        let names =
+            with.map(|(cte, recursive)| (cte.alias.name.value.to_lowercase(), &raw const *cte.query, recursive));
+        self.scopes.push(names.collect());
+        if only_reads(&query.body) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
+    fn post_visit_query(&mut self, query: &ast::Query) -> ControlFlow<()> {
+        self.scopes.pop();
+        for (_, defined_by, in_force) in self.scopes.last_mut().into_iter().flatten() {
+            *in_force |= std::ptr::eq(*defined_by, query);
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_select(&mut self, select: &Select) -> ControlFlow<()> {
+        for item in &select.projection {
+            if let SelectItem::ExprWithAlias { alias, .. } = item {
+                self.add_alias(alias);
+            }
+        }
+        if select.into.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn pre_visit_table_factor(&mut self, factor: &TableFactor) -> ControlFlow<()> {
+        match factor {
+            TableFactor::Table { name, args: None, .. } => self.add_table(name),
+            TableFactor::Table { name, .. } | TableFactor::Function { name, .. } => {
+                let generates =
+                    ["range", "generate_series", "unnest"].contains(&name.to_string().to_lowercase().as_str());
+                if generates { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            }
+            TableFactor::Derived { alias: Some(alias), .. } => {
+                alias.columns.iter().for_each(|column| self.add_alias(&column.name));
+                ControlFlow::Continue(())
+            }
+            _ => ControlFlow::Continue(()),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Small helpers for users' text in messages.
+
+use std::borrow::Cow;
+
+fn steers_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+}
+
+fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.chars().any(&needs_escape) {
+        return Cow::Borrowed(text);
+    }
+    text.chars().map(|c| if needs_escape(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The text on one line, with control characters spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    escape(text, steers_terminal)
+}
+
+/// As [`printable`], but line breaks and tabs stay.
+pub fn printable_lines(text: &str) -> Cow<'_, str> {
+    escape(text, |c| steers_terminal(c) && c != '\n' && c != '\t')
+}
+
+/// The start of a value that may be very long.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The form in which column names are compared: without letter case and surrounding spaces.
+pub fn fold(name: &str) -> String {
+    name.trim().to_lowercase()
+}
+
+/// Whether two names mean the same column.
+pub fn same_name(a: &str, b: &str) -> bool {
+    a == b || fold(a) == fold(b)
+}
+
+/// The known word that is most like `word`.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = fold(&excerpt(word));
+    let likeness = |other: &str| {
+        let other = fold(&excerpt(other));
+        strsim::normalized_damerau_levenshtein(&word, &other) + strsim::jaro_winkler(&word, &other)
+    };
+    known.into_iter().map(|other| (likeness(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
+}
+
+/// "did you mean `x`?", or that there is nothing to choose from.
+pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(word, known).map_or_else(|| "there is none yet".to_owned(), |other| format!("did you mean `{other}`?"))
+}
+
+/// The first few items, and how many more there are.
+pub fn some_of<T: AsRef<str>>(items: &[T]) -> String {
+    const SHOWN: usize = 8;
+    let shown = items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if items.len() > SHOWN { format!("{shown} and {} more", items.len() - SHOWN) } else { shown }
+}
+
+/// The text as a YAML scalar, quoted only where YAML needs it.
+pub fn yaml_scalar(text: &str) -> String {
+    let plain = text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
+        && !["true", "false", "null", "yes", "no", "on", "off"].contains(&text.to_lowercase().as_str());
+    if plain { text.to_owned() } else { serde_json::Value::from(text).to_string() }
+}
+
+/// The text as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-./:,=+".contains(c)) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,218 @@
+//! Timelines: a full copy of a table for each day, with every unchanged row stored once.
+//!
+//! A timeline needs no key and loses nothing. It is a Delta table, named by a folder or an `s3://` URL.
+//!
+//! ```
+//! use pipetree::datafusion::prelude::SessionContext;
+//! use pipetree::timeline::{TransformOptions, create_snapshots, create_timeline, get_timestamp_data};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let folder = tempfile::tempdir()?;
+//! # let location = &folder.path().join("stock").display().to_string();
+//! let copies = r#"SELECT * FROM (VALUES ('pen', 1), ('ink', 1), ('pen', 2), ('pen', 3)) AS t (item, "TIMESTAMP")"#;
+//! let snapshots = SessionContext::new().sql(copies).await?;
+//! let options = TransformOptions::new();
+//!
+//! // The pen is one row, from 1 to 3.
+//! let timeline = create_timeline(snapshots.clone(), location, &options).await?;
+//! assert_eq!(timeline.count().await?, 2);
+//! assert_eq!(get_timestamp_data(location).await?, [1.into(), 2.into(), 3.into()]);
+//!
+//! // Every copy comes back.
+//! let again = create_snapshots(location, &options).await?;
+//! assert_eq!(again.clone().count().await?, 4);
+//! assert_eq!(snapshots.except(again)?.count().await?, 0);
+//! # Ok(())
+//! # }
+//! ```
+
+pub(crate) mod change;
+pub(crate) mod stamp;
+pub(crate) mod stored;
+
+use std::path::Path;
+
+use arrow::array::{Array, RecordBatch};
+use datafusion::prelude::{DataFrame, SessionContext, ident};
+
+pub use stamp::Timestamp;
+
+use crate::compile::timeline::Form;
+use crate::engine::Resources;
+use crate::store::{Location, Table};
+use crate::text::did_you_mean;
+use crate::types;
+use change::{Editor, Operation, Snapshots};
+use stored::{Request, Timeline};
+
+/// Why a timeline function failed. The timeline is then as it was. [`kind`](crate::Error::kind) tells the causes apart.
+pub type CdcError = crate::Error;
+
+/// The options of the timeline functions. Each function reads those that concern it.
+///
+/// The timestamp column and the prefix are stored with a timeline, so later calls need not repeat them.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct TransformOptions {
+    /// The column that tells snapshots apart. `TIMESTAMP` by default.
+    pub timestamp_column: Option<String>,
+    /// Goes before `FROM_TIMESTAMP`, `TO_TIMESTAMP` and `COUNT`. Empty by default.
+    pub system_prefix: Option<String>,
+    /// Lets [`create_timeline`] replace a timeline, and [`add_to_timeline`] a snapshot.
+    pub replace: bool,
+    /// For [`add_to_timeline`], the timestamp of a frame that has no such column or no rows. For [`query_timeline`],
+    /// the time to look at.
+    pub at: Option<Timestamp>,
+    /// The first snapshot that [`create_snapshots`] gives.
+    pub from: Option<Timestamp>,
+    /// The last snapshot that [`create_snapshots`] gives.
+    pub to: Option<Timestamp>,
+}
+
+impl TransformOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets [`timestamp_column`](Self::timestamp_column).
+    #[must_use]
+    pub fn with_timestamp_column(self, name: impl Into<String>) -> Self {
+        Self { timestamp_column: Some(name.into()), ..self }
+    }
+
+    /// Sets [`system_prefix`](Self::system_prefix).
+    #[must_use]
+    pub fn with_system_prefix(self, prefix: impl Into<String>) -> Self {
+        Self { system_prefix: Some(prefix.into()), ..self }
+    }
+
+    /// Sets [`replace`](Self::replace).
+    #[must_use]
+    pub fn with_replace(self, replace: bool) -> Self {
+        Self { replace, ..self }
+    }
+
+    /// Sets [`at`](Self::at).
+    #[must_use]
+    pub fn with_at(self, at: impl Into<Timestamp>) -> Self {
+        Self { at: Some(at.into()), ..self }
+    }
+
+    /// Sets [`from`](Self::from) and [`to`](Self::to). Both are inclusive.
+    #[must_use]
+    pub fn with_range(self, from: Option<Timestamp>, to: Option<Timestamp>) -> Self {
+        Self { from, to, ..self }
+    }
+}
+
+fn editor(location: &str) -> Result<Editor, CdcError> {
+    Ok(Editor { location: Location::parse(location, Path::new(""))?, resources: Resources::standard()? })
+}
+
+pub(crate) async fn open(location: &str) -> Result<Timeline, CdcError> {
+    let location = Location::parse(location, Path::new(""))?;
+    location.check_reachable().await?;
+    let table = Table::open(location).await?;
+    Timeline::of(
+        &table.location,
+        table.loaded().map_err(|error| error.with_help("create it with `pipetree timeline create`"))?,
+    )
+}
+
+async fn write(
+    operation: Operation,
+    snapshots: DataFrame,
+    location: &str,
+    options: &TransformOptions,
+) -> Result<DataFrame, CdcError> {
+    editor(location)?.add(operation, &Snapshots::Frame(Box::new(snapshots)), options).await?;
+    let timeline = open(location).await?;
+    timeline.read(Request { form: Form::Stretches, key: &[], from: None, to: None }, &Resources::standard()?).await
+}
+
+/// Stores a frame of snapshots as a new timeline, and gives the timeline's rows.
+pub async fn create_timeline(
+    snapshots: DataFrame,
+    location: &str,
+    options: &TransformOptions,
+) -> Result<DataFrame, CdcError> {
+    write(Operation::Create, snapshots, location, options).await
+}
+
+/// Merges one snapshot or several into a timeline, at any place in time, and gives the timeline's rows.
+///
+/// It creates the timeline if there is none. A known timestamp with the same rows changes nothing.
+pub async fn add_to_timeline(
+    snapshots: DataFrame,
+    location: &str,
+    options: &TransformOptions,
+) -> Result<DataFrame, CdcError> {
+    write(Operation::Add, snapshots, location, options).await
+}
+
+/// Gives the snapshots back: the value columns and the timestamp column, each row as often as it was delivered.
+pub async fn create_snapshots(location: &str, options: &TransformOptions) -> Result<DataFrame, CdcError> {
+    let request = Request { form: Form::Snapshots, key: &[], from: options.from, to: options.to };
+    open(location).await?.read(request, &Resources::standard()?).await
+}
+
+/// The rows that have these values in these columns. An empty value is NULL.
+///
+/// With [`at`](TransformOptions::at) they are the rows of the last snapshot at or before that time, in snapshot form.
+/// Without it they are the timeline's own rows.
+pub async fn query_timeline(
+    location: &str,
+    key: &[(&str, &str)],
+    options: &TransformOptions,
+) -> Result<DataFrame, CdcError> {
+    let key: Vec<_> = key.iter().map(|(column, value)| ((*column).to_owned(), (*value).to_owned())).collect();
+    let form = if options.at.is_some() { Form::LastSnapshot } else { Form::Stretches };
+    open(location).await?.read(Request { form, key: &key, from: None, to: options.at }, &Resources::standard()?).await
+}
+
+/// The timestamps that a frame of snapshots has, ascending, in the column `TIMESTAMPS`.
+pub async fn create_initial_timestamp_df(
+    snapshots: DataFrame,
+    options: &TransformOptions,
+) -> Result<DataFrame, CdcError> {
+    let (wanted, columns) =
+        (options.timestamp_column.as_deref().unwrap_or("TIMESTAMP"), types::columns_of(snapshots.schema().as_arrow()));
+    let column = types::find(&columns, wanted).ok_or_else(|| {
+        CdcError::schema(format!("the frame has no timestamp column `{wanted}`"))
+            .with_help(did_you_mean(wanted, columns.iter().map(|c| c.name.as_str())))
+    })?;
+    let list =
+        snapshots.select([ident(&column.name).alias("TIMESTAMPS")])?.distinct()?.sort_by(vec![ident("TIMESTAMPS")])?;
+    let (schema, batches) = (list.schema().inner().clone(), list.collect().await?);
+    let list = arrow::compute::concat_batches(&schema, &batches)?;
+    if list.column(0).logical_null_count() > 0 {
+        return Err(CdcError::data(format!("a row has NULL in the timestamp column {}", column.name))
+            .with_help("give every row a timestamp"));
+    }
+    Ok(SessionContext::new().read_batch(list)?)
+}
+
+/// A timeline's timestamps, ascending.
+pub async fn get_timestamp_data(location: &str) -> Result<Vec<Timestamp>, CdcError> {
+    open(location).await?.timestamps()
+}
+
+/// A timeline's timestamps, ascending, in the column `TIMESTAMPS`.
+pub async fn get_timestamp_df(location: &str) -> Result<DataFrame, CdcError> {
+    let timeline = open(location).await?;
+    let list =
+        RecordBatch::try_from_iter([("TIMESTAMPS", stamp::to_array(&timeline.ticks()?, &timeline.layout.kind)?)])?;
+    Ok(SessionContext::new().read_batch(list)?)
+}
+
+/// Replaces a timeline's list. It must keep every stored FROM and TO. Rows whose stretches then touch are joined.
+pub async fn set_timestamp_data(location: &str, timestamps: &[Timestamp]) -> Result<(), CdcError> {
+    editor(location)?.relist(timestamps, false).await.map(drop)
+}
+
+/// Adds a timestamp after a timeline's last. No row covers it, so it is an empty snapshot.
+pub async fn append_timestamp_data(location: &str, timestamp: Timestamp) -> Result<(), CdcError> {
+    editor(location)?.relist(&[timestamp], true).await.map(drop)
+}

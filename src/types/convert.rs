@@ -1,0 +1,218 @@
+//! Converts columns between types without changing a value.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, make_array, new_null_array};
+use arrow::compute::{cast, kernels::cmp::distinct};
+use arrow::datatypes::{DataType, Fields, Float32Type, Float64Type, TimeUnit};
+use arrow::error::ArrowError;
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+
+use super::TEXT;
+use crate::source::values::{Basis, Reading, parse_column};
+use crate::text::same_name;
+
+/// How much a conversion may change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Strictness {
+    /// The user pinned the type: `042` is 42, and nanoseconds and a double's last digits may go.
+    Pinned,
+    /// Every value stays what it is.
+    Exact,
+    /// Every value also keeps its spelling, so that no two keys become one.
+    Key,
+}
+
+/// The first value that a type cannot hold.
+#[derive(Debug)]
+pub struct Misfit {
+    pub row: usize,
+    pub value: String,
+}
+
+/// One value as text. NULL is `None`.
+pub fn show_value(array: &dyn Array, row: usize) -> Option<String> {
+    if array.data_type().is_null() || array.is_null(row) {
+        return None;
+    }
+    let options = FormatOptions::new().with_null("NULL").with_display_error(true);
+    Some(ArrayFormatter::try_new(array, &options).map_or_else(|error| error.to_string(), |f| f.value(row).to_string()))
+}
+
+fn misfit(array: &dyn Array, row: usize) -> Misfit {
+    let row = row.min(array.len().saturating_sub(1));
+    Misfit { row, value: (!array.is_empty()).then(|| show_value(array, row)).flatten().unwrap_or_default() }
+}
+
+/// The same values in the type `to`, which is one of the table types.
+pub fn convert(array: &ArrayRef, to: &DataType, strictness: Strictness) -> Result<ArrayRef, Misfit> {
+    use DataType::*;
+    let from = array.data_type();
+    if from == to {
+        return Ok(array.clone());
+    }
+    if array.logical_null_count() == array.len() {
+        return Ok(new_null_array(to, array.len()));
+    }
+    let failed = |_: ArrowError| misfit(array, 0);
+    let through = |kind: &DataType| convert(&cast(array, kind).map_err(failed)?, to, strictness);
+    match (from, to) {
+        (Dictionary(_, values), _) => through(values),
+        (RunEndEncoded(_, values), _) => through(values.data_type()),
+        (LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _), List(_)) => {
+            through(&List(item.clone()))
+        }
+        (List(_), List(_)) | (Struct(_), Struct(_)) | (Map(..), Map(..)) => convert_nested(array, to, strictness),
+        (_, List(_) | Struct(_) | Map(..)) => Err(misfit(array, 0)),
+        (Utf8 | LargeUtf8 | Utf8View, Utf8 | Utf8View | Binary)
+        | (LargeBinary | BinaryView | FixedSizeBinary(_), Binary) => cast(array, to).map_err(failed),
+        (Utf8 | LargeUtf8, _) => through(&TEXT),
+        (Utf8View, _) => convert_text(array, to, strictness),
+        (_, Utf8 | Utf8View) => keep_all(array, cast(array, to).map_err(failed)?),
+        // A float means the shortest decimal that reads back as it, not its binary expansion.
+        (Float32 | Float64, Decimal128(..)) | (Decimal128(..), Float32 | Float64) => {
+            let strictness = if strictness == Strictness::Key { Strictness::Exact } else { strictness };
+            convert_text(&cast(array, &TEXT).map_err(failed)?, to, strictness)
+        }
+        (Timestamp(..) | Date32 | Date64, _) | (_, Timestamp(..) | Date32)
+            if from.is_temporal() != to.is_temporal() =>
+        {
+            Err(misfit(array, (0..array.len()).find(|&row| array.is_valid(row)).unwrap_or(0)))
+        }
+        _ => convert_by_cast(array, to, strictness),
+    }
+}
+
+fn convert_by_cast(array: &ArrayRef, to: &DataType, strictness: Strictness) -> Result<ArrayRef, Misfit> {
+    let failed = |_: ArrowError| misfit(array, 0);
+    // A zone is only a label: the values are in UTC, and a cast that sees it would shift them.
+    let without_zone = |kind: &DataType| match kind {
+        DataType::Timestamp(unit, Some(_)) => DataType::Timestamp(*unit, None),
+        other => other.clone(),
+    };
+    let relabel = |array: &ArrayRef, kind: DataType| match kind {
+        DataType::Timestamp(..) => array.to_data().into_builder().data_type(kind).build().map(make_array),
+        _ => Ok(array.clone()),
+    };
+    let source = relabel(array, without_zone(array.data_type())).map_err(failed)?;
+    let converted = keep_all(array, cast(&source, &without_zone(to)).map_err(failed)?)?;
+    let may_round = strictness == Strictness::Pinned
+        && matches!(
+            (array.data_type(), to),
+            (DataType::Timestamp(TimeUnit::Nanosecond, _), DataType::Timestamp(..))
+                | (DataType::Float64, DataType::Float32)
+        );
+    if !may_round {
+        let back = cast(&converted, source.data_type()).map_err(failed)?;
+        // A cast back saturates, so the greatest bigint would pass for the double above it.
+        let saturated = |row: &usize| {
+            to.is_floating()
+                && source
+                    .as_primitive_opt::<arrow::datatypes::Int64Type>()
+                    .is_some_and(|n| n.is_valid(*row) && n.value(*row) == i64::MAX)
+        };
+        let differs = distinct(&source, &back).map_err(failed)?;
+        if let Some(row) = differs.values().set_indices().next().or_else(|| (0..source.len()).find(saturated)) {
+            return Err(misfit(array, row));
+        }
+    }
+    relabel(&converted, to.clone()).map_err(failed)
+}
+
+/// Fails if the cast turned a value into NULL.
+fn keep_all(array: &ArrayRef, converted: ArrayRef) -> Result<ArrayRef, Misfit> {
+    if converted.null_count() == array.null_count() {
+        return Ok(converted);
+    }
+    Err(misfit(array, (0..array.len()).find(|&row| converted.is_null(row) && array.is_valid(row)).unwrap_or(0)))
+}
+
+fn convert_text(array: &ArrayRef, to: &DataType, strictness: Strictness) -> Result<ArrayRef, Misfit> {
+    let basis = if strictness == Strictness::Pinned { Basis::Pinned } else { Basis::Stored };
+    let reading = Reading::plain(to, basis).ok_or_else(|| misfit(array, 0))?;
+    let text = array.as_string_view();
+    let converted = parse_column(&reading, text.iter().map(|value| value.map(|v| v.trim().as_bytes())), |_| false)
+        .map_err(|row| misfit(array, row))?;
+    if strictness == Strictness::Key
+        && let Some(row) = (0..array.len()).find(|&row| show_value(&converted, row) != show_value(array, row))
+    {
+        return Err(misfit(array, row));
+    }
+    Ok(converted)
+}
+
+fn convert_nested(array: &ArrayRef, to: &DataType, strictness: Strictness) -> Result<ArrayRef, Misfit> {
+    let failed = |_: ArrowError| misfit(array, 0);
+    let nulls = array.nulls().cloned();
+    let owner = |offsets: &[i32], inner: Misfit| {
+        let row = offsets.partition_point(|&offset| usize::try_from(offset).is_ok_and(|offset| offset <= inner.row));
+        Misfit { row: row.saturating_sub(1), value: inner.value }
+    };
+    match to {
+        DataType::List(item) => {
+            let list = array.as_list::<i32>();
+            let values = convert(list.values(), item.data_type(), strictness).map_err(|m| owner(list.offsets(), m))?;
+            Ok(Arc::new(ListArray::try_new(item.clone(), list.offsets().clone(), values, nulls).map_err(failed)?))
+        }
+        DataType::Map(entries, _) => {
+            let (map, DataType::Struct(pair)) = (array.as_map(), entries.data_type()) else {
+                return Err(misfit(array, 0));
+            };
+            let halves = [map.keys(), map.values()].into_iter().zip(pair);
+            let halves = halves.map(|(half, field)| convert(half, field.data_type(), strictness));
+            let halves = halves.collect::<Result<_, _>>().map_err(|m| owner(map.offsets(), m))?;
+            let pairs = StructArray::try_new(pair.clone(), halves, None).map_err(failed)?;
+            Ok(Arc::new(
+                MapArray::try_new(entries.clone(), map.offsets().clone(), pairs, nulls, false).map_err(failed)?,
+            ))
+        }
+        DataType::Struct(fields) => {
+            let columns = convert_fields(array.as_struct(), fields, strictness)?;
+            Ok(Arc::new(StructArray::try_new(fields.clone(), columns, nulls).map_err(failed)?))
+        }
+        _ => Err(misfit(array, 0)),
+    }
+}
+
+/// Matches fields by name. One that `to` lacks must have no value.
+fn convert_fields(array: &StructArray, to: &Fields, strictness: Strictness) -> Result<Vec<ArrayRef>, Misfit> {
+    let had = || array.fields().iter().zip(array.columns());
+    for (_, lost) in had().filter(|(field, _)| !to.iter().any(|f| same_name(f.name(), field.name()))) {
+        if lost.logical_null_count() < lost.len() {
+            return Err(misfit(array, (0..lost.len()).find(|&row| lost.is_valid(row)).unwrap_or(0)));
+        }
+    }
+    to.iter()
+        .map(|field| match had().find(|(f, _)| same_name(f.name(), field.name())) {
+            Some((_, column)) => convert(column, field.data_type(), strictness),
+            None => Ok(new_null_array(field.data_type(), array.len())),
+        })
+        .collect()
+}
+
+/// Gives all NaNs one bit pattern and both zeros one sign, so that equal values are equal to every SQL operator.
+pub fn normalize(array: ArrayRef) -> Result<ArrayRef, ArrowError> {
+    Ok(match array.data_type() {
+        DataType::Float64 => Arc::new(
+            array
+                .as_primitive::<Float64Type>()
+                .unary::<_, Float64Type>(|v| if v.is_nan() { f64::NAN } else { v + 0.0 }),
+        ),
+        DataType::Float32 => Arc::new(
+            array
+                .as_primitive::<Float32Type>()
+                .unary::<_, Float32Type>(|v| if v.is_nan() { f32::NAN } else { v + 0.0 }),
+        ),
+        DataType::Struct(fields) if super::holds(array.data_type(), &DataType::is_floating) => {
+            let columns = array.as_struct().columns().iter().cloned().map(normalize).collect::<Result<_, _>>()?;
+            Arc::new(StructArray::try_new(fields.clone(), columns, array.nulls().cloned())?)
+        }
+        DataType::List(_) | DataType::Map(..) if super::holds(array.data_type(), &DataType::is_floating) => {
+            let data = array.to_data();
+            let children = data.child_data().iter().map(|child| Ok(normalize(make_array(child.clone()))?.to_data()));
+            let children = children.collect::<Result<_, ArrowError>>()?;
+            make_array(data.into_builder().child_data(children).build()?)
+        }
+        _ => array,
+    })
+}

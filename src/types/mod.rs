@@ -1,0 +1,177 @@
+//! The column types that tables have, and their names.
+//!
+//! In memory a type is an Arrow type in one fixed spelling, so that equal types compare equal: [`TEXT`] for strings,
+//! microseconds for timestamps, and nullable fields throughout.
+
+mod convert;
+mod widen;
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
+
+pub use convert::{Strictness, convert, normalize, show_value};
+pub use widen::common_type;
+
+use crate::text::same_name;
+
+/// A string column. Views are cheaper than `Utf8` to copy through joins, and have no 2 GiB limit.
+pub const TEXT: DataType = DataType::Utf8View;
+
+/// A time without a zone.
+pub const TIMESTAMP: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
+
+/// The most columns that an extract may have.
+pub const MAX_COLUMNS: usize = 2000;
+
+/// The type names that `columns:` takes.
+pub const TYPE_NAMES: &str = "string, bigint, int, double, decimal(10,2), boolean, date, timestamp, timestamptz";
+
+/// An instant, kept in UTC.
+pub fn timestamptz() -> DataType {
+    DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()))
+}
+
+/// A named and typed column.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Column {
+    pub name: String,
+    pub kind: DataType,
+    /// No value has come yet. The column is a string until its first values decide.
+    pub undecided: bool,
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, kind: DataType) -> Self {
+        Self { name: name.into(), kind, undecided: false }
+    }
+
+    pub fn undecided(name: impl Into<String>) -> Self {
+        Self { name: name.into(), kind: TEXT, undecided: true }
+    }
+}
+
+/// Finds a column by name, in any letter case.
+pub fn find<'a>(columns: &'a [Column], name: &str) -> Option<&'a Column> {
+    columns.iter().find(|c| c.name == name).or_else(|| columns.iter().find(|c| same_name(&c.name, name)))
+}
+
+pub fn names(columns: &[Column]) -> Vec<String> {
+    columns.iter().map(|column| column.name.clone()).collect()
+}
+
+pub fn schema_of(columns: &[Column]) -> SchemaRef {
+    Arc::new(Schema::new(columns.iter().map(|c| Field::new(&c.name, c.kind.clone(), true)).collect::<Fields>()))
+}
+
+pub fn columns_of(schema: &Schema) -> Vec<Column> {
+    schema.fields().iter().map(|field| Column::new(field.name(), field.data_type().clone())).collect()
+}
+
+/// Reads a type as `columns:` spells it.
+pub fn parse_type(text: &str) -> Option<DataType> {
+    let text = text.to_lowercase().replace(' ', "");
+    Some(match text.as_str() {
+        "string" => TEXT,
+        "bigint" => DataType::Int64,
+        "int" => DataType::Int32,
+        "smallint" => DataType::Int16,
+        "tinyint" => DataType::Int8,
+        "double" => DataType::Float64,
+        "float" => DataType::Float32,
+        "boolean" => DataType::Boolean,
+        "date" => DataType::Date32,
+        "timestamp" => TIMESTAMP,
+        "timestamptz" => timestamptz(),
+        _ => {
+            let digits = text.strip_prefix("decimal(")?.strip_suffix(')')?;
+            let (precision, scale) = digits.split_once(',').unwrap_or((digits, "0"));
+            let (precision, scale) = (precision.parse::<u8>().ok()?, scale.parse::<u8>().ok()?);
+            if !(1..=38).contains(&precision) || scale > precision {
+                return None;
+            }
+            DataType::Decimal128(precision, scale.cast_signed())
+        }
+    })
+}
+
+/// A type as the config and the messages spell it.
+pub fn type_name(kind: &DataType) -> String {
+    let list =
+        |fields: &Fields, show: fn(&Field) -> String| fields.iter().map(|f| show(f)).collect::<Vec<_>>().join(", ");
+    match kind {
+        DataType::Utf8 | DataType::Utf8View | DataType::LargeUtf8 => "string".into(),
+        DataType::Int64 => "bigint".into(),
+        DataType::Int32 => "int".into(),
+        DataType::Int16 => "smallint".into(),
+        DataType::Int8 => "tinyint".into(),
+        DataType::Float64 => "double".into(),
+        DataType::Float32 => "float".into(),
+        DataType::Date32 => "date".into(),
+        DataType::Decimal128(precision, scale) => format!("decimal({precision},{scale})"),
+        DataType::Timestamp(_, None) => "timestamp".into(),
+        DataType::Timestamp(_, Some(_)) => "timestamptz".into(),
+        DataType::List(item) => format!("list<{}>", type_name(item.data_type())),
+        DataType::Struct(fields) => {
+            format!("struct<{}>", list(fields, |f| format!("{}: {}", f.name(), type_name(f.data_type()))))
+        }
+        DataType::Map(entries, _) => match entries.data_type() {
+            DataType::Struct(pair) => format!("map<{}>", list(pair, |f| type_name(f.data_type()))),
+            other => type_name(other),
+        },
+        other => other.to_string().to_lowercase(),
+    }
+}
+
+/// The table type that holds values of any Arrow type, if Delta has one.
+pub fn plain_type(kind: &DataType) -> Option<DataType> {
+    nested_type(kind).map(|plain| if plain == DataType::Utf8 { TEXT } else { plain })
+}
+
+fn nested_type(kind: &DataType) -> Option<DataType> {
+    use DataType::*;
+    let field =
+        |name: &str, of: &Field, nullable| Some(Arc::new(Field::new(name, nested_type(of.data_type())?, nullable)));
+    Some(match kind {
+        Boolean | Int8 | Int16 | Int32 | Int64 | Float32 | Float64 | Date32 => kind.clone(),
+        UInt8 => Int16,
+        UInt16 => Int32,
+        UInt32 => Int64,
+        UInt64 => Decimal128(20, 0),
+        Float16 => Float32,
+        Null | Utf8 | LargeUtf8 | Utf8View | Time32(_) | Time64(_) => Utf8,
+        Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => Binary,
+        Date64 => Date32,
+        Timestamp(_, None) => TIMESTAMP,
+        Timestamp(_, Some(_)) => timestamptz(),
+        Decimal32(p, s) | Decimal64(p, s) | Decimal128(p, s) | Decimal256(p, s) if (0..=38).contains(s) => {
+            Decimal128((*p).min(38), *s)
+        }
+        Dictionary(_, values) => nested_type(values)?,
+        RunEndEncoded(_, values) => nested_type(values.data_type())?,
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) => {
+            List(field("element", item, true)?)
+        }
+        Struct(fields) if !fields.is_empty() => {
+            Struct(fields.iter().map(|f| field(f.name(), f, true)).collect::<Option<Fields>>()?)
+        }
+        Map(entries, _) => match entries.data_type() {
+            Struct(pair) if pair.len() == 2 => {
+                let pair = [field("key", &pair[0], false)?, field("value", &pair[1], true)?];
+                Map(Arc::new(Field::new("key_value", Struct(pair.into()), false)), false)
+            }
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+/// Whether the type, or one inside it, passes the test.
+pub fn holds(kind: &DataType, test: &impl Fn(&DataType) -> bool) -> bool {
+    test(kind)
+        || match kind {
+            DataType::List(item) | DataType::Map(item, _) => holds(item.data_type(), test),
+            DataType::Struct(fields) => fields.iter().any(|field| holds(field.data_type(), test)),
+            _ => false,
+        }
+}
