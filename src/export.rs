@@ -102,7 +102,7 @@ async fn parquet(batches: SendableRecordBatchStream, out: impl Write + Send) -> 
     let fields: Vec<_> =
         batches.schema().fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
     let schema = Arc::new(Schema::new(fields));
-    let options = ArrowWriterOptions::new().with_properties(writer_properties()).with_skip_arrow_metadata(true);
+    let options = ArrowWriterOptions::new().with_properties(writer_properties(&schema)).with_skip_arrow_metadata(true);
     let writer =
         ArrowWriter::try_new_with_options(out, schema.clone(), options).and_then(ArrowWriter::into_serialized_writer);
     let (mut file, factory) = writer.map_err(unwritable)?;

@@ -41,19 +41,28 @@ pub fn same_name(a: &str, b: &str) -> bool {
     a == b || fold(a) == fold(b)
 }
 
-/// The known word that is most like `word`.
-pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = fold(&excerpt(word));
-    let likeness = |other: &str| {
-        let other = fold(&excerpt(other));
-        strsim::normalized_damerau_levenshtein(&word, &other) + strsim::jaro_winkler(&word, &other)
-    };
-    known.into_iter().map(|other| (likeness(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
+fn likeness(a: &str, b: &str) -> f64 {
+    let (a, b) = (fold(&excerpt(a)), fold(&excerpt(b)));
+    (strsim::normalized_damerau_levenshtein(&a, &b) + strsim::jaro_winkler(&a, &b)) / 2.0
 }
 
-/// "did you mean `x`?", or that there is nothing to choose from.
+/// The known word that is most like `word`.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    known
+        .into_iter()
+        .map(|other| (likeness(word, other), other))
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, other)| other)
+}
+
+/// "did you mean `x`?", or the choices if none is close.
 pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(word, known).map_or_else(|| "there is none yet".to_owned(), |other| format!("did you mean `{other}`?"))
+    let known: Vec<_> = known.into_iter().collect();
+    match nearest(word, known.iter().copied()) {
+        Some(other) if known.len() == 1 || likeness(word, other) > 0.4 => format!("did you mean `{other}`?"),
+        Some(_) => format!("did you mean one of {}?", some_of(&known)),
+        None => "there is none yet.".to_owned(),
+    }
 }
 
 /// The first few items, and how many more there are.

@@ -1,4 +1,4 @@
--- The stored rows of the active keys: {{ "the current versions" if strategy == "scd2" else "those that are not deleted" }}{{ ", without the unknown member" if unknown_member }}.
+-- The active keys' rows: {{ "the current versions" if strategy == "scd2" else "those that are not deleted" }}{{ ", without the unknown member" if unknown_member }}.
 SELECT stored.*
 FROM target AS stored
 {% if unknown_member %}

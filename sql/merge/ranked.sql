@@ -9,8 +9,8 @@
 )
 {%- endmacro %}
 {% set decisive = sequence + (["_is_delete"] if has_delete_rows else []) %}
--- The window dedup. Of a key's rows the first is {{ "the one with the highest sequence, then " if sequence }}{{ "a delete row, then " if has_delete_rows }}the greatest
--- row, compared column by column. So the order of the rows in the extract never matters.
+-- The window dedup. The order of the rows in the extract never matters.
+-- First comes {{ "the highest sequence, then " if sequence }}{{ "a delete row, then " if has_delete_rows }}the greatest row, compared column by column.
 SELECT
     delivered.*,
 {% if fail_on_ties %}

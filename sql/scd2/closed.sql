@@ -1,4 +1,5 @@
--- The close: the current version of each changed or deleted key ends at the run time, and is stamped. Its values stay.
+-- The close: the current version of each changed or deleted key ends at the run time.
+-- It is stamped, and its values stay.
 SELECT
     {{ each("stored", stored_columns) | indent(4) }}
     stored._inserted_at,

@@ -19,7 +19,7 @@ SELECT
     run.source_system AS _source_system
 {% endif %}
 FROM run
-WHERE NOT EXISTS (
-    SELECT 1 FROM target AS stored
+WHERE (
+    SELECT count(*) FROM target AS stored CROSS JOIN run
     WHERE {{ has_sentinel("stored", key) | indent(8) }}
-)
+) = 0

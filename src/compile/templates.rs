@@ -43,34 +43,55 @@ const TEMPLATES: &[(&str, &str)] = templates! {
     ],
 };
 
-/// A column that a step adds for its own use, such as `_outcome`, or an audit column.
-static UNDERSCORED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\b_[a-z_]+").expect("the pattern is valid"));
+/// A comment, or a name that the templates keep for themselves: a column such as `_outcome`, or a row's alias.
+///
+/// In a subquery, a user's column `stored` would hide the row of that name in the query around it.
+static OWN_NAMES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"--.*|(?-u:\b)(_[a-z_]+|stored|delivered)(?-u:\b)").expect("the pattern is valid"));
 
 static USUAL: LazyLock<Environment<'static>> = LazyLock::new(|| environment(String::new()));
 
-/// Templates whose own columns end in `suffix`.
+/// Indents each line after the first. A line break inside a quoted name is part of the name, and stays as it is.
+fn indent(text: &str, width: usize) -> String {
+    let line_break = format!("\n{}", " ".repeat(width));
+    let parts = text.trim_end_matches('\n').split('"').enumerate();
+    parts
+        .map(|(at, part)| if at % 2 == 0 { part.replace('\n', &line_break) } else { part.to_owned() })
+        .collect::<Vec<_>>()
+        .join("\"")
+}
+
+/// Templates whose own names end in `suffix`.
 fn environment(suffix: String) -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_trim_blocks(true);
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    environment.add_filter("indent", indent);
     environment.set_loader(move |wanted| {
         let rename = |found: &Captures<'_>| {
-            format!("{}{}", &found[0], if audit::is_audit_column(&found[0]) { "" } else { &suffix })
+            format!(
+                "{}{}",
+                &found[0],
+                if found.get(1).is_none() || audit::is_audit_column(&found[0]) { "" } else { &suffix }
+            )
         };
         Ok(match TEMPLATES.iter().find(|(name, _)| *name == wanted) {
             Some((_, text)) if suffix.is_empty() => Some(format!("{IMPORT}{text}")),
-            Some((_, text)) => Some(format!("{IMPORT}{}", UNDERSCORED.replace_all(text, rename))),
+            Some((_, text)) => Some(format!("{IMPORT}{}", OWN_NAMES.replace_all(text, rename))),
             None => Some(MACROS.to_owned()),
         })
     });
     environment
 }
 
-/// A suffix with which no step's own column has the name of one of the user's. It is nearly always empty.
+/// A suffix with which none of the templates' own names is that of a user's column. It is nearly always empty.
 fn free_suffix(columns: &[Column]) -> String {
-    let taken: HashSet<_> =
-        columns.iter().map(|c| fold(&c.name)).filter(|n| n.starts_with('_') && !audit::is_audit_column(n)).collect();
-    let ours = || TEMPLATES.iter().flat_map(|(_, text)| UNDERSCORED.find_iter(text));
+    let taken: HashSet<_> = columns
+        .iter()
+        .map(|c| fold(&c.name))
+        .filter(|n| ["_", "stored", "delivered"].iter().any(|own| n.starts_with(own)) && !audit::is_audit_column(n))
+        .collect();
+    let ours = || TEMPLATES.iter().flat_map(|(_, text)| OWN_NAMES.find_iter(text));
     let mut suffix = String::new();
     while !taken.is_empty() && ours().any(|name| taken.contains(&format!("{}{suffix}", name.as_str()))) {
         suffix.push('_');

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::compute::interleave_record_batch;
+use arrow::array::{RecordBatch, UInt32Array};
+use arrow::compute::{concat_batches, take_record_batch};
 use arrow::datatypes::Schema;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::physical_expr::PhysicalExprRef;
@@ -50,18 +50,17 @@ impl Buckets {
     }
 
     fn deal(&self, batches: &[RecordBatch]) -> Result<()> {
+        let Some(first) = batches.first() else { return Ok(()) };
+        let all = concat_batches(first.schema_ref(), batches)?;
+        let keys = self.keys.iter().map(|key| key.evaluate(&all)?.into_array(all.num_rows()));
+        let mut hashes = vec![0; all.num_rows()];
+        create_hashes(&keys.collect::<Result<Vec<_>, _>>()?, &self.hasher, &mut hashes)?;
         let mut rows = vec![Vec::new(); self.stages.len()];
-        for (at, batch) in batches.iter().enumerate() {
-            let keys = self.keys.iter().map(|key| key.evaluate(batch)?.into_array(batch.num_rows()));
-            let mut hashes = vec![0; batch.num_rows()];
-            create_hashes(&keys.collect::<Result<Vec<_>, _>>()?, &self.hasher, &mut hashes)?;
-            for (row, hash) in hashes.into_iter().enumerate() {
-                rows[(hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKET_BITS)) as usize].push((at, row));
-            }
+        for (row, hash) in (0_u32..).zip(hashes) {
+            rows[(hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKET_BITS)) as usize].push(row);
         }
-        let batches: Vec<_> = batches.iter().collect();
         for (stage, rows) in self.stages.iter().zip(rows).filter(|(_, rows)| !rows.is_empty()) {
-            stage.push((0, 0), &interleave_record_batch(&batches, &rows)?)?;
+            stage.push((0, 0), &take_record_batch(&all, &UInt32Array::from(rows))?)?;
         }
         Ok(())
     }

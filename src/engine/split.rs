@@ -72,6 +72,8 @@ impl Job {
     /// The streams of the output partitions.
     fn start(self, inputs: Vec<Plan>, outputs: usize, round: u64) -> BoxFuture<'static, Result<Vec<Rows>>> {
         let started = async move {
+            // A bucket's work never waits, so without this the other outputs would not get their turn to start.
+            tokio::task::yield_now().await;
             if let (Some(join), [build, probe]) = (self.operator.downcast_ref::<HashJoinExec>(), &inputs[..]) {
                 return self.join(join, build, probe, outputs, round).await;
             }

@@ -136,7 +136,10 @@ impl Location {
 
     pub fn log_store(&self) -> Arc<dyn LogStore> {
         let inside = Arc::new(PrefixStore::new(self.store.clone(), self.path.clone()));
-        default_logstore(inside, self.store.clone(), &self.url(), &StorageConfig::default())
+        // Given a file URL, the Delta kernel looks for the folder on the disk, where a dry run has not made it.
+        let url = self.url();
+        let url = Url::parse(&format!("memory://{}", url.path())).ok().filter(|_| self.is_overlay).unwrap_or(url);
+        default_logstore(inside, self.store.clone(), &url, &StorageConfig::default())
     }
 
     pub async fn read(&self, name: &str) -> Result<Option<Bytes>> {

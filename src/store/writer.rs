@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, BooleanArray, RecordBatch, Scalar};
 use arrow::compute::{filter_record_batch, kernels::cmp::eq, not};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{FieldRef, Schema, SchemaRef};
 use bytes::Bytes;
 use datafusion::common::runtime::SpawnedTask;
 use parking_lot::Mutex;
@@ -17,7 +17,7 @@ use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 
 use super::{DataFile, Location, PARTITION_COLUMN, Table, stats};
 use crate::types::{self, Column, Strictness};
@@ -48,14 +48,14 @@ pub(super) fn meant_for_version(path: &str) -> Option<u64> {
     })
 }
 
-pub fn writer_properties() -> WriterProperties {
-    WriterProperties::builder()
-        .set_compression(match std::env::var("PT_CODEC").as_deref() {
-            Ok("zstd") => Compression::ZSTD(Default::default()),
-            Ok("lz4") => Compression::LZ4_RAW,
-            Ok("none") => Compression::UNCOMPRESSED,
-            _ => Compression::SNAPPY,
-        })
+pub fn writer_properties(schema: &Schema) -> WriterProperties {
+    // Snappy makes plain numbers a little smaller for much time, and a dictionary's indexes no smaller at all.
+    let numbers = schema.fields().iter().filter(|field| field.data_type().is_primitive());
+    let unpacked = |properties: WriterPropertiesBuilder, field: &FieldRef| {
+        properties.set_column_compression(vec![field.name().clone()].into(), Compression::UNCOMPRESSED)
+    };
+    numbers
+        .fold(WriterProperties::builder().set_compression(Compression::SNAPPY), unpacked)
         // A column of mostly distinct values overflows this at once and is written plain, which is faster.
         .set_dictionary_page_size_limit(64 << 10)
         .set_statistics_enabled(EnabledStatistics::Chunk)
@@ -149,7 +149,7 @@ impl NewFiles {
 
     /// The commit checks no schema, so this does: each column gets exactly the table's type, or the run fails.
     fn conform(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let column = |(values, field): (_, &arrow::datatypes::FieldRef)| {
+        let column = |(values, field): (_, &FieldRef)| {
             types::convert(values, field.data_type(), Strictness::Exact)
                 .map_err(|misfit| Error::data(format!("`{}` does not fit the column {}", misfit.value, field.name())))
         };
@@ -253,8 +253,11 @@ impl Writer {
     async fn add(&mut self, first_group: bool, batch: &RecordBatch) -> Result<()> {
         let mut rest = batch.clone();
         while rest.num_rows() > 0 {
-            let options =
-                || ArrowWriterOptions::new().with_properties(writer_properties()).with_skip_arrow_metadata(true);
+            let options = || {
+                ArrowWriterOptions::new()
+                    .with_properties(writer_properties(batch.schema_ref()))
+                    .with_skip_arrow_metadata(true)
+            };
             let (file, rows) = match &mut self.open[usize::from(first_group)] {
                 Some(open) => open,
                 none => none.insert((

@@ -133,8 +133,13 @@ impl Evidence {
     /// `fields` are a chunk's fields that are not NULL, each with its row. `locate` gives a row's file and line.
     pub fn add(&mut self, fields: &[(usize, &[u8])], options: &CsvOptions, locate: impl Fn(usize) -> (usize, usize)) {
         self.has_text |= !fields.is_empty();
-        let is_value =
-            |(_, text): &(usize, &[u8])| !text.is_empty() && (options.null_values.is_some() || !is_null_word(text));
+        let is_value = |(_, text): &(usize, &[u8])| {
+            !text.is_empty()
+                && options
+                    .null_values
+                    .as_ref()
+                    .map_or_else(|| !is_null_word(text), |words| words.iter().all(|word| word.as_bytes() != *text))
+        };
         let values: Vec<_> = fields.iter().map(|&(row, text)| (row, text.trim_ascii())).filter(is_value).collect();
         let witness = |at: usize| {
             let (file, line) = locate(values[at].0);

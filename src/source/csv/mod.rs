@@ -8,6 +8,7 @@ mod chunks;
 mod decide;
 mod dialect;
 mod evidence;
+mod fields;
 mod pass;
 mod quotes;
 mod records;

@@ -2,24 +2,23 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringViewBuilder};
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema};
 use parking_lot::Mutex;
 
-use super::chunks::{Chunker, too_long, wrong_encoding};
+use super::chunks::Chunker;
 use super::decide::Choice;
 use super::dialect::{Dialect, delimiter_name};
-use super::evidence::{Evidence, is_null_word};
+use super::evidence::Evidence;
+use super::fields::Fields;
 use super::quotes::without_padding;
 use super::records::Records;
 use crate::config::CsvOptions;
 use crate::engine::Stage;
 use crate::record::SourceFile;
+use crate::source::Reader;
 use crate::source::expect::Header;
 use crate::source::file::Fetched;
-use crate::source::values::parse_column;
-use crate::source::{MAX_FIELD, Reader};
-use crate::text::excerpt;
 use crate::{Error, Result};
 
 const SAMPLE_ROWS: usize = 256;
@@ -221,8 +220,8 @@ impl<'a> Pass<'a> {
         let unpadded = syntax.padded.then(|| without_padding(bytes, syntax));
         let bytes = unpadded.as_deref().unwrap_or(bytes);
         records.parse(bytes, syntax, if matches!(self.scope, Scope::FirstRows) { SAMPLE_ROWS } else { usize::MAX });
-        let chunk =
-            Chunk { bytes, records, position, shape, options: self.options, file: &self.files[position.0].shown };
+        let (file, first_line) = (&self.files[position.0].shown, position.1);
+        let chunk = Fields { bytes, records, dialect: &shape.dialect, options: self.options, file, first_line };
         let text = chunk.check()?;
 
         let mut columns = Vec::with_capacity(shape.places.len());
@@ -230,27 +229,13 @@ impl<'a> Pass<'a> {
         for (column, &place) in shape.places.iter().enumerate() {
             let choice = if let Scope::All { choices, .. } = self.scope { &choices[column] } else { &Choice::Open };
             let values = match choice {
-                Choice::Typed(reading) => {
-                    let count = |text: &[u8]| {
-                        (self.options.null_values.is_none() && is_null_word(text))
-                            .then(|| null_words[column] += 1)
-                            .is_some()
-                    };
-                    parse_column(
-                        reading,
-                        (0..records.len()).map(|row| chunk.value(row, place).map(<[u8]>::trim_ascii)),
-                        count,
-                    )
-                    .ok()
-                }
+                Choice::Typed(reading) => chunk.typed(place, reading, &mut null_words[column]),
                 Choice::Text | Choice::TextSoFar => Some(chunk.text(text, place)),
                 Choice::Open => None,
             };
             if values.is_none() || *choice == Choice::TextSoFar {
-                let fields: Vec<_> =
-                    (0..records.len()).filter_map(|row| Some((row, chunk.value(row, place)?))).collect();
                 let mut evidence = self.found.lock().evidence[column].clone();
-                evidence.add(&fields, self.options, |row| (position.0, chunk.line(row)));
+                evidence.add(&chunk.values(place), self.options, |row| (position.0, chunk.line(row)));
                 let mut found = self.found.lock();
                 found.evidence[column].merge(evidence);
                 found.any_misfit |= values.is_none() && *choice != Choice::Open;
@@ -280,87 +265,4 @@ fn batch_of(columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
         columns,
         &RecordBatchOptions::new().with_row_count(Some(rows)),
     )?)
-}
-
-struct Chunk<'a> {
-    bytes: &'a [u8],
-    records: &'a Records,
-    position: Position,
-    shape: &'a Shape,
-    options: &'a CsvOptions,
-    file: &'a str,
-}
-
-impl<'a> Chunk<'a> {
-    fn line(&self, row: usize) -> usize {
-        self.position.1 + self.records.lines_before(row, self.bytes)
-    }
-
-    /// A field, unless it is empty or one of `null_values`.
-    #[inline]
-    fn value(&self, row: usize, place: usize) -> Option<&'a [u8]> {
-        let field = self.records.field(row, place);
-        let is_listed = |words: &Vec<String>| {
-            words
-                .iter()
-                .any(|word| word.as_bytes() == field || word.as_bytes() == field.trim_ascii() && !word.is_empty())
-        };
-        (!field.is_empty() && !self.options.null_values.as_ref().is_some_and(is_listed)).then_some(field)
-    }
-
-    fn text(&self, text: &str, place: usize) -> ArrayRef {
-        let rows = 0..self.records.len();
-        let long: usize =
-            rows.clone().map(|row| self.records.range(row, place).len()).filter(|&length| length > 12).sum();
-        let mut column = StringViewBuilder::with_capacity(rows.len())
-            .with_fixed_block_size(u32::try_from(long.max(1)).unwrap_or(u32::MAX));
-        for row in rows {
-            column.append_option(self.value(row, place).and_then(|_| text.get(self.records.range(row, place))));
-        }
-        Arc::new(column.finish())
-    }
-
-    /// Refuses rows of the wrong width and broken bytes, and gives the fields' text.
-    fn check(&self) -> Result<&'a str> {
-        let (Dialect { names, width, .. }, records) = (&self.shape.dialect, self.records);
-        let place = |row, column: usize| {
-            format!(
-                "{}: line {}{}",
-                self.file,
-                self.line(row),
-                names.get(column).map(|name| format!(", column {name}")).unwrap_or_default()
-            )
-        };
-        let looks_closer = simdutf8::basic::from_utf8(self.bytes).is_err() || self.bytes.len() > MAX_FIELD;
-        for row in 0..records.len() {
-            for (column, field) in records.fields(row).enumerate().take(if looks_closer { usize::MAX } else { 0 }) {
-                if field.len() > MAX_FIELD || std::str::from_utf8(field).is_err() {
-                    return Err(
-                        if field.len() > MAX_FIELD { too_long() } else { wrong_encoding(field) }.at(place(row, column))
-                    );
-                }
-            }
-            let has = records.width(row);
-            if has == *width && has == names.len() {
-                continue;
-            }
-            let extra = records.fields(row).skip(names.len()).find(|field| !field.trim_ascii().is_empty());
-            let last = excerpt(&String::from_utf8_lossy(extra.unwrap_or_else(|| records.field(row, has - 1))));
-            if has > *width || extra.is_some() {
-                let message = format!(
-                    "the row has {has} fields and the header {} names; `{last}` belongs to no column",
-                    names.len()
-                );
-                let help = "a value that holds the separator needs quotes; check `delimiter` and `quote`, and set `skip_rows` if the first line is a title";
-                return Err(Error::source(message).with_help(help).at(place(row, usize::MAX)));
-            }
-            if has < *width && !self.options.allow_short_rows {
-                let message =
-                    format!("the row ends after `{last}`, with {has} of {width} fields, so the file may be cut off");
-                let help = "have it delivered again; if the exporter leaves out empty last fields, set `allow_short_rows: true`";
-                return Err(Error::source(message).with_help(help).at(place(row, has)));
-            }
-        }
-        simdutf8::basic::from_utf8(records.text()).map_err(|_| wrong_encoding(records.text()).at(self.file))
-    }
 }

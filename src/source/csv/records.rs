@@ -83,6 +83,15 @@ impl Records {
         &self.text[self.range(row, column)]
     }
 
+    /// Where one column's fields are in [`Records::text`].
+    #[inline]
+    pub fn column(&self, column: usize) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> + Clone {
+        self.rows.iter().map(move |row| match self.bounds.get(row.first_field + column..) {
+            Some([start, end, ..]) if column < row.width => *start..*end,
+            _ => 0..0,
+        })
+    }
+
     pub fn fields(&self, row: usize) -> impl ExactSizeIterator<Item = &[u8]> {
         (0..self.width(row)).map(move |column| self.field(row, column))
     }

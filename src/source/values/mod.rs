@@ -49,6 +49,7 @@ impl Reading {
         Number::parse(text, self.numbers).filter(|number| self.is_pinned() || !number.is_code)
     }
 
+    #[inline]
     fn integer<T: TryFrom<i64>>(&self, text: &[u8]) -> Option<T> {
         let looks_whole =
             |number: &Number| self.basis != Basis::Guessed || !(number.has_fraction || number.has_exponent);
@@ -56,6 +57,7 @@ impl Reading {
         T::try_from(number::plain_integer(text).or_else(exact)?).ok()
     }
 
+    #[inline]
     fn double(&self, text: &[u8]) -> Option<f64> {
         if let Some(value) = number::plain_double(text, self.numbers.decimal) {
             return Some(value);
@@ -87,6 +89,7 @@ impl Reading {
     }
 }
 
+#[inline]
 fn boolean(text: &[u8], pinned: bool) -> Option<bool> {
     let among = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
     if text.eq_ignore_ascii_case(b"true") || (pinned && among(&["1", "t", "y", "yes"])) {
@@ -141,20 +144,25 @@ fn primitives<'a, T: ArrowPrimitiveType>(
 }
 
 fn parse_all<'a, T: Default>(
-    texts: impl Iterator<Item = Option<&'a [u8]>>,
+    mut texts: impl Iterator<Item = Option<&'a [u8]>>,
     is_null_word: &mut impl FnMut(&[u8]) -> bool,
     parse: impl Fn(&[u8]) -> Option<T>,
 ) -> Result<(Vec<T>, NullBufferBuilder), usize> {
     let mut values = Vec::with_capacity(texts.size_hint().0);
     let mut nulls = NullBufferBuilder::new(texts.size_hint().0);
-    for (row, text) in texts.enumerate() {
+    texts.try_for_each(|text| {
         let text = text.filter(|text| !text.is_empty());
-        let value = text.and_then(&parse);
-        if value.is_none() && text.is_some_and(|text| !is_null_word(text)) {
-            return Err(row);
+        match text.and_then(&parse) {
+            Some(value) => values.push(value),
+            None if text.is_some_and(|text| !is_null_word(text)) => return Err(values.len()),
+            None => {
+                nulls.append_n_non_nulls(values.len() - nulls.len());
+                nulls.append_null();
+                values.push(T::default());
+            }
         }
-        nulls.append(value.is_some());
-        values.push(value.unwrap_or_default());
-    }
+        Ok(())
+    })?;
+    nulls.append_n_non_nulls(values.len() - nulls.len());
     Ok((values, nulls))
 }

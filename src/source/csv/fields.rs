@@ -1,0 +1,111 @@
+//! The fields of one parsed chunk: checked, and then given out column by column.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringViewBuilder};
+
+use super::chunks::{too_long, wrong_encoding};
+use super::dialect::Dialect;
+use super::evidence::is_null_word;
+use super::records::Records;
+use crate::config::CsvOptions;
+use crate::source::MAX_FIELD;
+use crate::source::values::{Reading, parse_column};
+use crate::text::excerpt;
+use crate::{Error, Result};
+
+pub struct Fields<'a> {
+    pub bytes: &'a [u8],
+    pub records: &'a Records,
+    pub dialect: &'a Dialect,
+    pub options: &'a CsvOptions,
+    pub file: &'a str,
+    pub first_line: usize,
+}
+
+impl<'a> Fields<'a> {
+    pub fn line(&self, row: usize) -> usize {
+        self.first_line + self.records.lines_before(row, self.bytes)
+    }
+
+    fn is_listed(&self, field: &[u8]) -> bool {
+        self.options.null_values.iter().flatten().any(|word| word.as_bytes() == field)
+    }
+
+    /// The fields of a column that are neither empty nor among `null_values`, each with its row.
+    pub fn values(&self, place: usize) -> Vec<(usize, &'a [u8])> {
+        let fields = (0..self.records.len()).map(|row| (row, self.records.field(row, place)));
+        fields.filter(|(_, field)| !field.is_empty() && !self.is_listed(field)).collect()
+    }
+
+    /// The column as its reading's type, if all values fit. `null_words` counts those such as N/A.
+    pub fn typed(&self, place: usize, reading: &Reading, null_words: &mut usize) -> Option<ArrayRef> {
+        let text = self.records.text();
+        let fields = self.records.column(place).map(|range| text.get(range));
+        if self.options.null_values.is_some() {
+            let unlisted = fields.map(|field| field.filter(|field| !self.is_listed(field)).map(<[u8]>::trim_ascii));
+            return parse_column(reading, unlisted, |field| self.is_listed(field)).ok();
+        }
+        let count = |field: &[u8]| is_null_word(field).then(|| *null_words += 1).is_some();
+        parse_column(reading, fields.map(|field| field.map(<[u8]>::trim_ascii)), count).ok()
+    }
+
+    /// `text` is what [`Fields::check`] gave.
+    pub fn text(&self, text: &str, place: usize) -> ArrayRef {
+        let fields = self.records.column(place);
+        let long: usize = fields.clone().map(|range| range.len()).filter(|&length| length > 12).sum();
+        let block = u32::try_from(long.max(1)).unwrap_or(u32::MAX);
+        let mut column = StringViewBuilder::with_capacity(fields.len()).with_fixed_block_size(block);
+        let has_list = self.options.null_values.is_some();
+        fields.for_each(|range| {
+            column.append_option(
+                text.get(range).filter(|field| !(field.is_empty() || has_list && self.is_listed(field.as_bytes()))),
+            );
+        });
+        Arc::new(column.finish())
+    }
+
+    /// Refuses rows of the wrong width and broken bytes, and gives the fields' text.
+    pub fn check(&self) -> Result<&'a str> {
+        let (Dialect { names, width, .. }, records) = (self.dialect, self.records);
+        let place = |row, column: usize| {
+            format!(
+                "{}: line {}{}",
+                self.file,
+                self.line(row),
+                names.get(column).map(|name| format!(", column {name}")).unwrap_or_default()
+            )
+        };
+        let looks_closer = simdutf8::basic::from_utf8(self.bytes).is_err() || self.bytes.len() > MAX_FIELD;
+        for row in 0..records.len() {
+            for (column, field) in records.fields(row).enumerate().take(if looks_closer { usize::MAX } else { 0 }) {
+                if field.len() > MAX_FIELD || std::str::from_utf8(field).is_err() {
+                    return Err(
+                        if field.len() > MAX_FIELD { too_long() } else { wrong_encoding(field) }.at(place(row, column))
+                    );
+                }
+            }
+            let has = records.width(row);
+            if has == *width && has == names.len() {
+                continue;
+            }
+            let extra = records.fields(row).skip(names.len()).find(|field| !field.trim_ascii().is_empty());
+            let last = excerpt(&String::from_utf8_lossy(extra.unwrap_or_else(|| records.field(row, has - 1))));
+            if has > *width || extra.is_some() {
+                let message = format!(
+                    "the row has {has} fields and the header {} names; `{last}` belongs to no column",
+                    names.len()
+                );
+                let help = "a value that holds the separator needs quotes; check `delimiter` and `quote`, and set `skip_rows` if the first line is a title";
+                return Err(Error::source(message).with_help(help).at(place(row, usize::MAX)));
+            }
+            if has < *width && !self.options.allow_short_rows {
+                let message =
+                    format!("the row ends after `{last}`, with {has} of {width} fields, so the file may be cut off");
+                let help = "have it delivered again; if the exporter leaves out empty last fields, set `allow_short_rows: true`";
+                return Err(Error::source(message).with_help(help).at(place(row, has)));
+            }
+        }
+        simdutf8::basic::from_utf8(records.text()).map_err(|_| wrong_encoding(records.text()).at(self.file))
+    }
+}
