@@ -1,0 +1,3 @@
+SELECT id, trim(name) AS name, initcap(trim(city)) AS city
+FROM bronze.customer
+WHERE _is_current

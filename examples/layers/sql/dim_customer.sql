@@ -1,0 +1,3 @@
+SELECT id, name, city
+FROM silver.customer_clean
+WHERE _is_current

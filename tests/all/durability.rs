@@ -1,0 +1,166 @@
+//! Failed writes, races and kills. Each time the table is wholly old or wholly new, and the report says which.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use pipetree::{ApplyOptions, Status};
+
+use crate::support::faults::{Fault, Faulty, watched};
+use crate::support::files::keys;
+use crate::support::{Output, Project, SCD1, SNAPSHOT};
+
+async fn fail_each_write(table: &str, fault: Fault, old: &[&str], new: &[&str]) {
+    for at in 0.. {
+        let project = Project::new(table);
+        project.load("id,v\n1,a\n2,b\n").ok();
+        project.write("in.csv", "id,v\n1,z\n2,b\n");
+        let writes = Arc::new(AtomicUsize::new(0));
+        let pipeline = project.pipeline().with_store(|inner| {
+            Arc::new(Faulty { inner, fault: Some((at, fault)), writes: writes.clone(), before_write: None })
+        });
+        let run = pipeline.apply(&ApplyOptions::default()).await.unwrap();
+        if writes.load(SeqCst) <= at {
+            return assert!(at >= 4, "a run writes a data file and a commit, for the table and for the run log");
+        }
+        assert!(run.succeeded() || fault == Fault::FromThenOn, "write {at}: {run:?}");
+        assert_eq!(project.rows("id, v"), if run.succeeded() { new } else { old }, "write {at}");
+        assert_eq!(run.warnings.is_empty(), fault != Fault::FromThenOn);
+        if run.succeeded() {
+            assert_eq!(project.run(&["log", "--format", "json"]).json().as_array().unwrap().len(), 2, "write {at}");
+        } else {
+            project.apply(&[]).ok();
+            assert_eq!(project.rows("id, v"), new);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_merge_survives_each_write_failing() {
+    for fault in [Fault::Once, Fault::FromThenOn, Fault::AfterLanding] {
+        fail_each_write(SNAPSHOT, fault, &["1 | a", "2 | b"], &["1 | a", "1 | z", "2 | b"]).await;
+    }
+}
+
+#[tokio::test]
+async fn an_append_is_never_doubled_by_a_retry() {
+    for fault in [Fault::Once, Fault::AfterLanding, Fault::AsLostRace] {
+        fail_each_write("strategy: append", fault, &[], &["1 | a", "1 | z", "2 | b", "2 | b"]).await;
+    }
+}
+
+#[tokio::test]
+async fn the_loser_of_a_race_starts_again_from_the_winners_version() {
+    let project = Arc::new(Project::new(SCD1));
+    project.load("id,v\n1,a\n").ok();
+    project.write("in.csv", "id,v\n2,b\n");
+    let rival = Mutex::new(Some(project.clone()));
+    let pipeline = watched(project.pipeline(), move |path| {
+        if let Some(rival) = rival.lock().unwrap().take_if(|_| path.contains("bronze/t/_delta_log")) {
+            rival.load("id,v\n3,c\n").ok();
+            rival.write("in.csv", "id,v\n2,b\n");
+        }
+    });
+    let run = pipeline.apply(&ApplyOptions::default()).await.unwrap();
+    assert_eq!((run.tables[0].status, run.tables[0].attempts), (Status::RetriedSucceeded, 2));
+    assert!(run.execution_id > project.id(2));
+    assert_eq!((project.rows("id"), project.data_files().len()), (["1", "2", "3"].map(String::from).to_vec(), 3));
+}
+
+#[tokio::test]
+async fn the_guard_and_the_merge_see_the_same_rows_and_files_come_before_their_commit() {
+    let project = Arc::new(Project::new(SNAPSHOT));
+    project.write("in.csv", "id\n1\n2\n3\n");
+    let (writes, meddler) = (Arc::new(Mutex::new(Vec::new())), project.clone());
+    let seen = writes.clone();
+    let pipeline = watched(project.pipeline(), move |path| {
+        meddler.write("in.csv", "id\n9\n");
+        seen.lock().unwrap().push(path.rsplit('.').next().unwrap().to_owned());
+    });
+    let run = pipeline.apply(&ApplyOptions::default()).await.unwrap();
+    assert_eq!(project.rows("id"), ["1", "2", "3"]);
+    assert_eq!(run.tables[0].source_files[0].blake3, blake3::hash(b"id\n1\n2\n3\n").to_string());
+    assert_eq!(*writes.lock().unwrap(), ["sql", "parquet", "json", "parquet", "json"]);
+}
+
+#[test]
+fn four_racing_runs_all_land_and_all_are_logged() {
+    let project = Project::new(SCD1);
+    let config = |n| {
+        format!(
+            "systems: {{ erp: {{ type: csv, path: in{n}.csv }} }}\nbronze: {{ tables: {{ t: {{ source: {{ system: erp }}, business_key: [id], strategy: scd2, surrogate_key: sk }} }} }}"
+        )
+    };
+    for n in 1..=4 {
+        project.write(&format!("p{n}.yaml"), config(n));
+        project.write(&format!("in{n}.csv"), format!("id,v\n0,{n}\n{n},{n}\n"));
+    }
+    let runs: Vec<_> =
+        (1..=4).map(|n| project.command(&["apply", "--config", &format!("p{n}.yaml")]).spawn().unwrap()).collect();
+    runs.into_iter().for_each(|run| drop(Output::from(run.wait_with_output().unwrap()).ok()));
+    assert_eq!(
+        project.rows("id, _is_current"),
+        ["0 | false", "0 | false", "0 | false", "0 | true", "1 | true", "2 | true", "3 | true", "4 | true"]
+    );
+    assert_eq!(
+        project.query("SELECT count(DISTINCT _execution_id), count(*), max(table_version) FROM _meta.pipeline_run_log"),
+        ["4 | 4 | 3"]
+    );
+    project.run(&["verify"]).ok();
+}
+
+#[test]
+fn a_run_that_is_killed_at_any_moment_leaves_a_whole_table_and_no_spill_files() {
+    let project = Project::new(SNAPSHOT);
+    std::fs::create_dir(project.path("tmp")).unwrap();
+    let day = |day: usize| {
+        project.write("in.csv", keys(1..=3000, |_| day.to_string()));
+        project.command(&["apply", "--memory-limit", "1MiB"]).env("TMPDIR", project.path("tmp")).spawn().unwrap()
+    };
+    day(0).wait().unwrap();
+    let began = Instant::now();
+    day(1).wait().unwrap();
+    let whole_run = began.elapsed();
+    for number in 2..12 {
+        let mut run = day(number);
+        // The moments crowd toward the end, where the writes are.
+        std::thread::sleep(whole_run.mul_f64(((number * 7 % 10 + 1) as f64 / 10.0).sqrt()));
+        run.kill().unwrap();
+        run.wait().unwrap();
+        let state = project.query("SELECT count(*), min(v), max(v) FROM t WHERE _is_current").concat();
+        let logged = project
+            .run(&["log", "--format", "json", "-n", "99"])
+            .json()
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|run| run["updated"] == 3000)
+            .count();
+        assert_eq!(state, format!("3000 | {logged} | {logged}"));
+        assert!(logged == number || logged == number - 1);
+        Output::from(day(number).wait_with_output().unwrap()).ok();
+    }
+    assert_eq!(project.rows("count(*)"), ["36000"]);
+    assert_eq!(project.files("tmp"), [""; 0]);
+    project.run(&["verify"]).ok();
+}
+
+#[test]
+fn a_folder_with_others_files_is_refused() {
+    let project = Project::new(SCD1);
+    project.write("warehouse/bronze/t/notes.txt", "mine");
+    project.write("in.csv", "id\n1\n");
+    project.apply(&["--init"]).fails(&["notes.txt", "pipetree did not write"]);
+    assert_eq!(project.files("warehouse/bronze/t"), ["warehouse/bronze/t/notes.txt"]);
+}
+
+#[test]
+fn starts_only_go_up_when_the_clock_steps_back() {
+    let project = Project::new(SNAPSHOT);
+    project.load("id,v\n1,a\n").ok();
+    let commit = "warehouse/bronze/t/_delta_log/00000000000000000000.json";
+    let last_start = regex::Regex::new(r#"lastRunStart":"[^"]+"#).unwrap();
+    project.write(commit, last_start.replace(&project.read(commit), r#"lastRunStart":"2090-01-01T00:00:00Z"#).as_ref());
+    project.load("id,v\n1,b\n").ok();
+    assert_eq!(project.id(2), 900_101_000_000_001);
+}

@@ -1,0 +1,27 @@
+//! All tests, in one binary, because linking DataFusion is slow.
+//!
+//! Most tests are stories that drive the command and compare whole tables with rows written by hand. `.ci/services`
+//! runs the same stories again on S3 and on a cluster, and runs the tests that are marked as ignored here.
+
+mod audit;
+mod backfill;
+mod commands;
+mod config;
+mod csv;
+mod csv_properties;
+mod drift;
+mod durability;
+mod golden;
+mod guard;
+mod memory;
+mod merge;
+mod merge_properties;
+mod pipeline;
+mod replay;
+mod services;
+mod support;
+mod timeline;
+mod timeline_properties;
+mod typed_sources;
+mod vacuum;
+mod verify;

@@ -1,0 +1,46 @@
+//! Past the memory limit a run spills, and gives the same table.
+
+use crate::support::Project;
+
+const ROWS: usize = 70_000;
+
+/// Every 10th key changes, every 50th goes, and every 1000th comes twice. One key part is NULL now and then.
+fn delivery(day: usize) -> String {
+    let row = |id: usize| {
+        format!(
+            "{id},{},a value that is too long to be inlined {}\n",
+            if id.is_multiple_of(7) { "" } else { "p" },
+            day * usize::from(id % 10 == 1)
+        )
+    };
+    let ids = (0..ROWS).filter(|id| day == 0 || id % 50 != 2).chain((0..ROWS).step_by(1000));
+    "id,part,v\n".to_owned() + &ids.map(row).collect::<String>()
+}
+
+fn load_twice(table: &str) -> Project {
+    let project = Project::new(table);
+    for day in 0..2 {
+        project.write("in.csv", delivery(day));
+        project.apply(&["--memory-limit", "1MiB"]).ok();
+    }
+    project.run(&["verify"]).ok();
+    project
+}
+
+#[test]
+fn a_merge_in_too_little_memory() {
+    let project = load_twice("business_key: [id, part], strategy: scd2, surrogate_key: sk, merge: { snapshot: true }");
+    assert_eq!(
+        project.query("SELECT _is_current, _is_deleted, right(v, 1) AS day, count(*), min(id % 10), max(id % 10), max(sk) FROM t GROUP BY 1, 2, 3"),
+        ["false | false | 0 | 7000 | 1 | 1 | 69992", "false | true | 0 | 1400 | 2 | 2 | 69953", "true | false | 0 | 61600 | 0 | 9 | 70000", "true | false | 1 | 7000 | 1 | 1 | 77000"]
+    );
+}
+
+#[test]
+fn a_timeline_in_too_little_memory() {
+    let project = load_twice("strategy: timeline");
+    assert_eq!(
+        project.query("SELECT from_timestamp, to_timestamp, count, count(DISTINCT id) AS ids, count(*) AS n FROM t GROUP BY 1, 2, 3"),
+        ["r1 | r1 | 1 | 8400 | 8400", "r1 | r2 | 1 | 61530 | 61530", "r1 | r2 | 2 | 70 | 70", "r2 | r2 | 1 | 7000 | 7000"]
+    );
+}

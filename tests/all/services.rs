@@ -1,0 +1,206 @@
+//! What only a real S3 server or cluster can show. `.ci/services` starts them and runs the ignored tests.
+//!
+//! Every test sets a loopback endpoint and keys of its own, so that no client looks for credentials elsewhere.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::path::Path;
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt};
+use object_store::ObjectStoreExt;
+use object_store::aws::{AmazonS3, AmazonS3Builder};
+
+use crate::support::{Output, Project, SCD1, SNAPSHOT};
+
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run this test through .ci/services"))
+}
+
+fn apply_at(endpoint: &str, secret: &str, warehouse: &str) -> Output {
+    let project = Project::new(SCD1);
+    project.write("in.csv", "id\n1\n");
+    let mut command = project.command(&["apply", "--warehouse", warehouse]);
+    command.env("AWS_ENDPOINT_URL", endpoint).env("AWS_ACCESS_KEY_ID", "test").env("AWS_SECRET_ACCESS_KEY", secret);
+    let done = Output::from(command.output().unwrap());
+    assert!(!done.stderr.contains(secret));
+    done
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+#[test]
+fn a_dead_endpoint_and_a_silent_one_are_named() {
+    apply_at(&format!("http://127.0.0.1:{}", free_port()), "hush-hush", "s3://bucket/x")
+        .fails(&["s3://bucket/x", "AWS_ENDPOINT_URL"]);
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    apply_at(&format!("http://{}", silent.local_addr().unwrap()), "hush-hush", "s3://bucket/x")
+        .fails(&["does not answer"]);
+    apply_at("http://127.0.0.1:1", "hush-hush", "s3://key:hush-hush@bucket/x").fails(&["AWS_* variables"]);
+}
+
+/// A server that lists nothing and accepts every write, as stores without conditional writes do.
+#[test]
+fn a_store_that_ignores_conditional_writes_is_refused() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = format!("http://{}", server.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut client in server.incoming().map(|client| BufReader::new(client.unwrap())) {
+            let head: Vec<_> =
+                client.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+            let length =
+                head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+            client.read_exact(&mut vec![0; length.unwrap_or(0)]).unwrap();
+            let body = "<ListBucketResult></ListBucketResult>";
+            write!(
+                client.get_mut(),
+                "HTTP/1.1 200 OK\r\nETag: \"1\"\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+                body.len()
+            )
+            .unwrap();
+        }
+    });
+    apply_at(&endpoint, "hush-hush", "s3://bucket/x").fails(&["ignores conditional writes"]);
+}
+
+#[test]
+#[ignore = "needs the S3 server"]
+fn s3_wrong_credentials_and_a_missing_bucket_are_named() {
+    let (endpoint, bucket) = (variable("AWS_ENDPOINT_URL"), variable("PIPETREE_TEST_BUCKET"));
+    apply_at(&endpoint, "wrong-secret", &format!("s3://{bucket}/x"))
+        .fails(&["refuses access", "AWS_SECRET_ACCESS_KEY"]);
+    apply_at(&endpoint, &variable("AWS_SECRET_ACCESS_KEY"), "s3://no-such-bucket/x")
+        .fails(&["the bucket does not exist"]);
+}
+
+/// A client of the test bucket, and a fresh folder there as a key and as a URL.
+fn bucket() -> (Arc<AmazonS3>, String, String) {
+    let (bucket, folder) = (variable("PIPETREE_TEST_BUCKET"), uuid::Uuid::new_v4().to_string());
+    let client = AmazonS3Builder::new()
+        .with_endpoint(variable("AWS_ENDPOINT_URL"))
+        .with_allow_http(true)
+        .with_bucket_name(&bucket);
+    let client = client
+        .with_access_key_id(variable("AWS_ACCESS_KEY_ID"))
+        .with_secret_access_key(variable("AWS_SECRET_ACCESS_KEY"));
+    (Arc::new(client.build().unwrap()), folder.clone(), format!("s3://{bucket}/{folder}"))
+}
+
+#[tokio::test]
+#[ignore = "needs the S3 server"]
+async fn s3_extracts_may_be_dated_and_fill_several_pages_of_a_listing() {
+    let (client, folder, url) = bucket();
+    let files = (0..1100)
+        .map(|id| (format!("2025-01-01/{id}.csv"), format!("id,v\n{id},a\n")))
+        .chain([("2025-01-02/all.csv".into(), "id,v\n1,b\n".into())]);
+    let put = async |(name, text): (String, String)| client.put(&format!("{folder}/{name}").into(), text.into()).await;
+    futures::stream::iter(files).map(put).buffer_unordered(8).try_collect::<Vec<_>>().await.unwrap();
+    let project = Project::with_system(&format!("type: csv, path: \"{url}/{{date}}/*.csv\""), SCD1);
+    assert_eq!(project.apply(&[]).ok().each("rows_read"), ["1100", "1"]);
+    put(("2025-01-02/all.csv".into(), "id,v\n1,c\n".into())).await.unwrap();
+    project.apply(&[]).says(&["all.csv has changed"]);
+    project.run(&["timeline", "add", &format!("{url}/2025-01-02/all.csv"), &format!("{url}/line"), "--at", "1"]).ok();
+    project.configure(&format!("type: delta, path: {url}/line"), SCD1);
+    project.apply(&[]).counts(&[("updated", 1)]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the S3 server"]
+async fn s3_an_extract_that_is_replaced_after_the_listing_is_read_anew() {
+    let (client, folder, url) = bucket();
+    let key = object_store::path::Path::from(format!("{folder}/in.csv"));
+    client.put(&key, "id,v\n1,old\n".into()).await.unwrap();
+    let project = Project::with_system(&format!("type: csv, path: {url}/in.csv"), SNAPSHOT);
+    let (mut options, once) = (pipetree::ApplyOptions::default(), std::sync::Once::new());
+    options.observer = Some(Arc::new(move |event| {
+        if matches!(event, pipetree::Event::Reading { .. }) {
+            let replace = || tokio::runtime::Handle::current().block_on(client.put(&key, "id,v\n1,newer\n".into()));
+            once.call_once(|| drop(tokio::task::block_in_place(replace).unwrap()));
+        }
+    }));
+    assert_eq!(project.pipeline().apply(&options).await.unwrap().tables[0].attempts, 2);
+    assert_eq!(project.rows("v"), ["newer"]);
+}
+
+#[cfg(not(feature = "cluster"))]
+#[test]
+fn without_the_feature_the_cluster_flag_says_how_to_get_it() {
+    let project = Project::new(SCD1);
+    project.apply(&["--cluster", "df://127.0.0.1:1"]).fails(&["--features cluster"]);
+    project.run(&["cluster", "scheduler"]).fails(&["--features cluster"]);
+}
+
+/// A process that is killed when the test ends.
+struct Service(std::process::Child);
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        self.0.kill().ok();
+        self.0.wait().ok();
+    }
+}
+
+fn scheduler(project: &Project) -> (Service, String) {
+    let port = free_port();
+    let service = Service(project.command(&["cluster", "scheduler", "--port", &port.to_string()]).spawn().unwrap());
+    wait_for(|| std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    (service, format!("df://127.0.0.1:{port}"))
+}
+
+fn executor(project: &Project, url: &str, name: &str) -> Service {
+    let port =
+        std::iter::repeat_with(free_port).find(|port| TcpListener::bind(("127.0.0.1", port + 1)).is_ok()).unwrap();
+    let flags =
+        ["cluster", "executor", "--scheduler", url, "--port", &port.to_string(), "--tasks", "1", "--work-dir", name];
+    let service = Service(project.command(&flags).spawn().unwrap());
+    wait_for(|| std::net::TcpStream::connect(("127.0.0.1", port + 1)).is_ok());
+    service
+}
+
+fn wait_for(is_so: impl Fn() -> bool) {
+    assert!((0..6000).any(|_| is_so() || (std::thread::sleep(std::time::Duration::from_millis(20)), false).1));
+}
+
+fn has_worked(work_dir: &Path) -> bool {
+    std::fs::read_dir(work_dir).is_ok_and(|jobs| jobs.count() > 0)
+}
+
+#[test]
+#[ignore = "needs the cargo feature `cluster`"]
+fn cluster_without_a_scheduler_or_an_executor_changes_nothing() {
+    let project = Project::new(SCD1);
+    project.write("in.csv", "id\n1\n");
+    project.apply(&["--cluster", &format!("df://127.0.0.1:{}", free_port())]).fails(&["cannot be reached"]);
+    let (_scheduler, url) = scheduler(&project);
+    project.apply(&["--cluster", &url]).fails(&["no executor"]);
+    assert!(!project.path("warehouse").exists());
+}
+
+#[test]
+#[ignore = "needs the cargo feature `cluster`"]
+fn cluster_executors_share_the_work_and_losing_one_harms_no_table() {
+    use crate::support::files::keys;
+    let project = Project::new(SNAPSHOT);
+    let (_scheduler, url) = scheduler(&project);
+    let (_first, second) = (executor(&project, &url, "first"), executor(&project, &url, "second"));
+    let deliver =
+        |day: usize| project.write("in.csv", keys(day..60_000, |id| (day * usize::from(id % 10 == 0)).to_string()));
+    for day in 1..=2 {
+        deliver(day);
+        project.apply(&["--cluster", &url]).ok();
+    }
+    assert!(has_worked(&project.path("first")) && has_worked(&project.path("second")));
+    let summary = || project.rows("count(*) AS versions, count(_valid_to) AS closed, max(v)").concat();
+    assert_eq!(summary(), "65998 | 6000 | 2");
+
+    deliver(3);
+    let run = project.command(&["apply", "--cluster", &url]).spawn().unwrap();
+    wait_for(|| project.files("warehouse/bronze/t/_staging").iter().any(|file| file.contains("-missing/")));
+    drop(second);
+    let succeeded = run.wait_with_output().unwrap().status.success();
+    assert_eq!(summary(), if succeeded { "71997 | 12000 | 3" } else { "65998 | 6000 | 2" });
+    assert_eq!(project.files("warehouse/bronze/t/_staging"), [""; 0]);
+    project.run(&["verify"]).ok();
+}

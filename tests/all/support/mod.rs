@@ -1,0 +1,36 @@
+//! What the tests share.
+
+pub mod faults;
+pub mod files;
+pub mod model;
+mod project;
+mod python;
+
+use proptest::test_runner::{Config, RngSeed};
+
+pub use project::{Output, Project};
+pub use python::python;
+
+pub const SCD1: &str = "business_key: [id], strategy: scd1";
+pub const SCD2: &str = "business_key: [id], strategy: scd2";
+pub const SNAPSHOT: &str = "business_key: [id], strategy: scd2, merge: { snapshot: true }";
+
+/// The same cases on every run. `PROPTEST_CASES` asks for more.
+pub fn seeded(cases: u32) -> Config {
+    let cases = std::env::var("PROPTEST_CASES").ok().and_then(|more| more.parse().ok()).unwrap_or(cases);
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(20_260_131),
+        failure_persistence: None,
+        max_shrink_iters: 60,
+        ..Config::default()
+    }
+}
+
+/// Compares with a golden file in `snapshots/`.
+#[track_caller]
+pub fn golden(name: &str, text: &str) {
+    insta::with_settings!({ snapshot_path => "../../../snapshots", prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!(name, text);
+    });
+}
