@@ -1,0 +1,97 @@
+"""Runs commands, measures them, and prints ratios."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+SCD2: dict[str, object] = {"strategy": "scd2", "business_key": ["id"], "merge": {"snapshot": True}}
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    peak_bytes: int
+    output: str
+
+
+def measure(command: Sequence[str | Path]) -> Sample:
+    """Wall time and peak resident memory. Earlier writes are flushed first, so that no command pays for another's.
+
+    GNU time reports the memory: a child of this process would start with this process's peak.
+    """
+    os.sync()
+    with tempfile.NamedTemporaryFile("r") as peak:
+        began = time.perf_counter()
+        done = subprocess.run(
+            ["/usr/bin/time", "-f", "%M", "-o", peak.name, *command], stdout=subprocess.PIPE, text=True, check=True
+        )
+        return Sample(time.perf_counter() - began, int(peak.read()) * 1024, done.stdout.strip())
+
+
+def report(job: str, ours: Sequence[Sample], against: str, theirs: Sequence[Sample]) -> None:
+    """One row of the result: the medians, and the medians of the ratios within each round."""
+
+    def cell(of: Callable[[Sample], float], unit: str) -> str:
+        ratio = statistics.median(of(a) / of(b) for a, b in zip(ours, theirs, strict=True))
+        return f"{ratio:.2f} ({statistics.median(map(of, ours)):.2f} / {statistics.median(map(of, theirs)):.2f} {unit})"
+
+    print(
+        f"| {job} | {against} | {cell(lambda s: s.seconds, 's')} | {cell(lambda s: s.peak_bytes / 2**30, 'GiB')} |",
+        flush=True,
+    )
+
+
+def require_equal(what: str, ours: str, theirs: str) -> None:
+    if ours != theirs:
+        sys.exit(f"{what}: pipetree has {ours} rows and the peer {theirs}")
+
+
+@dataclass(frozen=True)
+class Bench:
+    binary: Path
+    folder: Path
+    rounds: int
+    rows: int
+
+    @property
+    def data(self) -> Path:
+        return self.folder / "data"
+
+    def fresh(self, name: str, copy_of: Path | None = None) -> Path:
+        """An empty folder, or a copy of another."""
+        path = self.folder / "state" / name
+        shutil.rmtree(path, ignore_errors=True)
+        if copy_of:
+            shutil.copytree(copy_of, path)
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def pipetree(self, *arguments: str | Path) -> Sample:
+        return measure([self.binary, *arguments])
+
+    def apply(self, home: Path, extract: Path | str, table: dict[str, object], *flags: str, tables: int = 1) -> Sample:
+        """Runs a pipeline in `home` whose tables all read `extract`."""
+        config = {
+            "systems": {"erp": {"type": Path(extract).suffix[1:], "path": str(extract)}},
+            "bronze": {"tables": {f"t{n}": {"source": {"system": "erp"}, **table} for n in range(tables)}},
+        }
+        (home / "pipeline.yaml").write_text(json.dumps(config))
+        return self.pipetree("apply", "--config", home / "pipeline.yaml", *flags)
+
+    def versions(self, home: Path, *flags: str) -> str:
+        """The current and the closed versions, as a peer prints them."""
+        sql = "SELECT count(*) - count(_valid_to), count(_valid_to) FROM bronze.t0"
+        return self.pipetree(
+            "query", sql, "--format", "csv", "--config", home / "pipeline.yaml", *flags
+        ).output.splitlines()[-1]
+
+    def peer(self, job: str, state: Path, given: Path | str) -> Sample:
+        return measure([sys.executable, Path(__file__).with_name("peer.py"), job, state, given])

@@ -1,0 +1,108 @@
+"""The same jobs done with other tools, each as its own process.
+
+    peer.py JOB STATE_FOLDER INPUT
+
+The merges neither dedupe the batch nor guard against a short extract, so they do less than pipetree does. Each job
+prints a count, which the benchmark compares with pipetree's.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import duckdb
+from workload import VALUES
+
+COLUMNS = ", ".join(["id", *VALUES])
+
+
+def versions(connection: duckdb.DuckDBPyConnection, table: str, end: str) -> str:
+    counts = connection.execute(f"SELECT count(*) FILTER ({end} IS NULL), count({end}) FROM {table}").fetchone()
+    return ",".join(map(str, counts or []))
+
+
+def duckdb_merge(state: Path, extract: str) -> str:
+    """An scd2 snapshot merge by hand, on DuckDB's own file format."""
+    equal = " AND ".join(f"(delivered.{name} IS NOT DISTINCT FROM product.{name})" for name in ["id", *VALUES])
+    with duckdb.connect(str(state / "store.duckdb")) as connection:
+        if not connection.execute("SHOW TABLES").fetchall():
+            connection.execute(
+                "CREATE TABLE product AS SELECT *, now() AS since, NULL::TIMESTAMPTZ AS until FROM read_csv(?)",
+                [extract],
+            )
+        else:
+            connection.execute("CREATE TEMP TABLE delivered AS SELECT * FROM read_csv(?)", [extract])
+            connection.begin()
+            connection.execute(
+                f"UPDATE product SET until = now() WHERE until IS NULL AND NOT EXISTS (SELECT 1 FROM delivered WHERE {equal})"
+            )
+            connection.execute("""
+                INSERT INTO product SELECT *, now(), NULL FROM delivered
+                WHERE NOT EXISTS (SELECT 1 FROM product WHERE until IS NULL AND product.id = delivered.id)
+            """)
+            connection.commit()
+        return versions(connection, "product", "until")
+
+
+def dbt_merge(state: Path, extract: str) -> str:
+    """A dbt snapshot on DuckDB. dbt needs an older set of packages, so DBT names its own executable."""
+    settings = "unique_key='id', strategy='check', check_cols='all', hard_deletes='invalidate'"
+    files = {
+        "dbt_project.yml": "name: peer\nprofile: peer\nflags:\n  send_anonymous_usage_stats: false\n",
+        "profiles.yml": "peer:\n  target: local\n  outputs:\n    local:\n      type: duckdb\n      path: store.duckdb\n",
+        "snapshots/product.sql": f"{{% snapshot product %}}{{{{ config({settings}) }}}} FROM read_csv('{extract}') {{% endsnapshot %}}",
+    }
+    for name, text in files.items():
+        (state / name).parent.mkdir(exist_ok=True)
+        (state / name).write_text(text)
+    subprocess.run([os.environ.get("DBT", "dbt"), "--no-version-check", "--quiet", "snapshot"], cwd=state, check=True)
+    with duckdb.connect(str(state / "store.duckdb"), read_only=True) as connection:
+        return versions(connection, "product", "dbt_valid_to")
+
+
+def copy_out(state: Path, query: str, name: str) -> str:
+    with duckdb.connect(
+        config={"temp_directory": str(state / "spill"), "preserve_insertion_order": False}
+    ) as connection:
+        count = connection.execute(f"COPY ({query}) TO ? (FORMAT parquet)", [str(state / name)]).fetchone()
+        return str(count and count[0])
+
+
+def duckdb_timeline(state: Path, copies: str) -> str:
+    """A timeline from all copies, by gaps and islands."""
+    query = f"""
+        WITH counted AS (SELECT {COLUMNS}, "TIMESTAMP" AS day, count(*) AS copies FROM '{copies}' GROUP BY ALL),
+        days AS (SELECT day, row_number() OVER (ORDER BY day) AS place FROM (SELECT DISTINCT "TIMESTAMP" AS day FROM '{copies}'))
+        SELECT {COLUMNS}, min(day) AS first_day, max(day) AS last_day, copies
+        FROM (
+            SELECT *, place - row_number() OVER (PARTITION BY {COLUMNS}, copies ORDER BY place) AS island
+            FROM counted JOIN days USING (day)
+        )
+        GROUP BY {COLUMNS}, copies, island
+    """
+    return copy_out(state, query, "timeline.parquet")
+
+
+def duckdb_snapshots(state: Path, days: str) -> str:
+    """All copies back from that timeline."""
+    query = f"""
+        SELECT {COLUMNS}, day AS "TIMESTAMP"
+        FROM (SELECT *, unnest(range(copies)) FROM '{state / "timeline.parquet"}')
+        JOIN generate_series(1, {int(days)}) AS days(day) ON day BETWEEN first_day AND last_day
+    """
+    return copy_out(state, query, "snapshots.parquet")
+
+
+JOBS: dict[str, Callable[[Path, str], str]] = {
+    "duckdb": duckdb_merge,
+    "dbt": dbt_merge,
+    "timeline": duckdb_timeline,
+    "snapshots": duckdb_snapshots,
+}
+
+if __name__ == "__main__":
+    job, folder, given = sys.argv[1:]
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    print(JOBS[job](Path(folder), given))

@@ -1,0 +1,248 @@
+"""Measures pipetree against its peers and against itself, side by side, and prints a Markdown table of ratios.
+
+    python benches/run.py target/release/pipetree merge variants
+
+It needs GNU time and `pip install duckdb`; docs/performance.md says what each suite needs besides.
+"""
+
+import argparse
+import datetime
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+import duckdb
+from measure import SCD2, Bench, Sample, report, require_equal
+from workload import extract
+
+HAS_DBT = bool(os.environ.get("DBT") or shutil.which("dbt"))
+
+
+def loaded(bench: Bench, name: str, rows: int, table: dict[str, object], suffix: str = "csv") -> Callable[[], Sample]:
+    """Loads day 1 once, and gives a function that measures day 2 on a copy."""
+    first = bench.fresh(f"{name}-day1")
+    bench.apply(first, extract(bench.data, rows, 1, suffix), table)
+    second = extract(bench.data, rows, 2, suffix)
+    return lambda: bench.apply(bench.fresh("day2", first), second, table)
+
+
+def against_peer(bench: Bench, peer: str, rows: int) -> None:
+    one, two = (extract(bench.data, rows, day) for day in (1, 2))
+    again = Path(shutil.copy(two, bench.fresh("again")))
+    days = {"First load": one, "Day 2": two, "The same rows again": again}
+    ours: dict[str, list[Sample]] = {job: [] for job in days}
+    theirs: dict[str, list[Sample]] = {job: [] for job in days}
+    for _ in range(bench.rounds):
+        home, state = bench.fresh("ours"), bench.fresh("theirs")
+        for job, path in days.items():
+            ours[job].append(bench.apply(home, path, SCD2))
+            theirs[job].append(bench.peer(peer, state, path))
+            require_equal(job, bench.versions(home), theirs[job][-1].output)
+    for job in days if peer == "duckdb" else ["Day 2"]:
+        report(f"{job}, {rows:,} rows", ours[job], peer, theirs[job])
+
+
+def merge(bench: Bench) -> None:
+    against_peer(bench, "duckdb", bench.rows)
+
+
+def dbt(bench: Bench) -> None:
+    if not HAS_DBT:
+        raise SystemExit("the dbt suite needs dbt with dbt-duckdb on the PATH, or named by DBT")
+    against_peer(bench, "dbt", bench.rows)
+    against_peer(bench, "dbt", 20_000)
+
+
+def variants(bench: Bench) -> None:
+    jobs = {
+        "Day 2 as scd1": loaded(bench, "scd1", bench.rows, SCD2 | {"strategy": "scd1"}),
+        "Day 2 with a text key": loaded(bench, "text", bench.rows, SCD2 | {"business_key": ["sku"]}),
+        "Day 2 with a composite key": loaded(bench, "pair", bench.rows, SCD2 | {"business_key": ["country", "id"]}),
+        "Day 2 with `sequence_by`": loaded(
+            bench, "sequence", bench.rows, SCD2 | {"merge": {"snapshot": True, "sequence_by": ["modified_at"]}}
+        ),
+        "Day 2 from Parquet": loaded(bench, "parquet", bench.rows, SCD2, "parquet"),
+    }
+    plain = loaded(bench, "plain", bench.rows, SCD2)
+    one_row = bench.fresh("one-row") / "one.csv"
+    with extract(bench.data, bench.rows, 1).open() as lines:
+        one_row.write_text(next(lines) + next(lines).replace("Product", "Changed"))
+    day1 = bench.folder / "state" / "plain-day1"
+    jobs["One changed row, no `snapshot`"] = lambda: bench.apply(
+        bench.fresh("day2", day1), one_row, SCD2 | {"merge": {}}
+    )
+    rounds = [(plain(), {job: run() for job, run in jobs.items()}) for _ in range(bench.rounds)]
+    for job in jobs:
+        report(job, [others[job] for _, others in rounds], "plain day 2", [base for base, _ in rounds])
+
+
+def aging(bench: Bench) -> None:
+    rows, home = bench.rows // 5, bench.fresh("aging")
+    for day in range(1, 100):
+        path = extract(bench.data, rows, day)
+        bench.apply(home, path, SCD2)
+        if day > 2:
+            path.unlink()
+    second, last = loaded(bench, "young", rows, SCD2), extract(bench.data, rows, 100)
+    rounds = [(bench.apply(bench.fresh("day100", home), last, SCD2), second()) for _ in range(bench.rounds)]
+    report(f"Day 100, {rows:,} rows", [old for old, _ in rounds], "day 2", [young for _, young in rounds])
+
+
+def memory(bench: Bench) -> None:
+    for name, table in {"scd2": SCD2, "timeline": dict[str, object](strategy="timeline")}.items():
+        small, large = bench.fresh("small"), bench.fresh("large")
+        for day, job in enumerate(["First load", "Day 2"], 1):
+            base = bench.apply(small, extract(bench.data, bench.rows, day), table)
+            limited = bench.apply(large, extract(bench.data, bench.rows * 10, day), table, "--memory-limit", "4GiB")
+            report(f"{job}, {name}, {bench.rows * 10:,} rows under 4 GiB", [limited], f"{bench.rows:,} rows", [base])
+
+
+def timeline(bench: Bench) -> None:
+    days = [extract(bench.data, bench.rows // 5, day, "parquet", dated=True) for day in range(1, 31)]
+    copies, grown = str(days[0].with_name("day*.parquet")), bench.fresh("grown")
+    for number, day in enumerate(days[:-1], 1):
+        bench.pipetree("timeline", "add", day, grown)
+        if number == 1:
+            young = bench.fresh("young", grown)
+    adds = [
+        [
+            bench.pipetree("timeline", "add", day, bench.fresh(name, before))
+            for name, before, day in [("30", grown, days[-1]), ("2", young, days[1])]
+        ]
+        for _ in range(bench.rounds)
+    ]
+    report("The 30th `timeline add`", [pair[0] for pair in adds], "the second", [pair[1] for pair in adds])
+
+    rounds = []
+    for _ in range(bench.rounds):
+        ours, theirs, out = bench.fresh("ours"), bench.fresh("theirs"), bench.fresh("out") / "snapshots.parquet"
+        create = bench.pipetree("timeline", "create", copies, ours), bench.peer("timeline", theirs, copies)
+        back = bench.pipetree("timeline", "snapshots", ours, "--output", out), bench.peer("snapshots", theirs, "30")
+        require_equal("the timeline", str(parquet_rows(ours)), create[1].output)
+        require_equal("the snapshots", str(parquet_rows(out.parent)), back[1].output)
+        rounds.append((create, back))
+    for at, job in enumerate(["`timeline create` from 30 copies", "`timeline snapshots` of 30 copies"]):
+        report(job, [both[at][0] for both in rounds], "duckdb", [both[at][1] for both in rounds])
+    live, full = live_bytes(bench.folder / "state" / "30"), sum(day.stat().st_size for day in days)
+    print(
+        f"| The timeline's live files after 30 adds | 30 Parquet copies | {live / full:.3f} in size ({live >> 20} / {full >> 20} MiB) | |"
+    )
+
+
+def parquet_rows(folder: Path) -> int:
+    return int(duckdb.execute("SELECT count(*) FROM read_parquet(?)", [str(folder / "*.parquet")]).fetchall()[0][0])
+
+
+def live_bytes(table: Path) -> int:
+    sizes: dict[str, int] = {}
+    for commit in sorted(table.glob("_delta_log/*.json")):
+        for action in map(json.loads, commit.read_text().splitlines()):
+            if "add" in action:
+                sizes[action["add"]["path"]] = action["add"]["size"]
+            elif "remove" in action:
+                del sizes[action["remove"]["path"]]
+    return sum(sizes.values())
+
+
+def pipeline(bench: Bench) -> None:
+    small = extract(bench.data, 1000, 1)
+    tables = [
+        [bench.apply(bench.fresh("many"), small, SCD2, tables=count) for count in (500, 50)]
+        for _ in range(bench.rounds)
+    ]
+    report("500 small tables", [pair[0] for pair in tables], "50", [pair[1] for pair in tables])
+    landings = [bench.fresh(f"landing{count}") for count in (365, 36)]
+    for day in range(1, 366):
+        for landing in landings[: 2 if day <= 36 else 1]:
+            shutil.copy(
+                extract(bench.data, 1000, day), landing / f"{datetime.date(2023, 12, 31) + datetime.timedelta(day)}.csv"
+            )
+    fills = [
+        [bench.apply(bench.fresh("fill"), landing / "{date}.csv", SCD2) for landing in landings]
+        for _ in range(bench.rounds)
+    ]
+    report("A backfill of 365 small extracts", [pair[0] for pair in fills], "36", [pair[1] for pair in fills])
+
+
+def s3(bench: Bench) -> None:
+    """Run it through .ci/services, which starts a server on this machine and sets the variables."""
+    endpoint, bucket = os.environ["AWS_ENDPOINT_URL"], os.environ["PIPETREE_TEST_BUCKET"]
+    keys = f"{os.environ['AWS_ACCESS_KEY_ID']}:{os.environ['AWS_SECRET_ACCESS_KEY']}"
+    for day in (1, 2):
+        upload = [
+            "curl",
+            "-fsS",
+            "--aws-sigv4",
+            "aws:amz:us-east-1:s3",
+            "--user",
+            keys,
+            "-H",
+            "x-amz-content-sha256: UNSIGNED-PAYLOAD",
+        ]
+        subprocess.run(
+            [*upload, "-T", extract(bench.data, bench.rows, day), f"{endpoint}/{bucket}/bench/day{day}.csv"], check=True
+        )
+    local, rounds = loaded(bench, "local", bench.rows, SCD2), []
+    for _ in range(bench.rounds):
+        home, flags = bench.fresh("s3"), ["--warehouse", f"s3://{bucket}/{uuid.uuid4()}"]
+        remote = [bench.apply(home, f"s3://{bucket}/bench/day{day}.csv", SCD2, *flags) for day in (1, 2)]
+        rounds.append((remote[1], local()))
+        require_equal("S3", bench.versions(home, *flags), bench.versions(bench.folder / "state" / "day2"))
+    report(
+        "Day 2 with extract and warehouse on S3", [pair[0] for pair in rounds], "local", [pair[1] for pair in rounds]
+    )
+
+
+def cluster(bench: Bench) -> None:
+    """Run it through .ci/services, which starts a scheduler and two executors."""
+    for rows in (bench.rows // 5, bench.rows):
+        local, rounds = loaded(bench, "local", rows, SCD2), []
+        for _ in range(bench.rounds):
+            home = bench.fresh("cluster", bench.folder / "state" / "local-day1")
+            rounds.append(
+                (
+                    bench.apply(
+                        home, extract(bench.data, rows, 2), SCD2, "--cluster", os.environ["PIPETREE_TEST_CLUSTER"]
+                    ),
+                    local(),
+                )
+            )
+            require_equal("the cluster", bench.versions(home), bench.versions(bench.folder / "state" / "day2"))
+        report(
+            f"Day 2 on the cluster, {rows:,} rows; the client's memory",
+            [pair[0] for pair in rounds],
+            "local",
+            [pair[1] for pair in rounds],
+        )
+
+
+SUITES = {suite.__name__: suite for suite in [merge, dbt, variants, aging, memory, timeline, pipeline, s3, cluster]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary", type=Path, help="a release build of pipetree")
+    parser.add_argument("suites", nargs="+", choices=SUITES)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument(
+        "--folder",
+        type=Path,
+        default=Path(tempfile.gettempdir()) / "pipetree-bench",
+        help="keeps the extracts between runs",
+    )
+    arguments = parser.parse_args()
+    bench = Bench(arguments.binary.resolve(), arguments.folder.resolve(), arguments.rounds, arguments.rows)
+    print("| Job | Against | Time | Peak memory |\n| --- | --- | --- | --- |")
+    for name in arguments.suites:
+        SUITES[name](bench)
+        shutil.rmtree(bench.folder / "state")
+
+
+if __name__ == "__main__":
+    main()
