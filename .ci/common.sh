@@ -1,0 +1,26 @@
+# Sourced by the scripts beside it. Builds and tools live in the user's cache folder, so a fresh clone finds them again.
+
+cd "$(dirname "$0")/.."
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/pipetree
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
+mkdir -p "$cache"
+
+# Installs a program from conda-forge unless it is on the PATH: from_conda PROGRAM PACKAGE
+from_conda() {
+    export PATH=$PATH:$cache/$1/bin
+    command -v "$1" > /dev/null && return
+    if ! command -v micromamba > /dev/null; then
+        echo "$1 is missing. Put it on the PATH, or install micromamba, with which this script fetches it." >&2
+        exit 1
+    fi
+    micromamba create --quiet --yes --prefix "$cache/$1" --channel conda-forge "$2"
+}
+
+# Installs Debian packages unless a test passes: from_debian TEST PACKAGE...
+from_debian() {
+    bash -c "$1" > /dev/null 2>&1 && return
+    local as_root=()
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes "${@:2}"
+}
