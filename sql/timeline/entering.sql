@@ -5,7 +5,7 @@ SELECT
 {% endfor %}
     starts._at AS {{ from }},
     ends._at AS {{ to }},
-    stretches._count AS {{ count }}
+    stretches._copies AS {{ count }}
 FROM stretches
 JOIN timestamps AS starts ON starts._position = stretches._start
 JOIN timestamps AS ends ON ends._position = stretches._end

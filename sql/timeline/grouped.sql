@@ -1,13 +1,19 @@
--- Each row and count once, with its pieces. If they fill the whole way from the first to the last, it is one stretch.
+-- Each row once, with its pieces. Most rows are one plain stretch: their pieces have one count, no two lie in the same
+-- snapshot, and they fill the whole way from the first to the last.
 SELECT
 {% for c in columns %}
     {{ c }},
 {% endfor %}
-    _count,
+    min(_count) = max(_count)
+        AND array_length(array_distinct(array_agg(_first))) = count(*)
+        AND sum(_last - _first + 1) = max(_last) - min(_first) + 1 AS _is_plain,
+    min(_count) AS _copies,
     min(_first) AS _start,
     max(_last) AS _end,
-    sum(_last - _first + 1) < max(_last) - min(_first) + 1 AS _has_gaps,
     array_agg(_first) AS _firsts,
-    array_agg(_last) AS _lasts
+    array_agg(_last) AS _lasts,
+    array_agg(_count) AS _counts
 FROM pieces
-GROUP BY {% for c in columns %}{{ c }}, {% endfor %}_count
+{% if columns %}
+GROUP BY {{ columns | join(", ") }}
+{% endif %}

@@ -1,9 +1,11 @@
--- Where each row occurs, in pieces. The pieces of one row never overlap.
+-- Where each row occurs, in pieces: what is left of its stored stretches{{ "" if relisting else ", and each copy of it in an added snapshot" }}.
 SELECT {% for c in columns %}stored.{{ c }}, {% endfor %}stored.{{ count }} AS _count, remains._first, remains._last
 FROM {{ "leaving AS remains" if relisting else "remains" }}
 JOIN replaced AS stored ON stored.{{ from }} = remains.{{ from }} AND stored.{{ to }} = remains.{{ to }}
 {% if not relisting %}
 UNION ALL
-SELECT {% for c in columns %}{{ c }}, {% endfor %}_count, _position AS _first, _position AS _last
-FROM counted
+SELECT {% for c in columns %}snapshots.{{ c }}, {% endfor %}1 AS _count, timestamps._position AS _first, timestamps._position AS _last
+FROM timestamps
+JOIN snapshots ON snapshots._at = timestamps._at
+WHERE timestamps._is_added
 {% endif %}

@@ -85,7 +85,7 @@ fn refuse_rename(rules: &Rules, added: &[&Column], absent: &[String], absent_bef
     });
     let names: Vec<_> = come.iter().map(|column| column.name.as_str()).collect();
     Err(Error::schema(format!(
-        "the column {} is gone and {} is new, which looks like a rename",
+        "this looks like a rename: the extract no longer has {}, and now has {}",
         some_of(&gone),
         some_of(&names)
     ))

@@ -33,7 +33,7 @@ const TEMPLATES: &[(&str, &str)] = templates! {
     "scd2": ["late", "changes", "closed", "neighbours", "backdated", "too_early"],
     "timeline": [
         "snapshots", "undated", "known", "arrived", "repeats", "conflicts", "timestamps", "extents", "unlisted", "leaving",
-        "remains", "counted", "pieces", "grouped", "broken", "stretches", "entering", "counts", "relisted", "bordering",
+        "remains", "pieces", "grouped", "broken", "stretches", "entering", "counts", "relisted", "bordering",
         "relist_counts", "matching", "chosen", "expanded",
     ],
     "audit": ["valid_then", "versions", "closed_by_run", "opened_by_run", "keyed_diff", "keyless_diff"],

@@ -57,7 +57,6 @@ pub(super) fn add(timeline: &TimelineLayout, filter: Option<&Resolved>, variant:
     steps.add("timeline/leaving", Staged);
     steps.add("shared/replaced", Role::Replaced { staged: false });
     steps.add("timeline/remains", Staged);
-    steps.add("timeline/counted", View);
     join_pieces(&mut steps);
     steps.add("timeline/counts", Staged);
     let dated = match timeline.is_delivered {

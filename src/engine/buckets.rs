@@ -10,6 +10,7 @@ use datafusion::physical_expr::PhysicalExprRef;
 use parking_lot::Mutex;
 
 use super::spill::SpillFile;
+use super::stage::own_size;
 use super::{Resources, Stage, Staged};
 use crate::Result;
 
@@ -39,7 +40,7 @@ impl Buckets {
 
     pub fn push(&self, batch: RecordBatch) -> Result<()> {
         let mut waiting = self.waiting.lock();
-        waiting.1 += batch.columns().iter().map(|column| own_size(column.as_ref())).sum::<usize>();
+        waiting.1 += batch.columns().iter().map(own_size).sum::<usize>();
         waiting.0.push(batch);
         if waiting.1 < self.enough {
             return Ok(());
@@ -69,13 +70,5 @@ impl Buckets {
         let (rest, _) = std::mem::take(&mut *self.waiting.lock());
         self.deal(&rest)?;
         Ok(self.stages.iter().map(|stage| stage.finish(schema)).collect())
-    }
-}
-
-/// A column's size, without buffers that it only shares.
-fn own_size(column: &dyn arrow::array::Array) -> usize {
-    match arrow::array::AsArray::as_string_view_opt(column) {
-        Some(text) => 16 * column.len() + text.total_buffer_bytes_used(),
-        None => column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size()),
     }
 }

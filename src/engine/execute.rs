@@ -142,7 +142,8 @@ impl Evaluation {
             .project([ident(FILE_COLUMN)])?
             .distinct()?;
         let files = self.session.fetch(self.session.keep("files", files.build()?).await?, None).await?;
-        Ok(files.column(0).as_primitive::<UInt32Type>().values().iter().map(|&at| at as usize).collect())
+        let files = arrow::compute::cast(files.column(0), &arrow::datatypes::DataType::UInt32)?;
+        Ok(files.as_primitive::<UInt32Type>().values().iter().map(|&at| at as usize).collect())
     }
 
     /// The first rows of a step that has run.

@@ -7,6 +7,7 @@ mod execute;
 mod files;
 mod fold;
 mod memory;
+mod micros;
 mod query;
 mod scan;
 mod scratch;

@@ -93,6 +93,7 @@ impl Session {
             .with_config(config)
             .with_runtime_env(resources.runtime.clone())
             .with_default_features()
+            .with_analyzer_rule(Arc::new(super::micros::Micros))
             .with_physical_optimizer_rules(split_rule::rules(resources));
         let context = SessionContext::new_with_state(state.build());
         Self {
@@ -102,6 +103,14 @@ impl Session {
             #[cfg(feature = "cluster")]
             remote: None,
         }
+    }
+
+    /// Tells the session that equal rows lie far apart, as they do in daily copies.
+    ///
+    /// DataFusion would see only distinct rows at first, and give up grouping before it passes them on.
+    pub fn expecting_distant_repeats(mut self) -> Self {
+        self.state.config_mut().options_mut().execution.skip_partial_aggregation_probe_rows_threshold = 10_000_000;
+        self
     }
 
     pub(super) fn context(&self) -> &SessionContext {

@@ -1,15 +1,18 @@
 //! Batches on disk. Each column is its own Arrow stream, so a step that needs only the key reads only the key.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::buffer::{Buffer, MutableBuffer};
+use arrow::compute::cast;
+use arrow::datatypes::DataType;
 use arrow::ipc::reader::StreamDecoder;
 use arrow::ipc::writer::StreamWriter;
-use parking_lot::Mutex;
 
 use crate::{Error, Result};
 
@@ -17,46 +20,69 @@ use crate::{Error, Result};
 #[derive(Debug)]
 pub struct SpillFile {
     folder: PathBuf,
-    file: Mutex<Option<File>>,
+    file: OnceLock<io::Result<File>>,
+    length: AtomicU64,
 }
 
 impl SpillFile {
     /// The file is created by the first write.
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, file: Mutex::new(None) }
+        Self { folder, file: OnceLock::new(), length: AtomicU64::new(0) }
     }
 
-    fn with_file<T>(&self, work: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
-        let done = match &mut *self.file.lock() {
-            Some(file) => work(file),
-            none => tempfile::tempfile_in(&self.folder).and_then(|file| work(none.insert(file))),
-        };
-        done.map_err(|cause| {
-            Error::io(format!("spill rows to {}", self.folder.display()), &cause)
+    fn with_file(&self, work: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+        let failed = |cause: &io::Error| {
+            Error::io(format!("spill rows to {}", self.folder.display()), cause)
                 .with_help("set TMPDIR to a disk with room for three times the extract, or raise --memory-limit")
-        })
+        };
+        let file = self.file.get_or_init(|| tempfile::tempfile_in(&self.folder)).as_ref().map_err(failed)?;
+        work(file).map_err(|cause| failed(&cause))
     }
 
     /// Appends a batch, and tells where each column went.
     pub fn write(&self, batch: &RecordBatch, size: usize) -> Result<Vec<Range<u64>>> {
         let mut bytes = Vec::with_capacity(size + 2048 * batch.num_columns());
         let mut ranges = Vec::new();
-        for at in 0..batch.num_columns() {
-            let (start, column) = (bytes.len() as u64, batch.project(&[at])?);
+        for column in batch.columns() {
+            // Plain strings are smaller than views, and quicker to check when they are read.
+            let column =
+                if *column.data_type() == DataType::Utf8View { cast(column, &DataType::Utf8)? } else { column.clone() };
+            let (start, column) = (bytes.len() as u64, RecordBatch::try_from_iter([("", column)])?);
             StreamWriter::try_new(&mut bytes, column.schema_ref())?.write(&column)?;
             ranges.push(start..bytes.len() as u64);
         }
-        let offset =
-            self.with_file(|file| file.seek(SeekFrom::End(0)).and_then(|end| file.write_all(&bytes).map(|()| end)))?;
+        let offset = self.length.fetch_add(bytes.len() as u64, Relaxed);
+        self.with_file(|file| write_at(file, &bytes, offset))?;
         Ok(ranges.into_iter().map(|range| range.start + offset..range.end + offset).collect())
     }
 
-    pub fn read(&self, column: &Range<u64>) -> Result<ArrayRef> {
+    pub fn read(&self, column: &Range<u64>, kind: &DataType) -> Result<ArrayRef> {
         let mut bytes = MutableBuffer::from_len_zeroed(usize::try_from(column.end - column.start).unwrap_or(0));
-        self.with_file(|file| file.seek(SeekFrom::Start(column.start)).and_then(|_| file.read_exact(&mut bytes)))?;
+        self.with_file(|file| read_at(file, &mut bytes, column.start))?;
         let batch = StreamDecoder::new().decode(&mut Buffer::from(bytes))?;
-        batch
-            .and_then(|batch| batch.columns().first().cloned())
-            .ok_or_else(|| Error::io("read spilled rows", &io::ErrorKind::UnexpectedEof.into()))
+        let batch = batch.ok_or_else(|| Error::io("read spilled rows", &io::ErrorKind::UnexpectedEof.into()))?;
+        Ok(cast(batch.column(0), kind)?)
     }
+}
+
+#[cfg(unix)]
+fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::write_all_at(file, bytes, offset)
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, offset)
+}
+
+#[cfg(windows)]
+fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    let written = std::os::windows::fs::FileExt::seek_write(file, bytes, offset)?;
+    if written == bytes.len() { Ok(()) } else { Err(io::ErrorKind::WriteZero.into()) }
+}
+
+#[cfg(windows)]
+fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    let read = std::os::windows::fs::FileExt::seek_read(file, bytes, offset)?;
+    if read == bytes.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }

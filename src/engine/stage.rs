@@ -45,6 +45,14 @@ pub struct Staged {
     _reservation: MemoryReservation,
 }
 
+/// A column's size, without buffers that it only shares.
+pub(super) fn own_size(column: &ArrayRef) -> usize {
+    match column.as_string_view_opt() {
+        Some(text) => 16 * column.len() + text.total_buffer_bytes_used(),
+        None => column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_array_memory_size()),
+    }
+}
+
 /// The batch without the bytes of strings that are not its own, and its size then.
 ///
 /// A filter or join of string views keeps every buffer of its input alive, however few rows it lets through.
@@ -88,10 +96,10 @@ impl Stage {
         if batch.num_rows() == 0 {
             return Ok(());
         }
-        let (batch, size) = compact(batch)?;
+        let size = batch.columns().iter().map(own_size).sum();
         let part = match self.resources.try_stage(&self.reservation, size) {
-            true => Part::Memory(batch.columns().to_vec()),
-            false => Part::Disk(self.file.write(&batch, size)?),
+            true => Part::Memory(compact(batch)?.0.columns().to_vec()),
+            false => Part::Disk(self.file.write(batch, size)?),
         };
         let mut filled = self.filled.lock();
         filled.has_nulls.resize(batch.num_columns(), false);
@@ -150,7 +158,7 @@ impl Staged {
         let (rows, part) = &self.parts[batch];
         let column = |&at: &usize| match part {
             Part::Memory(arrays) => Ok(arrays[at].clone()),
-            Part::Disk(ranges) => self.file.read(&ranges[at]),
+            Part::Disk(ranges) => self.file.read(&ranges[at], self.schema.field(at).data_type()),
         };
         with_columns(schema.clone(), columns.iter().map(column).collect::<Result<_>>()?, *rows)
     }

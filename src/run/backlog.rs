@@ -38,6 +38,7 @@ impl Survey<'_> {
         // A timeline takes in an older date by itself.
         let last = state.last_extract.filter(|_| self.anew_from.is_none() && state.timeline.is_none());
         let mut backlog = Backlog { skipped: state.skipped_extracts.clone(), ..Backlog::default() };
+        backlog.notes.extend(extracts.iter().filter_map(|found| found.passed_over.clone()));
         backlog.skipped.retain(|date| Some(*date) != self.unskip);
         for date in self
             .skip

@@ -63,7 +63,9 @@ impl Prepared {
 
     pub fn session(&self, resources: &Arc<Resources>) -> Session {
         let stored: usize = self.inputs.target.files().iter().map(|file| file.rows).sum();
-        Session::new(resources, stored + self.extract.as_ref().map_or(0, |extract| extract.rows.rows()))
+        let session = Session::new(resources, stored + self.extract.as_ref().map_or(0, |extract| extract.rows.rows()));
+        let may_hold_copies = self.inputs.target.layout.timeline.as_ref().is_some_and(|timeline| timeline.is_delivered);
+        if may_hold_copies { session.expecting_distant_repeats() } else { session }
     }
 
     /// Fills `record` in as it goes, so that a failed run still tells what it read and ran.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use arrow::datatypes::DataType;
+use parking_lot::Mutex;
 
 use super::Habits;
 use crate::compile::audit;
@@ -16,6 +17,8 @@ use crate::{Error, Result};
 pub struct Expect {
     rename: HashMap<String, String>,
     exclude: HashSet<String>,
+    /// The names in `exclude` that a file has had.
+    excluded: Mutex<HashSet<String>>,
     pinned: HashMap<String, DataType>,
     stored: HashMap<String, Column>,
     /// The columns that an extract without any is taken to have.
@@ -53,6 +56,7 @@ impl Expect {
         Self {
             rename: rules.rename.iter().map(|(from, to)| (fold(from), to.clone())).collect(),
             exclude: rules.exclude_columns.iter().map(|name| fold(name)).collect(),
+            excluded: Mutex::default(),
             pinned: rules.columns.iter().map(|(name, kind)| (fold(name), kind.clone())).collect(),
             stored: stored.iter().map(|column| (fold(&column.name), column.clone())).collect(),
             usual: if stored.is_empty() { named.collect() } else { crate::types::names(stored) },
@@ -73,6 +77,14 @@ impl Expect {
             || self.rename.contains_key(&name)
     }
 
+    /// A misspelt name would let through the very column that was meant to stay out.
+    pub(super) fn note_on_exclusions(&self) -> Option<String> {
+        let mut unused: Vec<_> = self.exclude.difference(&self.excluded.lock()).cloned().collect();
+        unused.sort();
+        (!unused.is_empty())
+            .then(|| format!("exclude_columns: the extract has no column {}; check the spelling", some_of(&unused)))
+    }
+
     pub(super) fn header<'a>(&self, names: impl ExactSizeIterator<Item = &'a str>) -> Result<Header> {
         if names.len() > MAX_COLUMNS {
             return Err(too_many_columns());
@@ -84,9 +96,10 @@ impl Expect {
             let delivered = if delivered.is_empty() { &unnamed } else { delivered };
             let name = self.rename.get(&fold(delivered)).map_or(delivered, String::as_str);
             let folded = fold(name);
-            if [&fold(delivered), &folded].into_iter().any(|name| self.exclude.contains(name))
-                || (self.drops_audit_columns && audit::is_audit_column(name))
-            {
+            let excluded: Vec<_> =
+                [fold(delivered), folded.clone()].into_iter().filter(|name| self.exclude.contains(name)).collect();
+            if !excluded.is_empty() || (self.drops_audit_columns && audit::is_audit_column(name)) {
+                self.excluded.lock().extend(excluded);
                 continue;
             }
             if let Some(other) = seen.insert(folded.clone(), delivered.to_owned()) {

@@ -16,8 +16,13 @@ use crate::text::some_of;
 use crate::{Error, Result};
 
 const DATE: &str = r"\d{4}-\d{2}-\d{2}T\d{6}|\d{4}-\d{2}-\d{2}|\d{8}";
+/// Not a spelling that `{date}` takes, but surely meant as a date.
+const NEARLY_DATE: &str = r"\d{4}[-_.]\d{1,2}[-_.]\d{1,2}(?:[T_ ][\d:.-]*\dZ?)?";
 /// Stands for `{date}` while the glob becomes a regular expression.
 const DATE_MARK: &str = "PIPETREEDATEMARK";
+
+static DATES: LazyLock<regex::Regex> =
+    LazyLock::new(|| regex::Regex::new(&format!("(?-u){DATE}")).expect("the pattern is valid"));
 
 /// The files of one extract, in name order.
 #[derive(Debug, Clone, Default)]
@@ -25,6 +30,8 @@ pub struct Found {
     pub date: Option<Time>,
     pub files: Vec<FileRef>,
     pub notes: Vec<String>,
+    /// On the newest dated extract, a note about files whose date is misspelt.
+    pub passed_over: Option<String>,
 }
 
 impl Found {
@@ -69,17 +76,17 @@ impl Pattern {
             .build()
             .map_err(|e| wrong(e.kind().to_string()))?;
         let mut body = compiled.regex().trim_start_matches("(?-u)^").trim_end_matches('$').to_owned();
-        // An extension after a wildcard matches in any letter case.
-        if let Some(dot) = body
-            .rfind(r"\.")
-            .filter(|&dot| rest.contains('*') && body[dot + 2..].bytes().all(|b| b.is_ascii_alphanumeric()))
+        let is_plain = literal || !has_wildcard(&rest.replace("{object}", ""));
+        // An extension after a wildcard or a date matches in any letter case.
+        if let Some(dot) =
+            body.rfind(r"\.").filter(|&dot| !is_plain && body[dot + 2..].bytes().all(|b| b.is_ascii_alphanumeric()))
         {
             body.insert_str(dot, "(?i)");
         }
         let below = if glob.is_empty() { "(.+)" } else { "(?:/(.+))?" };
-        let regex = Regex::new(&format!("(?s-u)^(?:{}){below}$", body.replace(DATE_MARK, &format!("({DATE})"))));
+        let regex =
+            Regex::new(&format!("(?s-u)^(?:{}){below}$", body.replace(DATE_MARK, &format!("({DATE}|{NEARLY_DATE})"))));
         let depth = if glob.contains("**") { 32 } else { glob.matches('/').count() + 1 };
-        let is_plain = literal || !has_wildcard(&rest.replace("{object}", ""));
         let only_name = Some(rest.replace("{object}", object)).filter(|name| is_plain && !name.is_empty());
         Ok(Self { base, regex: regex.map_err(|_| wrong("it is too long".into()))?, depth, only_name })
     }
@@ -103,10 +110,15 @@ pub async fn find(place: &Place, object: &str, format: &Format, home: &Path) -> 
         list(&pattern, home, format).await.map_err(|error| discreet(error, place.secret.is_some()).at(&shown))?;
 
     let mut extracts = BTreeMap::<Option<Time>, (Found, Vec<String>)>::new();
+    let (mut misspelt, mut spellings) = (Vec::new(), BTreeMap::new());
     for entry in entries {
         let Some(groups) = pattern.regex.captures(entry.name.as_bytes()) else { continue };
         let text = |at: usize| groups.get(at).map(|group| String::from_utf8_lossy(group.as_bytes()).into_owned());
         let date = match text(1).filter(|_| place.is_dated()) {
+            Some(spelling) if DATES.find(&spelling).is_none_or(|date| date.len() < spelling.len()) => {
+                misspelt.push(if place.secret.is_some() { spelling } else { entry.name });
+                continue;
+            }
             Some(spelling)
                 if (2..groups.len() - 1).any(|at| {
                     text(at).as_deref().and_then(clock::parse_extract_date) != clock::parse_extract_date(&spelling)
@@ -120,7 +132,7 @@ pub async fn find(place: &Place, object: &str, format: &Format, home: &Path) -> 
             })?),
             None => None,
         };
-        let inside = text(groups.len() - 1);
+        let (spelling, inside) = (text(1).filter(|_| place.is_dated()), text(groups.len() - 1));
         let (found, left_out) = extracts.entry(date).or_default();
         let is_named = inside.is_none()
             && (is_literal || !has_wildcard(&place.pattern.replace("{object}", "").replace("{date}", "")));
@@ -158,6 +170,12 @@ pub async fn find(place: &Place, object: &str, format: &Format, home: &Path) -> 
                 format!("{shown}{}", date.map(|date| format!(" of {}", clock::show_time(date))).unwrap_or_default())
             }
         };
+        if let Some(spelling) =
+            spelling.filter(|spelling| spellings.entry(date).or_insert_with(|| spelling.clone()) != spelling)
+        {
+            return Err(Error::source(format!("{} and {shown} are both of {spelling}", found.shown()))
+                .with_help("a date has one extract; move one of them away"));
+        }
         found.date = date;
         found.files.push(FileRef {
             shown,
@@ -167,11 +185,17 @@ pub async fn find(place: &Place, object: &str, format: &Format, home: &Path) -> 
             address,
         });
     }
-    let extracts: Vec<_> = extracts
+    let mut extracts: Vec<_> = extracts
         .into_values()
         .filter(|(found, _)| !found.files.is_empty())
         .map(|both| tidy(both, place, format))
         .collect();
+    if let Some(newest) = extracts.last_mut().filter(|_| !misspelt.is_empty()) {
+        newest.passed_over = Some(format!(
+            "not read: {}; a date is spelled 2026-01-31, 20260131 or 2026-01-31T180000",
+            some_of(&misspelt)
+        ));
+    }
     if extracts.is_empty() && !place.is_dated() {
         return Err(nothing_at(&shown, format));
     }
@@ -310,8 +334,6 @@ pub async fn find_any(path: &str) -> Result<(Format, Found)> {
 
 /// The path with `{date}` that would name these files one by one, if they differ only by a date.
 pub fn looks_dated(names: &[&str]) -> Option<String> {
-    static DATES: LazyLock<regex::Regex> =
-        LazyLock::new(|| regex::Regex::new(&format!("(?-u){DATE}")).expect("the pattern is valid"));
     let undated = |name: &&str| {
         let date = DATES.find_iter(name).filter(|date| clock::parse_extract_date(date.as_str()).is_some()).last()?;
         Some(format!("{}{{date}}{}", &name[..date.start()], &name[date.end()..]))

@@ -108,6 +108,14 @@ impl Reader {
 
 impl Extract {
     fn new(delivery: Delivery, rows: Arc<Staged>, files: Vec<SourceFile>, expect: &Expect) -> Self {
-        Self { delivery, rows, files, notes: Vec::new(), guesses: Vec::new(), habits: expect.habits, title_lines: 0 }
+        Self {
+            delivery,
+            rows,
+            files,
+            notes: expect.note_on_exclusions().into_iter().collect(),
+            guesses: Vec::new(),
+            habits: expect.habits,
+            title_lines: 0,
+        }
     }
 }

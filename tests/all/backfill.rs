@@ -55,6 +55,17 @@ fn a_backfill_stops_at_a_bad_extract_and_goes_on_after_it() {
 }
 
 #[test]
+fn a_file_with_a_nearly_right_name_is_not_passed_over_in_silence() {
+    let table = Project::with_system(DATED, SNAPSHOT);
+    deliver(&table, &[("2025-1-3", "1,c"), ("2025-01-04T18:00:00", "1,d"), ("latest", "1,e")]);
+    table.write("in/2025-01-02.CSV", "id,v\n1,b\n");
+    table.apply(&[]).says(&["not read: 2025-01-04T18:00:00.csv, 2025-1-3.csv;"]);
+    assert_eq!(table.rows("v"), ["b"]);
+    deliver(&table, &[("20250102", "1,x")]);
+    table.apply(&[]).fails(&["in/2025-01-02.CSV and in/20250102.csv"]);
+}
+
+#[test]
 fn a_lifted_guard_holds_for_one_extract_and_a_future_date_is_refused() {
     let table = Project::with_system(DATED, SNAPSHOT);
     deliver(

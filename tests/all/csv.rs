@@ -34,6 +34,7 @@ fn variants() -> Vec<Vec<u8>> {
         separated("\t"),
         separated("|").replace('\n', "|\n"),
         separated(", "),
+        separated(", ").replace(", \"", ",\""),
         format!("sep=;\n{}", separated(";").replace("1234.5", "1.234,5").replace("3.25", "3,25")),
         format!("Stock list\nMade on Monday,,,,,\n\n{}\n,,,,,\n", CLEAN.replace("id,name", " ID ,\"NAME\"")),
         CLEAN
@@ -160,6 +161,16 @@ fn a_malformed_delivery_is_refused_with_its_place_and_the_setting_that_helps() {
     std::fs::remove_file(table.path("in.csv")).unwrap();
     golden("messages_csv", &(messages.join("\n") + "\n" + &table.apply(&[]).fails(&[]).stderr));
     assert_eq!(table.query("SELECT count(*) FROM _meta.pipeline_run_log WHERE status = 'failed'"), ["14"]);
+}
+
+#[test]
+fn an_error_blames_the_value_that_is_wrong_and_a_change_of_habit_is_noted() {
+    let table = Project::new(&format!("{SCD1}, columns: {{ p: \"decimal(10,2)\" }}"));
+    table.load("id,p\n1,1.125\n2,3.99\n").fails(&["line 2, column p: `1.125` does not fit"]);
+    table.load("id,p\n1,1.125\n").fails(&["`1.125` does not fit"]);
+    table.load("id,v\nA,a\nid,v\nB,b\n").fails(&["line 3: the header comes again"]);
+    table.load("id,day\n1,13/01/2026\n").ok();
+    table.load("id,day\n1,01/13/2026\n").says(&["day and month are in another order"]).counts(&[("unchanged", 1)]);
 }
 
 #[test]

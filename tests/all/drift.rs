@@ -93,4 +93,5 @@ fn an_excluded_column_is_never_read_or_stored() {
     let table = Project::new(&format!("source: {{ system: erp, exclude_columns: [SSN] }}, {SCD1}"));
     table.load("id,ssn\n1,01/02/2026\n").ok();
     assert_eq!(table.rows("*"), ["1 | r1 | r1 | false | r1 | erp"]);
+    table.load("id,snn\n1,a\n").says(&["exclude_columns: the extract has no column ssn"]);
 }

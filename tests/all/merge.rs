@@ -131,6 +131,15 @@ fn conditions_take_any_letter_case_backticks_and_spark_operators() {
 }
 
 #[test]
+fn conditions_and_queries_take_the_last_day_of_the_calendar() {
+    let table = Project::new(&format!("{SCD2}, merge: {{ delete_when: \"until < '9999-12-31'\" }}"));
+    table.load("id,until\n1,2026-01-31 10:00:00\n2,9999-12-31 23:59:59\n").ok();
+    let ends = "id, coalesce(_valid_to, timestamp '9999-12-31 00:00:00') AS a, until > date '9999-12-30' AS b, _valid_from < now() AS c";
+    assert_eq!(table.rows(ends), ["2 | 9999-12-31T00:00:00Z | true | true"]);
+    assert_eq!(table.rows("CAST(86400 * id AS TIMESTAMP) AS t"), ["1970-01-03T00:00:00"]);
+}
+
+#[test]
 fn a_condition_may_read_a_column_that_has_had_no_value_yet() {
     let table = Project::new(&format!("{SCD1}, merge: {{ delete_when: gone = true }}"));
     table.load("id,gone\n1,\n2,\n").ok();

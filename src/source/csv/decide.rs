@@ -2,7 +2,7 @@
 
 use arrow::datatypes::DataType;
 
-use super::evidence::{Evidence, Witness};
+use super::evidence::{Candidate, Evidence, Witness};
 use crate::config::{CsvOptions, SchemaPolicy};
 use crate::source::Habits;
 use crate::source::expect::{Header, Wish};
@@ -93,6 +93,19 @@ pub fn decide(header: &Header, evidence: &[Evidence], setting: &Setting<'_>, is_
     }
     if setting.options.date_formats.is_empty() {
         decision.habits.dates = known.dates.or(setting.habits.dates);
+    }
+    let is_flipped = |old: Option<char>, new: Option<char>| old.is_some() && old != new;
+    let marks = [setting.habits, decision.habits].map(|habits| habits.numbers.map(|style| style.decimal));
+    if is_flipped(marks[0], marks[1]) {
+        decision
+            .notes
+            .push("the decimal mark is not the one of earlier files; set `decimal` if it must stay the same".into());
+    }
+    if setting.habits.dates.is_some() && setting.habits.dates != decision.habits.dates {
+        decision.notes.push(
+            "day and month are in another order than in earlier files; set `date_format` if it must stay the same"
+                .into(),
+        );
     }
     for column in &columns {
         let choice = column.choose(known, setting, is_final)?;
@@ -233,6 +246,11 @@ impl<'a> Column<'a> {
         let only_spaced = self.numbers.iter().all(|(reading, _)| matches!(reading.numbers.thousands, Some(' ' | '\'')));
         match reading {
             Some(reading) => Verdict::Read(reading.clone()),
+            None if self.settled_kind().is_some()
+                && self.numbers.iter().all(|(reading, fraction)| !fraction && !setting.allows(reading.numbers)) =>
+            {
+                Verdict::NoFit
+            }
             None if only_spaced && self.settled_kind().is_none() => Verdict::NoFit,
             None => {
                 let help = format!(
@@ -264,7 +282,7 @@ impl<'a> Column<'a> {
             {
                 return Verdict::NoFit;
             }
-            None => "\"%d/%m/%y\"",
+            None => "\"%d/%m/%y\" for a two-digit year; if the order differs between rows or files, correct them",
         };
         let help = format!(
             "set `date_format` on the system, such as {example}; or keep it as text with {}",
@@ -282,16 +300,22 @@ impl<'a> Column<'a> {
         )
     }
 
-    /// Blames the value that ruled out the last reading.
+    /// Blames the value that ruled out the last likely reading.
     fn misfit(&self, kind: &DataType, setting: &Setting<'_>) -> Error {
-        let witness = self.evidence.candidates.iter().filter_map(|candidate| candidate.misfit.as_ref()).max();
+        let is_likely = |candidate: &&Candidate| {
+            let style = candidate.style();
+            setting.allows(style)
+                && (style.thousands.is_none() || candidate.has_fraction || setting.options.numbers == Some(style))
+        };
+        let witness =
+            self.evidence.candidates.iter().filter(is_likely).filter_map(|candidate| candidate.misfit.as_ref()).max();
         let is_number = witness.is_some_and(|w| w.value.parse::<f64>().is_ok() && w.value.contains(['.', 'e', 'E']));
         let otherwise = match kind {
             _ if is_number && self.wish.pinned.is_none() && setting.policy != SchemaPolicy::Evolve => {
                 "`schema_policy: evolve` would widen the column"
             }
             _ if is_number && self.wish.is_key => "a key is never widened to a fraction",
-            _ if is_number => "a decimal type with enough digits also holds it",
+            _ if is_number => "a decimal type with enough digits also holds it, unless `decimal` names another mark",
             kind if kind.is_numeric() => "for another spelling set `decimal`, `thousands` or `null_values`",
             kind if kind.is_temporal() => "for another spelling set `date_format`, `timestamp_format` or `null_values`",
             _ => "if it means NULL, set `null_values`",

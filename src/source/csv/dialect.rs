@@ -167,8 +167,8 @@ fn read_header(text: &[u8], plain: Syntax) -> Result<Dialect> {
     let quotes = Quotes::scan(sample, padded);
     let mut following =
         quotes.separators(sample, plain.delimiter).take(5000).map(|at| sample.get(at + 1).copied().unwrap_or(b'\n'));
-    let is_padded =
-        following.next() == Some(b' ') && following.all(|next| next == plain.delimiter || b" \r\n".contains(&next));
+    let is_padded = following.next() == Some(b' ')
+        && following.all(|next| next == plain.delimiter || Some(next) == plain.quote || b" \r\n".contains(&next));
     let syntax = if is_padded { padded } else { plain };
 
     let mut records = Records::default();

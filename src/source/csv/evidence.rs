@@ -204,6 +204,10 @@ impl Candidate {
         Ok(())
     }
 
+    pub fn style(&self) -> NumberStyle {
+        self.reading.numbers
+    }
+
     /// The reading, if no value has spoken against it.
     pub fn viable(&self) -> Option<Reading> {
         let kind = match &self.reading.kind {

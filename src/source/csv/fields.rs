@@ -85,6 +85,10 @@ impl<'a> Fields<'a> {
                     );
                 }
             }
+            if names.len() > 1 && records.fields(row).take(names.len()).eq(names.iter().map(String::as_bytes)) {
+                let help = "several exports seem to be joined in one file; deliver them as files of a folder, or with one header";
+                return Err(Error::source("the header comes again").with_help(help).at(place(row, usize::MAX)));
+            }
             let has = records.width(row);
             if has == *width && has == names.len() {
                 continue;

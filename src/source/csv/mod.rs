@@ -54,7 +54,7 @@ pub fn read(reader: &Reader, options: &CsvOptions, files: &[Fetched]) -> Result<
             let rows = pass.stage.finish(&types::schema_of(&columns));
             let mut extract =
                 Extract::new(Delivery { columns, unread: header.unread.clone() }, rows, pass.files, &reader.expect);
-            extract.notes = [pass.notes, decision.notes, null_notes(&header, &pass.null_words)].concat();
+            extract.notes.extend([pass.notes, decision.notes, null_notes(&header, &pass.null_words)].concat());
             extract.guesses = [pass.guesses, decision.guesses].concat();
             (extract.habits, extract.title_lines) = (decision.habits, pass.title_lines);
             return Ok(extract);
