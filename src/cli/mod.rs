@@ -164,7 +164,7 @@ async fn run(Cli { place, command }: Cli) -> Result<bool> {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     // A panic ends as an error of the table or the command that it hit, and is reported there.
-    if std::env::var_os("RUST_BACKTRACE").is_none() {
+    if std::env::var_os("RUST_BACKTRACE").is_none() && !matches!(cli.command, Command::Cluster(_)) {
         std::panic::set_hook(Box::new(|_| ()));
     }
     let work = move || {

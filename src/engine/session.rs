@@ -169,7 +169,7 @@ impl Session {
         }
         #[cfg(feature = "cluster")]
         if let Some(remote) = &self.remote {
-            return remote.keep(name, optimized).await;
+            return remote.keep(self, name, optimized).await;
         }
         self.stage(&optimized).await?.plan(name)
     }

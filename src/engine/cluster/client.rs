@@ -4,14 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow::array::AsArray;
-use arrow::datatypes::UInt64Type;
+use arrow::datatypes::{FieldRef, UInt64Type};
 use ballista::prelude::{SessionConfigExt, SessionContextExt};
+use datafusion::common::tree_node::Transformed;
+use datafusion::common::{ScalarValue, TableReference};
 use datafusion::dataframe::DataFrameWriteOptions;
 use datafusion::error::DataFusionError;
 use datafusion::execution::object_store::{DefaultObjectStoreRegistry, ObjectStoreRegistry};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SessionState, SessionStateBuilder};
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, lit};
 use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
 use object_store::ObjectStore;
 use url::Url;
@@ -78,9 +80,26 @@ pub async fn check_ready(url: &str) -> Result<()> {
     }
 }
 
+/// A relation without rows loses its columns on the way to the scheduler. A row of NULLs that is filtered out does not.
+fn sendable(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let spell_out = |node: LogicalPlan| match &node {
+        LogicalPlan::EmptyRelation(nothing) if !nothing.produce_one_row && !nothing.schema.fields().is_empty() => {
+            let null = |(table, field): (Option<&TableReference>, &FieldRef)| {
+                Ok(lit(ScalarValue::try_from(field.data_type())?).alias_qualified(table.cloned(), field.name()))
+            };
+            let nulls = nothing.schema.iter().map(null).collect::<datafusion::error::Result<Vec<_>>>()?;
+            LogicalPlanBuilder::empty(true).project(nulls)?.filter(lit(false))?.build().map(Transformed::yes)
+        }
+        _ => Ok(Transformed::no(node)),
+    };
+    Ok(plan.transform_up_with_subqueries(spell_out)?.data)
+}
+
 pub struct Client {
     url: String,
     state: SessionState,
+    /// The same without an optimizer, so that a plan is sent as it is.
+    sending: SessionState,
 }
 
 impl Client {
@@ -101,22 +120,25 @@ impl Client {
             ("parquet.dictionary_page_size_limit", (64 << 10).to_string()),
         ];
         settings.iter().try_for_each(|(name, value)| options.set(&format!("datafusion.execution.{name}"), value))?;
+        // The adaptive planner can loop for ever on a stage that turns out empty, and those are common here.
+        options.set("ballista.planner.adaptive.enabled", "false")?;
         let state =
             SessionStateBuilder::new().with_config(config).with_runtime_env(runtime()?).with_default_features().build();
-        Ok(Self {
-            url: url.to_owned(),
-            state: SessionContext::remote_with_state(&format!("df://{host}:{port}"), state).await?.state(),
-        })
+        let state = SessionContext::remote_with_state(&format!("df://{host}:{port}"), state).await?.state();
+        let sending = SessionStateBuilder::new_from_existing(state.clone()).with_optimizer_rules(Vec::new()).build();
+        Ok(Self { url: url.to_owned(), state, sending })
     }
 
     pub fn optimize(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
         Ok(self.state.optimize(plan)?)
     }
 
-    /// Has an executor write the rows into a folder, and tells how many there were.
+    /// Has an executor write an optimized plan's rows into a folder, and tells how many there were.
     pub async fn copy(&self, rows: LogicalPlan, folder: &Location) -> Result<usize> {
         let options = DataFrameWriteOptions::new().with_single_file_output(false);
-        let counts = DataFrame::new(self.state.clone(), rows).write_parquet(folder.url().as_str(), options, None).await;
+        let counts = DataFrame::new(self.sending.clone(), sendable(rows)?)
+            .write_parquet(folder.url().as_str(), options, None)
+            .await;
         let counts = counts.map_err(|error| self.failed(&error))?;
         let counts = counts.iter().filter_map(|batch| batch.columns().first()?.as_primitive_opt::<UInt64Type>());
         Ok(usize::try_from(counts.flatten().flatten().sum::<u64>()).unwrap_or(usize::MAX))

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
 use datafusion::catalog::view::ViewTable;
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::file_format::parquet::ParquetFormat;
 use datafusion::datasource::listing::{ListingOptions, ListingTable, ListingTableConfig, ListingTableUrl};
 use datafusion::datasource::provider_as_source;
@@ -38,6 +39,12 @@ pub struct Remote {
 /// String views are costly to send between executors.
 fn plain(kind: &DataType) -> DataType {
     if *kind == TEXT || kind.is_null() { DataType::Utf8 } else { kind.clone() }
+}
+
+/// The columns, in types that a file can have.
+fn storable(schema: &Schema) -> Vec<Column> {
+    let stored = |field: &Arc<Field>| Column::new(field.name(), types::plain_type(field.data_type()).unwrap_or(TEXT));
+    schema.fields().iter().map(stored).collect()
 }
 
 fn listing(location: &Location, schema: &Schema, files: &[DataFile]) -> Result<Arc<dyn TableProvider>> {
@@ -109,7 +116,7 @@ impl Remote {
 
     async fn upload(session: &Session, name: &str, rows: &LogicalPlan) -> Result<LogicalPlan> {
         let folder = session.remote.as_ref().ok_or_else(|| Error::sql("there is no cluster"))?.folder(name);
-        let files = NewFiles::new(&folder, &types::columns_of(rows.schema().as_arrow()), Split::None);
+        let files = NewFiles::new(&folder, &storable(rows.schema().as_arrow()), Split::None);
         let streams = session.streams(rows).await?;
         let writers = streams.len();
         write_files(streams, Vec::new(), writers, &files).await?;
@@ -117,7 +124,16 @@ impl Remote {
     }
 
     fn read(name: &str, folder: &Location, schema: &SchemaRef, files: &[DataFile]) -> Result<LogicalPlan> {
-        if files.is_empty() { no_rows(schema) } else { Ok(scan(name, listing(folder, schema, files)?)?.build()?) }
+        if files.is_empty() {
+            return no_rows(schema);
+        }
+        // A bare NULL is stored as text, and must be a bare NULL again for the steps after this one.
+        let as_it_was = |field: &Arc<Field>| {
+            if field.data_type().is_null() { lit(ScalarValue::Null).alias(field.name()) } else { ident(field.name()) }
+        };
+        Ok(scan(name, listing(folder, &types::schema_of(&storable(schema)), files)?)?
+            .project(schema.fields().iter().map(as_it_was))?
+            .build()?)
     }
 
     pub fn target_rows(&self, target: &Target, chosen: &dyn Fn(usize) -> bool) -> Result<LogicalPlan> {
@@ -151,16 +167,26 @@ impl Remote {
     }
 
     /// Stages a step's rows.
-    pub async fn keep(&self, name: &str, rows: LogicalPlan) -> Result<LogicalPlan> {
+    pub async fn keep(&self, session: &Session, name: &str, rows: LogicalPlan) -> Result<LogicalPlan> {
         if !does_work(&rows)? {
             return Ok(rows);
         }
-        let stored =
-            |field: &Arc<Field>| Column::new(field.name(), types::plain_type(field.data_type()).unwrap_or(TEXT));
-        let (columns, folder): (Vec<_>, _) = (rows.schema().fields().iter().map(stored).collect(), self.folder(name));
+        // A step over `run` alone is a few constants.
+        let stop_at_scan = |node: &LogicalPlan| {
+            Ok(if matches!(node, LogicalPlan::TableScan(_)) {
+                TreeNodeRecursion::Stop
+            } else {
+                TreeNodeRecursion::Continue
+            })
+        };
+        if rows.apply_with_subqueries(stop_at_scan)? != TreeNodeRecursion::Stop {
+            return Self::upload(session, name, &rows).await;
+        }
+        let schema = rows.schema().inner().clone();
+        let (columns, folder) = (storable(&schema), self.folder(name));
         let files = NewFiles::new(&folder, &columns, Split::None);
         self.copy(typed(rows.into(), &columns)?.build()?, &files, true).await?;
-        Self::read(name, &folder.location, &types::schema_of(&columns), &files.finished())
+        Self::read(name, &folder.location, &schema, &files.finished())
     }
 
     async fn copy(&self, rows: LogicalPlan, files: &NewFiles, first_group: bool) -> Result<usize> {

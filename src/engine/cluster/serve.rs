@@ -75,6 +75,10 @@ pub async fn serve_executor(
         vcores: tasks.unwrap_or(usual.vcores),
         work_dir: Some(work_dir.unwrap_or_else(|| scratch.path().join("shuffle")).to_string_lossy().into_owned()),
         executor_heartbeat_interval_seconds: HEARTBEAT_SECONDS,
+        // Ballista's own list lacks the functions on lists, which timelines use.
+        override_function_registry: Some(Arc::new(
+            (&SessionStateBuilder::new().with_default_features().build()).into(),
+        )),
         override_runtime_producer: Some(Arc::new(|_| runtime())),
         ..usual
     };
