@@ -27,6 +27,7 @@ def duckdb_merge(state: Path, extract: str) -> str:
     """An scd2 snapshot merge by hand, on DuckDB's own file format."""
     equal = " AND ".join(f"(delivered.{name} IS NOT DISTINCT FROM product.{name})" for name in ["id", *VALUES])
     with duckdb.connect(str(state / "store.duckdb")) as connection:
+        connection.execute("SET enable_progress_bar = false")
         if not connection.execute("SHOW TABLES").fetchall():
             connection.execute(
                 "CREATE TABLE product AS SELECT *, now() AS since, NULL::TIMESTAMPTZ AS until FROM read_csv(?)",
@@ -66,6 +67,7 @@ def copy_out(state: Path, query: str, name: str) -> str:
     with duckdb.connect(
         config={"temp_directory": str(state / "spill"), "preserve_insertion_order": False}
     ) as connection:
+        connection.execute("SET enable_progress_bar = false")
         count = connection.execute(f"COPY ({query}) TO ? (FORMAT parquet)", [str(state / name)]).fetchone()
         return str(count and count[0])
 

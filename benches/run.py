@@ -93,13 +93,20 @@ def aging(bench: Bench) -> None:
     report(f"Day 100, {rows:,} rows", [old for old, _ in rounds], "day 2", [young for _, young in rounds])
 
 
+def tenfold(bench: Bench, name: str, table: dict[str, object]) -> None:
+    small, large = bench.fresh("small"), bench.fresh("large")
+    for day, job in enumerate(["First load", "Day 2"], 1):
+        base = bench.apply(small, extract(bench.data, bench.rows, day), table)
+        limited = bench.apply(large, extract(bench.data, bench.rows * 10, day), table, "--memory-limit", "4GiB")
+        report(f"{job}, {name}, {bench.rows * 10:,} rows under 4 GiB", [limited], f"{bench.rows:,} rows", [base])
+
+
 def memory(bench: Bench) -> None:
-    for name, table in {"scd2": SCD2, "timeline": dict[str, object](strategy="timeline")}.items():
-        small, large = bench.fresh("small"), bench.fresh("large")
-        for day, job in enumerate(["First load", "Day 2"], 1):
-            base = bench.apply(small, extract(bench.data, bench.rows, day), table)
-            limited = bench.apply(large, extract(bench.data, bench.rows * 10, day), table, "--memory-limit", "4GiB")
-            report(f"{job}, {name}, {bench.rows * 10:,} rows under 4 GiB", [limited], f"{bench.rows:,} rows", [base])
+    tenfold(bench, "scd2", SCD2)
+
+
+def timeline_memory(bench: Bench) -> None:
+    tenfold(bench, "timeline", {"strategy": "timeline"})
 
 
 def timeline(bench: Bench) -> None:
@@ -114,7 +121,7 @@ def timeline(bench: Bench) -> None:
             bench.pipetree("timeline", "add", day, bench.fresh(name, before))
             for name, before, day in [("30", grown, days[-1]), ("2", young, days[1])]
         ]
-        for _ in range(bench.rounds)
+        for _ in range(3 * bench.rounds)
     ]
     report("The 30th `timeline add`", [pair[0] for pair in adds], "the second", [pair[1] for pair in adds])
 
@@ -221,7 +228,10 @@ def cluster(bench: Bench) -> None:
         )
 
 
-SUITES = {suite.__name__: suite for suite in [merge, dbt, variants, aging, memory, timeline, pipeline, s3, cluster]}
+SUITES = {
+    suite.__name__: suite
+    for suite in [merge, dbt, variants, aging, memory, timeline, timeline_memory, pipeline, s3, cluster]
+}
 
 
 def main() -> None:

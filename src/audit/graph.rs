@@ -46,8 +46,9 @@ pub fn lay_out(tables: &[Arc<TableConfig>]) -> Graph {
         cells.push((column, row));
         edges.extend(parents.into_iter().map(|parent| {
             let ((x1, y1), (x2, y2)) = (corner(parent), corner((column, row)));
-            let (x1, y1, y2, bend) = (x1 + NODE_WIDTH, y1 + 14, y2 + 14, COLUMN_GAP / 2);
-            format!("M{x1} {y1}C{} {y1} {} {y2} {x2} {y2}", x1 + bend, x2 - bend)
+            let (x1, y1, y2, middle) = (x1 + NODE_WIDTH, y1 + 14, y2 + 14, x2 - COLUMN_GAP / 2);
+            // It bends only in the last gap, so that it does not seem to end at a table on the way.
+            format!("M{x1} {y1}H{}C{middle} {y1} {middle} {y2} {x2} {y2}", x2 - COLUMN_GAP)
         }));
     }
     let node = |(table, &cell): (&Arc<TableConfig>, &(usize, usize))| {
