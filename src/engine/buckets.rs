@@ -10,7 +10,7 @@ use datafusion::physical_expr::PhysicalExprRef;
 use parking_lot::Mutex;
 
 use super::spill::SpillFile;
-use super::stage::own_size;
+use super::stage::{own_size, trim_nested};
 use super::{Resources, Stage, Staged};
 use crate::Result;
 
@@ -39,6 +39,7 @@ impl Buckets {
     }
 
     pub fn push(&self, batch: RecordBatch) -> Result<()> {
+        let batch = trim_nested(&batch)?;
         let mut waiting = self.waiting.lock();
         waiting.1 += batch.columns().iter().map(own_size).sum::<usize>();
         waiting.0.push(batch);

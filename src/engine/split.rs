@@ -27,7 +27,7 @@ use parking_lot::Mutex;
 use super::buckets::Buckets;
 use super::scan::properties;
 use super::session::drain;
-use super::stage::{Order, compact, with_columns};
+use super::stage::{Order, compact, trim_nested, with_columns};
 use super::{Resources, Staged};
 use crate::{Error, Result};
 
@@ -193,7 +193,7 @@ impl BuildSide {
         if self.held.lock().is_none() {
             return self.buckets.push(batch.clone());
         }
-        let (batch, size) = compact(batch)?;
+        let (batch, size) = compact(&trim_nested(batch)?)?;
         let needed = 2 * size + TABLE_BYTES_PER_ROW * batch.num_rows();
         let mut held = self.held.lock();
         if let Some(batches) = held.as_mut()

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
+use arrow::array::{Array, ArrayRef, AsArray, MutableArrayData, RecordBatch, RecordBatchOptions, make_array};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::execution::memory_pool::MemoryReservation;
 use parking_lot::Mutex;
@@ -43,6 +43,22 @@ pub struct Staged {
     parts: Vec<(usize, Part)>,
     file: Arc<SpillFile>,
     _reservation: MemoryReservation,
+}
+
+/// The batch with its nested columns copied, if they are slices.
+///
+/// A slice of a list keeps all items of the whole, and Arrow sizes every copy of it by those.
+pub(super) fn trim_nested(batch: &RecordBatch) -> Result<RecordBatch> {
+    let trim = |column: &ArrayRef| {
+        if !column.data_type().is_nested() {
+            return Ok(column.clone());
+        }
+        let data = column.to_data();
+        let mut copy = MutableArrayData::new(vec![&data], false, data.len());
+        copy.try_extend(0, 0, data.len())?;
+        Ok(make_array(copy.freeze()))
+    };
+    with_columns(batch.schema(), batch.columns().iter().map(trim).collect::<Result<_>>()?, batch.num_rows())
 }
 
 /// A column's size, without buffers that it only shares.
@@ -96,6 +112,7 @@ impl Stage {
         if batch.num_rows() == 0 {
             return Ok(());
         }
+        let batch = &trim_nested(batch)?;
         let size = batch.columns().iter().map(own_size).sum();
         let part = match self.resources.try_stage(&self.reservation, size) {
             true => Part::Memory(compact(batch)?.0.columns().to_vec()),
