@@ -239,14 +239,15 @@ impl Study {
     }
 }
 
-pub fn config_text(studies: &[Study]) -> String {
+pub fn config_text(studies: &[Study], warehouse: Option<&str>, home: &Path) -> String {
+    let warehouse = warehouse.map_or_else(|| "warehouse".into(), |given| yaml_scalar(&seen_from(home, given)));
     let systems: String = studies.iter().map(Study::system).collect();
     let tables: Vec<_> = studies.iter().map(Study::table).collect();
     format!(
         "# `pipetree plan` shows the SQL for this config, and `pipetree apply` runs it. Paths start at this file's folder.
 
 defaults:
-  warehouse: warehouse  # The folder or s3:// URL for the Delta tables.
+  warehouse: {warehouse}  # The folder or s3:// URL for the Delta tables.
 
 systems:
 {systems}

@@ -61,7 +61,7 @@ pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) ->
     match nearest(word, known.iter().copied()) {
         Some(other) if known.len() == 1 || likeness(word, other) > 0.4 => format!("did you mean `{other}`?"),
         Some(_) => format!("did you mean one of {}?", some_of(&known)),
-        None => "there is none yet.".to_owned(),
+        None => "there is none to choose from.".to_owned(),
     }
 }
 

@@ -185,7 +185,15 @@ pub fn report_run(run: &Run, format: Format, dry_run: bool) -> bool {
         parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
     match dry_run {
         true => output::say(&format!("Dry run: {}. Nothing was written.", parts.join(", "))),
-        false => output::say(&format!("Run {}: {}.", run.execution_id, parts.join(", "))),
+        false => {
+            // Each dated extract is a run. The last id is the one that stands for the tables as they are now.
+            let last = run.tables.iter().map(|table| table.execution_id).max().filter(|last| *last > run.execution_id);
+            let ids = last.map_or_else(
+                || format!("Run {}", run.execution_id),
+                |last| format!("Runs {} to {last}", run.execution_id),
+            );
+            output::say(&format!("{ids}: {}.", parts.join(", ")));
+        }
     }
     run.succeeded()
 }

@@ -128,6 +128,15 @@ fn key_argument(text: &str) -> Result<(String, String), String> {
         .ok_or_else(|| "write it as COLUMN=VALUE".to_owned())
 }
 
+/// A URL would otherwise become a local folder named `s3:`.
+fn local_path(text: &str) -> Result<PathBuf, &'static str> {
+    if text.contains("://") {
+        Err("this must be a local path; copy the result to its URL afterwards")
+    } else {
+        Ok(text.into())
+    }
+}
+
 fn size_argument(text: &str) -> Result<u64, String> {
     let size = text.parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64()).filter(|&bytes| bytes >= 1 << 20);
     size.ok_or_else(|| "write a size of at least 1MiB, such as 512MiB or 2GiB".to_owned())
@@ -136,7 +145,7 @@ fn size_argument(text: &str) -> Result<u64, String> {
 /// Tells whether all went well.
 async fn run(Cli { place, command }: Cli) -> Result<bool> {
     match command {
-        Command::New(arguments) => new::run(arguments, &place.config).await,
+        Command::New(arguments) => new::run(arguments, &place.config, place.warehouse.as_deref()).await,
         Command::Validate(arguments) => validate::run(&arguments, &place.pipeline_with_warnings()?),
         Command::Plan(arguments) => plan::run(arguments, &place.pipeline_with_warnings()?).await,
         Command::Apply(arguments) => apply::run(arguments, &place.pipeline_with_warnings()?).await,

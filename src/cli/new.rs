@@ -14,7 +14,7 @@ pub struct Arguments {
     files: Vec<String>,
 }
 
-pub async fn run(arguments: Arguments, config: &Path) -> Result<bool> {
+pub async fn run(arguments: Arguments, config: &Path, warehouse: Option<&str>) -> Result<bool> {
     let exists = || {
         Error::config(format!("{} exists already", config.display()))
             .with_help("name another file with --config; `new` never overwrites one")
@@ -22,10 +22,12 @@ pub async fn run(arguments: Arguments, config: &Path) -> Result<bool> {
     if config.exists() {
         return Err(exists());
     }
-    let tables = scaffold::study(&arguments.files, config.parent().unwrap_or(Path::new(""))).await?;
+    let home = config.parent().unwrap_or(Path::new(""));
+    let tables = scaffold::study(&arguments.files, home).await?;
     let folder = config.parent().map_or(Ok(()), std::fs::create_dir_all);
-    let written =
-        folder.and_then(|()| std::fs::File::create_new(config)?.write_all(scaffold::config_text(&tables).as_bytes()));
+    let written = folder.and_then(|()| {
+        std::fs::File::create_new(config)?.write_all(scaffold::config_text(&tables, warehouse, home).as_bytes())
+    });
     written.map_err(|cause| {
         if cause.kind() == std::io::ErrorKind::AlreadyExists {
             exists()

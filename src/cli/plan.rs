@@ -10,16 +10,16 @@ use crate::{Pipeline, PlanOptions, Result, Selection, TablePlan};
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Save each table's SQL as DIR/<schema>.<table>.sql
-    #[arg(long, value_name = "DIR", conflicts_with = "check")]
+    #[arg(long, value_name = "DIR", value_parser = super::local_path, conflicts_with = "check")]
     out: Option<PathBuf>,
     /// Fail with a diff if the files that --out saved are out of date
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::local_path)]
     check: Option<PathBuf>,
     /// Add DataFusion's plans
     #[arg(long)]
     explain: bool,
     /// Save each table's inputs, and a replay.sql that DuckDB runs on them, in DIR/<schema>.<table>/
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::local_path)]
     replay: Option<PathBuf>,
     /// Plan for `apply --init`
     #[arg(long, conflicts_with = "rekey")]

@@ -8,7 +8,7 @@ use crate::{Pipeline, Result, audit};
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The HTML file to write
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = super::local_path)]
     out: PathBuf,
 }
 

@@ -33,7 +33,7 @@ pub struct Destination {
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
     /// Write the rows to this .csv, .parquet or .json file instead
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = super::local_path)]
     output: Option<PathBuf>,
 }
 

@@ -19,7 +19,9 @@ pub fn connect(bucket: &str) -> Result<Arc<dyn ObjectStore>> {
         return Ok(client.clone());
     }
     let client: Arc<dyn ObjectStore> = Arc::new(builder(bucket)?.build().map_err(|error| {
-        Error::from(error).with_kind(crate::ErrorKind::Config).with_help("check the AWS_* environment variables")
+        Error::from(error)
+            .with_kind(crate::ErrorKind::Config)
+            .with_help("check the AWS_* environment variables; a timeout needs its unit, as in AWS_TIMEOUT=30s")
     })?);
     CLIENTS.lock().insert(bucket.to_owned(), client.clone());
     Ok(client)

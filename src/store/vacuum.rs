@@ -64,6 +64,12 @@ impl Table {
             change.state.oldest_version = sweep.oldest_version;
             self.commit(change).await?;
         }
-        self.location.remove(&sweep.files).await
+        self.location.remove(&sweep.files).await?;
+        // A cluster writes each task's files into a folder of their own. Removing one fails unless it is empty.
+        let folders = sweep.files.iter().flat_map(|name| name.rmatch_indices('/').map(|(end, _)| &name[..end]));
+        for folder in folders.filter(|folder| meant_for_version(folder).is_some()) {
+            self.location.child(folder).on_disk().into_iter().for_each(|path| drop(std::fs::remove_dir(path)));
+        }
+        Ok(())
     }
 }

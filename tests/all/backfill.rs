@@ -82,7 +82,9 @@ fn a_lifted_guard_holds_for_one_extract_and_a_future_date_is_refused() {
 fn late_and_corrected_extracts_are_noted_until_they_are_redone() {
     let table = Project::with_system(DATED, SNAPSHOT);
     deliver(&table, &[("2025-01-01", "1,a"), ("2025-01-03", "1,x"), ("2025-01-04", "1,d")]);
-    table.apply(&[]).ok();
+    let summary = table.run(&["apply"]).ok().stdout;
+    let ids = table.query("SELECT min(_execution_id) || ' to ' || max(_execution_id) FROM _meta.pipeline_run_log");
+    assert!(summary.ends_with(&format!("Runs {}: 3 succeeded.\n", ids[0])), "{summary}");
     deliver(&table, &[("2025-01-01", "1,a"), ("2025-01-02", "1,b"), ("2025-01-03", "1,c")]);
     let noted = table.unchanged_by(|| {
         table.apply(&[]).says(&["2025-01-02.csv is older", "2025-01-03.csv has changed", "--redo-from 2025-01-02"])

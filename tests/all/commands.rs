@@ -42,8 +42,13 @@ fn a_closed_pipe_ends_a_command_quietly_and_wrong_usage_is_exit_2() {
         drop(child.stdout.take());
         assert_eq!(Output::from(child.wait_with_output().unwrap()).ok().stderr, "");
     }
-    for usage in [&["apply", "--memory-limit", "lots"][..], &["apply", "--as-of", "noon"], &["aply"], &["history", "t"]]
-    {
+    for usage in [
+        &["apply", "--memory-limit", "lots"][..],
+        &["apply", "--as-of", "noon"],
+        &["aply"],
+        &["report", "--out", "s3://bucket/r.html"],
+        &["history", "t"],
+    ] {
         assert_eq!(project.run(usage).code, Some(2));
     }
     project.run(&["completions", "bash"]).says(&["--max-missing-ratio"]);
@@ -67,7 +72,10 @@ fn new_gets_from_files_to_a_first_load() {
     assert_eq!(project.query("SELECT note FROM my_orders"), ["Köln", "b", "c"]);
 
     project.write("days.csv", "id,day\n1,01/02/2026\n");
-    project.run(&["new", "days.csv", "--config", "sub/p.yaml"]).says(&["does not settle `date_format`"]);
+    project
+        .run(&["new", "days.csv", "--config", "sub/p.yaml", "--warehouse", "sub/lake"])
+        .says(&["does not settle `date_format`"]);
+    assert!(project.read("sub/p.yaml").contains("warehouse: lake "));
     project.write("sub/p.yaml", project.read("sub/p.yaml").replacen("# date_format", "date_format", 1));
     project.apply(&["--config", "sub/p.yaml"]).counts(&[("inserted", 1)]);
 }
