@@ -7,9 +7,8 @@ use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 
 use super::change::{Change, Row, json_value};
-use super::time_value;
 use crate::compile::{audit, reading, source_columns};
-use crate::engine::{Resources, Session, constants, fit_columns, no_rows, stored_rows};
+use crate::engine::{Resources, Session, constants, fit_columns, no_rows, stored_rows, time_value};
 use crate::store::{Action, Commit, DataFile, Stored, Table};
 use crate::timeline::{Timestamp, stored::Timeline};
 use crate::types::{self, Column, show_value};

@@ -14,7 +14,6 @@ mod verify;
 use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::scalar::ScalarValue;
 
 pub use change::{Change, show_json};
 pub use diff::diff;
@@ -28,13 +27,9 @@ pub use verify::{invariants, verify};
 use crate::Result;
 use crate::clock::Time;
 use crate::compile::reading;
-use crate::engine::{Resources, Session, constants, stored_rows};
+use crate::engine::{Resources, Session, constants, stored_rows, time_value};
 use crate::store::Table;
 use crate::timeline::{Timestamp, stored::Timeline};
-
-fn time_value(time: Option<Time>) -> ScalarValue {
-    ScalarValue::TimestampMicrosecond(time.map(|time| time.timestamp_micros()), Some("UTC".into()))
-}
 
 /// What was valid at a time. A table that keeps no history shows as it is.
 pub async fn rows_as_of(table: &Table, time: Time, resources: &Arc<Resources>) -> Result<LogicalPlan> {

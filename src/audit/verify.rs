@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 
-use super::time_value;
 use crate::Result;
-use crate::compile::{Role, Step, reading, sentinel};
-use crate::engine::{Resources, Session, constants, stored_rows};
+use crate::compile::{Role, Step, reading, unknown_key};
+use crate::engine::{Resources, Session, constants, stored_rows, time_value};
 use crate::store::Table;
 use crate::timeline::{stamp, stored::Timeline};
-use crate::types;
 
 const SHOWN_ROWS: usize = 10;
 
@@ -34,13 +32,8 @@ pub async fn verify(table: &Table, resources: &Arc<Resources>) -> Result<Vec<(St
         ("last_surrogate".to_owned(), state.last_surrogate.into()),
         ("rekeyed_at".to_owned(), time_value(state.rekeyed_at)),
     ];
-    let key = state
-        .business_key
-        .iter()
-        .filter(|_| state.unknown_member)
-        .filter_map(|name| types::find(&stored.columns, name));
-    for (column, place) in key.zip(1..) {
-        values.push((format!("unknown_key_{place}"), sentinel(column)?));
+    if state.unknown_member {
+        values.extend(unknown_key(&stored.columns, &state.business_key)?);
     }
     if let Ok(timeline) = Timeline::of(&table.location, stored) {
         values.push(("known_timestamps".into(), stamp::to_list(&timeline.ticks()?, &timeline.layout.kind)?));

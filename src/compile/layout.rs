@@ -281,6 +281,12 @@ fn sentinels(columns: &[Column], key: &[String]) -> Result<Vec<(String, ScalarVa
         .collect()
 }
 
+/// The unknown member's key, as `run` has it.
+pub fn unknown_key(columns: &[Column], key: &[String]) -> Result<Vec<(String, ScalarValue)>> {
+    let values = sentinels(columns, key)?.into_iter().zip(1..);
+    Ok(values.map(|((_, value), place)| (format!("unknown_key_{place}"), value)).collect())
+}
+
 /// A column that leaves the key becomes NULL, like the unknown member's other columns.
 fn moved(
     from: Vec<(String, ScalarValue)>,

@@ -11,7 +11,7 @@ pub mod reading;
 mod templates;
 pub mod timeline;
 
-pub use layout::{Delivery, Layout, TimelineLayout, UnknownMove, sentinel, source_columns};
+pub use layout::{Delivery, Layout, TimelineLayout, UnknownMove, sentinel, source_columns, unknown_key};
 pub use plan::{Check, Plan, Role, Stays, Step, script, sha256};
 
 use crate::Result;

@@ -21,7 +21,7 @@ pub use execute::{EXAMPLES, Evaluation, Inputs, write_files};
 pub use files::{Target, fit_columns, stored_rows};
 pub use memory::Resources;
 pub use query::plan_query;
-pub use session::{Session, constants, no_rows};
+pub use session::{Session, constants, no_rows, time_value};
 pub use stage::{Stage, Staged};
 
 /// What a build without the cargo feature `cluster` says when it is asked for one.

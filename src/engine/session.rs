@@ -48,6 +48,11 @@ pub fn constants(values: impl IntoIterator<Item = (String, ScalarValue)>) -> Res
         .build()?)
 }
 
+/// A time as one of those values.
+pub fn time_value(time: Option<crate::clock::Time>) -> ScalarValue {
+    ScalarValue::TimestampMicrosecond(time.map(|time| time.timestamp_micros()), Some("UTC".into()))
+}
+
 /// Runs all partitions side by side, and hands each batch to `take`.
 pub(super) async fn drain(
     plan: &Arc<dyn ExecutionPlan>,

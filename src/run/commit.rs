@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{AsArray, Scalar};
+use arrow::array::AsArray;
 
 use super::refusal::{self, Advice};
 use super::{Event, Observer};
@@ -139,12 +139,7 @@ impl Prepared {
             self.change.provenance.snapshots = added.first().copied().zip(added.last().copied());
         }
         self.change.state.timestamps = Some(stamp::to_property(&ticks, &timeline.kind));
-        Ok(match ticks.last() {
-            Some(&last) => {
-                Split::ReachingEnd(timeline.values.len() + 1, Scalar::new(stamp::to_array(&[last], &timeline.kind)?))
-            }
-            None => Split::None,
-        })
+        stamp::split(timeline, &ticks)
     }
 
     async fn commit(&mut self, table: &mut Table, record: &mut TableRun) -> Result<()> {

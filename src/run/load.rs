@@ -6,9 +6,9 @@ use datafusion::scalar::ScalarValue;
 
 use super::Prepared;
 use crate::clock::{self, Time};
-use crate::compile::{self, Layout, Variant, sentinel, source_columns};
+use crate::compile::{self, Layout, Variant, source_columns, unknown_key};
 use crate::config::{Rules, Strategy};
-use crate::engine::{Inputs, Target, constants, fit_columns};
+use crate::engine::{Inputs, Target, constants, fit_columns, time_value};
 use crate::source::{Expect, Extract};
 use crate::store::{Action, Change, Provenance, State, Stored, Table, TimelineNames};
 use crate::text::{fold, same_name};
@@ -118,26 +118,18 @@ impl<'a> Load<'a> {
         snapshot_time: Option<Timestamp>,
         times: (Time, Time),
     ) -> Result<Vec<(String, ScalarValue)>> {
-        let time = |time: Option<Time>| {
-            ScalarValue::TimestampMicrosecond(time.map(|time| time.timestamp_micros()), Some("UTC".into()))
-        };
         let values = [
             ("execution_id", clock::execution_id(times.0).into()),
-            ("started_at", time(Some(times.0))),
-            ("run_time", time(Some(times.1))),
+            ("started_at", time_value(Some(times.0))),
+            ("run_time", time_value(Some(times.1))),
             ("source_system", ScalarValue::Utf8View(system.map(str::to_owned))),
-            ("last_run_time", time(self.remembered().and_then(|state| state.last_run_time))),
+            ("last_run_time", time_value(self.remembered().and_then(|state| state.last_run_time))),
             ("last_surrogate", self.table.state().map_or(0, |state| state.last_surrogate).into()),
             ("max_missing_ratio", self.flags.max_missing_ratio.into()),
         ];
         let mut values: Vec<_> = values.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        let key = layout
-            .key
-            .iter()
-            .filter(|_| self.rules.unknown_member)
-            .filter_map(|name| types::find(&layout.source, name));
-        for (column, place) in key.zip(1..) {
-            values.push((format!("unknown_key_{place}"), sentinel(column)?));
+        if self.rules.unknown_member {
+            values.extend(unknown_key(&layout.source, &layout.key)?);
         }
         if let Some(timeline) = &layout.timeline {
             let known = self

@@ -3,8 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use arrow::array::Scalar;
-
 use super::Retry;
 use crate::engine::{Resources, Session, stored_rows, write_files};
 use crate::store::{Action, Change, DataFile, FILE_ROWS, Location, NewFiles, Provenance, Split, Stored, Table};
@@ -61,13 +59,7 @@ fn small_files(stored: &Stored) -> Vec<DataFile> {
 async fn compact(table: &mut Table, small: &[DataFile], resources: &Arc<Resources>) -> Result<()> {
     let stored = table.loaded()?.clone();
     let split = match Timeline::of(&table.location, &stored) {
-        Ok(timeline) => match timeline.ticks()?.last() {
-            Some(&last) => Split::ReachingEnd(
-                timeline.layout.values.len() + 1,
-                Scalar::new(stamp::to_array(&[last], &timeline.layout.kind)?),
-            ),
-            None => Split::None,
-        },
+        Ok(timeline) => stamp::split(&timeline.layout, &timeline.ticks()?)?,
         Err(_) if stored.partitioned => Split::Current,
         Err(_) => Split::None,
     };

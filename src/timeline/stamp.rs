@@ -5,16 +5,17 @@
 use std::fmt;
 use std::str::FromStr;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, Scalar};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 use chrono::{DateTime, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
 use datafusion::scalar::ScalarValue;
 use serde_json::value::RawValue;
 
+use crate::compile::TimelineLayout;
 use crate::source::values::date::{self, MICROS_PER_DAY};
 use crate::source::values::number::{Number, NumberStyle};
-use crate::store::TIMESTAMPS_PROPERTY;
+use crate::store::{Split, TIMESTAMPS_PROPERTY};
 use crate::types::{self, Strictness, type_name};
 use crate::{Error, Result};
 
@@ -126,6 +127,12 @@ pub fn to_scalar(tick: Option<i64>, kind: &DataType) -> Result<ScalarValue> {
         Some(tick) => ScalarValue::try_from_array(&to_array(&[tick], kind)?, 0)?,
         None => ScalarValue::try_from(kind)?,
     })
+}
+
+/// Gives the rows that reach the last of these ticks files of their own.
+pub fn split(timeline: &TimelineLayout, ticks: &[i64]) -> Result<Split> {
+    let Some(&last) = ticks.last() else { return Ok(Split::None) };
+    Ok(Split::ReachingEnd(timeline.values.len() + 1, Scalar::new(to_array(&[last], &timeline.kind)?)))
 }
 
 /// The ticks as one SQL list.
