@@ -93,6 +93,32 @@ def aging(bench: Bench) -> None:
     report(f"Day 100, {rows:,} rows", [old for old, _ in rounds], "day 2", [young for _, young in rounds])
 
 
+def commits(bench: Bench) -> None:
+    """Each run adds a commit to the table and one to the run log. The two histories are kept with the extracts."""
+    days = [extract(bench.data, 1000, day) for day in (1, 2)]
+    homes = {count: bench.data / f"{count}-commits" for count in (5010, 10)}
+    for count, home in homes.items():
+        home.mkdir(exist_ok=True)
+        for run in range(len(list(home.glob("warehouse/bronze/t0/_delta_log/*.json"))), count):
+            bench.apply(home, days[run % 2], SCD2)
+
+    def query(sql: str) -> Callable[[Path], Sample]:
+        return lambda home: bench.pipetree("query", sql, "--config", home / "pipeline.yaml")
+
+    jobs: dict[str, Callable[[Path], Sample]] = {
+        "A run on a small table with 5,010 commits": lambda home: bench.apply(home, days[0], SCD2),
+        "Counting its current rows": query("SELECT count(*) FROM bronze.t0 WHERE _is_current"),
+        "Counting the run log's rows": query("SELECT count(*) FROM _meta.pipeline_run_log"),
+    }
+    for state in ("", ", after `vacuum`"):
+        copies = [bench.fresh(home.name, home) for home in homes.values()]
+        for copy in copies if state else []:
+            bench.pipetree("vacuum", "--config", copy / "pipeline.yaml")
+        for job, measured in jobs.items():
+            rounds = [[measured(copy) for copy in copies] for _ in range(bench.rounds)]
+            report(job + state, [pair[0] for pair in rounds], "10 commits", [pair[1] for pair in rounds])
+
+
 def tenfold(bench: Bench, name: str, table: dict[str, object]) -> None:
     small, large = bench.fresh("small"), bench.fresh("large")
     for day, job in enumerate(["First load", "Day 2"], 1):
@@ -230,7 +256,7 @@ def cluster(bench: Bench) -> None:
 
 SUITES = {
     suite.__name__: suite
-    for suite in [merge, dbt, variants, aging, memory, timeline, timeline_memory, pipeline, s3, cluster]
+    for suite in [merge, dbt, variants, aging, commits, memory, timeline, timeline_memory, pipeline, s3, cluster]
 }
 
 

@@ -29,6 +29,11 @@ impl Clock {
         *last = Some(start);
         start
     }
+
+    /// `start`, unless a table's last run started no earlier.
+    pub fn start_on(&self, start: Time, last_start: Option<Time>) -> Time {
+        if Some(start) <= last_start { self.start_after(last_start) } else { start }
+    }
 }
 
 /// A run's start as the number `yyMMddHHmmssSSS`.

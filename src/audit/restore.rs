@@ -106,7 +106,7 @@ async fn restore_one(
 ) -> Result<TableRun> {
     let mut table = pipeline.open(&config.name).await?;
     let last_start = table.state().and_then(|state| state.last_start);
-    let start = if Some(start) <= last_start { clock.start_after(last_start) } else { start };
+    let start = clock.start_on(start, last_start);
     let (change, note) = way_back(&table, id).await?;
     let mut record = TableRun {
         attempts: 1,

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::{Int64Type, UInt32Type};
-use datafusion::common::runtime::JoinSet;
-use datafusion::execution::SendableRecordBatchStream;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident};
-use futures::TryStreamExt;
 
 use super::files::{FILE_COLUMN, FileScan};
+use super::tee::tee;
+use super::write::Writers;
 use super::{Session, Target};
 use crate::Result;
 use crate::compile::{Check, Plan, Role, Step};
@@ -22,6 +21,9 @@ pub const EXAMPLES: usize = 6;
 /// How many stored files one task of a cluster rewrites.
 #[cfg(feature = "cluster")]
 const FILES_PER_TASK: usize = 4;
+
+const ALL_STORED: &str = "SELECT * FROM target";
+const ENTERING: &str = "SELECT * FROM entering";
 
 /// Is told each step as it begins.
 pub type Watcher<'a> = &'a (dyn Fn(&Step) + Sync);
@@ -50,12 +52,19 @@ pub struct Evaluation {
     touched: HashSet<usize>,
     /// The step `kept`, if the plan has it.
     kept: Option<String>,
+    waiting: Option<Waiting>,
+}
+
+/// The step `replaced`, which is a view until `kept` is written, and the later views, which are then planned again.
+struct Waiting {
+    replaced: Step,
+    views: Vec<Step>,
 }
 
 impl Evaluation {
     pub fn new(session: Session, target: Target) -> Self {
         let all = 0..if target.layout.rewrites_all { target.files().len() } else { 0 };
-        Self { session, target, findings: Vec::new(), touched: all.collect(), kept: None }
+        Self { session, target, findings: Vec::new(), touched: all.collect(), kept: None, waiting: None }
     }
 
     /// Binds the inputs. With a `cluster`, that is where the steps will run.
@@ -118,10 +127,14 @@ impl Evaluation {
         if over_touched_files {
             self.bind_target(&|_| true)?;
         }
-        if step.role == Role::Kept {
-            self.kept = Some(step.sql.clone());
+        let waits = step.role == Role::Replaced { staged: true } && !self.touched.is_empty() && self.session.is_local();
+        match (step.role, &mut self.waiting) {
+            (Role::Kept, _) => self.kept = Some(step.sql.clone()),
+            (Role::View, Some(waiting)) => waiting.views.push(step.clone()),
+            (_, waiting) if waits => *waiting = Some(Waiting { replaced: step.clone(), views: Vec::new() }),
+            _ => {}
         }
-        if matches!(step.role, Role::View | Role::Kept | Role::Replaced { staged: false }) {
+        if waits || matches!(step.role, Role::View | Role::Kept | Role::Replaced { staged: false }) {
             Ok(rows)
         } else {
             self.session.keep(step.name, rows).await
@@ -133,10 +146,11 @@ impl Evaluation {
         if self.target.files().is_empty() {
             return Ok(HashSet::new());
         }
-        let numbered = self.target.numbered_rows()?;
-        #[cfg(feature = "cluster")]
-        let numbered =
-            if self.session.remote.is_some() { super::cluster::Remote::numbered_rows(&self.target)? } else { numbered };
+        let numbered = match self.session.is_local() {
+            #[cfg(feature = "cluster")]
+            false => super::cluster::Remote::numbered_rows(&self.target)?,
+            _ => self.target.numbered_rows()?,
+        };
         self.session.bind("target", numbered)?;
         let files = LogicalPlanBuilder::from(self.session.plan(&replaced.sql).await?)
             .project([ident(FILE_COLUMN)])?
@@ -169,32 +183,51 @@ impl Evaluation {
 
     /// Writes `kept` and `entering`, and tells how many rows entered.
     pub async fn write(&self, files: &Arc<NewFiles>) -> Result<usize> {
-        let entering = self.session.plan("SELECT * FROM entering").await?;
         let mut touched: Vec<_> = self.touched.iter().copied().collect();
         touched.sort_unstable();
         #[cfg(feature = "cluster")]
         if let Some(remote) = &self.session.remote {
-            let mut kept = Vec::new();
+            let (entering, mut kept) = (self.session.plan(ENTERING).await?, Vec::new());
             for some in touched.chunks(if remote.is_converted() { usize::MAX } else { FILES_PER_TASK }) {
                 kept.push(self.kept_in(some).await?);
             }
             return remote.write(kept, entering, &self.target.layout.columns, files).await;
         }
-        let kept =
-            if touched.is_empty() { Vec::new() } else { self.session.streams(&self.kept_in(&touched).await?).await? };
-        write_files(
-            kept,
-            self.session.streams(&entering).await?,
-            self.session.state().config().target_partitions(),
-            files,
-        )
-        .await
+        let mut writers = Writers::new(files, self.session.state().config().target_partitions());
+        if let Some(waiting) = &self.waiting {
+            self.write_kept_and_stage(waiting, &mut writers).await?;
+        } else if !touched.is_empty() {
+            writers.write(self.session.streams(&self.kept_in(&touched).await?).await?).await?;
+            self.bind_target(&|_| true)?;
+        }
+        let entered = writers.write(self.session.streams(&self.session.plan(ENTERING).await?).await?).await?;
+        writers.finish().await.map(|()| entered)
+    }
+
+    /// Reads the touched files once for both steps that need all of them.
+    async fn write_kept_and_stage(&self, waiting: &Waiting, writers: &mut Writers) -> Result<()> {
+        let session = &self.session;
+        self.bind_target(&|at| self.touched.contains(&at))?;
+        let ([first, second], reading) = tee(session.streams(&session.plan(ALL_STORED).await?).await?)?;
+        session.bind("target", first)?;
+        let kept = session.streams(&session.plan(self.kept.as_deref().unwrap_or(ALL_STORED)).await?).await?;
+        session.bind("target", second)?;
+        let replaced = session.state().optimize(&session.plan(&waiting.replaced.sql).await?)?;
+        self.bind_target(&|_| true)?;
+
+        let staging = async move { session.stage(&replaced).await };
+        let (_, replaced, ()) = futures::try_join!(writers.write(kept), staging, reading)?;
+        session.bind(waiting.replaced.name, replaced.plan(waiting.replaced.name)?)?;
+        for view in &waiting.views {
+            session.bind(view.name, session.plan(&view.sql).await?)?;
+        }
+        Ok(())
     }
 
     /// The rows that stay in some files. Without a `kept` step that is all of them, which a change of type rewrites.
     async fn kept_in(&self, files: &[usize]) -> Result<LogicalPlan> {
         self.bind_target(&|at| files.binary_search(&at).is_ok())?;
-        self.session.plan(self.kept.as_deref().unwrap_or("SELECT * FROM target")).await
+        self.session.plan(self.kept.as_deref().unwrap_or(ALL_STORED)).await
     }
 
     /// Ends the work. On a cluster this removes the staged files.
@@ -204,40 +237,4 @@ impl Evaluation {
             remote.close().await;
         }
     }
-}
-
-/// Writes both kinds of rows with this many writers, and counts the entering ones.
-///
-/// A writer adds entering rows to the file that its kept ones left open, so a run leaves few small files.
-pub async fn write_files(
-    kept: Vec<SendableRecordBatchStream>,
-    entering: Vec<SendableRecordBatchStream>,
-    writers: usize,
-    files: &Arc<NewFiles>,
-) -> Result<usize> {
-    let mut shares: Vec<[Vec<_>; 2]> = (0..writers).map(|_| [Vec::new(), Vec::new()]).collect();
-    for (kind, streams) in [kept, entering].into_iter().enumerate() {
-        streams.into_iter().enumerate().for_each(|(at, stream)| shares[at % writers][kind].push(stream));
-    }
-    let mut tasks = JoinSet::<Result<usize>>::new();
-    for share in shares {
-        let mut writer = files.writer();
-        tasks.spawn(async move {
-            let mut rows = [0, 0];
-            for (kind, streams) in share.into_iter().enumerate() {
-                let mut batches = futures::stream::select_all(streams);
-                while let Some(batch) = batches.try_next().await? {
-                    rows[kind] += batch.num_rows();
-                    writer.write(&batch).await?;
-                }
-            }
-            writer.finish().await?;
-            Ok(rows[1])
-        });
-    }
-    let mut entered = 0;
-    while let Some(done) = tasks.join_next().await {
-        entered += done??;
-    }
-    Ok(entered)
 }

@@ -69,6 +69,19 @@ impl Resources {
         MemoryConsumer::new(name).with_can_spill(true).register(&self.runtime.memory_pool)
     }
 
+    /// The bytes, if the pool has them.
+    pub(super) fn try_reserve(&self, name: &str, bytes: usize) -> Option<MemoryReservation> {
+        let reservation = self.reservation(name);
+        // The pool refuses nothing to one that holds nothing.
+        reservation.grow(1);
+        reservation.try_grow(bytes).is_ok().then_some(reservation)
+    }
+
+    /// What one worker may hold however full the pool is.
+    pub(super) fn worker_share(&self) -> usize {
+        self.pool.floor
+    }
+
     /// Counts staged rows if they fit in memory.
     pub(super) fn try_stage(&self, reservation: &MemoryReservation, bytes: usize) -> bool {
         let fits = self.pool.reserved() + bytes <= self.pool.size / 100 * STAGED_PERCENT;

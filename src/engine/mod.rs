@@ -1,6 +1,5 @@
 //! Runs a plan's SQL on DataFusion: staging, memory, and where the work happens. Knows nothing of strategies.
 
-mod buckets;
 #[cfg(feature = "cluster")]
 pub mod cluster;
 mod execute;
@@ -8,21 +7,23 @@ mod files;
 mod fold;
 mod memory;
 mod micros;
+mod operators;
 mod query;
 mod scan;
 mod scratch;
 mod session;
 mod spill;
-mod split;
-mod split_rule;
 mod stage;
+mod tee;
+mod write;
 
-pub use execute::{EXAMPLES, Evaluation, Inputs, write_files};
+pub use execute::{EXAMPLES, Evaluation, Inputs};
 pub use files::{Target, fit_columns, stored_rows};
 pub use memory::Resources;
 pub use query::plan_query;
 pub use session::{Session, constants, no_rows, time_value};
 pub use stage::{Stage, Staged};
+pub use write::write_files;
 
 /// What a build without the cargo feature `cluster` says when it is asked for one.
 pub fn no_cluster_feature() -> crate::Error {

@@ -3,23 +3,27 @@
 use std::fmt;
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
-use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::datasource::provider_as_source;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableType};
-use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
+use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr, PhysicalExprRef};
+use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
 
-use super::Staged;
-use super::session::no_rows;
+use super::session::{no_rows, stage};
+use super::{Resources, Staged};
 
 pub(super) fn properties(schema: SchemaRef, partitions: usize) -> Arc<PlanProperties> {
     let partitioning = Partitioning::UnknownPartitioning(partitions);
@@ -39,14 +43,92 @@ impl Staged {
         }
         Ok(LogicalPlanBuilder::scan(name, provider_as_source(Arc::new(StagedTable(self.clone()))), None)?.build()?)
     }
+}
 
-    /// All rows in one partition, under a schema that differs from their own at most in nullability.
-    pub(super) fn exec(self: Arc<Self>, schema: SchemaRef) -> Arc<dyn ExecutionPlan> {
-        Arc::new(StagedExec {
-            columns: (0..schema.fields().len()).collect(),
-            properties: properties(schema, 1),
-            staged: self,
-        })
+/// Some columns of staged rows, to be read a batch at a time and in any order.
+#[derive(Debug, Clone)]
+pub(super) struct Projected {
+    staged: Arc<Staged>,
+    columns: Arc<[usize]>,
+    /// That of those columns, but for names and nullability.
+    schema: SchemaRef,
+}
+
+impl Projected {
+    pub fn all(staged: Arc<Staged>, schema: SchemaRef) -> Self {
+        Self { staged, columns: (0..schema.fields().len()).collect(), schema }
+    }
+
+    /// The rows of a plan. They are staged, unless the plan only picks columns from rows that are.
+    pub async fn of(
+        plan: &Arc<dyn ExecutionPlan>,
+        resources: &Arc<Resources>,
+        context: &Arc<TaskContext>,
+    ) -> crate::Result<Self> {
+        match Self::picked_by(plan) {
+            Some(rows) => Ok(rows),
+            None => Ok(Self::all(stage(plan, resources, context).await?, plan.schema())),
+        }
+    }
+
+    fn picked_by(plan: &Arc<dyn ExecutionPlan>) -> Option<Self> {
+        if let Some(passing) = plan.downcast_ref::<CooperativeExec>() {
+            return Self::picked_by(passing.input());
+        }
+        let Some(projection) = plan.downcast_ref::<ProjectionExec>() else {
+            return plan.downcast_ref::<StagedExec>().map(|scan| scan.rows.clone());
+        };
+        let below = Self::picked_by(projection.input())?;
+        let columns =
+            projection.expr().iter().map(|one| Some(below.columns[one.expr.downcast_ref::<Column>()?.index()]));
+        Some(Self { columns: columns.collect::<Option<_>>()?, schema: plan.schema(), ..below })
+    }
+
+    /// Only the columns that these expressions read, and the expressions over those.
+    pub fn narrowed_to(&self, exprs: &[PhysicalExprRef]) -> Result<(Self, Vec<PhysicalExprRef>)> {
+        let mut read = Vec::new();
+        let mut renumber = |part: PhysicalExprRef| {
+            let Some(column) = part.downcast_ref::<Column>() else { return Ok(Transformed::no(part)) };
+            read.push(column.index());
+            Ok(Transformed::yes(Arc::new(Column::new(column.name(), read.len() - 1)) as PhysicalExprRef))
+        };
+        let exprs = exprs.iter().map(|expr| expr.clone().transform_up(&mut renumber).data()).collect::<Result<_>>()?;
+        let columns = read.iter().map(|&at| self.columns[at]).collect();
+        Ok((Self { staged: self.staged.clone(), columns, schema: Arc::new(self.schema.project(&read)?) }, exprs))
+    }
+
+    pub fn exec(self, partitions: usize) -> Arc<dyn ExecutionPlan> {
+        Arc::new(StagedExec { properties: properties(self.schema.clone(), partitions), rows: self })
+    }
+
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    pub fn rows(&self) -> usize {
+        self.staged.rows()
+    }
+
+    pub fn batches(&self) -> usize {
+        self.staged.batches()
+    }
+
+    pub fn rows_in(&self, batch: usize) -> usize {
+        self.staged.rows_in(batch)
+    }
+
+    /// What all batches would take in memory.
+    pub fn bytes(&self) -> usize {
+        (0..self.batches()).map(|batch| self.staged.bytes(batch, &self.columns)).sum()
+    }
+
+    /// The memory that reading a batch takes: none if it is there already.
+    pub fn disk_bytes(&self, batch: usize) -> usize {
+        if self.staged.is_on_disk(batch) { self.staged.bytes(batch, &self.columns) } else { 0 }
+    }
+
+    pub fn read(&self, batch: usize) -> crate::Result<RecordBatch> {
+        self.staged.read(batch, &self.columns, &self.schema)
     }
 }
 
@@ -78,20 +160,19 @@ impl TableProvider for StagedTable {
             projection.map_or_else(|| (0..self.0.schema().fields().len()).collect(), |some| some[..].into());
         let schema = Arc::new(self.0.schema().project(&columns)?);
         let partitions = state.config().target_partitions().min(self.0.batches()).max(1);
-        Ok(Arc::new(StagedExec { staged: self.0.clone(), columns, properties: properties(schema, partitions) }))
+        Ok(Projected { staged: self.0.clone(), columns, schema }.exec(partitions))
     }
 }
 
 #[derive(Debug)]
 struct StagedExec {
-    staged: Arc<Staged>,
-    columns: Arc<[usize]>,
+    rows: Projected,
     properties: Arc<PlanProperties>,
 }
 
 impl DisplayAs for StagedExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "StagedExec: rows={}, columns={}", self.staged.rows(), self.columns.len())
+        write!(f, "StagedExec: rows={}, columns={}", self.rows.rows(), self.rows.columns.len())
     }
 }
 
@@ -120,17 +201,16 @@ impl ExecutionPlan for StagedExec {
     }
 
     fn partition_statistics(&self, partition: Option<usize>) -> Result<Arc<Statistics>> {
-        let rows = if partition.is_none() { Precision::Exact(self.staged.rows()) } else { Precision::Absent };
+        let rows = if partition.is_none() { Precision::Exact(self.rows.rows()) } else { Precision::Absent };
         Ok(Arc::new(Statistics::new_unknown(&self.schema()).with_num_rows(rows)))
     }
 
     /// Each partition reads neighbouring batches. Extracts tend to keep their order from day to day, and a table that
     /// keeps it too makes the next join walk through memory in order.
     fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let bound = |at: usize| at * self.staged.batches() / self.properties.partitioning.partition_count();
-        let (staged, columns, schema) = (self.staged.clone(), self.columns.clone(), self.schema());
-        let batches =
-            (bound(partition)..bound(partition + 1)).map(move |batch| Ok(staged.read(batch, &columns, &schema)?));
+        let rows = self.rows.clone();
+        let bound = |at: usize| at * rows.batches() / self.properties.partitioning.partition_count();
+        let batches = (bound(partition)..bound(partition + 1)).map(move |batch| Ok(rows.read(batch)?));
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), futures::stream::iter(batches))))
     }
 }

@@ -18,7 +18,7 @@ use futures::TryStreamExt;
 
 use super::fold::fold_constant_joins;
 use super::stage::Order;
-use super::{Resources, Stage, Staged, split_rule};
+use super::{Resources, Stage, Staged, operators};
 use crate::Result;
 use crate::compile::{Role, Step};
 
@@ -76,6 +76,17 @@ pub(super) async fn drain(
     Ok(())
 }
 
+pub(super) async fn stage(
+    plan: &Arc<dyn ExecutionPlan>,
+    resources: &Arc<Resources>,
+    context: &Arc<TaskContext>,
+) -> Result<Arc<Staged>> {
+    let stage = Arc::new(Stage::new(resources));
+    let filling = stage.clone();
+    drain(plan, context, move |order, batch| filling.push(order, &batch)).await?;
+    Ok(stage.finish(&plan.schema()))
+}
+
 fn base_config() -> SessionConfig {
     let mut config = SessionConfig::new();
     let options = config.options_mut();
@@ -91,7 +102,7 @@ impl Session {
     /// `rows` is about how many rows its inputs have.
     pub fn new(resources: &Arc<Resources>, rows: usize) -> Self {
         let mut config = base_config().with_target_partitions(if rows < MANY_ROWS { 1 } else { resources.cores });
-        // `split_rule` chooses the sides, and shares one build side between the cores.
+        // Our own rule chooses the sides, and shares one build side between the cores.
         config.options_mut().optimizer.repartition_joins = false;
         config.options_mut().optimizer.join_reordering = false;
         let state = SessionStateBuilder::new()
@@ -99,7 +110,7 @@ impl Session {
             .with_runtime_env(resources.runtime.clone())
             .with_default_features()
             .with_analyzer_rule(Arc::new(super::micros::Micros))
-            .with_physical_optimizer_rules(split_rule::rules(resources));
+            .with_physical_optimizer_rules(operators::rules(resources));
         let context = SessionContext::new_with_state(state.build());
         Self {
             state: context.state(),
@@ -116,6 +127,15 @@ impl Session {
     pub fn expecting_distant_repeats(mut self) -> Self {
         self.state.config_mut().options_mut().execution.skip_partial_aggregation_probe_rows_threshold = 10_000_000;
         self
+    }
+
+    /// Whether its steps run in this process.
+    pub(super) fn is_local(&self) -> bool {
+        #[cfg(feature = "cluster")]
+        if self.remote.is_some() {
+            return false;
+        }
+        true
     }
 
     pub(super) fn context(&self) -> &SessionContext {
@@ -179,12 +199,9 @@ impl Session {
         self.stage(&optimized).await?.plan(name)
     }
 
-    async fn stage(&self, plan: &LogicalPlan) -> Result<Arc<Staged>> {
-        let physical = self.state.query_planner().create_physical_plan(plan, &self.state).await?;
-        let stage = Arc::new(Stage::new(&self.resources));
-        let filling = stage.clone();
-        drain(&physical, &self.state.task_ctx(), move |order, batch| filling.push(order, &batch)).await?;
-        Ok(stage.finish(&physical.schema()))
+    pub(super) async fn stage(&self, optimized: &LogicalPlan) -> Result<Arc<Staged>> {
+        let physical = self.state.query_planner().create_physical_plan(optimized, &self.state).await?;
+        stage(&physical, &self.resources, &self.state.task_ctx()).await
     }
 
     /// The first rows of a plan, as one batch. No limit is for results that do not grow with a table's rows.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, MutableArrayData, RecordBatch, RecordBatchOptions, make_array};
+use arrow::array::{Array, ArrayRef, AsArray, MutableArrayData, RecordBatch, StringViewArray, make_array};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::execution::memory_pool::MemoryReservation;
 use parking_lot::Mutex;
@@ -11,9 +11,18 @@ use parking_lot::Mutex;
 use super::Resources;
 use super::spill::SpillFile;
 use crate::Result;
+use crate::types::batch_of;
 
 #[derive(Debug)]
-enum Part {
+struct Part {
+    rows: usize,
+    /// What each column takes in memory.
+    sizes: Vec<usize>,
+    columns: Columns,
+}
+
+#[derive(Debug)]
+enum Columns {
     Memory(Vec<ArrayRef>),
     Disk(Vec<Range<u64>>),
 }
@@ -32,7 +41,7 @@ pub struct Stage {
 
 #[derive(Debug, Default)]
 struct Filled {
-    parts: Vec<(Order, usize, Part)>,
+    parts: Vec<(Order, Part)>,
     has_nulls: Vec<bool>,
 }
 
@@ -40,7 +49,7 @@ struct Filled {
 #[derive(Debug)]
 pub struct Staged {
     schema: SchemaRef,
-    parts: Vec<(usize, Part)>,
+    parts: Vec<Part>,
     file: Arc<SpillFile>,
     _reservation: MemoryReservation,
 }
@@ -58,7 +67,7 @@ pub(super) fn trim_nested(batch: &RecordBatch) -> Result<RecordBatch> {
         copy.try_extend(0, 0, data.len())?;
         Ok(make_array(copy.freeze()))
     };
-    with_columns(batch.schema(), batch.columns().iter().map(trim).collect::<Result<_>>()?, batch.num_rows())
+    batch_of(batch.schema(), batch.columns().iter().map(trim).collect::<Result<_>>()?, batch.num_rows())
 }
 
 /// A column's size, without buffers that it only shares.
@@ -69,29 +78,18 @@ pub(super) fn own_size(column: &ArrayRef) -> usize {
     }
 }
 
-/// The batch without the bytes of strings that are not its own, and its size then.
+/// The batch without the bytes of strings that are not its own.
 ///
 /// A filter or join of string views keeps every buffer of its input alive, however few rows it lets through.
-pub(super) fn compact(batch: &RecordBatch) -> Result<(RecordBatch, usize)> {
-    let mut size = 0;
-    let mut columns = Vec::with_capacity(batch.num_columns());
-    for column in batch.columns() {
-        let Some(text) = column.as_string_view_opt() else {
-            size += column.to_data().get_slice_memory_size()?;
-            columns.push(column.clone());
-            continue;
+pub(super) fn compact(batch: &RecordBatch) -> Result<RecordBatch> {
+    let compact = |column: &ArrayRef| -> ArrayRef {
+        let is_wasteful = |text: &&StringViewArray| {
+            let held: usize = text.data_buffers().iter().map(|buffer| buffer.len()).sum();
+            held > 0 && 2 * held > 3 * text.total_buffer_bytes_used()
         };
-        let (used, held) =
-            (text.total_buffer_bytes_used(), text.data_buffers().iter().map(|buffer| buffer.len()).sum::<usize>());
-        let wasteful = held > used + used / 2;
-        size += 16 * text.len() + if wasteful { used } else { held };
-        columns.push(if wasteful { Arc::new(text.gc()) } else { column.clone() });
-    }
-    Ok((with_columns(batch.schema(), columns, batch.num_rows())?, size))
-}
-
-pub(super) fn with_columns(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-    Ok(RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?)
+        column.as_string_view_opt().filter(is_wasteful).map_or_else(|| column.clone(), |text| Arc::new(text.gc()))
+    };
+    batch_of(batch.schema(), batch.columns().iter().map(compact).collect(), batch.num_rows())
 }
 
 impl Stage {
@@ -113,10 +111,10 @@ impl Stage {
             return Ok(());
         }
         let batch = &trim_nested(batch)?;
-        let size = batch.columns().iter().map(own_size).sum();
-        let part = match self.resources.try_stage(&self.reservation, size) {
-            true => Part::Memory(compact(batch)?.0.columns().to_vec()),
-            false => Part::Disk(self.file.write(batch, size)?),
+        let sizes: Vec<_> = batch.columns().iter().map(own_size).collect();
+        let columns = match self.resources.try_stage(&self.reservation, sizes.iter().sum()) {
+            true => Columns::Memory(compact(batch)?.columns().to_vec()),
+            false => Columns::Disk(self.file.write(batch, sizes.iter().sum())?),
         };
         let mut filled = self.filled.lock();
         filled.has_nulls.resize(batch.num_columns(), false);
@@ -125,7 +123,7 @@ impl Stage {
             .iter_mut()
             .zip(batch.columns())
             .for_each(|(any, column)| *any |= column.logical_null_count() > 0);
-        filled.parts.push((order, batch.num_rows(), part));
+        filled.parts.push((order, Part { rows: batch.num_rows(), sizes, columns }));
         Ok(())
     }
 
@@ -140,7 +138,7 @@ impl Stage {
         reservation.grow(self.reservation.free());
         Arc::new(Staged {
             schema: Arc::new(Schema::new(schema.fields().iter().enumerate().map(field).collect::<Vec<_>>())),
-            parts: parts.into_iter().map(|(_, rows, part)| (rows, part)).collect(),
+            parts: parts.into_iter().map(|(_, part)| part).collect(),
             file: self.file.clone(),
             _reservation: reservation,
         })
@@ -148,35 +146,38 @@ impl Stage {
 }
 
 impl Staged {
-    /// One batch whose memory its owner counts.
-    pub(super) fn of(batch: RecordBatch, resources: &Resources) -> Arc<Self> {
-        Arc::new(Self {
-            schema: batch.schema(),
-            parts: vec![(batch.num_rows(), Part::Memory(batch.columns().to_vec()))],
-            file: Arc::new(SpillFile::new(resources.scratch().to_owned())),
-            _reservation: resources.reservation("staged rows"),
-        })
-    }
-
     pub fn schema(&self) -> &SchemaRef {
         &self.schema
     }
 
     pub fn rows(&self) -> usize {
-        self.parts.iter().map(|(rows, _)| rows).sum()
+        self.parts.iter().map(|part| part.rows).sum()
     }
 
     pub(super) fn batches(&self) -> usize {
         self.parts.len()
     }
 
+    pub(super) fn rows_in(&self, batch: usize) -> usize {
+        self.parts[batch].rows
+    }
+
+    /// What some columns of one batch take in memory.
+    pub(super) fn bytes(&self, batch: usize, columns: &[usize]) -> usize {
+        columns.iter().map(|&at| self.parts[batch].sizes[at]).sum()
+    }
+
+    pub(super) fn is_on_disk(&self, batch: usize) -> bool {
+        matches!(self.parts[batch].columns, Columns::Disk(_))
+    }
+
     /// Some columns of one batch. `schema` is that of those columns.
     pub(super) fn read(&self, batch: usize, columns: &[usize], schema: &SchemaRef) -> Result<RecordBatch> {
-        let (rows, part) = &self.parts[batch];
-        let column = |&at: &usize| match part {
-            Part::Memory(arrays) => Ok(arrays[at].clone()),
-            Part::Disk(ranges) => self.file.read(&ranges[at], self.schema.field(at).data_type()),
+        let part = &self.parts[batch];
+        let column = |&at: &usize| match &part.columns {
+            Columns::Memory(arrays) => Ok(arrays[at].clone()),
+            Columns::Disk(ranges) => self.file.read(&ranges[at], self.schema.field(at).data_type()),
         };
-        with_columns(schema.clone(), columns.iter().map(column).collect::<Result<_>>()?, *rows)
+        batch_of(schema.clone(), columns.iter().map(column).collect::<Result<_>>()?, part.rows)
     }
 }

@@ -12,7 +12,7 @@ use crate::record::TableRun;
 use crate::source::{self, Extract};
 use crate::store::{Change, Location, NewFiles, Split, Table};
 use crate::timeline::stamp;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// What all tables of a run share.
 #[derive(Clone)]
@@ -84,12 +84,10 @@ impl Prepared {
         if done.is_ok() {
             done = self.commit(table, record).await;
         }
-        if let Some(files) =
-            files.filter(|_| done.as_ref().is_err_and(|error| error.kind() != ErrorKind::CommitUnknown))
-        {
-            files.discard().await;
+        match files {
+            Some(files) => files.settle(done).await,
+            None => done,
         }
-        done
     }
 
     async fn evaluate(

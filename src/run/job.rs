@@ -100,11 +100,8 @@ impl Job {
             Some(table) => table,
             None => shared.pipeline.open(&self.config.name).await?,
         };
-        let last_start = table.state().and_then(|state| state.last_start);
-        if Some(self.start) <= last_start {
-            self.start = shared.clock.start_after(last_start);
-            record.execution_id = clock::execution_id(self.start);
-        }
+        self.start = shared.clock.start_on(self.start, table.state().and_then(|state| state.last_start));
+        record.execution_id = clock::execution_id(self.start);
         let next = if self.config.is_dated() {
             self.next_extract(&mut table, record).await?
         } else {

@@ -82,11 +82,7 @@ pub async fn append(warehouse: &Location, rows: &[TableRun]) -> Result<()> {
                 })
                 .await
         };
-        let outcome = written.await.map(drop);
-        if outcome.as_ref().is_err_and(|error| error.kind() != ErrorKind::CommitUnknown) {
-            files.discard().await;
-        }
-        outcome
+        files.settle(written.await).await
     };
     loop {
         // A lost race means that another writer got through, so going on ends some time.

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Retry;
+use crate::Result;
 use crate::engine::{Resources, Session, stored_rows, write_files};
 use crate::store::{Action, Change, DataFile, FILE_ROWS, Location, NewFiles, Provenance, Split, Stored, Table};
 use crate::timeline::{stamp, stored::Timeline};
-use crate::{ErrorKind, Result};
 
 const SMALL_BYTES: u64 = 16 << 20;
 
@@ -67,7 +67,7 @@ async fn compact(table: &mut Table, small: &[DataFile], resources: &Arc<Resource
     let rows = stored_rows(&table.location, &stored, |file| paths.contains(&file.path))?;
     let files = NewFiles::new(table, &stored.columns, split);
     let done = async {
-        write_files(Session::new(resources, 0).streams(&rows).await?, Vec::new(), 1, &files).await?;
+        write_files(Session::new(resources, 0).streams(&rows).await?, 1, &files).await?;
         table
             .commit(Change {
                 add: files.finished(),
@@ -76,9 +76,5 @@ async fn compact(table: &mut Table, small: &[DataFile], resources: &Arc<Resource
             })
             .await
     };
-    let done = done.await.map(drop);
-    if done.as_ref().is_err_and(|error| error.kind() != ErrorKind::CommitUnknown) {
-        files.discard().await;
-    }
-    done
+    files.settle(done.await).await
 }

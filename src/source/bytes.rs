@@ -1,4 +1,4 @@
-//! A text file's bytes as UTF-8: hashed as they come from the disk, then unpacked, then decoded.
+//! A text file's bytes as UTF-8: hashed as they come, then unpacked, then decoded.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use parking_lot::Mutex;
 
 use super::Progress;
-use super::file::{Fetched, Handle};
+use super::file::{Readable, Stream};
 use crate::Result;
 use crate::record::SourceFile;
 
@@ -15,7 +15,7 @@ use crate::record::SourceFile;
 const BROKEN: u8 = 0xff;
 
 struct Hashing {
-    handle: Handle,
+    stream: Stream,
     hasher: blake3::Hasher,
     progress: Progress,
 }
@@ -26,7 +26,7 @@ struct Shared(Arc<Mutex<Hashing>>);
 impl Read for Shared {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut inner = self.0.lock();
-        let count = inner.handle.file.read(buffer)?;
+        let count = inner.stream.read(buffer)?;
         inner.hasher.update(&buffer[..count]);
         (inner.progress)(count as u64);
         Ok(count)
@@ -41,9 +41,9 @@ pub struct Text {
 
 impl Text {
     /// A byte order mark wins over `encoding`.
-    pub fn open(file: &Fetched, encoding: Option<&'static Encoding>, progress: Progress) -> Result<Self> {
+    pub fn open(file: &Readable, encoding: Option<&'static Encoding>, progress: Progress) -> Result<Self> {
         let raw =
-            Shared(Arc::new(Mutex::new(Hashing { handle: file.open()?, hasher: blake3::Hasher::new(), progress })));
+            Shared(Arc::new(Mutex::new(Hashing { stream: file.stream()?, hasher: blake3::Hasher::new(), progress })));
         let stack = || -> io::Result<Self> {
             let mut packed = BufReader::with_capacity(32 << 10, raw.clone());
             let mut plain: Box<dyn BufRead + Send> = match packed.fill_buf()? {
@@ -69,10 +69,10 @@ impl Text {
     }
 
     /// What was read, once all of it has been.
-    pub fn finish(mut self, file: &Fetched) -> Result<SourceFile> {
+    pub fn finish(mut self, file: &Readable) -> Result<SourceFile> {
         io::copy(&mut self.raw, &mut io::sink()).map_err(|cause| file.unreadable(&cause))?;
         let raw = self.raw.0.lock();
-        raw.handle.check_unchanged(&file.shown)?;
+        raw.stream.check_unchanged(&file.shown)?;
         Ok(SourceFile { path: file.shown.clone(), size: raw.hasher.count(), blake3: raw.hasher.finalize().to_string() })
     }
 }

@@ -1,20 +1,17 @@
 //! One file of an extract, on the local disk or on S3.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use futures::{StreamExt, TryStreamExt};
-use object_store::{GetOptions, ObjectMeta};
+use object_store::ObjectMeta;
 use tempfile::{NamedTempFile, TempPath};
 
+use super::download::{Download, Object};
 use crate::engine::Resources;
 use crate::store::Location;
 use crate::{Error, ErrorKind, Result};
-
-const DOWNLOAD_PIECE: u64 = 8 << 20;
-const DOWNLOADS_AT_ONCE: usize = 4;
 
 #[derive(Debug, Clone)]
 pub struct FileRef {
@@ -35,13 +32,23 @@ pub(super) enum Address {
     Table(Location),
 }
 
-/// A file that can be opened: the file itself, or a copy of one version of it.
+/// A file that can be opened, on a thread that may block.
 #[derive(Debug)]
-pub struct Fetched {
+pub struct Readable {
     pub shown: String,
     pub size: u64,
-    path: PathBuf,
-    _copy: Option<Arc<TempPath>>,
+    origin: Origin,
+}
+
+#[derive(Debug)]
+enum Origin {
+    Disk(PathBuf),
+    /// A format that is not read from front to back gets a copy in the scratch folder.
+    Remote {
+        object: Box<Object>,
+        scratch: PathBuf,
+        copy: OnceLock<Result<TempPath>>,
+    },
 }
 
 pub(super) fn mark_of(metadata: &std::fs::Metadata) -> String {
@@ -58,45 +65,39 @@ pub(super) fn discreet(error: Error, is_secret: bool) -> Error {
     }
 }
 
-fn replaced(shown: &str) -> Error {
+pub(super) fn replaced(shown: &str) -> Error {
     Error::new(ErrorKind::Io, format!("{shown} was changed while it was being read"))
         .with_help("run again when the delivery is complete; deliver under another name and then rename")
 }
 
+fn from_download(cause: &io::Error) -> Option<Error> {
+    cause.get_ref()?.downcast_ref().cloned()
+}
+
 impl FileRef {
-    pub(super) async fn fetch(&self, resources: &Resources) -> Result<Fetched> {
-        let fetched = |path, copy| Fetched { shown: self.shown.clone(), size: self.size, path, _copy: copy };
-        let (location, meta) = match &self.address {
-            Address::Disk(path) => return Ok(fetched(path.clone(), None)),
-            Address::Remote(location, meta) => (location, meta),
+    pub(super) fn readable(&self, resources: &Resources) -> Result<Readable> {
+        let origin = match &self.address {
+            Address::Disk(path) => Origin::Disk(path.clone()),
+            Address::Remote(location, meta) => {
+                let object = Object {
+                    location: location.clone(),
+                    meta: meta.as_ref().clone(),
+                    shown: self.shown.clone(),
+                    is_secret: self.is_secret,
+                    runtime: tokio::runtime::Handle::current(),
+                    stop: resources.stop.clone(),
+                };
+                Origin::Remote {
+                    object: Box::new(object),
+                    scratch: resources.scratch().to_owned(),
+                    copy: OnceLock::new(),
+                }
+            }
             Address::Table(_) => {
                 return Err(Error::source(format!("{} is a Delta table", self.shown)).with_help("use `type: delta`"));
             }
         };
-        let spill_failed = |cause| {
-            Error::io(format!("copy {} to a temporary file", self.shown), &cause)
-                .with_help("set TMPDIR to a disk with room")
-        };
-        let mut copy = NamedTempFile::new_in(resources.scratch()).map_err(spill_failed)?;
-        // Every piece must be of the version that was listed.
-        let download = |start: u64| async move {
-            let range = (start..meta.size.min(start + DOWNLOAD_PIECE)).into();
-            let options = GetOptions { if_match: meta.e_tag.clone(), range: Some(range), ..GetOptions::default() };
-            location.store().get_opts(&meta.location, options).await?.bytes().await
-        };
-        let starts = (0..meta.size.div_ceil(DOWNLOAD_PIECE)).map(|piece| piece * DOWNLOAD_PIECE);
-        let mut pieces =
-            futures::stream::iter(starts).map(download).buffered(DOWNLOADS_AT_ONCE).map_err(|error| match error {
-                object_store::Error::Precondition { .. } | object_store::Error::NotFound { .. } => {
-                    replaced(&self.shown)
-                }
-                other => discreet(other.into(), self.is_secret).at(&self.shown),
-            });
-        while let Some(piece) = pieces.try_next().await? {
-            copy.write_all(&piece).map_err(spill_failed)?;
-        }
-        let copy = copy.into_temp_path();
-        Ok(fetched(copy.to_path_buf(), Some(Arc::new(copy))))
+        Ok(Readable { shown: self.shown.clone(), size: self.size, origin })
     }
 
     pub fn is_table(&self) -> bool {
@@ -108,10 +109,10 @@ impl FileRef {
         if self.is_table() {
             return Ok(None);
         }
-        let fetched = self.fetch(resources).await?;
+        let file = self.readable(resources)?;
         let hash = move || {
             let mut hasher = blake3::Hasher::new();
-            hasher.update_reader(fetched.open()?.file).map_err(|cause| fetched.unreadable(&cause))?;
+            hasher.update_reader(file.stream()?).map_err(|cause| file.unreadable(&cause))?;
             Ok(Some(hasher.finalize().to_string()))
         };
         tokio::task::spawn_blocking(hash).await?
@@ -133,18 +134,75 @@ impl Handle {
     }
 }
 
-impl Fetched {
-    pub(super) fn open(&self) -> Result<Handle> {
-        let opened = File::open(&self.path).and_then(|file| Ok((file.metadata()?, file)));
-        let (metadata, file) = opened.map_err(|cause| self.unreadable(&cause))?;
-        if metadata.len() == 0 {
-            return Err(Error::source(format!("{} is empty: it has 0 bytes", self.shown))
-                .with_help("this is what a failed delivery looks like; an extract without rows still has its header"));
+/// A file's bytes from front to back.
+pub(super) enum Stream {
+    Disk(Handle),
+    Remote(Box<Download>),
+}
+
+impl Stream {
+    /// A download asks for one version throughout.
+    pub fn check_unchanged(&self, shown: &str) -> Result<()> {
+        if let Self::Disk(handle) = self { handle.check_unchanged(shown) } else { Ok(()) }
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Disk(handle) => handle.file.read(buffer),
+            Self::Remote(download) => download.read(buffer),
         }
+    }
+}
+
+impl Readable {
+    pub(super) fn stream(&self) -> Result<Stream> {
+        let Origin::Remote { object, .. } = &self.origin else { return self.open().map(Stream::Disk) };
+        self.check_not_empty(object.meta.size)?;
+        Ok(Stream::Remote(Box::new(Download::new(object.as_ref().clone()))))
+    }
+
+    pub(super) fn open(&self) -> Result<Handle> {
+        let path = match &self.origin {
+            Origin::Disk(path) => path.as_path(),
+            Origin::Remote { scratch, copy, .. } => {
+                copy.get_or_init(|| self.copy_into(scratch)).as_ref().map_err(Error::clone)?
+            }
+        };
+        let opened = File::open(path).and_then(|file| Ok((file.metadata()?, file)));
+        let (metadata, file) = opened.map_err(|cause| self.unreadable(&cause))?;
+        self.check_not_empty(metadata.len())?;
         Ok(Handle { file, size: metadata.len(), mark: mark_of(&metadata) })
     }
 
+    fn copy_into(&self, folder: &Path) -> Result<TempPath> {
+        let mut bytes = self.stream()?;
+        let mut copy = || {
+            let mut file = io::BufWriter::with_capacity(1 << 20, NamedTempFile::new_in(folder)?);
+            io::copy(&mut bytes, &mut file)?;
+            Ok(file.into_inner()?.into_temp_path())
+        };
+        copy().map_err(|cause: io::Error| {
+            from_download(&cause).unwrap_or_else(|| {
+                Error::io(format!("copy {} to a temporary file", self.shown), &cause)
+                    .with_help("set TMPDIR to a disk with room")
+            })
+        })
+    }
+
+    fn check_not_empty(&self, size: u64) -> Result<()> {
+        if size > 0 {
+            return Ok(());
+        }
+        Err(Error::source(format!("{} is empty: it has 0 bytes", self.shown))
+            .with_help("this is what a failed delivery looks like; an extract without rows still has its header"))
+    }
+
     pub(super) fn unreadable(&self, cause: &io::Error) -> Error {
+        if let Some(error) = from_download(cause) {
+            return error;
+        }
         match cause.kind() {
             io::ErrorKind::PermissionDenied => {
                 Error::source(format!("cannot read {}: {cause}", self.shown)).with_help("check its permissions")

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::bytes::Text;
 use super::expect::too_many_columns;
-use super::file::Fetched;
+use super::file::Readable;
 use super::typed::Intake;
 use super::values::number::{Number, NumberStyle};
 use super::{Extract, MAX_FIELD, Reader};
@@ -192,7 +192,7 @@ impl<'de> Visitor<'de> for EachRow<'_> {
 }
 
 /// Hands over each row's text.
-fn each_row(reader: &Reader, file: &Fetched, mut take: impl FnMut(&str) -> Result<()>) -> Result<SourceFile> {
+fn each_row(reader: &Reader, file: &Readable, mut take: impl FnMut(&str) -> Result<()>) -> Result<SourceFile> {
     let progress = reader.progress.clone();
     let mut text = Text::open(file, None, Arc::new(move |bytes| progress(bytes / 2)))?;
     let (row_bytes, mut rows, mut failure) = (AtomicUsize::new(0), 0, None);
@@ -226,7 +226,7 @@ fn each_row(reader: &Reader, file: &Fetched, mut take: impl FnMut(&str) -> Resul
     }
 }
 
-pub fn read(reader: &Reader, files: &[Fetched]) -> Result<Extract> {
+pub fn read(reader: &Reader, files: &[Readable]) -> Result<Extract> {
     let wish = |name: &str| reader.expect.header(std::iter::once(name)).ok().and_then(|mut header| header.wishes.pop());
     let mut shapes = IndexMap::new();
     let is_read = parking_lot::Mutex::new(std::collections::HashMap::new());
@@ -260,7 +260,7 @@ pub fn read(reader: &Reader, files: &[Fetched]) -> Result<Extract> {
     Ok(intake.finish(surveyed))
 }
 
-fn decode(reader: &Reader, intake: &Intake, schema: &Schema, (index, file): (usize, &Fetched)) -> Result<SourceFile> {
+fn decode(reader: &Reader, intake: &Intake, schema: &Schema, (index, file): (usize, &Readable)) -> Result<SourceFile> {
     let places = intake.places(index);
     let undecodable = |cause: arrow::error::ArrowError| {
         Error::source(cause.to_string()).with_help("correct the extract, or exclude the column")

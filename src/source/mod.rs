@@ -1,11 +1,12 @@
 //! Files to typed Arrow batches. Knows nothing of merges.
 //!
 //! A value on the last line can widen a column, so an extract is read whole before anything is planned. Each file is
-//! read from one open handle, and the bytes that are hashed are the bytes that are parsed.
+//! read from one open handle or one version on S3, and the bytes that are hashed are the bytes that are parsed.
 
 mod bytes;
 mod csv;
 mod delta;
+mod download;
 mod expect;
 mod file;
 mod json;
@@ -73,10 +74,8 @@ impl Reader {
     }
 
     pub async fn read(&self, format: &Format, found: &Found) -> Result<Extract> {
-        let mut files = Vec::new();
-        for file in found.files.iter().filter(|_| !matches!(format, Format::Delta)) {
-            files.push(file.fetch(&self.resources).await?);
-        }
+        let files = found.files.iter().filter(|_| !matches!(format, Format::Delta));
+        let files = files.map(|file| file.readable(&self.resources)).collect::<Result<Vec<_>>>()?;
         let reader = self.clone();
         let mut extract = match format.clone() {
             Format::Csv(options) => tokio::task::spawn_blocking(move || csv::read(&reader, &options, &files)).await??,

@@ -13,7 +13,7 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, Parq
 use parquet::basic::Type;
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::file::{Fetched, Handle};
+use super::file::{Handle, Readable};
 use super::typed::Intake;
 use super::{Extract, Reader};
 use crate::record::SourceFile;
@@ -57,17 +57,17 @@ impl ChunkReader for Cursor {
     }
 }
 
-fn damaged(file: &Fetched, cause: impl std::fmt::Display) -> Error {
+fn damaged(file: &Readable, cause: impl std::fmt::Display) -> Error {
     Error::source(format!("{} is not a whole Parquet file: {cause}", file.shown))
         .with_help("have it delivered again, or check the system's `type`")
 }
 
 /// The decoder panics on some damaged files.
-fn guarded<T>(file: &Fetched, work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn guarded<T>(file: &Readable, work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged(file, "its data cannot be decoded")))
 }
 
-fn open(file: &Fetched) -> Result<(Cursor, ArrowReaderMetadata)> {
+fn open(file: &Readable) -> Result<(Cursor, ArrowReaderMetadata)> {
     let cursor = Cursor { handle: Arc::new(Mutex::new(file.open()?)), position: 0 };
     let footer = guarded(file, || {
         ArrowReaderMetadata::load(&cursor, ArrowReaderOptions::new()).map_err(|cause| damaged(file, cause))
@@ -89,13 +89,13 @@ fn open(file: &Fetched) -> Result<(Cursor, ArrowReaderMetadata)> {
     Ok((cursor, hinted.unwrap_or(footer)))
 }
 
-pub fn read(reader: &Reader, files: &[Fetched]) -> Result<Extract> {
+pub fn read(reader: &Reader, files: &[Readable]) -> Result<Extract> {
     let schemas = files
         .iter()
         .map(|file| Ok((file.shown.as_str(), open(file)?.1.schema().clone())))
         .collect::<Result<Vec<_>>>()?;
     let intake = Intake::new(reader, &schemas)?;
-    let read_one = |(index, file): (usize, &Fetched)| {
+    let read_one = |(index, file): (usize, &Readable)| {
         let (cursor, footer) = open(file)?;
         if *footer.schema() != schemas[index].1 {
             return Err(Error::new(
@@ -134,7 +134,7 @@ pub fn read(reader: &Reader, files: &[Fetched]) -> Result<Extract> {
 
 fn read_group(
     intake: &Intake,
-    (index, file): (usize, &Fetched),
+    (index, file): (usize, &Readable),
     cursor: &Cursor,
     footer: &ArrowReaderMetadata,
     group: usize,

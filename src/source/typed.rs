@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
+use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::runtime::JoinSet;
 use datafusion::prelude::DataFrame;
@@ -100,11 +100,7 @@ impl Intake {
             Ok(types::normalize(converted)?)
         };
         let columns = places.iter().zip(&self.first.wishes).zip(&self.columns).map(convert).collect::<Result<_>>()?;
-        let batch = RecordBatch::try_new_with_options(
-            self.schema.clone(),
-            columns,
-            &RecordBatchOptions::new().with_row_count(Some(rows)),
-        )?;
+        let batch = types::batch_of(self.schema.clone(), columns, rows)?;
         if self.reader.keeps_rows { self.stage.push(order, &batch) } else { Ok(()) }
     }
 

@@ -22,7 +22,7 @@ pub use history::{Action, Commit, MergedExtract, Provenance};
 pub use location::Location;
 pub use state::{State, TIMESTAMPS_PROPERTY, TimelineNames};
 pub use table::{DataFile, Stored, Table};
-pub use writer::{FILE_ROWS, NewFiles, Split, writer_properties};
+pub use writer::{FILE_ROWS, NewFiles, Split, Writer, writer_properties};
 
 /// The partition column of scd2 tables.
 pub const PARTITION_COLUMN: &str = "_is_current";

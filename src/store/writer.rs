@@ -105,8 +105,16 @@ impl NewFiles {
         files
     }
 
-    /// Removes the files of a commit that will not happen. What this misses, `vacuum` finds.
-    pub async fn discard(&self) {
+    /// Passes on how writing and committing ended, and removes the files if no commit can have them.
+    pub async fn settle<T>(&self, outcome: Result<T>) -> Result<()> {
+        if outcome.as_ref().is_err_and(|error| error.kind() != crate::ErrorKind::CommitUnknown) {
+            self.discard().await;
+        }
+        outcome.map(drop)
+    }
+
+    /// What this misses, `vacuum` finds.
+    async fn discard(&self) {
         let names = std::mem::take(&mut *self.named.lock());
         let (files, folders): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| name.ends_with(".parquet"));
         self.location.remove(&files).await.ok();

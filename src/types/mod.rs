@@ -8,6 +8,7 @@ mod widen;
 
 use std::sync::Arc;
 
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
 
 pub use convert::{Strictness, convert, normalize, show_value};
@@ -174,4 +175,9 @@ pub fn holds(kind: &DataType, test: &impl Fn(&DataType) -> bool) -> bool {
             DataType::Struct(fields) => fields.iter().any(|field| holds(field.data_type(), test)),
             _ => false,
         }
+}
+
+/// A batch that has its number of rows even if it has no columns.
+pub fn batch_of(schema: SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> crate::Result<RecordBatch> {
+    Ok(RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?)
 }

@@ -124,6 +124,44 @@ async fn s3_an_extract_that_is_replaced_after_the_listing_is_read_anew() {
     assert_eq!(project.rows("v"), ["newer"]);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the S3 server"]
+async fn s3_an_extract_that_is_replaced_between_two_pieces_is_never_mixed() {
+    let (client, folder, url) = bucket();
+    let key = object_store::path::Path::from(format!("{folder}/in.csv"));
+    let version = |value: &str| crate::support::files::keys(1..=20_000, |_| value.repeat(100));
+    client.put(&key, version("a").into()).await.unwrap();
+    let project = Project::with_system(&format!("type: csv, path: {url}/in.csv"), SNAPSHOT);
+    let (mut options, once) = (pipetree::ApplyOptions::default(), std::sync::Once::new());
+    let runtime = tokio::runtime::Handle::current();
+    options.observer = Some(Arc::new(move |event| {
+        if matches!(event, pipetree::Event::Read { .. }) {
+            once.call_once(|| drop(runtime.block_on(client.put(&key, version("b").into())).unwrap()));
+        }
+    }));
+    let run = project.pipeline().apply(&options).await.unwrap().tables.remove(0);
+    assert_eq!(run.attempts, 2);
+    assert_eq!(run.source_files[0].blake3, blake3::hash(version("b").as_bytes()).to_string());
+    assert_eq!(project.rows("count(*), left(min(v), 1)"), ["20000 | b"]);
+}
+
+#[tokio::test]
+#[ignore = "needs the S3 server"]
+async fn s3_extracts_may_be_parquet_json_or_empty() {
+    let (client, folder, url) = bucket();
+    let project = Project::new(SCD1);
+    project.load("id,v\n1,a\n").ok();
+    project.run(&["query", "SELECT id + 1 AS id, v FROM t", "--output", "in.parquet"]).ok();
+    let parquet = std::fs::read(project.path("in.parquet")).unwrap();
+    for (kind, bytes) in [("parquet", parquet), ("json", br#"{"id": 3, "v": "c"}"#.to_vec()), ("csv", Vec::new())] {
+        client.put(&format!("{folder}/in.{kind}").into(), bytes.into()).await.unwrap();
+        project.configure(&format!("type: {kind}, path: {url}/in.{kind}"), SCD1);
+        let done = project.apply(&[]);
+        drop(if kind == "csv" { done.fails(&["in.csv is empty"]) } else { done.ok() });
+    }
+    assert_eq!(project.rows("id, v"), ["1 | a", "2 | a", "3 | c"]);
+}
+
 #[cfg(not(feature = "cluster"))]
 #[test]
 fn without_the_feature_the_cluster_flag_says_how_to_get_it() {

@@ -119,7 +119,7 @@ impl Remote {
         let files = NewFiles::new(&folder, &storable(rows.schema().as_arrow()), Split::None);
         let streams = session.streams(rows).await?;
         let writers = streams.len();
-        write_files(streams, Vec::new(), writers, &files).await?;
+        write_files(streams, writers, &files).await?;
         Self::read(name, &folder.location, rows.schema().inner(), &files.finished())
     }
 

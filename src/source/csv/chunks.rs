@@ -8,7 +8,7 @@ use crate::config::CsvOptions;
 use crate::record::SourceFile;
 use crate::source::bytes::Text;
 use crate::source::expect::{Expect, too_many_columns};
-use crate::source::file::Fetched;
+use crate::source::file::Readable;
 use crate::source::{MAX_FIELD, Progress};
 use crate::text::excerpt;
 use crate::types::MAX_COLUMNS;
@@ -19,7 +19,7 @@ const CHUNK_BYTES: usize = 1 << 20;
 const MAX_RECORD: usize = 4 * MAX_FIELD;
 
 pub struct Chunker<'a> {
-    file: &'a Fetched,
+    file: &'a Readable,
     text: Text,
     pub dialect: Dialect,
     /// Read and not yet handed out. It starts at a record, on line `line`.
@@ -41,14 +41,14 @@ pub fn too_long() -> Error {
 }
 
 /// Appends up to `count` bytes, and tells whether the file has ended.
-fn fill(text: &mut Text, buffer: &mut Vec<u8>, count: usize, file: &Fetched) -> Result<bool> {
+fn fill(text: &mut Text, buffer: &mut Vec<u8>, count: usize, file: &Readable) -> Result<bool> {
     buffer.reserve(count);
     let read = text.take(count as u64).read_to_end(buffer).map_err(|cause| file.unreadable(&cause))?;
     Ok(read < count)
 }
 
 impl<'a> Chunker<'a> {
-    pub fn open(file: &'a Fetched, options: &CsvOptions, expect: &Expect, progress: Progress) -> Result<Self> {
+    pub fn open(file: &'a Readable, options: &CsvOptions, expect: &Expect, progress: Progress) -> Result<Self> {
         let mut text = Text::open(file, options.encoding, progress)?;
         let mut pending = Vec::new();
         let mut ended = fill(&mut text, &mut pending, 256 << 10, file)?;

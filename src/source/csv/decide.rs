@@ -6,7 +6,7 @@ use super::evidence::{Candidate, Evidence, Witness};
 use crate::config::{CsvOptions, SchemaPolicy};
 use crate::source::Habits;
 use crate::source::expect::{Header, Wish};
-use crate::source::file::Fetched;
+use crate::source::file::Readable;
 use crate::source::values::Reading;
 use crate::source::values::date::DayOrder;
 use crate::source::values::number::NumberStyle;
@@ -31,7 +31,7 @@ impl Choice {
 
 pub struct Setting<'a> {
     pub options: &'a CsvOptions,
-    pub files: &'a [Fetched],
+    pub files: &'a [Readable],
     pub habits: Habits,
     pub policy: SchemaPolicy,
     /// The separators of the files seen so far.

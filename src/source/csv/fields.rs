@@ -76,7 +76,8 @@ impl<'a> Fields<'a> {
                 names.get(column).map(|name| format!(", column {name}")).unwrap_or_default()
             )
         };
-        let looks_closer = simdutf8::basic::from_utf8(self.bytes).is_err() || self.bytes.len() > MAX_FIELD;
+        let text = simdutf8::basic::from_utf8(records.text());
+        let looks_closer = text.is_err() || self.bytes.len() > MAX_FIELD;
         for row in 0..records.len() {
             for (column, field) in records.fields(row).enumerate().take(if looks_closer { usize::MAX } else { 0 }) {
                 if field.len() > MAX_FIELD || std::str::from_utf8(field).is_err() {
@@ -110,6 +111,6 @@ impl<'a> Fields<'a> {
                 return Err(Error::source(message).with_help(help).at(place(row, has)));
             }
         }
-        simdutf8::basic::from_utf8(records.text()).map_err(|_| wrong_encoding(records.text()).at(self.file))
+        text.map_err(|_| wrong_encoding(records.text()).at(self.file))
     }
 }

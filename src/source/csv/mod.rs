@@ -14,7 +14,7 @@ mod quotes;
 mod records;
 
 use super::expect::Header;
-use super::file::Fetched;
+use super::file::Readable;
 use super::{Extract, Reader};
 use crate::compile::Delivery;
 use crate::config::CsvOptions;
@@ -28,7 +28,7 @@ use pass::{Pass, Scope};
 /// Each pass rules out a reading for good, so only a file that keeps changing needs this many.
 const MAX_PASSES: usize = 40;
 
-pub fn read(reader: &Reader, options: &CsvOptions, files: &[Fetched]) -> Result<Extract> {
+pub fn read(reader: &Reader, options: &CsvOptions, files: &[Readable]) -> Result<Extract> {
     let sample = Pass::new(reader, options, files, Scope::FirstRows).run()?;
     let (header, mut evidence) = (sample.header, sample.evidence);
     let mut setting = Setting {
@@ -44,10 +44,11 @@ pub fn read(reader: &Reader, options: &CsvOptions, files: &[Fetched]) -> Result<
         let pass = Pass::new(reader, options, files, scope).run()?;
         evidence = pass.evidence;
         setting.delimiters = pass.delimiters;
+        let mut decision = decide::decide(&header, &evidence, &setting, false)?;
         // An open question is an error only if every value has had its say.
-        let saw_all = pass.all_fit
-            && choices.iter().zip(&decide::decide(&header, &evidence, &setting, false)?.choices).all(|(a, b)| a == b);
-        let decision = decide::decide(&header, &evidence, &setting, saw_all)?;
+        if pass.all_fit && decision.choices == choices {
+            decision = decide::decide(&header, &evidence, &setting, true)?;
+        }
         let read_alike = choices.iter().zip(&decision.choices).all(|(used, right)| used.reads_like(right));
         if pass.all_fit && read_alike && decision.choices.iter().all(|choice| !matches!(choice, Choice::Open)) {
             let columns = columns(&header, &decision, &evidence);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, Schema};
 use parking_lot::Mutex;
 
@@ -18,7 +18,7 @@ use crate::engine::Stage;
 use crate::record::SourceFile;
 use crate::source::Reader;
 use crate::source::expect::Header;
-use crate::source::file::Fetched;
+use crate::source::file::Readable;
 use crate::{Error, Result};
 
 const SAMPLE_ROWS: usize = 256;
@@ -67,7 +67,7 @@ struct Shared<'a> {
 pub struct Pass<'a> {
     reader: &'a Reader,
     options: &'a CsvOptions,
-    files: &'a [Fetched],
+    files: &'a [Readable],
     scope: Scope<'a>,
     /// Reading the files takes turns; parsing what was read does not.
     shared: Mutex<Shared<'a>>,
@@ -82,7 +82,7 @@ struct Found {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(reader: &'a Reader, options: &'a CsvOptions, files: &'a [Fetched], scope: Scope<'a>) -> Self {
+    pub fn new(reader: &'a Reader, options: &'a CsvOptions, files: &'a [Readable], scope: Scope<'a>) -> Self {
         let (header, evidence) = match scope {
             Scope::FirstRows => (Header::default(), Vec::new()),
             Scope::All { header, evidence, .. } => (header.clone(), evidence.to_vec()),
@@ -246,7 +246,7 @@ impl<'a> Pass<'a> {
         found.null_words.iter_mut().zip(null_words).for_each(|(total, count)| *total += count);
         let is_wanted = self.reader.keeps_rows && !found.any_misfit && columns.len() == shape.places.len();
         drop(found);
-        if is_wanted { stage.push(position, &batch_of(columns, records.len())?) } else { Ok(()) }
+        if is_wanted { stage.push(position, &unnamed_batch(columns, records.len())?) } else { Ok(()) }
     }
 }
 
@@ -258,11 +258,7 @@ impl Shared<'_> {
     }
 }
 
-fn batch_of(columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+fn unnamed_batch(columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
     let fields: Vec<_> = columns.iter().map(|column| Field::new("", column.data_type().clone(), true)).collect();
-    Ok(RecordBatch::try_new_with_options(
-        Arc::new(Schema::new(fields)),
-        columns,
-        &RecordBatchOptions::new().with_row_count(Some(rows)),
-    )?)
+    crate::types::batch_of(Arc::new(Schema::new(fields)), columns, rows)
 }

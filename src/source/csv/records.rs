@@ -1,62 +1,147 @@
-//! Splits whole records into fields, with `csv-core`.
+//! Splits whole records into fields.
+//!
+//! One pass that the compiler vectorises marks every byte that can end a field. A second hops from mark to mark, and
+//! looks closer only at fields that start with a quote.
 
-use csv_core::{ReadRecordResult, ReaderBuilder};
+use std::ops::Range;
+
+use memchr::memchr;
 
 use super::quotes::{Syntax, count_lines};
 
 /// The records of a piece of CSV, without blank lines and lines of bare separators.
 #[derive(Default)]
 pub struct Records {
-    /// All fields, unquoted and end to end.
+    /// The input, with the fields unquoted where they stand. It is UTF-8 if they all are.
     text: Vec<u8>,
-    /// Field `n` is between the bounds `n` and `n + 1`.
-    bounds: Vec<usize>,
+    /// A bit for each byte of the input: set for a separator or a line break, and past the end.
+    ends: Vec<u8>,
+    fields: Vec<[u32; 2]>,
     rows: Vec<Row>,
 }
 
 #[derive(Clone, Copy)]
 struct Row {
-    first_field: usize,
-    width: usize,
+    first_field: u32,
+    width: u32,
     /// Where it starts and ends in the input.
-    start: usize,
-    end: usize,
+    start: u32,
+    end: u32,
+}
+
+fn is_break(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
+}
+
+/// The bits of [`Records::ends`] for 64 bytes.
+#[inline]
+fn ends_in(block: &[u8; 64], delimiter: u8) -> [u8; 8] {
+    let mut flags = [0; 64];
+    for (flag, &byte) in flags.iter_mut().zip(block) {
+        *flag = u8::from(byte == delimiter) | u8::from(byte == b'\n') | u8::from(byte == b'\r');
+    }
+    // The product has the lowest bit of each byte in its highest byte.
+    let gather = |eight: [u8; 8]| (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    std::array::from_fn(|at| gather(flags.as_chunks::<8>().0[at]))
+}
+
+/// The first separator or line break from `at` on, or the end of the input.
+#[inline]
+fn next_end(ends: &[u8], mut at: usize) -> usize {
+    loop {
+        let word = ends.get(at / 8..).and_then(<[u8]>::first_chunk).map_or(u64::MAX, |word| u64::from_le_bytes(*word));
+        match word >> (at % 8) {
+            0 => at += 56,
+            bits => return at + bits.trailing_zeros() as usize,
+        }
+    }
+}
+
+/// Unquotes the field that opens at `open`, and tells where its value is and where it ends.
+///
+/// Text after the closing quote is part of the value, and a quote that never closes reaches the end of the input.
+fn unquote(text: &mut [u8], ends: &[u8], open: usize) -> (Range<usize>, usize) {
+    let (quote, mut read, mut written) = (text[open], open + 1, open + 1);
+    let mut keep = |text: &mut [u8], part: Range<usize>| {
+        if written < part.start {
+            text.copy_within(part.clone(), written);
+        }
+        written += part.len();
+    };
+    let end = loop {
+        let Some(close) = memchr(quote, &text[read..]).map(|at| read + at) else {
+            keep(text, read..text.len());
+            break text.len();
+        };
+        let is_doubled = text.get(close + 1) == Some(&quote);
+        keep(text, read..close + usize::from(is_doubled));
+        if !is_doubled {
+            let end = next_end(ends, close + 1);
+            if end > close + 1 {
+                keep(text, close + 1..end);
+            }
+            break end;
+        }
+        read = close + 2;
+    };
+    // What was moved must not leave half a character behind.
+    text[written..end].iter_mut().for_each(|byte| *byte &= 0x7f);
+    (open + 1..written, end)
 }
 
 impl Records {
-    /// Parses at most `limit` records. The buffers are used again, as a chunk's worth of fresh memory is slow to get.
+    /// Parses at most `limit` records of less than 4 GiB of input.
+    ///
+    /// The buffers are used again, as a chunk's worth of fresh memory is slow to get.
     pub fn parse(&mut self, input: &[u8], syntax: Syntax, limit: usize) {
-        let mut builder = ReaderBuilder::new();
-        builder.delimiter(syntax.delimiter).quote(syntax.quote.unwrap_or(b'"')).quoting(syntax.quote.is_some());
-        let mut parser = builder.build();
-        // The parser would take a U+FEFF at the start of its first input for a byte order mark.
-        parser.read_record(b"\n", &mut [0], &mut [0]);
-        self.rows.clear();
-        self.text.resize(self.text.len().max(input.len() + 1), 0);
-        self.bounds.resize(self.bounds.len().max(1024), 0);
-        let (mut read, mut written, mut fields) = (0, 0, 0);
-        let (mut row, mut row_text) = (Row { first_field: 0, width: 0, start: 0, end: 0 }, 0);
-        while self.rows.len() < limit {
-            let (outcome, took, wrote, ended) =
-                parser.read_record(&input[read..], &mut self.text[written..], &mut self.bounds[fields + 1..]);
-            self.bounds[fields + 1..][..ended].iter_mut().for_each(|bound| *bound += row_text);
-            (read, written, fields) = (read + took, written + wrote, fields + ended);
-            match outcome {
-                ReadRecordResult::InputEmpty => {}
-                ReadRecordResult::OutputFull => self.text.resize(self.text.len() * 2, 0),
-                ReadRecordResult::OutputEndsFull => self.bounds.resize(self.bounds.len() * 2, 0),
-                ReadRecordResult::End => break,
-                ReadRecordResult::Record => {
-                    (row.width, row.end) = (fields - row.first_field, read);
-                    let is_filler = |byte: &u8| *byte == syntax.delimiter || b" \t\r\n\x1a".contains(byte);
-                    let only_spaces = written > row_text && row.width > 1;
-                    if only_spaces || !input[row.start..read].iter().all(is_filler) {
-                        self.rows.push(row);
+        self.mark_ends(input, syntax.delimiter);
+        let Self { text, ends, fields, rows } = self;
+        input.clone_into(text);
+        fields.clear();
+        rows.clear();
+        let mut at = 0;
+        while rows.len() < limit {
+            let (start, first_field) = (at, fields.len());
+            while input.get(at).copied().is_some_and(is_break) {
+                at += 1;
+            }
+            if at >= input.len() {
+                break;
+            }
+            loop {
+                let (value, end) = match input.get(at) {
+                    Some(&first) if Some(first) == syntax.quote => unquote(text, ends, at),
+                    _ => {
+                        let end = next_end(ends, at);
+                        (at..end, end)
                     }
-                    (row.first_field, row.start, row_text) = (fields, read, written);
+                };
+                fields.push([value.start as u32, value.end as u32]);
+                at = end + 1;
+                if input.get(end) != Some(&syntax.delimiter) {
+                    break;
                 }
             }
+            at = at.min(input.len());
+            let (own, is_filler) =
+                (&fields[first_field..], |byte| byte == syntax.delimiter || b" \t\r\n\x1a".contains(&byte));
+            let has_spaces = || own.len() > 1 && own.iter().any(|[start, end]| start < end);
+            if !input[start..at].iter().copied().all(is_filler) || has_spaces() {
+                let [first_field, width, start, end] = [first_field, own.len(), start, at].map(|number| number as u32);
+                rows.push(Row { first_field, width, start, end });
+            }
         }
+        text.truncate(at);
+    }
+
+    fn mark_ends(&mut self, input: &[u8], delimiter: u8) {
+        let (blocks, rest) = input.as_chunks::<64>();
+        let mut last = [b'\n'; 64];
+        last[..rest.len()].copy_from_slice(rest);
+        self.ends.resize(8 * (blocks.len() + 2), 0);
+        let words = self.ends.as_chunks_mut::<8>().0;
+        words.iter_mut().zip(blocks).for_each(|(word, block)| *word = ends_in(block, delimiter));
+        words[blocks.len()..].copy_from_slice(&[ends_in(&last, delimiter), [u8::MAX; 8]]);
     }
 
     pub fn len(&self) -> usize {
@@ -64,32 +149,27 @@ impl Records {
     }
 
     pub fn width(&self, row: usize) -> usize {
-        self.rows[row].width
+        self.rows[row].width as usize
     }
 
     /// Where a field is in [`Records::text`]. One past the end of a short row is empty.
     #[inline]
-    pub fn range(&self, row: usize, column: usize) -> std::ops::Range<usize> {
-        let row = &self.rows[row];
-        if column < row.width {
-            self.bounds[row.first_field + column]..self.bounds[row.first_field + column + 1]
-        } else {
-            0..0
+    fn range(&self, row: &Row, column: usize) -> Range<usize> {
+        match self.fields.get(row.first_field as usize + column) {
+            Some(&[start, end]) if column < row.width as usize => start as usize..end as usize,
+            _ => 0..0,
         }
     }
 
     #[inline]
     pub fn field(&self, row: usize, column: usize) -> &[u8] {
-        &self.text[self.range(row, column)]
+        &self.text[self.range(&self.rows[row], column)]
     }
 
     /// Where one column's fields are in [`Records::text`].
     #[inline]
-    pub fn column(&self, column: usize) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> + Clone {
-        self.rows.iter().map(move |row| match self.bounds.get(row.first_field + column..) {
-            Some([start, end, ..]) if column < row.width => *start..*end,
-            _ => 0..0,
-        })
+    pub fn column(&self, column: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
+        self.rows.iter().map(move |row| self.range(row, column))
     }
 
     pub fn fields(&self, row: usize) -> impl ExactSizeIterator<Item = &[u8]> {
@@ -97,18 +177,18 @@ impl Records {
     }
 
     pub fn text(&self) -> &[u8] {
-        &self.text[..self.rows.last().map_or(0, |row| self.bounds[row.first_field + row.width])]
+        &self.text
     }
 
     /// The bytes of `input` up to the end of a row and of its line.
     pub fn end(&self, row: usize, input: &[u8]) -> usize {
-        let end = self.rows[row].end;
+        let end = self.rows[row].end as usize;
         end + usize::from(input[..end].ends_with(b"\r") && input.get(end) == Some(&b'\n'))
     }
 
     /// How many lines of `input` come before a row.
     pub fn lines_before(&self, row: usize, input: &[u8]) -> usize {
-        let start = self.rows[row].start;
-        count_lines(&input[..start + input[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count()])
+        let start = self.rows[row].start as usize;
+        count_lines(&input[..start + input[start..].iter().take_while(|byte| is_break(**byte)).count()])
     }
 }

@@ -1,24 +1,27 @@
-//! Deals rows into buckets by the hash of their key, so that equal keys meet and each bucket can be worked alone.
+//! Deals rows into buckets, so that rows which must meet are together and each bucket can be worked alone.
 
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, UInt32Array};
 use arrow::compute::{concat_batches, take_record_batch};
-use arrow::datatypes::Schema;
-use datafusion::common::hash_utils::{RandomState, create_hashes};
+use arrow::datatypes::SchemaRef;
 use datafusion::physical_expr::PhysicalExprRef;
 use parking_lot::Mutex;
 
-use super::spill::SpillFile;
-use super::stage::{own_size, trim_nested};
-use super::{Resources, Stage, Staged};
+use super::hash;
 use crate::Result;
+use crate::engine::scan::Projected;
+use crate::engine::spill::SpillFile;
+use crate::engine::stage::{own_size, trim_nested};
+use crate::engine::{Resources, Stage};
 
 const BUCKET_BITS: u32 = 5;
 
+/// Gives the bucket of each row.
+type Route = dyn Fn(&RecordBatch) -> Result<Vec<usize>> + Send + Sync;
+
 pub struct Buckets {
-    keys: Vec<PhysicalExprRef>,
-    hasher: RandomState,
+    route: Box<Route>,
     stages: Vec<Stage>,
     /// Batches wait here until they make pieces of a useful size.
     waiting: Mutex<(Vec<RecordBatch>, usize)>,
@@ -26,16 +29,26 @@ pub struct Buckets {
 }
 
 impl Buckets {
-    /// A bucket that is dealt again needs another `round`, or all its rows would stay together.
-    pub fn new(resources: &Arc<Resources>, keys: Vec<PhysicalExprRef>, round: u64) -> Self {
+    pub fn new(
+        resources: &Arc<Resources>,
+        count: usize,
+        route: impl Fn(&RecordBatch) -> Result<Vec<usize>> + Send + Sync + 'static,
+    ) -> Self {
         let file = Arc::new(SpillFile::new(resources.scratch().to_owned()));
         Self {
-            keys,
-            hasher: RandomState::with_seed(0x7069_7065 + round),
-            stages: (0..1 << BUCKET_BITS).map(|_| Stage::sharing(resources, file.clone())).collect(),
+            route: Box::new(route),
+            stages: (0..count).map(|_| Stage::sharing(resources, file.clone())).collect(),
             waiting: Mutex::default(),
             enough: resources.buffer_size(),
         }
+    }
+
+    /// Equal keys share a bucket. One that is dealt again needs another `round`, or all its rows would stay together.
+    pub fn by_key(resources: &Arc<Resources>, keys: Vec<PhysicalExprRef>, round: u64) -> Self {
+        let bucket = |hash: u64| (hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKET_BITS)) as usize;
+        Self::new(resources, 1 << BUCKET_BITS, move |rows| {
+            Ok(hash(&keys, rows, 0x7069_7065 + round)?.into_iter().map(bucket).collect())
+        })
     }
 
     pub fn push(&self, batch: RecordBatch) -> Result<()> {
@@ -54,12 +67,9 @@ impl Buckets {
     fn deal(&self, batches: &[RecordBatch]) -> Result<()> {
         let Some(first) = batches.first() else { return Ok(()) };
         let all = concat_batches(first.schema_ref(), batches)?;
-        let keys = self.keys.iter().map(|key| key.evaluate(&all)?.into_array(all.num_rows()));
-        let mut hashes = vec![0; all.num_rows()];
-        create_hashes(&keys.collect::<Result<Vec<_>, _>>()?, &self.hasher, &mut hashes)?;
         let mut rows = vec![Vec::new(); self.stages.len()];
-        for (row, hash) in (0_u32..).zip(hashes) {
-            rows[(hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKET_BITS)) as usize].push(row);
+        for (row, bucket) in (0_u32..).zip((self.route)(&all)?) {
+            rows[bucket].push(row);
         }
         for (stage, rows) in self.stages.iter().zip(rows).filter(|(_, rows)| !rows.is_empty()) {
             stage.push((0, 0), &take_record_batch(&all, &UInt32Array::from(rows))?)?;
@@ -67,9 +77,9 @@ impl Buckets {
         Ok(())
     }
 
-    pub fn finish(&self, schema: &Schema) -> Result<Vec<Arc<Staged>>> {
+    pub fn finish(&self, schema: &SchemaRef) -> Result<Vec<Projected>> {
         let (rest, _) = std::mem::take(&mut *self.waiting.lock());
         self.deal(&rest)?;
-        Ok(self.stages.iter().map(|stage| stage.finish(schema)).collect())
+        Ok(self.stages.iter().map(|stage| Projected::all(stage.finish(schema), schema.clone())).collect())
     }
 }

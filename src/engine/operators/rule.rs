@@ -9,17 +9,18 @@ use datafusion::error::Result;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
+use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::statistics::{StatisticsArgs, StatisticsContext};
+use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::union::UnionExec;
 
-use super::Resources;
-use super::session::MANY_ROWS;
-use super::split::SplitExec;
-
-type Plan = Arc<dyn ExecutionPlan>;
+use super::Plan;
+use super::repeats::wants_only_repeats;
+use super::split::{SplitExec, Work};
+use crate::engine::Resources;
+use crate::engine::session::MANY_ROWS;
 
 /// DataFusion's rules with ours. It comes before partitions and orders are settled, as a split keeps neither.
 pub fn rules(resources: &Arc<Resources>) -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
@@ -32,16 +33,30 @@ pub fn rules(resources: &Arc<Resources>) -> Vec<Arc<dyn PhysicalOptimizerRule + 
 #[derive(Debug)]
 struct SplitRule(Arc<Resources>);
 
+impl SplitRule {
+    fn only_repeats(&self, plan: Plan) -> Result<Transformed<Plan>> {
+        let Some((keys, way_down)) = wants_only_repeats(&plan) else { return Ok(Transformed::no(plan)) };
+        let inputs = way_down.last().into_iter().flat_map(|first| first.children()).cloned().collect();
+        let repeats = SplitExec::wrap(Work::Repeats(keys), inputs, self.0.clone());
+        let rebuilt = way_down
+            .into_iter()
+            .rev()
+            .try_fold(repeats, |below, above| replace_children_if_necessary(above, vec![below]));
+        rebuilt.map(Transformed::yes)
+    }
+}
+
 impl PhysicalOptimizerRule for SplitRule {
     fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
         let plan = plan.transform_up(choose_sides).data()?;
+        let plan = plan.transform_up(|plan| self.only_repeats(plan)).data()?;
         let plan = ProjectionPushdown::new().optimize(plan, config)?;
         let wrap = |plan: Plan| {
             if splittable_join(&plan).is_none() && !is_large_grouping(&plan) {
                 return Ok(Transformed::no(plan));
             }
             let inputs = plan.children().into_iter().cloned().collect();
-            Ok(Transformed::yes(SplitExec::wrap(plan, inputs, self.0.clone())))
+            Ok(Transformed::yes(SplitExec::wrap(Work::Operator(plan), inputs, self.0.clone())))
         };
         plan.transform_up(wrap).data()
     }
@@ -87,8 +102,10 @@ fn choose_sides(plan: Plan) -> Result<Transformed<Plan>> {
 /// An estimate that takes no filter to drop rows and no join to multiply them.
 fn at_most_rows(plan: &Plan) -> usize {
     let children: Vec<_> = plan.children().into_iter().map(at_most_rows).collect();
-    let operator = plan.downcast_ref::<SplitExec>().map_or(plan, SplitExec::operator);
+    let operator = plan.downcast_ref::<SplitExec>().and_then(SplitExec::operator).unwrap_or(plan);
     match (operator.downcast_ref::<HashJoinExec>().map(HashJoinExec::join_type), &children[..]) {
+        // A stream is there to be passed through.
+        (_, []) if plan.is::<StreamingTableExec>() => u32::MAX as usize,
         (_, []) => {
             let statistics = StatisticsContext::new().compute(plan.as_ref(), &StatisticsArgs::new());
             statistics.ok().and_then(|known| known.num_rows.get_value().copied()).unwrap_or(MANY_ROWS)
