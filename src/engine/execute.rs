@@ -64,6 +64,7 @@ struct Waiting {
 impl Evaluation {
     pub fn new(session: Session, target: Target) -> Self {
         let all = 0..if target.layout.rewrites_all { target.files().len() } else { 0 };
+        let session = if target.location.on_disk().is_some() { session } else { session.keeping_downloads() };
         Self { session, target, findings: Vec::new(), touched: all.collect(), kept: None, waiting: None }
     }
 

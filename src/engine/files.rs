@@ -22,6 +22,7 @@ use datafusion::logical_expr::{
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::scalar::ScalarValue;
 
+use super::downloaded::Downloaded;
 use super::session::no_rows;
 use crate::compile::{Layout, UnknownMove};
 use crate::store::{DataFile, Location, PARTITION_COLUMN, Stored};
@@ -212,6 +213,10 @@ impl TableProvider for FileScan {
             FileGroup::new(self.files.iter().map(describe).collect()).split_files(state.config().target_partitions());
         // The reader brings its own store, so the URL below is never used.
         let reader = Arc::new(DefaultParquetFileReaderFactory::new(self.location.store().clone()));
+        let reader = match state.config().get_extension::<Downloaded>() {
+            Some(downloaded) => downloaded.before(reader),
+            None => reader,
+        };
         let source = ParquetSource::new(self.table_schema())
             .with_parquet_file_reader_factory(reader)
             .with_metadata_size_hint(32 << 10);

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cluster")]
 pub mod cluster;
+mod downloaded;
 mod execute;
 mod files;
 mod fold;

@@ -16,6 +16,7 @@ use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
 use datafusion::scalar::ScalarValue;
 use futures::TryStreamExt;
 
+use super::downloaded::Downloaded;
 use super::fold::fold_constant_joins;
 use super::stage::Order;
 use super::{Resources, Stage, Staged, operators};
@@ -126,6 +127,12 @@ impl Session {
     /// DataFusion would see only distinct rows at first, and give up grouping before it passes them on.
     pub fn expecting_distant_repeats(mut self) -> Self {
         self.state.config_mut().options_mut().execution.skip_partial_aggregation_probe_rows_threshold = 10_000_000;
+        self
+    }
+
+    /// For a session that reads one table's files several times, and from far away.
+    pub(super) fn keeping_downloads(mut self) -> Self {
+        self.state.config_mut().set_extension(Arc::new(Downloaded::new(&self.resources)));
         self
     }
 
