@@ -22,6 +22,7 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
 
+use super::operators::Index;
 use super::session::{no_rows, stage};
 use super::{Resources, Staged};
 
@@ -47,7 +48,7 @@ impl Staged {
 
 /// Some columns of staged rows, to be read a batch at a time and in any order.
 #[derive(Debug, Clone)]
-pub(super) struct Projected {
+pub struct Projected {
     staged: Arc<Staged>,
     columns: Arc<[usize]>,
     /// That of those columns, but for names and nullability.
@@ -90,7 +91,7 @@ impl Projected {
         let mut renumber = |part: PhysicalExprRef| {
             let Some(column) = part.downcast_ref::<Column>() else { return Ok(Transformed::no(part)) };
             read.push(column.index());
-            Ok(Transformed::yes(Arc::new(Column::new(column.name(), read.len() - 1)) as PhysicalExprRef))
+            Ok(Transformed::yes(Arc::new(Column::new("", read.len() - 1)) as PhysicalExprRef))
         };
         let exprs = exprs.iter().map(|expr| expr.clone().transform_up(&mut renumber).data()).collect::<Result<_>>()?;
         let columns = read.iter().map(|&at| self.columns[at]).collect();
@@ -103,6 +104,15 @@ impl Projected {
 
     pub fn schema(&self) -> &SchemaRef {
         &self.schema
+    }
+
+    /// Their numbers among the staged columns.
+    pub fn columns(&self) -> &[usize] {
+        &self.columns
+    }
+
+    pub fn last_index(&self) -> &parking_lot::Mutex<Option<Arc<Index>>> {
+        &self.staged.last_index
     }
 
     pub fn rows(&self) -> usize {

@@ -9,6 +9,7 @@ use datafusion::execution::memory_pool::MemoryReservation;
 use parking_lot::Mutex;
 
 use super::Resources;
+use super::operators::Index;
 use super::spill::SpillFile;
 use crate::Result;
 use crate::types::batch_of;
@@ -51,6 +52,7 @@ pub struct Staged {
     schema: SchemaRef,
     parts: Vec<Part>,
     file: Arc<SpillFile>,
+    pub(super) last_index: Mutex<Option<Arc<Index>>>,
     _reservation: MemoryReservation,
 }
 
@@ -140,6 +142,7 @@ impl Stage {
             schema: Arc::new(Schema::new(schema.fields().iter().enumerate().map(field).collect::<Vec<_>>())),
             parts: parts.into_iter().map(|(_, part)| part).collect(),
             file: self.file.clone(),
+            last_index: Mutex::default(),
             _reservation: reservation,
         })
     }

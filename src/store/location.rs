@@ -158,8 +158,8 @@ impl Location {
         }
     }
 
-    pub async fn write(&self, name: &str, bytes: Bytes) -> Result<()> {
-        Ok(self.store.put(&self.path_of(name), bytes.into()).await.map(drop)?)
+    pub async fn write(&self, name: &str, bytes: object_store::PutPayload) -> Result<()> {
+        Ok(self.store.put(&self.path_of(name), bytes).await.map(drop)?)
     }
 
     /// Writes the file unless it exists, and tells whether it did.

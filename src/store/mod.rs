@@ -2,8 +2,10 @@
 //!
 //! All I/O goes through one `ObjectStore`, so fsync, dry runs and S3 are wrappers or replacements of it.
 
+mod bounds;
 mod commit;
 mod durable;
+mod encode;
 mod faults;
 mod history;
 mod location;
@@ -17,12 +19,13 @@ mod vacuum;
 mod writer;
 
 pub use commit::Change;
+pub use encode::{FILE_ROWS, writer_properties};
 pub use faults::explain;
 pub use history::{Action, Commit, MergedExtract, Provenance};
 pub use location::Location;
 pub use state::{State, TIMESTAMPS_PROPERTY, TimelineNames};
 pub use table::{DataFile, Stored, Table};
-pub use writer::{FILE_ROWS, NewFiles, Split, Writer, writer_properties};
+pub use writer::{NewFiles, Split, Writer};
 
 /// The partition column of scd2 tables.
 pub const PARTITION_COLUMN: &str = "_is_current";

@@ -8,24 +8,17 @@ use std::sync::Arc;
 
 use arrow::array::{Array, AsArray, BooleanArray, RecordBatch, Scalar};
 use arrow::compute::{filter_record_batch, kernels::cmp::eq, not};
-use arrow::datatypes::{FieldRef, Schema, SchemaRef};
-use bytes::Bytes;
+use arrow::datatypes::{FieldRef, SchemaRef};
 use datafusion::common::runtime::SpawnedTask;
+use object_store::PutPayload;
 use parking_lot::Mutex;
-use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
-use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 
+use super::encode::{Constants, Encoder};
 use super::{DataFile, Location, PARTITION_COLUMN, Table, stats};
 use crate::types::{self, Column, Strictness};
 use crate::{Error, Result, clock};
-
-/// Changing one row rewrites one file, so files stay small.
-pub const FILE_ROWS: usize = 250_000;
-const FILE_BYTES: usize = 48 << 20;
 
 /// Files that one writer may have on their way to the store while it encodes the next.
 const UPLOADS: usize = 2;
@@ -46,23 +39,6 @@ pub(super) fn meant_for_version(path: &str) -> Option<u64> {
         let (version, token) = part.strip_prefix("part-v")?.split_once('-')?;
         version.parse().ok().filter(|_| token.bytes().take_while(u8::is_ascii_hexdigit).count() == 32)
     })
-}
-
-pub fn writer_properties(schema: &Schema) -> WriterProperties {
-    // Snappy makes plain numbers a little smaller for much time, and a dictionary's indexes no smaller at all.
-    let numbers = schema.fields().iter().filter(|field| field.data_type().is_primitive());
-    let unpacked = |properties: WriterPropertiesBuilder, field: &FieldRef| {
-        properties.set_column_compression(vec![field.name().clone()].into(), Compression::UNCOMPRESSED)
-    };
-    numbers
-        .fold(WriterProperties::builder().set_compression(Compression::SNAPPY), unpacked)
-        // A column of mostly distinct values overflows this at once and is written plain, which is faster.
-        .set_dictionary_page_size_limit(64 << 10)
-        .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_offset_index_disabled(true)
-        .set_write_batch_size(4096)
-        .set_data_page_row_count_limit(64 << 10)
-        .build()
 }
 
 /// The files being written for a table's next version.
@@ -96,7 +72,7 @@ impl NewFiles {
 
     /// One of several writers that work side by side.
     pub fn writer(self: &Arc<Self>) -> Writer {
-        Writer { files: self.clone(), open: [None, None], uploads: VecDeque::new() }
+        Writer { files: self.clone(), open: [None, None], constants: Constants::default(), uploads: VecDeque::new() }
     }
 
     pub fn finished(&self) -> Vec<DataFile> {
@@ -124,8 +100,8 @@ impl NewFiles {
     }
 
     /// `first_group` is the side of the [`Split`] that the file is on.
-    async fn store(&self, bytes: Bytes, footer: &ParquetMetaData, first_group: bool) -> Result<()> {
-        let (path, size) = (self.next_name(first_group, ".parquet"), bytes.len() as u64);
+    async fn store(&self, bytes: PutPayload, footer: &ParquetMetaData, first_group: bool) -> Result<()> {
+        let (path, size) = (self.next_name(first_group, ".parquet"), bytes.content_length() as u64);
         self.location.write(&path, bytes).await?;
         self.adopt(path, size, footer, first_group)
     }
@@ -180,7 +156,10 @@ struct Tail<'a>(&'a dyn object_store::ObjectStore, &'a object_store::path::Path)
 
 #[cfg(feature = "cluster")]
 impl parquet::arrow::async_reader::MetadataFetch for Tail<'_> {
-    fn fetch(&mut self, range: std::ops::Range<u64>) -> futures::future::BoxFuture<'_, Result<Bytes, ParquetError>> {
+    fn fetch(
+        &mut self,
+        range: std::ops::Range<u64>,
+    ) -> futures::future::BoxFuture<'_, Result<bytes::Bytes, ParquetError>> {
         Box::pin(async move { Ok(object_store::ObjectStoreExt::get_range(self.0, self.1, range).await?) })
     }
 }
@@ -231,8 +210,9 @@ impl NewFiles {
 
 pub struct Writer {
     files: Arc<NewFiles>,
-    /// For each side of the split, the file being filled and its rows so far.
-    open: [Option<(ArrowWriter<Vec<u8>>, usize)>; 2],
+    /// For each side of the split, the file being filled.
+    open: [Option<Encoder>; 2],
+    constants: Constants,
     uploads: VecDeque<SpawnedTask<Result<()>>>,
 }
 
@@ -261,24 +241,13 @@ impl Writer {
     async fn add(&mut self, first_group: bool, batch: &RecordBatch) -> Result<()> {
         let mut rest = batch.clone();
         while rest.num_rows() > 0 {
-            let options = || {
-                ArrowWriterOptions::new()
-                    .with_properties(writer_properties(batch.schema_ref()))
-                    .with_skip_arrow_metadata(true)
-            };
-            let (file, rows) = match &mut self.open[usize::from(first_group)] {
+            let file = match &mut self.open[usize::from(first_group)] {
                 Some(open) => open,
-                none => none.insert((
-                    ArrowWriter::try_new_with_options(Vec::new(), batch.schema(), options())
-                        .map_err(encoding_failed)?,
-                    0,
-                )),
+                none => none.insert(Encoder::new(batch.schema_ref()).map_err(encoding_failed)?),
             };
-            let taken = rest.num_rows().min(FILE_ROWS - *rows);
-            file.write(&rest.slice(0, taken)).map_err(encoding_failed)?;
-            *rows += taken;
+            let taken = file.add(&rest).map_err(encoding_failed)?;
             rest = rest.slice(taken, rest.num_rows() - taken);
-            if *rows == FILE_ROWS || file.in_progress_size() >= FILE_BYTES {
+            if file.is_full() {
                 self.close(first_group).await?;
             }
         }
@@ -286,13 +255,9 @@ impl Writer {
     }
 
     async fn close(&mut self, first_group: bool) -> Result<()> {
-        let Some((mut file, _)) = self.open[usize::from(first_group)].take() else { return Ok(()) };
-        let expected = file.in_progress_size();
-        file.inner_mut().reserve(expected + (64 << 10));
-        let footer = file.finish().map_err(encoding_failed)?;
-        let (files, bytes) = (self.files.clone(), std::mem::take(file.inner_mut()));
-        self.uploads
-            .push_back(SpawnedTask::spawn(async move { files.store(bytes.into(), &footer, first_group).await }));
+        let Some(file) = self.open[usize::from(first_group)].take() else { return Ok(()) };
+        let ((bytes, footer), files) = (file.finish(&mut self.constants).map_err(encoding_failed)?, self.files.clone());
+        self.uploads.push_back(SpawnedTask::spawn(async move { files.store(bytes, &footer, first_group).await }));
         self.wait_for_uploads(UPLOADS).await
     }
 

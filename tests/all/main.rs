@@ -12,6 +12,7 @@ mod csv_fields;
 mod csv_properties;
 mod drift;
 mod durability;
+mod encoding;
 mod golden;
 mod guard;
 mod memory;

@@ -1,5 +1,6 @@
 //! Finds staged rows by the hash of their key. It holds no values, so the rows may be on disk.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -24,6 +25,7 @@ const TABLE_ROWS: usize = 27_000;
 const BYTES_PER_ROW: usize = 21;
 /// An entry on its way to its table.
 const BUILDING_BYTES_PER_ROW: usize = 9;
+const MAX_SIEVED_ROWS: usize = 1 << 20;
 const SEED: u64 = 0x0069_6e64_6578;
 
 /// A row's batch in the upper bits, and its number there in the lower ones.
@@ -106,9 +108,48 @@ impl Hashes {
     }
 }
 
+/// A bit for each hash that an index has. A small index is mostly asked for keys that it lacks, and this says so quickly.
+struct Sieve(Vec<u64>);
+
+impl Sieve {
+    /// A large one would be as slow as the tables, so it lets everything through.
+    fn of(hashes: &[Vec<u64>], rows: usize) -> Self {
+        if rows > MAX_SIEVED_ROWS {
+            return Self(vec![u64::MAX]);
+        }
+        let mut sieve = Self(vec![0; (rows / 4).next_power_of_two()]);
+        for &hash in hashes.iter().flatten() {
+            let (word, bits) = sieve.bits(hash);
+            sieve.0[word] |= bits;
+        }
+        sieve
+    }
+
+    #[inline]
+    fn bits(&self, hash: u64) -> (usize, u64) {
+        ((hash >> 12) as usize & (self.0.len() - 1), 1 << (hash % 64) | 1 << (hash / 64 % 64))
+    }
+
+    #[inline]
+    fn may_have(&self, hash: u64) -> bool {
+        let (word, bits) = self.bits(hash);
+        self.0[word] & bits == bits
+    }
+}
+
+impl fmt::Debug for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "index by {:?}", self.keys)
+    }
+}
+
 pub struct Index {
+    /// The staged columns that the keys are computed from.
+    columns: Vec<usize>,
+    keys: Vec<PhysicalExprRef>,
     hashes: Arc<Hashes>,
     tables: Vec<HashTable<Slot>>,
+    sieve: Sieve,
     /// The rows that share their hash with another. Every row of a repeated key is among them.
     pub repeated: Arc<Marks>,
     pub is_unique: bool,
@@ -141,15 +182,30 @@ async fn in_shares<T: Send + 'static>(
 
 impl Index {
     /// `None` if it would not fit in memory, or if a key may be another when it is computed again.
-    pub async fn build(rows: &Projected, keys: &[PhysicalExprRef], resources: &Resources) -> Result<Option<Self>> {
+    ///
+    /// The rows keep their last index, since one step after another looks at a batch by its key.
+    pub async fn of(rows: &Projected, keys: &[PhysicalExprRef], resources: &Resources) -> Result<Option<Arc<Self>>> {
+        let (rows, keys) = rows.narrowed_to(keys)?;
+        let is_wanted = |index: &Arc<Self>| index.columns == rows.columns() && index.keys == keys;
+        let last = rows.last_index().lock().take().filter(is_wanted);
+        let index = match last {
+            Some(index) => Some(index),
+            None => Self::build(&rows, keys, resources).await?.map(Arc::new),
+        };
+        rows.last_index().lock().clone_from(&index);
+        Ok(index)
+    }
+
+    async fn build(rows: &Projected, keys: Vec<PhysicalExprRef>, resources: &Resources) -> Result<Option<Self>> {
         let Some(places) = Places::of(rows).filter(|_| !keys.iter().any(is_volatile)) else { return Ok(None) };
         let bytes = rows.rows() * (BYTES_PER_ROW + BUILDING_BYTES_PER_ROW);
         let Some(reservation) = resources.try_reserve("index", bytes) else { return Ok(None) };
         let tables = rows.rows().div_ceil(TABLE_ROWS).max(1);
         let workers = resources.cores.min(tables);
 
-        let (keyed, keys) = rows.narrowed_to(keys)?;
-        let dealt = in_shares(rows.batches(), workers, move |batches| deal(&keyed, &keys, batches, places, tables));
+        let shared = (rows.clone(), keys.clone());
+        let dealt =
+            in_shares(rows.batches(), workers, move |batches| deal(&shared.0, &shared.1, batches, places, tables));
         let (batches, slots): (Vec<_>, Vec<_>) = dealt.await?.into_iter().unzip();
         let hashes = Arc::new(Hashes { places, batches: batches.into_iter().flatten().collect() });
         let repeated = Arc::new(Marks::new(rows));
@@ -163,7 +219,8 @@ impl Index {
         let tables: Vec<_> = filled.await?.into_iter().flatten().collect();
         reservation.shrink(rows.rows() * BUILDING_BYTES_PER_ROW);
         let is_unique = tables.iter().map(HashTable::len).sum::<usize>() == rows.rows();
-        Ok(Some(Self { hashes, tables, repeated, is_unique, _reservation: reservation }))
+        let (columns, sieve) = (rows.columns().to_vec(), Sieve::of(&hashes.batches, rows.rows()));
+        Ok(Some(Self { columns, keys, hashes, tables, sieve, repeated, is_unique, _reservation: reservation }))
     }
 
     pub fn places(&self) -> Places {
@@ -174,10 +231,14 @@ impl Index {
     ///
     /// Extracts tend to keep their order, so the row after the last one found is tried before the tables.
     pub fn find(&self, keys: &[PhysicalExprRef], batch: &RecordBatch) -> Result<Candidates> {
-        let mut found = Candidates::default();
+        let mut found =
+            Candidates { rows: Vec::with_capacity(batch.num_rows()), places: Vec::with_capacity(batch.num_rows()) };
         let (mut next, mut following): (Place, &[u64]) = (0, &[]);
         for (row, hash) in (0..).zip(hash(keys, batch, SEED)?) {
             if following.first() != Some(&hash) {
+                if !self.sieve.may_have(hash) {
+                    continue;
+                }
                 let is_it = |slot: &Slot| slot.tag == hash as u32 && self.hashes.from(slot.place)[0] == hash;
                 let table = &self.tables[table_of(hash, self.tables.len())];
                 let Some(slot) = table.find(spread(hash as u32), is_it) else { continue };

@@ -26,7 +26,7 @@ use crate::types::batch_of;
 pub struct Lookup {
     terms: Terms,
     build: Projected,
-    index: Index,
+    index: Arc<Index>,
     /// The build rows that have found a partner.
     paired: Marks,
     /// If some of the build side is on disk.
@@ -42,7 +42,7 @@ impl Lookup {
     /// `None` if a key may come twice, or if there is not enough memory.
     pub async fn new(terms: Terms, build: &Projected, resources: &Arc<Resources>) -> Result<Option<Self>> {
         let Some(segments) = Deferred::segments(build, resources) else { return Ok(None) };
-        let index = Index::build(build, &terms.build_keys, resources).await?;
+        let index = Index::of(build, &terms.build_keys, resources).await?;
         Ok(index.filter(|index| index.is_unique).map(|index| Self {
             deferred: (!segments.is_empty()).then(|| Deferred::new(segments, index.places(), resources)),
             paired: Marks::new(build),

@@ -21,6 +21,7 @@ use datafusion::physical_plan::coalesce::LimitedBatchCoalescer;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
+pub use index::Index;
 pub use rule::rules;
 
 use crate::Result;

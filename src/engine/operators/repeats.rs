@@ -42,7 +42,7 @@ pub async fn repeated_rows(
     resources: &Resources,
     context: &Arc<TaskContext>,
 ) -> Result<Vec<Rows>> {
-    let repeated = Index::build(&rows, keys, resources).await?.map(|index| index.repeated);
+    let repeated = Index::of(&rows, keys, resources).await?.map(|index| index.repeated.clone());
     let output = |partition: usize| {
         let (rows, repeated, schema) = (rows.clone(), repeated.clone(), rows.schema().clone());
         let batches = (partition..rows.batches()).step_by(outputs).filter_map(move |batch| {

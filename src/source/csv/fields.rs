@@ -57,11 +57,14 @@ impl<'a> Fields<'a> {
         let block = u32::try_from(long.max(1)).unwrap_or(u32::MAX);
         let mut column = StringViewBuilder::with_capacity(fields.len()).with_fixed_block_size(block);
         let has_list = self.options.null_values.is_some();
-        fields.for_each(|range| {
-            column.append_option(
-                text.get(range).filter(|field| !(field.is_empty() || has_list && self.is_listed(field.as_bytes()))),
-            );
-        });
+        for range in fields {
+            match text.get(range) {
+                Some(field) if !(field.is_empty() || has_list && self.is_listed(field.as_bytes())) => {
+                    column.append_value(field)
+                }
+                _ => column.append_null(),
+            }
+        }
         Arc::new(column.finish())
     }
 

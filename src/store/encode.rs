@@ -1,0 +1,241 @@
+//! Turns batches into one Parquet file.
+//!
+//! The `parquet` crate encodes every page. Two shortcuts spare it work and give the same file: a column with one value,
+//! as the audit columns mostly have, is encoded once for all full files, and the bounds of text are found here.
+
+use std::collections::HashMap;
+use std::io;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
+use bytes::Bytes;
+use object_store::{PutPayload, PutPayloadMut};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowWriterOptions, compute_leaves};
+use parquet::basic::Compression;
+use parquet::column::writer::ColumnCloseResult;
+use parquet::errors::Result;
+use parquet::file::metadata::ParquetMetaData;
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet::file::statistics::{Statistics, ValueStatistics};
+use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
+
+use super::bounds::TextBounds;
+
+/// Changing one row rewrites one file, so files stay small.
+pub const FILE_ROWS: usize = 250_000;
+const FILE_BYTES: usize = 48 << 20;
+const BATCH_ROWS: usize = 8192;
+
+pub fn writer_properties(schema: &Schema) -> WriterProperties {
+    // Snappy makes plain numbers a little smaller for much time, and a dictionary's indexes no smaller at all.
+    let numbers = schema.fields().iter().filter(|field| field.data_type().is_primitive());
+    let unpacked = |properties: WriterPropertiesBuilder, field: &FieldRef| {
+        properties.set_column_compression(vec![field.name().clone()].into(), Compression::UNCOMPRESSED)
+    };
+    numbers
+        .fold(WriterProperties::builder().set_compression(Compression::SNAPPY), unpacked)
+        // A column of mostly distinct values overflows this at once and is written plain, which is faster.
+        .set_dictionary_page_size_limit(64 << 10)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
+        .set_write_batch_size(4096)
+        .set_data_page_row_count_limit(64 << 10)
+        .build()
+}
+
+fn options(properties: WriterProperties) -> ArrowWriterOptions {
+    ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true)
+}
+
+/// A file's bytes in small blocks, which the allocator can use again without asking the system.
+struct Blocks(PutPayloadMut);
+
+impl io::Write for Blocks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.extend_from_slice(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A column that was encoded as a file of its own.
+struct Alone {
+    bytes: Bytes,
+    chunk: ColumnCloseResult,
+}
+
+impl Alone {
+    /// The field is not nested, and has between one row and a row group's worth.
+    fn encode(field: &FieldRef, pieces: impl Iterator<Item = Result<ArrayRef>>) -> Result<Self> {
+        let schema = SchemaRef::new(Schema::new([field.clone()]));
+        let mut file =
+            ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options(writer_properties(&schema)))?;
+        for piece in pieces {
+            file.write(&RecordBatch::try_new(schema.clone(), vec![piece?])?)?;
+        }
+        let footer = file.finish()?;
+        let metadata = footer.row_group(0).column(0).clone();
+        let chunk = ColumnCloseResult {
+            bytes_written: metadata.compressed_size().unsigned_abs(),
+            rows_written: footer.file_metadata().num_rows().unsigned_abs(),
+            metadata,
+            bloom_filter: None,
+            column_index: None,
+            offset_index: None,
+        };
+        Ok(Self { bytes: std::mem::take(file.inner_mut()).into(), chunk })
+    }
+}
+
+/// For each column, the one value that it last had in a full file, and that file's chunk.
+#[derive(Default)]
+pub struct Constants(HashMap<usize, (ArrayRef, Alone)>);
+
+/// The value so many times, in batches.
+fn repeated(value: &ArrayRef, rows: usize) -> impl Iterator<Item = Result<ArrayRef>> {
+    let piece = move |start: usize| take(value, &UInt32Array::from(vec![0; BATCH_ROWS.min(rows - start)]), None);
+    (0..rows).step_by(BATCH_ROWS).map(move |start| Ok(piece(start)?))
+}
+
+/// The first value, if it is small and all others are the same.
+fn only_value(values: &ArrayRef) -> Option<ArrayRef> {
+    let is_small = match values.as_string_view_opt() {
+        Some(text) => text.lengths().next().is_some_and(|length| length <= 256),
+        None => values.data_type().is_primitive() || *values.data_type() == DataType::Boolean,
+    };
+    let (others, nulls) = (values.len().checked_sub(1)?, values.null_count());
+    let is_constant = || nulls == values.len() || (nulls == 0 && *values.slice(0, others) == *values.slice(1, others));
+    (is_small && is_constant()).then(|| values.slice(0, 1))
+}
+
+struct Column {
+    field: FieldRef,
+    leaves: Vec<ArrowColumnWriter>,
+    /// The value of all rows so far, none of which the leaves have got yet.
+    constant: Option<ArrayRef>,
+    bounds: Option<TextBounds>,
+}
+
+impl Column {
+    /// `before` is how many rows it has already.
+    fn add(&mut self, values: &ArrayRef, before: usize) -> Result<()> {
+        let may_be_constant = before == 0 || self.constant.is_some();
+        match may_be_constant.then(|| only_value(values)).flatten() {
+            Some(value) if before == 0 => self.constant = Some(value),
+            Some(value) if self.constant.as_ref() == Some(&value) => {}
+            _ => self.catch_up(before).and_then(|()| self.encode(values))?,
+        }
+        Ok(())
+    }
+
+    fn catch_up(&mut self, rows: usize) -> Result<()> {
+        let Some(value) = self.constant.take() else { return Ok(()) };
+        repeated(&value, rows).try_for_each(|piece| self.encode(&piece?))
+    }
+
+    fn encode(&mut self, values: &ArrayRef) -> Result<()> {
+        if let Some((bounds, text)) = self.bounds.as_mut().zip(values.as_string_view_opt()) {
+            bounds.add(text);
+        }
+        self.leaves.iter_mut().zip(compute_leaves(&self.field, values)?).try_for_each(|(leaf, part)| leaf.write(&part))
+    }
+
+    fn close(
+        mut self,
+        (at, rows): (usize, usize),
+        constants: &mut Constants,
+        group: &mut SerializedRowGroupWriter<'_, Blocks>,
+    ) -> Result<()> {
+        if let Some(value) = self.constant.take_if(|_| rows == FILE_ROWS) {
+            let alone = match constants.0.remove(&at) {
+                Some((known, alone)) if *known == *value => alone,
+                _ => Alone::encode(&self.field, repeated(&value, rows))?,
+            };
+            group.append_column(&alone.bytes, alone.chunk.clone())?;
+            constants.0.insert(at, (value, alone));
+            return Ok(());
+        }
+        self.catch_up(rows)?;
+        for leaf in self.leaves {
+            let mut chunk = leaf.close()?;
+            self.bounds.iter().try_for_each(|bounds| set_statistics(&mut chunk, &self.field, bounds))?;
+            chunk.append_to_row_group(group)?;
+        }
+        Ok(())
+    }
+}
+
+/// The crate is given the two bounds as a column, so that it is the one to shorten long ones.
+fn set_statistics(chunk: &mut ArrowColumnChunk, field: &FieldRef, bounds: &TextBounds) -> Result<()> {
+    let both = Alone::encode(field, std::iter::once(Ok(bounds.as_array())))?;
+    if let Some(Statistics::ByteArray(found)) = both.chunk.metadata.statistics() {
+        let all =
+            ValueStatistics::new(found.min_opt().cloned(), found.max_opt().cloned(), None, Some(bounds.nulls), false);
+        let all = all.with_min_is_exact(found.min_is_exact()).with_max_is_exact(found.max_is_exact());
+        let metadata = &mut chunk.close_mut().metadata;
+        *metadata = metadata.clone().into_builder().set_statistics(Statistics::ByteArray(all)).build()?;
+    }
+    Ok(())
+}
+
+/// A file with one row group.
+pub struct Encoder {
+    file: SerializedFileWriter<Blocks>,
+    columns: Vec<Column>,
+    rows: usize,
+}
+
+impl Encoder {
+    pub fn new(schema: &SchemaRef) -> Result<Self> {
+        let is_text = |field: &FieldRef| *field.data_type() == DataType::Utf8View;
+        let unbounded = |properties: WriterPropertiesBuilder, field: &FieldRef| {
+            properties.set_column_statistics_enabled(vec![field.name().clone()].into(), EnabledStatistics::None)
+        };
+        let text = schema.fields().iter().filter(|field| is_text(field));
+        let properties = text.fold(writer_properties(schema).into_builder(), unbounded).build();
+        let blocks = Blocks(PutPayloadMut::new().with_block_size(256 << 10));
+        let (file, factory) =
+            ArrowWriter::try_new_with_options(blocks, schema.clone(), options(properties))?.into_serialized_writer()?;
+        let column = |field: &FieldRef| Column {
+            field: field.clone(),
+            leaves: Vec::new(),
+            constant: None,
+            bounds: is_text(field).then(TextBounds::default),
+        };
+        let mut columns: Vec<_> = schema.fields().iter().map(column).collect();
+        for (at, leaf) in factory.create_column_writers(0)?.into_iter().enumerate() {
+            columns[file.schema_descr().get_column_root_idx(at)].leaves.push(leaf);
+        }
+        Ok(Self { file, columns, rows: 0 })
+    }
+
+    /// Takes as many of the first rows as fit, of which there is at least one, and tells how many.
+    pub fn add(&mut self, batch: &RecordBatch) -> Result<usize> {
+        let taken = batch.num_rows().min(FILE_ROWS - self.rows);
+        for (column, values) in self.columns.iter_mut().zip(batch.columns()) {
+            column.add(&values.slice(0, taken), self.rows)?;
+        }
+        self.rows += taken;
+        Ok(taken)
+    }
+
+    pub fn is_full(&self) -> bool {
+        let leaves = self.columns.iter().flat_map(|column| &column.leaves);
+        self.rows == FILE_ROWS || leaves.map(ArrowColumnWriter::get_estimated_total_bytes).sum::<usize>() >= FILE_BYTES
+    }
+
+    pub fn finish(mut self, constants: &mut Constants) -> Result<(PutPayload, ParquetMetaData)> {
+        let mut group = self.file.next_row_group()?;
+        for (at, column) in self.columns.into_iter().enumerate() {
+            column.close((at, self.rows), constants, &mut group)?;
+        }
+        group.close()?;
+        let footer = self.file.finish()?;
+        Ok((std::mem::take(&mut self.file.inner_mut().0).freeze(), footer))
+    }
+}
