@@ -62,7 +62,7 @@ pub fn batch_of(rows: &[TableRun]) -> Result<arrow::array::RecordBatch> {
 pub async fn append(warehouse: &Location, rows: &[TableRun]) -> Result<()> {
     let batch = batch_of(rows)?;
     let attempt = || async {
-        let mut table = Table::open(warehouse.table(&TableName::run_log())).await?;
+        let mut table = Table::open_to_append(warehouse.table(&TableName::run_log())).await?;
         let mut state: State = table.state().cloned().unwrap_or_default();
         state.strategy = "append".into();
         let files = NewFiles::new(&table, &columns(), Split::None);

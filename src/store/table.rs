@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use deltalake_core::DeltaTableError;
 use deltalake_core::kernel::Snapshot;
+use deltalake_core::logstore::LogStore;
 use futures::TryStreamExt;
 
 use super::writer::meant_for_version;
@@ -48,6 +49,12 @@ pub struct Table {
     pub stored: Option<Arc<Stored>>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Files {
+    Listed,
+    LeftOut,
+}
+
 pub(super) fn commit_file(version: u64) -> String {
     format!("_delta_log/{version:020}.json")
 }
@@ -61,8 +68,17 @@ impl Stored {
 impl Table {
     /// Opens the latest version. Refuses a folder that holds what pipetree did not write.
     pub async fn open(location: Location) -> Result<Self> {
+        Self::open_with(location, Files::Listed).await
+    }
+
+    /// The same without the list of files, which grows with each append. It is good for a commit that only adds.
+    pub async fn open_to_append(location: Location) -> Result<Self> {
+        Self::open_with(location, Files::LeftOut).await
+    }
+
+    async fn open_with(location: Location, files: Files) -> Result<Self> {
         let exists = location.exists(&commit_file(0)).await? || holds_a_log(&location).await?;
-        let stored = if exists { Some(Arc::new(load(&location, None).await?)) } else { None };
+        let stored = if exists { Some(Arc::new(load(&location, None, files).await?)) } else { None };
         Ok(Self { location, stored })
     }
 
@@ -70,7 +86,7 @@ impl Table {
     pub async fn at(&self, version: u64) -> Result<Arc<Stored>> {
         match &self.stored {
             Some(stored) if stored.version == version => Ok(stored.clone()),
-            _ => load(&self.location, Some(version)).await.map(Arc::new),
+            _ => load(&self.location, Some(version), Files::Listed).await.map(Arc::new),
         }
     }
 
@@ -119,7 +135,7 @@ pub(super) fn unreadable(location: &Location, error: &DeltaTableError) -> Error 
     })
 }
 
-async fn load(location: &Location, version: Option<u64>) -> Result<Stored> {
+async fn load(location: &Location, version: Option<u64>, files: Files) -> Result<Stored> {
     let log = location.log_store();
     let failed = |error| unreadable(location, &error);
     let snapshot = Snapshot::try_new(log.as_ref(), version).await.map_err(failed)?;
@@ -134,20 +150,7 @@ async fn load(location: &Location, version: Option<u64>) -> Result<Stored> {
             .ok_or_else(|| foreign(location, &format!("the column {}", field.name())))?;
         Ok(Column { name: field.name().clone(), kind, undecided: state.undecided_columns.contains(field.name()) })
     };
-    let mut files = Vec::new();
-    let mut views = snapshot.file_views(log.as_ref(), None);
-    while let Some(view) = views.try_next().await.map_err(failed)? {
-        files.push(DataFile {
-            path: view.path().into_owned(),
-            size: view.size().unsigned_abs(),
-            rows: view.num_records().unwrap_or(0),
-            is_current: view.partition_values_map().get(PARTITION_COLUMN).map(|value| value.as_deref() == Some("true")),
-            modified: view.modification_time(),
-            stats: view.stats().map(Arc::from),
-        });
-    }
-    drop(views);
-    files.sort_by(|a, b| (meant_for_version(&a.path), &a.path).cmp(&(meant_for_version(&b.path), &b.path)));
+    let files = if files == Files::Listed { list(&snapshot, log.as_ref()).await.map_err(failed)? } else { Vec::new() };
     Ok(Stored {
         version: snapshot.version(),
         columns: snapshot.arrow_schema().fields().iter().map(column).collect::<Result<_>>()?,
@@ -158,6 +161,24 @@ async fn load(location: &Location, version: Option<u64>) -> Result<Stored> {
         state,
         files,
     })
+}
+
+/// The files, in the order in which they were written.
+async fn list(snapshot: &Snapshot, log: &dyn LogStore) -> Result<Vec<DataFile>, DeltaTableError> {
+    let mut files = Vec::new();
+    let mut views = snapshot.file_views(log, None);
+    while let Some(view) = views.try_next().await? {
+        files.push(DataFile {
+            path: view.path().into_owned(),
+            size: view.size().unsigned_abs(),
+            rows: view.num_records().unwrap_or(0),
+            is_current: view.partition_values_map().get(PARTITION_COLUMN).map(|value| value.as_deref() == Some("true")),
+            modified: view.modification_time(),
+            stats: view.stats().map(Arc::from),
+        });
+    }
+    files.sort_by(|a, b| (meant_for_version(&a.path), &a.path).cmp(&(meant_for_version(&b.path), &b.path)));
+    Ok(files)
 }
 
 /// Another tool may have turned on a feature, such as deletion vectors, that changes what the files mean.
