@@ -258,7 +258,7 @@ async fn list(pattern: &Pattern, home: &Path, format: &Format) -> Result<Vec<Ent
             Error::source(format!("cannot list the folder: {cause}")).with_help("check its permissions")
         })?;
     } else {
-        base.check_reachable().await?;
+        base.check_reachable().await.map_err(|error| error.with_kind(crate::ErrorKind::Source))?;
         let mut listed = match &pattern.only_name {
             Some(name) => base.list_one(name).await?,
             None => base.list(),

@@ -41,6 +41,18 @@ fn a_dead_endpoint_and_a_silent_one_are_named() {
     apply_at("http://127.0.0.1:1", "hush-hush", "s3://key:hush-hush@bucket/x").fails(&["AWS_* variables"]);
 }
 
+#[test]
+fn an_extract_that_cannot_be_reached_is_a_fault_of_the_source() {
+    let project = Project::with_system("type: csv, path: s3://bucket/in.csv", SCD1);
+    let endpoint = format!("http://127.0.0.1:{}", free_port());
+    let mut command = project.command(&["apply"]);
+    command
+        .env("AWS_ENDPOINT_URL", endpoint)
+        .env("AWS_ACCESS_KEY_ID", "test")
+        .env("AWS_SECRET_ACCESS_KEY", "hush-hush");
+    Output::from(command.output().unwrap()).fails(&["SourceError", "s3://bucket", "AWS_ENDPOINT_URL"]);
+}
+
 /// A server that lists nothing and accepts every write, as stores without conditional writes do.
 #[test]
 fn a_store_that_ignores_conditional_writes_is_refused() {
