@@ -122,6 +122,13 @@ impl Session {
         }
     }
 
+    /// Tells the session what a row takes in memory, so that batches of wide rows get fewer of them.
+    pub fn expecting_row_bytes(mut self, bytes: usize) -> Self {
+        let rows = (self.resources.buffer_size() / bytes.max(1)).clamp(1, self.state.config().batch_size());
+        *self.state.config_mut() = self.state.config().clone().with_batch_size(rows);
+        self
+    }
+
     /// Tells the session that equal rows lie far apart, as they do in daily copies.
     ///
     /// DataFusion would see only distinct rows at first, and give up grouping before it passes them on.

@@ -157,6 +157,11 @@ impl Staged {
         self.parts.iter().map(|part| part.rows).sum()
     }
 
+    /// What a row takes in memory, on average.
+    pub fn row_bytes(&self) -> usize {
+        self.parts.iter().flat_map(|part| &part.sizes).sum::<usize>() / self.rows().max(1)
+    }
+
     pub(super) fn batches(&self) -> usize {
         self.parts.len()
     }

@@ -62,8 +62,11 @@ impl Prepared {
     }
 
     pub fn session(&self, resources: &Arc<Resources>) -> Session {
-        let stored: usize = self.inputs.target.files().iter().map(|file| file.rows).sum();
-        let session = Session::new(resources, stored + self.extract.as_ref().map_or(0, |extract| extract.rows.rows()));
+        let (files, delivered) = (self.inputs.target.files(), self.extract.as_ref().map(|extract| &extract.rows));
+        let stored: usize = files.iter().map(|file| file.rows).sum();
+        let stored_bytes = usize::try_from(files.iter().map(|file| file.size).sum::<u64>()).unwrap_or(usize::MAX);
+        let session = Session::new(resources, stored + delivered.map_or(0, |rows| rows.rows()))
+            .expecting_row_bytes(delivered.map_or(0, |rows| rows.row_bytes()).max(stored_bytes / stored.max(1)));
         let may_hold_copies = self.inputs.target.layout.timeline.as_ref().is_some_and(|timeline| timeline.is_delivered);
         if may_hold_copies { session.expecting_distant_repeats() } else { session }
     }

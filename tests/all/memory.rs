@@ -1,6 +1,7 @@
 //! Past the memory limit a run spills, and gives the same table.
 
 use crate::support::Project;
+use crate::support::files::keys;
 
 const ROWS: usize = 70_000;
 
@@ -43,4 +44,27 @@ fn a_timeline_in_too_little_memory() {
         project.query("SELECT from_timestamp, to_timestamp, count, count(DISTINCT id) AS ids, count(*) AS n FROM t GROUP BY 1, 2, 3"),
         ["r1 | r1 | 1 | 8400 | 8400", "r1 | r2 | 1 | 61530 | 61530", "r1 | r2 | 2 | 70 | 70", "r2 | r2 | 1 | 7000 | 7000"]
     );
+}
+
+/// Few rows, but each of 2 kB, and each twice. They are grouped, ranked and numbered by tables that share the memory.
+#[test]
+fn wide_rows_in_too_little_memory() {
+    let project = Project::with_config(
+        "systems: { erp: { type: csv, path: in.csv } }
+bronze:
+  tables:
+    line: { source: { system: erp }, strategy: timeline }
+    t: { source: { system: erp }, business_key: [id], strategy: scd2, surrogate_key: sk }",
+    );
+    project.write("in.csv", keys((0..15_000).chain(0..15_000), |id| format!("{id:x>10}").repeat(200)));
+    for limit in ["24MiB", "48MiB", "80MiB"] {
+        project.apply(&["--init", "--memory-limit", limit]).ok();
+        let summary =
+            "count(*), count(DISTINCT id), count(*) FILTER (WHERE v = repeat(lpad(id || '', 10, 'x'), 200)) AS whole";
+        assert_eq!(
+            project.query(&format!("SELECT {summary}, sum(count) FROM line")),
+            ["15000 | 15000 | 15000 | 30000"]
+        );
+        assert_eq!(project.rows(&format!("{summary}, max(sk) - min(sk)")), ["15000 | 15000 | 15000 | 14999"]);
+    }
 }

@@ -15,7 +15,10 @@ use crate::engine::spill::SpillFile;
 use crate::engine::stage::{own_size, trim_nested};
 use crate::engine::{Resources, Stage};
 
-const BUCKET_BITS: u32 = 5;
+const FEWEST: usize = 32;
+const MOST: usize = 256;
+/// A guess. If it is too low, the buckets are dealt again.
+const ROW_BYTES: usize = 256;
 
 /// Gives the bucket of each row.
 type Route = dyn Fn(&RecordBatch) -> Result<Vec<usize>> + Send + Sync;
@@ -39,14 +42,16 @@ impl Buckets {
             route: Box::new(route),
             stages: (0..count).map(|_| Stage::sharing(resources, file.clone())).collect(),
             waiting: Mutex::default(),
-            enough: resources.buffer_size(),
+            enough: (resources.buffer_size() * count.div_ceil(FEWEST)).min(resources.worker_share() / 2),
         }
     }
 
     /// Equal keys share a bucket. One that is dealt again needs another `round`, or all its rows would stay together.
-    pub fn by_key(resources: &Arc<Resources>, keys: Vec<PhysicalExprRef>, round: u64) -> Self {
-        let bucket = |hash: u64| (hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BUCKET_BITS)) as usize;
-        Self::new(resources, 1 << BUCKET_BITS, move |rows| {
+    pub fn by_key(resources: &Arc<Resources>, keys: Vec<PhysicalExprRef>, expected_rows: usize, round: u64) -> Self {
+        let count = (expected_rows / (resources.worker_share() / ROW_BYTES)).clamp(FEWEST, MOST);
+        let bucket =
+            move |hash: u64| (((hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) * count as u64) >> 32) as usize;
+        Self::new(resources, count, move |rows| {
             Ok(hash(&keys, rows, 0x7069_7065 + round)?.into_iter().map(bucket).collect())
         })
     }

@@ -1,4 +1,4 @@
-//! The optimizer rule that picks each hash join's build side, and puts joins and large groupings in a [`SplitExec`].
+//! The optimizer rule that picks each hash join's build side, and puts joins and groupings in a [`SplitExec`].
 
 use std::sync::Arc;
 
@@ -52,7 +52,7 @@ impl PhysicalOptimizerRule for SplitRule {
         let plan = plan.transform_up(|plan| self.only_repeats(plan)).data()?;
         let plan = ProjectionPushdown::new().optimize(plan, config)?;
         let wrap = |plan: Plan| {
-            if splittable_join(&plan).is_none() && !is_large_grouping(&plan) {
+            if splittable_join(&plan).is_none() && !is_splittable_grouping(&plan) {
                 return Ok(Transformed::no(plan));
             }
             let inputs = plan.children().into_iter().cloned().collect();
@@ -76,13 +76,12 @@ fn splittable_join(plan: &Plan) -> Option<&HashJoinExec> {
         .filter(|join| !join.null_aware && *join.partition_mode() == PartitionMode::CollectLeft)
 }
 
-fn is_large_grouping(plan: &Plan) -> bool {
+fn is_splittable_grouping(plan: &Plan) -> bool {
     plan.downcast_ref::<AggregateExec>().is_some_and(|grouping| {
         matches!(grouping.mode(), AggregateMode::Final | AggregateMode::FinalPartitioned)
             && !grouping.group_expr().is_empty()
             && grouping.limit_options().is_none()
             && grouping.aggr_expr().iter().all(|aggregate| aggregate.order_bys().is_empty())
-            && at_most_rows(grouping.input()) > MANY_ROWS
     })
 }
 
@@ -100,7 +99,7 @@ fn choose_sides(plan: Plan) -> Result<Transformed<Plan>> {
 }
 
 /// An estimate that takes no filter to drop rows and no join to multiply them.
-fn at_most_rows(plan: &Plan) -> usize {
+pub fn at_most_rows(plan: &Plan) -> usize {
     let children: Vec<_> = plan.children().into_iter().map(at_most_rows).collect();
     let operator = plan.downcast_ref::<SplitExec>().and_then(SplitExec::operator).unwrap_or(plan);
     match (operator.downcast_ref::<HashJoinExec>().map(HashJoinExec::join_type), &children[..]) {

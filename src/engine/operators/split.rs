@@ -1,14 +1,15 @@
 //! Hash joins and groupings that work on inputs of any size.
 //!
-//! DataFusion's hash join cannot spill, and its grouping spills by sorting. [`SplitExec`] wraps either. It deals the
-//! inputs into buckets, which go to disk as needed, and runs the unchanged operator on one bucket after another. A join
-//! is not split if it can be a [`Lookup`], or if its build side fits in memory.
+//! DataFusion's hash join cannot spill, and its grouping spills by sorting, which can itself run out of memory.
+//! [`SplitExec`] wraps either. It deals the inputs into buckets, which go to disk as needed, until one fits in memory, and
+//! runs the unchanged operator on one bucket after another. A join is not split if it can be a [`Lookup`].
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result as DfResult;
+use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{PhysicalExpr, PhysicalExprRef};
@@ -25,10 +26,11 @@ use super::buckets::Buckets;
 use super::lookup::Lookup;
 use super::pairs::Terms;
 use super::repeats::repeated_rows;
+use super::rule::at_most_rows;
 use super::{Plan, Rows};
 use crate::engine::Resources;
 use crate::engine::scan::{Projected, properties};
-use crate::engine::session::drain;
+use crate::engine::session::{MANY_ROWS, drain};
 use crate::{Error, Result};
 
 type Prepared = Shared<BoxFuture<'static, Result<Arc<Mutex<Vec<Option<Rows>>>>>>>;
@@ -37,6 +39,8 @@ type Prepared = Shared<BoxFuture<'static, Result<Arc<Mutex<Vec<Option<Rows>>>>>>
 const MAX_ROUNDS: u64 = 3;
 /// What DataFusion's hash table needs for a row.
 const TABLE_BYTES_PER_ROW: usize = 40;
+/// A grouping copies its keys and states into buffers that double, and then into its result.
+const GROUPING_COPIES: usize = 3;
 
 #[derive(Clone)]
 pub enum Work {
@@ -95,25 +99,17 @@ impl Job {
         let started = async move {
             // A bucket's work never waits, so without this the other outputs would not get their turn to start.
             tokio::task::yield_now().await;
-            if let (Some(join), [build, probe]) = (self.operator.downcast_ref::<HashJoinExec>(), &inputs[..]) {
-                return self.join(join, build, probe, outputs, round).await;
+            match (self.operator.downcast_ref(), self.operator.downcast_ref(), &inputs[..]) {
+                (Some(join), _, [build, probe]) => self.join(join, build, probe, outputs, round).await,
+                (_, Some(grouping), [input]) => self.group(grouping, input, outputs, round).await,
+                _ => Err(Error::sql(format!("{} cannot be split", self.operator.name()))),
             }
-            let Some(grouping) = self.operator.downcast_ref::<AggregateExec>().filter(|_| round == 0) else {
-                return Ok(vec![self.over(inputs)?.execute(0, self.context.clone())?.boxed()]);
-            };
-            let buckets = self.deal(&inputs[0], grouping.group_expr().input_exprs(), round).await?;
-            let buckets = buckets.into_iter().filter(|bucket| bucket.rows() > 0);
-            Ok(self.in_turn(buckets.map(|bucket| vec![bucket.exec(1)]).collect(), outputs, round))
         };
         started.boxed()
     }
 
-    fn over(&self, inputs: Vec<Plan>) -> DfResult<Plan> {
-        replace_children_if_necessary(self.operator.clone(), inputs)?.reset_state()
-    }
-
-    async fn deal(&self, input: &Plan, keys: Vec<PhysicalExprRef>, round: u64) -> Result<Vec<Projected>> {
-        let buckets = Arc::new(Buckets::by_key(&self.resources, keys, round));
+    async fn deal(&self, input: &Plan, keys: Vec<PhysicalExprRef>, rows: usize, round: u64) -> Result<Vec<Projected>> {
+        let buckets = Arc::new(Buckets::by_key(&self.resources, keys, rows, round));
         let filling = buckets.clone();
         drain(input, &self.context, move |_, batch| filling.push(batch)).await?;
         buckets.finish(&input.schema())
@@ -151,15 +147,46 @@ impl Job {
         }
         // DataFusion's join holds the batches and a copy of them.
         let needed = 2 * build.bytes() + TABLE_BYTES_PER_ROW * build.rows();
-        let reservation = self.resources.try_reserve("hash join", needed).map(Arc::new);
+        let reservation = self.resources.try_reserve("hash join", needed);
         if reservation.is_none() && round < MAX_ROUNDS {
             let (build_keys, probe_keys) = join.on().iter().cloned().unzip();
-            let built = self.deal(&build.exec(outputs), build_keys, round).await?;
-            let pairs = built.into_iter().zip(self.deal(probe, probe_keys, round).await?);
+            let rows = build.rows();
+            let built = self.deal(&build.exec(outputs), build_keys, rows, round).await?;
+            let pairs = built.into_iter().zip(self.deal(probe, probe_keys, rows, round).await?);
             let buckets = pairs.map(|(left, right)| vec![left.exec(1), right.exec(1)]);
             return Ok(self.in_turn(buckets.collect(), outputs, round));
         }
-        let (plan, context) = (self.over(vec![build.exec(1), probe.clone()])?, self.already_counted()?);
+        self.run_whole(vec![build.exec(1), probe.clone()], outputs, reservation)
+    }
+
+    async fn group(&self, grouping: &AggregateExec, input: &Plan, outputs: usize, round: u64) -> Result<Vec<Rows>> {
+        let mut input = input.clone();
+        // Many rows are dealt as they come: small tables are quicker than one large one, even if that would fit.
+        if round > 0 || at_most_rows(&input) <= MANY_ROWS {
+            let rows = Projected::of(&input, &self.resources, &self.context).await?;
+            let needed = GROUPING_COPIES * rows.bytes() + TABLE_BYTES_PER_ROW * rows.rows();
+            let reservation = self.resources.try_reserve("grouping", needed);
+            input = rows.exec(1);
+            if reservation.is_some() || round >= MAX_ROUNDS {
+                let mut streams = self.run_whole(vec![input], 1, reservation)?;
+                streams.resize_with(outputs, || stream::empty().boxed());
+                return Ok(streams);
+            }
+        }
+        let buckets = self.deal(&input, grouping.group_expr().input_exprs(), at_most_rows(&input), round).await?;
+        let buckets = buckets.into_iter().filter(|bucket| bucket.rows() > 0);
+        Ok(self.in_turn(buckets.map(|bucket| vec![bucket.exec(1)]).collect(), outputs, round))
+    }
+
+    /// Runs the operator itself. Its streams hold the reservation.
+    fn run_whole(
+        &self,
+        inputs: Vec<Plan>,
+        outputs: usize,
+        reservation: Option<MemoryReservation>,
+    ) -> Result<Vec<Rows>> {
+        let plan = replace_children_if_necessary(self.operator.clone(), inputs)?.reset_state()?;
+        let (context, reservation) = (self.already_counted()?, Arc::new(reservation));
         let output = |partition| {
             let reservation = reservation.clone();
             Ok(plan.execute(partition, context.clone())?.inspect(move |_| _ = &reservation).boxed())
@@ -167,7 +194,7 @@ impl Job {
         (0..outputs).map(output).collect()
     }
 
-    /// A context in which the join cannot be refused the memory that has been reserved for it here.
+    /// A context in which the operator cannot be refused the memory that has been reserved for it here.
     fn already_counted(&self) -> Result<Arc<TaskContext>> {
         let unbounded = Arc::new(datafusion::execution::memory_pool::UnboundedMemoryPool::default());
         let runtime =
