@@ -25,6 +25,8 @@ const TABLE_ROWS: usize = 27_000;
 const BYTES_PER_ROW: usize = 21;
 /// An entry on its way to its table.
 const BUILDING_BYTES_PER_ROW: usize = 9;
+/// How many rows an extract may have gained in one place, and still count as in the same order.
+const NEAR: usize = 8;
 const MAX_SIEVED_ROWS: usize = 1 << 20;
 const SEED: u64 = 0x0069_6e64_6578;
 
@@ -81,6 +83,12 @@ impl Marks {
 struct Slot {
     tag: u32,
     place: Place,
+}
+
+struct Table {
+    slots: HashTable<Slot>,
+    /// Then a tag alone names the one row that can have a hash, which saves a look at far-off memory.
+    has_distinct_tags: bool,
 }
 
 #[inline]
@@ -148,7 +156,7 @@ pub struct Index {
     columns: Vec<usize>,
     keys: Vec<PhysicalExprRef>,
     hashes: Arc<Hashes>,
-    tables: Vec<HashTable<Slot>>,
+    tables: Vec<Table>,
     sieve: Sieve,
     /// The rows that share their hash with another. Every row of a repeated key is among them.
     pub repeated: Arc<Marks>,
@@ -218,7 +226,7 @@ impl Index {
         });
         let tables: Vec<_> = filled.await?.into_iter().flatten().collect();
         reservation.shrink(rows.rows() * BUILDING_BYTES_PER_ROW);
-        let is_unique = tables.iter().map(HashTable::len).sum::<usize>() == rows.rows();
+        let is_unique = tables.iter().map(|table| table.slots.len()).sum::<usize>() == rows.rows();
         let (columns, sieve) = (rows.columns().to_vec(), Sieve::of(&hashes.batches, rows.rows()));
         Ok(Some(Self { columns, keys, hashes, tables, sieve, repeated, is_unique, _reservation: reservation }))
     }
@@ -229,26 +237,38 @@ impl Index {
 
     /// For each row of `batch`, the one row here that can have its key. The index must be unique.
     ///
-    /// Extracts tend to keep their order, so the row after the last one found is tried before the tables.
+    /// Extracts tend to keep their order, so while rows are found in order the next few are tried before the tables.
     pub fn find(&self, keys: &[PhysicalExprRef], batch: &RecordBatch) -> Result<Candidates> {
         let mut found =
             Candidates { rows: Vec::with_capacity(batch.num_rows()), places: Vec::with_capacity(batch.num_rows()) };
         let (mut next, mut following): (Place, &[u64]) = (0, &[]);
         for (row, hash) in (0..).zip(hash(keys, batch, SEED)?) {
-            if following.first() != Some(&hash) {
-                if !self.sieve.may_have(hash) {
-                    continue;
+            let place = match following.iter().take(NEAR).position(|&other| other == hash) {
+                Some(skipped) => {
+                    following = &following[skipped + 1..];
+                    next + skipped as Place
                 }
-                let is_it = |slot: &Slot| slot.tag == hash as u32 && self.hashes.from(slot.place)[0] == hash;
-                let table = &self.tables[table_of(hash, self.tables.len())];
-                let Some(slot) = table.find(spread(hash as u32), is_it) else { continue };
-                (next, following) = (slot.place, self.hashes.from(slot.place));
-            }
+                None => {
+                    let Some(place) = self.place_of(hash) else { continue };
+                    let is_in_order = (place.wrapping_sub(next) as usize) < NEAR;
+                    following = if is_in_order { &self.hashes.from(place)[1..] } else { &[] };
+                    place
+                }
+            };
             found.rows.push(row);
-            found.places.push(next);
-            (next, following) = (next + 1, &following[1..]);
+            found.places.push(place);
+            next = place + 1;
         }
         Ok(found)
+    }
+
+    #[inline]
+    fn place_of(&self, hash: u64) -> Option<Place> {
+        let table = self.sieve.may_have(hash).then(|| &self.tables[table_of(hash, self.tables.len())])?;
+        let is_it = |slot: &Slot| {
+            slot.tag == hash as u32 && (table.has_distinct_tags || self.hashes.from(slot.place)[0] == hash)
+        };
+        table.slots.find(spread(hash as u32), is_it).map(|slot| slot.place)
     }
 }
 
@@ -276,11 +296,14 @@ fn deal(
 }
 
 /// A table with one row of each hash.
-fn fill<'a>(slots: impl Iterator<Item = &'a [Slot]> + Clone, hashes: &Hashes, repeated: &Marks) -> HashTable<Slot> {
+fn fill<'a>(slots: impl Iterator<Item = &'a [Slot]> + Clone, hashes: &Hashes, repeated: &Marks) -> Table {
     let mut table = HashTable::with_capacity(slots.clone().map(<[Slot]>::len).sum::<usize>().min(2 * TABLE_ROWS));
+    let mut has_distinct_tags = true;
     for &slot in slots.flatten() {
-        let is_alike =
-            |other: &Slot| other.tag == slot.tag && hashes.from(other.place)[0] == hashes.from(slot.place)[0];
+        let is_alike = |other: &Slot| {
+            has_distinct_tags &= other.tag != slot.tag;
+            other.tag == slot.tag && hashes.from(other.place)[0] == hashes.from(slot.place)[0]
+        };
         match table.entry(spread(slot.tag), is_alike, |other| spread(other.tag)) {
             Entry::Vacant(free) => _ = free.insert(slot),
             Entry::Occupied(first) => {
@@ -289,5 +312,5 @@ fn fill<'a>(slots: impl Iterator<Item = &'a [Slot]> + Clone, hashes: &Hashes, re
             }
         }
     }
-    table
+    Table { slots: table, has_distinct_tags }
 }
