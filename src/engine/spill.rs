@@ -33,7 +33,7 @@ impl SpillFile {
     fn with_file(&self, work: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
         let failed = |cause: &io::Error| {
             Error::io(format!("spill rows to {}", self.folder.display()), cause)
-                .with_help("set TMPDIR to a disk with room for three times the extract, or raise --memory-limit")
+                .with_help("set TMPDIR to a disk with room for several times the extract, or raise --memory-limit")
         };
         let file = self.file.get_or_init(|| tempfile::tempfile_in(&self.folder)).as_ref().map_err(failed)?;
         work(file).map_err(|cause| failed(&cause))
@@ -56,12 +56,24 @@ impl SpillFile {
         Ok(ranges.into_iter().map(|range| range.start + offset..range.end + offset).collect())
     }
 
-    pub fn read(&self, column: &Range<u64>, kind: &DataType) -> Result<ArrayRef> {
-        let mut bytes = MutableBuffer::from_len_zeroed(usize::try_from(column.end - column.start).unwrap_or(0));
-        self.with_file(|file| read_at(file, &mut bytes, column.start))?;
-        let batch = StreamDecoder::new().decode(&mut Buffer::from(bytes))?;
-        let batch = batch.ok_or_else(|| Error::io("read spilled rows", &io::ErrorKind::UnexpectedEof.into()))?;
-        Ok(cast(batch.column(0), kind)?)
+    /// The columns at these places, each as its type. Neighbours are read in one go.
+    pub fn read(&self, columns: &[(&Range<u64>, &DataType)]) -> Result<Vec<ArrayRef>> {
+        let mut arrays = Vec::with_capacity(columns.len());
+        for neighbours in columns.chunk_by(|(one, _), (next, _)| one.end == next.start) {
+            let (start, end) = (neighbours[0].0.start, neighbours[neighbours.len() - 1].0.end);
+            let within = |place: u64| usize::try_from(place - start).unwrap_or(0);
+            let mut bytes = MutableBuffer::from_len_zeroed(within(end));
+            self.with_file(|file| read_at(file, &mut bytes, start))?;
+            let bytes = Buffer::from(bytes);
+            for (column, kind) in neighbours {
+                let (from, to) = (within(column.start), within(column.end));
+                let batch = StreamDecoder::new().decode(&mut bytes.slice_with_length(from, to - from))?;
+                let batch =
+                    batch.ok_or_else(|| Error::io("read spilled rows", &io::ErrorKind::UnexpectedEof.into()))?;
+                arrays.push(cast(batch.column(0), kind)?);
+            }
+        }
+        Ok(arrays)
     }
 }
 

@@ -182,10 +182,13 @@ impl Staged {
     /// Some columns of one batch. `schema` is that of those columns.
     pub(super) fn read(&self, batch: usize, columns: &[usize], schema: &SchemaRef) -> Result<RecordBatch> {
         let part = &self.parts[batch];
-        let column = |&at: &usize| match &part.columns {
-            Columns::Memory(arrays) => Ok(arrays[at].clone()),
-            Columns::Disk(ranges) => self.file.read(&ranges[at], self.schema.field(at).data_type()),
+        let arrays = match &part.columns {
+            Columns::Memory(arrays) => columns.iter().map(|&at| arrays[at].clone()).collect(),
+            Columns::Disk(ranges) => {
+                let wanted = columns.iter().map(|&at| (&ranges[at], self.schema.field(at).data_type()));
+                self.file.read(&wanted.collect::<Vec<_>>())?
+            }
         };
-        batch_of(schema.clone(), columns.iter().map(column).collect::<Result<_>>()?, part.rows)
+        batch_of(schema.clone(), arrays, part.rows)
     }
 }

@@ -17,6 +17,8 @@ use crate::engine::{Resources, Stage};
 
 const FEWEST: usize = 32;
 const MOST: usize = 256;
+/// A file is freed when all its buckets have been worked, and a process may have only so many open.
+const BUCKETS_PER_FILE: usize = 16;
 /// A guess. If it is too low, the buckets are dealt again.
 const ROW_BYTES: usize = 256;
 
@@ -37,10 +39,11 @@ impl Buckets {
         count: usize,
         route: impl Fn(&RecordBatch) -> Result<Vec<usize>> + Send + Sync + 'static,
     ) -> Self {
-        let file = Arc::new(SpillFile::new(resources.scratch().to_owned()));
+        let file = |_| Arc::new(SpillFile::new(resources.scratch().to_owned()));
+        let files: Vec<_> = (0..count.div_ceil(BUCKETS_PER_FILE)).map(file).collect();
         Self {
             route: Box::new(route),
-            stages: (0..count).map(|_| Stage::sharing(resources, file.clone())).collect(),
+            stages: (0..count).map(|at| Stage::sharing(resources, files[at / BUCKETS_PER_FILE].clone())).collect(),
             waiting: Mutex::default(),
             enough: (resources.buffer_size() * count.div_ceil(FEWEST)).min(resources.worker_share() / 2),
         }
