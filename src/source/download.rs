@@ -16,6 +16,7 @@ use crate::{Error, Result};
 
 /// Enough to find a file's header, which is all that some readers want.
 const FIRST_PIECE: u64 = 1 << 20;
+/// Pieces end at multiples of this, as the parts of an upload usually do. A store may read whole each part that is touched.
 const PIECE: u64 = 8 << 20;
 const PIECES_AT_ONCE: usize = 4;
 
@@ -66,7 +67,7 @@ impl Download {
     fn advance(&mut self) -> Result<bool> {
         let (at_once, piece) = if self.requested == 0 { (1, FIRST_PIECE) } else { (PIECES_AT_ONCE, PIECE) };
         while self.coming.len() < at_once && self.requested < self.object.meta.size {
-            let range = self.requested..self.object.meta.size.min(self.requested + piece);
+            let range = self.requested..self.object.meta.size.min((self.requested + 1).next_multiple_of(piece));
             self.requested = range.end;
             let _inside = self.object.runtime.enter();
             self.coming.push_back(SpawnedTask::spawn(self.object.clone().piece(range)));
