@@ -54,6 +54,14 @@ def require_equal(what: str, ours: str, theirs: str) -> None:
         sys.exit(f"{what}: pipetree has {ours} rows and the peer {theirs}")
 
 
+def copy_or_link(source: str, target: str) -> None:
+    """A data file never changes, so copies of a table share it."""
+    if source.endswith(".parquet"):
+        os.link(source, target)
+    else:
+        shutil.copy2(source, target)
+
+
 @dataclass(frozen=True)
 class Bench:
     binary: Path
@@ -70,7 +78,7 @@ class Bench:
         path = self.folder / "state" / name
         shutil.rmtree(path, ignore_errors=True)
         if copy_of:
-            shutil.copytree(copy_of, path)
+            shutil.copytree(copy_of, path, copy_function=copy_or_link)
         path.mkdir(parents=True, exist_ok=True)
         return path
 

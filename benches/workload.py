@@ -24,7 +24,11 @@ VALUES = [
 
 
 def day_query(rows: int, day: int) -> str:
-    """The rows of one day. A key changes every hundredth day, and an original key goes on one of 500 days."""
+    """The rows of one day. An original key goes on one of 500 days.
+
+    A key has 16 causes to change, each on one of 1,600 days, so some keys change often and some never.
+    """
+    changes = (f"({day - 1} + (hash(id * 16 + {cause}) % 1600)::INT) // 1600" for cause in range(16))
     return f"""
         SELECT
             id,
@@ -41,7 +45,7 @@ def day_query(rows: int, day: int) -> str:
             if(hash(id, 'remarked') % 3 = 0, NULL,
                printf('Shelf %d, lot %012x', (hash(id, 'shelf') % 900)::INT, (hash(id, 'lot') >> 16)::BIGINT)) AS remark
         FROM (
-            SELECT id, ({day - 1} + (hash(id, 'phase') % 100)::INT) // 100 AS revision
+            SELECT id, {" + ".join(changes)} AS revision
             FROM generate_series(1, {rows + rows // 500 * (day - 1)}) AS ids(id)
             WHERE id > {rows} OR hash(id, 'lifetime') % 500 + 1 >= {day}
             ORDER BY hash(id, 'place')
