@@ -177,7 +177,7 @@ async fn list(snapshot: &Snapshot, log: &dyn LogStore) -> Result<Vec<DataFile>, 
             stats: view.stats().map(Arc::from),
         });
     }
-    files.sort_by(|a, b| (meant_for_version(&a.path), &a.path).cmp(&(meant_for_version(&b.path), &b.path)));
+    files.sort_by_cached_key(|file| (meant_for_version(&file.path), file.path.clone()));
     Ok(files)
 }
 

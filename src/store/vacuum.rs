@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use futures::TryStreamExt;
+use object_store::ObjectMeta;
 
 use super::durable::UNFINISHED;
 use super::writer::meant_for_version;
@@ -19,8 +20,20 @@ pub struct Sweep {
     oldest_version: u64,
 }
 
+/// The checkpoints after which two more had been written by `cutoff`, so that no reader is still opening them.
+///
+/// Every commit stays in the log, so each version can be read without them.
+fn stale_checkpoints(listed: &[(String, ObjectMeta)], cutoff: i64) -> Vec<&(String, ObjectMeta)> {
+    let is_checkpoint = |name: &str| name.starts_with("_delta_log/") && name.ends_with(".checkpoint.parquet");
+    let mut all: Vec<_> = listed.iter().filter(|(name, _)| is_checkpoint(name)).collect();
+    all.sort_by_key(|(name, _)| name);
+    let stale = all.array_windows().filter(|[_, _, (_, later)]| later.last_modified.timestamp_millis() <= cutoff);
+    stale.map(|[first, ..]| *first).collect()
+}
+
 impl Table {
-    /// The files that left the table more than `retain` ago, and those that a failed run left behind as long ago.
+    /// The files that left the table more than `retain` ago, those that a failed run left behind as long ago, and old
+    /// checkpoints.
     pub async fn sweep(&self, retain: Duration) -> Result<Sweep> {
         let listed: Vec<_> = self.location.list().try_collect().await?;
         // In this order: a run that wrote a listed file has either committed by now, or still marks the folder.
@@ -36,6 +49,10 @@ impl Table {
             clock::now().timestamp_millis().saturating_sub(i64::try_from(retain.as_millis()).unwrap_or(i64::MAX));
 
         let mut sweep = Sweep::default();
+        for (name, meta) in stale_checkpoints(&listed, cutoff) {
+            sweep.bytes += meta.size;
+            sweep.files.push(name.clone());
+        }
         for (name, meta) in listed.into_iter().filter(|(name, _)| !live.contains(name.as_str())) {
             let meant_for = meant_for_version(name.replace("/.", "/").trim_start_matches('.'));
             let is_orphan = meant_for.is_some_and(|version| version < table.next_version())

@@ -29,6 +29,30 @@ fn a_long_history_is_checkpointed_compacted_and_still_plain_delta() {
     );
 }
 
+#[test]
+fn old_checkpoints_go_and_every_version_can_still_be_read() {
+    let project = Project::with_system("type: csv, path: \"in/{date}.csv\"", "strategy: append");
+    for (month, day) in (1..=3).flat_map(|month| (1..=21).map(move |day| (month, day))) {
+        project.write(&format!("in/2025-{month:02}-{day:02}.csv"), format!("month,day\n{month},{day}\n"));
+    }
+    let runs = project.apply(&[]).ok().each("_execution_id");
+    let checkpoints = || {
+        let names = project.files("warehouse/bronze/t/_delta_log");
+        let version = |name: &String| name.strip_suffix(".checkpoint.parquet")?.rsplit('/').next()?.parse().ok();
+        names.iter().filter_map(version).collect::<Vec<u64>>()
+    };
+    project.run(&["vacuum"]).ok();
+    assert_eq!(checkpoints(), [20, 40, 60]);
+
+    let newest = project.path("warehouse/bronze/t/_delta_log/00000000000000000060.checkpoint.parquet");
+    std::fs::File::options().write(true).open(newest).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    project.run(&["vacuum"]).says(&["bronze.t: compacted 0 small file(s), removed 1 "]);
+    assert_eq!(checkpoints(), [40, 60]);
+    assert_eq!(project.rows("count(*)"), ["63"]);
+    project.run(&["restore", "--to-run", &runs[25]]).ok();
+    assert_eq!(project.rows("count(*), max(100 * month + day)"), ["26 | 205"]);
+}
+
 #[tokio::test]
 async fn orphans_go_and_the_files_of_a_run_in_progress_and_of_others_stay() {
     let project = Arc::new(Project::new(SCD2));
