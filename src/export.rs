@@ -13,10 +13,10 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion::prelude::DataFrame;
 use futures::{StreamExt, TryStreamExt};
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, ArrowWriterOptions, compute_leaves};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::errors::ParquetError;
 
-use crate::store::writer_properties;
+use crate::store::writer_options;
 use crate::types::show_value;
 use crate::{Error, Result};
 
@@ -102,7 +102,7 @@ async fn parquet(batches: SendableRecordBatchStream, out: impl Write + Send) -> 
     let fields: Vec<_> =
         batches.schema().fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
     let schema = Arc::new(Schema::new(fields));
-    let options = ArrowWriterOptions::new().with_properties(writer_properties(&schema)).with_skip_arrow_metadata(true);
+    let options = writer_options(&schema);
     let writer =
         ArrowWriter::try_new_with_options(out, schema.clone(), options).and_then(ArrowWriter::into_serialized_writer);
     let (mut file, factory) = writer.map_err(unwritable)?;

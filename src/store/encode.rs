@@ -28,7 +28,7 @@ pub const FILE_ROWS: usize = 250_000;
 const FILE_BYTES: usize = 48 << 20;
 const BATCH_ROWS: usize = 8192;
 
-pub fn writer_properties(schema: &Schema) -> WriterProperties {
+fn writer_properties(schema: &Schema) -> WriterProperties {
     // Snappy makes plain numbers a little smaller for much time, and a dictionary's indexes no smaller at all.
     let numbers = schema.fields().iter().filter(|field| field.data_type().is_primitive());
     let unpacked = |properties: WriterPropertiesBuilder, field: &FieldRef| {
@@ -47,6 +47,11 @@ pub fn writer_properties(schema: &Schema) -> WriterProperties {
 
 fn options(properties: WriterProperties) -> ArrowWriterOptions {
     ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true)
+}
+
+/// The same settings, for a file that the crate writes without the shortcuts.
+pub fn writer_options(schema: &Schema) -> ArrowWriterOptions {
+    options(writer_properties(schema))
 }
 
 /// A file's bytes in small blocks, which the allocator can use again without asking the system.
@@ -73,8 +78,7 @@ impl Alone {
     /// The field is not nested, and has between one row and a row group's worth.
     fn encode(field: &FieldRef, pieces: impl Iterator<Item = Result<ArrayRef>>) -> Result<Self> {
         let schema = SchemaRef::new(Schema::new([field.clone()]));
-        let mut file =
-            ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options(writer_properties(&schema)))?;
+        let mut file = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), writer_options(&schema))?;
         for piece in pieces {
             file.write(&RecordBatch::try_new(schema.clone(), vec![piece?])?)?;
         }

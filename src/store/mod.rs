@@ -19,7 +19,7 @@ mod vacuum;
 mod writer;
 
 pub use commit::Change;
-pub use encode::{FILE_ROWS, writer_properties};
+pub use encode::{FILE_ROWS, writer_options};
 pub use faults::explain;
 pub use history::{Action, Commit, MergedExtract, Provenance};
 pub use location::Location;

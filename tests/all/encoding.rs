@@ -10,10 +10,9 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, ListArray, RecordBatch, StringViewArray};
 use arrow::datatypes::Int32Type;
 use bytes::Bytes;
-use encode::{Constants, Encoder, FILE_ROWS, writer_properties};
+use encode::{Constants, Encoder, FILE_ROWS, writer_options};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::file::metadata::ParquetMetaData;
 use proptest::prelude::*;
 
@@ -48,8 +47,7 @@ fn agree(columns: Vec<ArrayRef>, step: usize, constants: &mut Constants) {
     assert_eq!(encoder.is_full(), rows.num_rows() == FILE_ROWS);
     let (bytes, footer) = encoder.finish(constants).unwrap();
 
-    let options =
-        ArrowWriterOptions::new().with_properties(writer_properties(rows.schema_ref())).with_skip_arrow_metadata(true);
+    let options = writer_options(rows.schema_ref());
     let mut plain = ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options).unwrap();
     plain.write(&rows).unwrap();
     let (ours, theirs) = (read(bytes.into()), read(plain.into_inner().unwrap().into()));

@@ -5,6 +5,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
@@ -20,7 +21,10 @@ fn variable(name: &str) -> String {
 fn apply_at(endpoint: &str, secret: &str, warehouse: &str) -> Output {
     let project = Project::new(SCD1);
     project.write("in.csv", "id\n1\n");
-    let mut command = project.command(&["apply", "--warehouse", warehouse]);
+    run_at(endpoint, secret, project.command(&["apply", "--warehouse", warehouse]))
+}
+
+fn run_at(endpoint: &str, secret: &str, mut command: Command) -> Output {
     command.env("AWS_ENDPOINT_URL", endpoint).env("AWS_ACCESS_KEY_ID", "test").env("AWS_SECRET_ACCESS_KEY", secret);
     let done = Output::from(command.output().unwrap());
     assert!(!done.stderr.contains(secret));
@@ -45,12 +49,11 @@ fn a_dead_endpoint_and_a_silent_one_are_named() {
 fn an_extract_that_cannot_be_reached_is_a_fault_of_the_source() {
     let project = Project::with_system("type: csv, path: s3://bucket/in.csv", SCD1);
     let endpoint = format!("http://127.0.0.1:{}", free_port());
-    let mut command = project.command(&["apply"]);
-    command
-        .env("AWS_ENDPOINT_URL", endpoint)
-        .env("AWS_ACCESS_KEY_ID", "test")
-        .env("AWS_SECRET_ACCESS_KEY", "hush-hush");
-    Output::from(command.output().unwrap()).fails(&["SourceError", "s3://bucket", "AWS_ENDPOINT_URL"]);
+    run_at(&endpoint, "hush-hush", project.command(&["apply"])).fails(&[
+        "SourceError",
+        "s3://bucket",
+        "AWS_ENDPOINT_URL",
+    ]);
 }
 
 /// A server that lists nothing and accepts every write, as stores without conditional writes do.
