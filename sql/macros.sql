@@ -8,10 +8,11 @@ What several steps share. Each comparison is in parentheses, because DataFusion 
 {% for c in columns %}{% if not loop.first %}{{ "\n" }}AND {% endif %}({{ a }}.{{ c }} IS NOT DISTINCT FROM {{ b }}.{{ c }}){% endfor %}
 {%- endmacro %}
 
-{# The two rows differ in one of these columns. Wide tables get groups, as a long flat chain is slow to plan. #}
+{# The two rows differ in one of these columns. For each OR, DataFusion looks up the type of every column below it, and it
+   stops only at an IS TRUE. So wide tables get groups. #}
 {% macro differs(a, b, columns) -%}
 {% if columns | length > 50 %}
-{% for group in columns | batch(100 if columns | length > 100 else 10) %}{% if not loop.first %}{{ "\n" }}OR {% endif %}({{ differs(a, b, group) | indent(4) }}){% endfor %}
+{% for group in columns | batch(100 if columns | length > 100 else 5) %}{% if not loop.first %}{{ "\n" }}OR {% endif %}(({{ differs(a, b, group) | indent(4) }}) IS TRUE){% endfor %}
 {% else %}
 {% for c in columns %}{% if not loop.first %}{{ "\n" }}OR {% endif %}({{ a }}.{{ c }} IS DISTINCT FROM {{ b }}.{{ c }}){% endfor %}
 {% endif %}

@@ -136,10 +136,12 @@ fn scan(
         let files = StoredFiles { location: location.clone(), version: stored.version, files, wanted: wanted.clone() };
         let table = scanner(types::schema_of(&in_files), files)?;
         let schema = table.schema();
-        let place = PLACE_COLUMNS.into_iter().filter(|name| schema.column_with_name(name).is_some()).map(ident);
+        // A name with its table's need not be searched for among all columns.
+        let in_file = |name: &str| Expr::Column(datafusion::common::Column::new(Some("files"), name));
+        let place = PLACE_COLUMNS.into_iter().filter(|name| schema.column_with_name(name).is_some()).map(in_file);
         let flag = |column: &Column| lit(ScalarValue::Boolean(partition)).alias(&column.name);
         let columns =
-            stored.columns.iter().map(|column| if is_partition(column) { flag(column) } else { ident(&column.name) });
+            stored.columns.iter().map(|column| if is_partition(column) { flag(column) } else { in_file(&column.name) });
         let branch =
             LogicalPlanBuilder::scan("files", provider_as_source(table), None)?.project(columns.chain(place))?;
         all = Some(match all {

@@ -16,6 +16,7 @@ mod file_scan;
 mod files;
 mod fold;
 mod footers;
+mod join_removal;
 mod local;
 mod maps;
 mod memory;

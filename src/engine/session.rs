@@ -20,6 +20,7 @@ use futures::TryStreamExt;
 use super::calendar::date_functions;
 use super::downloaded::Downloaded;
 use super::fold::fold_constant_joins;
+use super::join_removal::logical_rules;
 use super::maps::sort_maps;
 use super::query::SharedColumns;
 use super::stage::Order;
@@ -138,6 +139,7 @@ impl Session {
             .with_runtime_env(resources.runtime.clone())
             .with_relation_planners(vec![planner])
             .with_analyzer_rule(Arc::new(super::micros::Micros))
+            .with_optimizer_rules(logical_rules())
             .with_physical_optimizer_rules(operators::rules(resources));
         let context = SessionContext::new_with_state(state.build());
         Self { state: context.state(), context, resources: resources.clone() }

@@ -2,18 +2,24 @@
 //!
 //! DataFusion compares the name of each selected column with all before it, and formats both names for that. So it gets the
 //! `SELECT` without its `*`, and the columns are put into the plan that it gives. Any other shape of query is left to it.
+//!
+//! It does the same with each column that a selected expression reads. So a `CASE`, which may compare all columns, goes the
+//! same way.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
 
 use datafusion::error::Result;
 use datafusion::execution::SessionState;
+use datafusion::logical_expr::expr_rewriter::normalize_col;
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Projection};
 use datafusion::sql::parser::Statement;
 use sqlparser::ast::{
     self, ExcludeSelectItem, GroupByExpr, Ident, ObjectName, Query, Select, SelectItem,
     SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier, TableFactor, WildcardAdditionalOptions,
+    visit_expressions,
 };
 use sqlparser::dialect::GenericDialect;
 use sqlparser::parser::Parser;
@@ -133,13 +139,40 @@ impl<'a> Wildcard<'a> {
     }
 }
 
+/// The selected `CASE`s that only read the row at hand, each with its position and its name.
+fn plain_cases(select: &Select) -> Vec<(usize, &ast::Expr, &Ident)> {
+    let looks_further = |part: &ast::Expr| match part {
+        ast::Expr::Function(_) | ast::Expr::Subquery(_) | ast::Expr::Exists { .. } | ast::Expr::InSubquery { .. } => {
+            ControlFlow::Break(())
+        }
+        _ => ControlFlow::Continue(()),
+    };
+    let mut cases = Vec::new();
+    // These clauses could name one.
+    if select.qualify.is_some() || select.having.is_some() {
+        return cases;
+    }
+    for (position, item) in select.projection.iter().enumerate() {
+        if let SelectItem::ExprWithAlias { expr: case @ ast::Expr::Case { .. }, alias } = item
+            && visit_expressions(case, looks_further).is_continue()
+        {
+            cases.push((position, case, alias));
+        }
+    }
+    cases
+}
+
 fn plan_select(select: &Select, context: &mut dyn RelationPlannerContext) -> Result<Option<LogicalPlan>> {
     let Some(wildcard) = Wildcard::of(select) else { return Ok(None) };
+    let cases = plain_cases(select);
 
-    // A NULL stands in for the `*`, and the values of its `REPLACE` come last.
+    // A NULL stands in for the `*` and for each of those, and the values of a `REPLACE` come last.
     let mut narrow = select.clone();
     let item = |expr, name: String| SelectItem::ExprWithAlias { expr, alias: Ident::with_quote('"', name) };
     narrow.projection[wildcard.position] = item(ast::Expr::value(ast::Value::Null), " *".into());
+    for (position, ..) in &cases {
+        narrow.projection[*position] = item(ast::Expr::value(ast::Value::Null), format!(" case {position}"));
+    }
     for (number, replaced) in wildcard.replaced().enumerate() {
         narrow.projection.push(item(replaced.expr.clone(), format!(" {number}")));
     }
@@ -156,6 +189,11 @@ fn plan_select(select: &Select, context: &mut dyn RelationPlannerContext) -> Res
     }
     if matches!(from, LogicalPlan::Aggregate(_) | LogicalPlan::Unnest(_)) {
         return Ok(None);
+    }
+
+    for (position, case, name) in cases {
+        let value = normalize_col(context.sql_to_expr(case.clone(), input.schema())?, &input)?;
+        exprs[position] = value.alias(context.normalize_ident(name.clone()));
     }
 
     // What becomes of the columns that are not taken as they are: `None`, or their new value.
