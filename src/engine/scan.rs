@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::SchemaRef;
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
+use arrow::datatypes::{DataType, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Statistics;
@@ -13,7 +13,7 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, Tr
 use datafusion::datasource::provider_as_source;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableType};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableType};
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr, PhysicalExprRef};
 use datafusion::physical_plan::coop::CooperativeExec;
@@ -101,7 +101,12 @@ impl Projected {
     }
 
     pub fn exec(self, partitions: usize) -> Arc<dyn ExecutionPlan> {
-        Arc::new(StagedExec { properties: properties(self.schema.clone(), partitions), rows: self })
+        self.exec_before(Vec::new(), partitions)
+    }
+
+    /// The same for a filter that tests these flags. It may leave out batches in which no row would pass.
+    fn exec_before(self, tests: Vec<FlagTest>, partitions: usize) -> Arc<dyn ExecutionPlan> {
+        Arc::new(StagedExec { properties: properties(self.schema.clone(), partitions), rows: self, tests })
     }
 
     pub fn schema(&self) -> &SchemaRef {
@@ -154,6 +159,31 @@ pub(super) fn batch_of_held(schema: &SchemaRef, held: Vec<ArrayRef>, rows: usize
     batch_of(schema.clone(), columns.collect::<crate::Result<_>>()?, rows)
 }
 
+/// A filter that is a boolean column, or its negation.
+#[derive(Debug, Clone, Copy)]
+struct FlagTest {
+    /// The column's number among the staged ones.
+    column: usize,
+    wanted: bool,
+}
+
+impl FlagTest {
+    fn of(filter: &Expr, staged: &Staged) -> Option<Self> {
+        let (flag, wanted) = match filter {
+            Expr::Not(flag) => (flag.as_ref(), false),
+            flag => (flag, true),
+        };
+        let (column, field) = staged.schema().column_with_name(&flag.try_as_col()?.name)?;
+        (*field.data_type() == DataType::Boolean).then_some(Self { column, wanted })
+    }
+
+    fn has_passing_row(self, staged: &Staged, batch: usize) -> crate::Result<bool> {
+        let columns = staged.read_held(batch, &[self.column])?;
+        let flags = columns[0].as_boolean();
+        Ok(if self.wanted { flags.true_count() } else { flags.false_count() } > 0)
+    }
+}
+
 #[derive(Debug)]
 struct StagedTable(Arc<Staged>);
 
@@ -171,25 +201,47 @@ impl TableProvider for StagedTable {
         Some(Statistics::new_unknown(self.0.schema()).with_num_rows(Precision::Exact(self.0.rows())))
     }
 
+    /// Reading a flag from disk costs next to nothing, and can spare the rest of its batch.
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
+        let is_on_disk = (0..self.0.batches()).any(|batch| self.0.is_on_disk(batch));
+        let support = |filter: &&Expr| match FlagTest::of(filter, &self.0) {
+            Some(_) if is_on_disk => TableProviderFilterPushDown::Inexact,
+            _ => TableProviderFilterPushDown::Unsupported,
+        };
+        Ok(filters.iter().map(support).collect())
+    }
+
     async fn scan(
         &self,
         state: &dyn Session,
         projection: Option<&Vec<usize>>,
-        _: &[Expr],
+        filters: &[Expr],
         _: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let columns: Arc<[usize]> =
             projection.map_or_else(|| (0..self.0.schema().fields().len()).collect(), |some| some[..].into());
         let schema = Arc::new(self.0.schema().project(&columns)?);
         let partitions = state.config().target_partitions().min(self.0.batches()).max(1);
-        Ok(Projected { staged: self.0.clone(), columns, schema }.exec(partitions))
+        let tests = filters.iter().filter_map(|filter| FlagTest::of(filter, &self.0)).collect();
+        Ok(Projected { staged: self.0.clone(), columns, schema }.exec_before(tests, partitions))
     }
 }
 
 #[derive(Debug)]
 struct StagedExec {
     rows: Projected,
+    tests: Vec<FlagTest>,
     properties: Arc<PlanProperties>,
+}
+
+/// The batch, unless one of the tests passes none of its rows.
+fn read_if_wanted(rows: &Projected, batch: usize, tests: &[FlagTest]) -> Result<Option<RecordBatch>> {
+    for test in tests {
+        if !test.has_passing_row(&rows.staged, batch)? {
+            return Ok(None);
+        }
+    }
+    Ok(Some(rows.read(batch)?))
 }
 
 impl DisplayAs for StagedExec {
@@ -224,15 +276,17 @@ impl ExecutionPlan for StagedExec {
 
     fn partition_statistics(&self, partition: Option<usize>) -> Result<Arc<Statistics>> {
         let rows = if partition.is_none() { Precision::Exact(self.rows.rows()) } else { Precision::Absent };
+        let rows = if self.tests.is_empty() { rows } else { rows.to_inexact() };
         Ok(Arc::new(Statistics::new_unknown(&self.schema()).with_num_rows(rows)))
     }
 
     /// Each partition reads neighbouring batches. Extracts tend to keep their order from day to day, and a table that
     /// keeps it too makes the next join walk through memory in order.
     fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let rows = self.rows.clone();
+        let (rows, tests) = (self.rows.clone(), self.tests.clone());
         let bound = |at: usize| at * rows.batches() / self.properties.partitioning.partition_count();
-        let batches = (bound(partition)..bound(partition + 1)).map(move |batch| Ok(rows.read(batch)?));
+        let numbers = bound(partition)..bound(partition + 1);
+        let batches = numbers.filter_map(move |batch| read_if_wanted(&rows, batch, &tests).transpose());
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), futures::stream::iter(batches))))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, UInt32Array};
-use arrow::compute::{concat_batches, take_record_batch};
+use arrow::compute::{concat, take};
 use arrow::datatypes::SchemaRef;
 use datafusion::physical_expr::PhysicalExprRef;
 use parking_lot::Mutex;
@@ -14,6 +14,7 @@ use crate::engine::scan::Projected;
 use crate::engine::spill::SpillFile;
 use crate::engine::stage::{own_size, trim_nested};
 use crate::engine::{Resources, Stage};
+use crate::types::batch_of;
 
 const MIN_BUCKETS: usize = 32;
 const MAX_BUCKETS: usize = 256;
@@ -21,6 +22,8 @@ const MAX_BUCKETS: usize = 256;
 const BUCKETS_PER_FILE: usize = 16;
 /// A guess at the size of a row. If it is too low, the buckets are partitioned again.
 const ROW_BYTES: usize = 256;
+/// However much memory there is, the hash table of a larger bucket would miss the cache more often.
+const BUCKET_ROWS: usize = 250_000;
 const SEED: u64 = 0x7069_7065;
 
 /// Gives the bucket of each row.
@@ -66,7 +69,7 @@ impl Buckets {
     /// Equal keys share a bucket. A bucket that is partitioned again needs another `round`, which changes the hash.
     /// Otherwise all its rows would stay together.
     pub fn by_key(resources: &Arc<Resources>, keys: Vec<PhysicalExprRef>, expected_rows: usize, round: u64) -> Self {
-        let rows_per_bucket = resources.worker_share() / ROW_BYTES;
+        let rows_per_bucket = BUCKET_ROWS.min(resources.worker_share() / ROW_BYTES);
         let count = (expected_rows / rows_per_bucket).clamp(MIN_BUCKETS, MAX_BUCKETS);
         Self::new(resources, count, move |rows| {
             let hashes = hash(&keys, rows, SEED + round)?;
@@ -90,15 +93,30 @@ impl Buckets {
 
     fn partition(&self, batches: &[RecordBatch]) -> Result<()> {
         let Some(first) = batches.first() else { return Ok(()) };
-        let all = concat_batches(first.schema_ref(), batches)?;
         let mut rows_by_bucket = vec![Vec::new(); self.stages.len()];
-        for (row, bucket) in (0_u32..).zip((self.route)(&all)?) {
-            rows_by_bucket[bucket].push(row);
+        let mut row = 0_u32;
+        for batch in batches {
+            for bucket in (self.route)(batch)? {
+                rows_by_bucket[bucket].push(row);
+                row += 1;
+            }
         }
+        let mut pieces = Vec::new();
         for (stage, rows) in self.stages.iter().zip(rows_by_bucket) {
             if !rows.is_empty() {
-                stage.push((0, 0), &take_record_batch(&all, &UInt32Array::from(rows))?)?;
+                pieces.push((stage, UInt32Array::from(rows), Vec::new()));
             }
+        }
+
+        // One column stays in the cache while each bucket takes its rows of it, where all columns together would not.
+        for at in 0..first.num_columns() {
+            let column = concat(&batches.iter().map(|batch| batch.column(at).as_ref()).collect::<Vec<_>>())?;
+            for (_, rows, columns) in &mut pieces {
+                columns.push(take(&column, rows, None)?);
+            }
+        }
+        for (stage, rows, columns) in pieces {
+            stage.push((0, 0), &batch_of(first.schema(), columns, rows.len())?)?;
         }
         Ok(())
     }
