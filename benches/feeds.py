@@ -6,9 +6,12 @@ from workload import feed_events, feed_history
 
 def feed(bench: Bench) -> None:
     history, events = feed_history(bench.data, bench.rows, 0), feed_events(bench.data, bench.rows)
-    ours, theirs = bench.fresh("ours"), bench.fresh("theirs")
-    first = bench.apply(ours, history, FEED), bench.peer("feed", theirs, history)
-    report(f"A feed's first load, {bench.rows:,} events", [first[0]], "duckdb", [first[1]])
+    our_loads, their_loads = [], []
+    for _ in range(bench.rounds):
+        ours, theirs = bench.fresh("ours"), bench.fresh("theirs")
+        our_loads.append(bench.apply(ours, history, FEED))
+        their_loads.append(bench.peer("feed", theirs, history))
+    report(f"A feed's first load, {bench.rows:,} events", our_loads, "duckdb", their_loads)
 
     tables = {"with deletion vectors": FEED | VECTORS, "without": FEED}
     our_samples: dict[str, list[Sample]] = {way: [] for way in tables}

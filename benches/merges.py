@@ -20,8 +20,8 @@ def loaded(bench: Bench, name: str, rows: int, table: dict[str, object], suffix:
     return lambda: bench.apply(bench.fresh("day2", first), second, table)
 
 
-def against_peer(bench: Bench, peer: str, rows: int) -> None:
-    one, two = (extract(bench.data, rows, day) for day in (1, 2))
+def merge(bench: Bench) -> None:
+    one, two = (extract(bench.data, bench.rows, day) for day in (1, 2))
     again = Path(shutil.copy(two, bench.fresh("again")))
     days = {"First load": one, "Day 2": two, "The same rows again": again}
     ours: dict[str, list[Sample]] = {job: [] for job in days}
@@ -30,21 +30,24 @@ def against_peer(bench: Bench, peer: str, rows: int) -> None:
         home, state = bench.fresh("ours"), bench.fresh("theirs")
         for job, path in days.items():
             ours[job].append(bench.apply(home, path, SCD2))
-            theirs[job].append(bench.peer(peer, state, path))
+            theirs[job].append(bench.peer("duckdb", state, path))
             require_equal(job, bench.versions(home), theirs[job][-1].output)
-    for job in days if peer == "duckdb" else ["Day 2"]:
-        report(f"{job}, {rows:,} rows", ours[job], peer, theirs[job])
-
-
-def merge(bench: Bench) -> None:
-    against_peer(bench, "duckdb", bench.rows)
+    for job in days:
+        report(f"{job}, {bench.rows:,} rows", ours[job], "duckdb", theirs[job])
 
 
 def dbt(bench: Bench) -> None:
     if not HAS_DBT:
         raise SystemExit("the dbt suite needs dbt with dbt-duckdb on the PATH, or named by DBT")
-    against_peer(bench, "dbt", bench.rows)
-    against_peer(bench, "dbt", 20_000)
+    for rows in (bench.rows, 20_000):
+        our_day, their_first = loaded(bench, "ours", rows, SCD2), bench.fresh("theirs")
+        bench.peer("dbt", their_first, extract(bench.data, rows, 1))
+        ours, theirs = [], []
+        for _ in range(bench.rounds):
+            ours.append(our_day())
+            theirs.append(bench.peer("dbt", bench.fresh("their-next", their_first), extract(bench.data, rows, 2)))
+            require_equal("day 2", bench.versions(bench.folder / "state" / "day2"), theirs[-1].output)
+        report(f"Day 2, {rows:,} rows", ours, "dbt", theirs)
 
 
 def variants(bench: Bench) -> None:
@@ -82,14 +85,16 @@ def shortcuts(bench: Bench) -> None:
         "A feed's first load": (lambda: bench.apply(bench.fresh("first"), history, FEED), ["neighbours"]),
     }
     for job, (run, names) in jobs.items():
-        for name in names:
-            without, usual = [], []
-            for _ in range(bench.rounds):
+        usual = []
+        without: dict[str, list[Sample]] = {name: [] for name in names}
+        for _ in range(bench.rounds):
+            usual.append(run())
+            for name in names:
                 os.environ["PIPETREE_DISABLE"] = name
-                without.append(run())
+                without[name].append(run())
                 del os.environ["PIPETREE_DISABLE"]
-                usual.append(run())
-            report(f"{job} without `{name}`", without, "with it", usual)
+        for name in names:
+            report(f"{job} without `{name}`", without[name], "with it", usual)
 
 
 def vectors(bench: Bench) -> None:

@@ -89,7 +89,13 @@ def layers(bench: Bench) -> None:
     for home in homes.values():
         apply(home)
     # Every twentieth run writes a checkpoint, so each side goes on for that many days.
-    daily = [[apply(landed(home, days + later)) for days, home in homes.items()] for later in range(1, 21)]
-    old, young = [pair[0] for pair in daily], [pair[1] for pair in daily]
-    report("A daily run with 1,000 dates behind it", old, "10", young)
-    report("Twenty such days together", [total(old)], "10", [total(young)])
+    days_of: dict[int, list[Sample]] = {days: [] for days in homes}
+    totals_of: dict[int, list[Sample]] = {days: [] for days in homes}
+    for _ in range(bench.rounds):
+        for days, home in homes.items():
+            copy = bench.fresh("daily", home)
+            samples = [apply(landed(copy, days + later)) for later in range(1, 21)]
+            days_of[days].extend(samples)
+            totals_of[days].append(total(samples))
+    report("A daily run with 1,000 dates behind it", days_of[1000], "10", days_of[10])
+    report("Twenty such days together", totals_of[1000], "10", totals_of[10])

@@ -21,7 +21,7 @@ def timeline(bench: Bench) -> None:
             bench.pipetree("timeline", "add", day, bench.fresh(name, before))
             for name, before, day in [("30", grown, days[-1]), ("2", young, days[1])]
         ]
-        for _ in range(3 * bench.rounds)
+        for _ in range(bench.rounds)
     ]
     report("The 30th `timeline add`", [pair[0] for pair in adds], "the second", [pair[1] for pair in adds])
 
