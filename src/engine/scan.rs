@@ -222,7 +222,10 @@ impl TableProvider for StagedTable {
             projection.map_or_else(|| (0..self.0.schema().fields().len()).collect(), |some| some[..].into());
         let schema = Arc::new(self.0.schema().project(&columns)?);
         let partitions = state.config().target_partitions().min(self.0.batches()).max(1);
-        let tests = filters.iter().filter_map(|filter| FlagTest::of(filter, &self.0)).collect();
+        let tests: Vec<_> = filters.iter().filter_map(|filter| FlagTest::of(filter, &self.0)).collect();
+        if !tests.is_empty() {
+            tracing::debug!("flags: a batch is read only if one of its rows passes");
+        }
         Ok(Projected { staged: self.0.clone(), columns, schema }.exec_before(tests, partitions))
     }
 }

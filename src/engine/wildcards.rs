@@ -3,8 +3,8 @@
 //! DataFusion compares the name of each selected column with all before it, and formats both names for that. So it gets the
 //! `SELECT` without its `*`, and the columns are put into the plan that it gives. Any other shape of query is left to it.
 //!
-//! It does the same with each column that a selected expression reads. So a `CASE`, which may compare all columns, goes the
-//! same way.
+//! It does the same with each column that a selected expression reads. So a `CASE` beside the `*`, which may compare all
+//! columns, goes the same way, as long as it has no function or subquery.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;

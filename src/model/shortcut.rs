@@ -22,7 +22,7 @@ pub enum Shortcut {
     Neighbours,
     /// Taking the leaving rows from the step that compared them.
     Partners,
-    /// Putting each `*` and `CASE` into a `SELECT` after DataFusion has planned it.
+    /// Putting a `*`, and a plain `CASE` beside it, into a `SELECT` after DataFusion has planned it.
     Wildcards,
     /// Encoding a column with one value once for many files.
     Constants,

@@ -18,13 +18,14 @@ fn delivery(day: usize) -> String {
     "id,part,v\n".to_owned() + &ids.map(row).collect::<String>()
 }
 
-fn load_twice(table: &str) -> Project {
+/// Each run has to take these ways.
+fn load_twice(table: &str, expected_ways: &[&str]) -> Project {
     let project = Project::new(table);
     for day in 0..2 {
         project.write("in.csv", delivery(day));
         let applied = project.apply(&["--memory-limit", "1MiB", "-vv"]).ok();
         let ways = applied.ways_of("bronze.t");
-        assert!(ways.contains(&"spill") && ways.contains(&"split"), "{ways:?}");
+        assert!(expected_ways.iter().all(|way| ways.contains(way)), "{ways:?}");
     }
     project.run(&["verify"]).ok();
     project
@@ -32,16 +33,20 @@ fn load_twice(table: &str) -> Project {
 
 #[test]
 fn a_merge_in_too_little_memory() {
-    let project = load_twice("business_key: [id, part], strategy: scd2, surrogate_key: sk, merge: { snapshot: true }");
+    let project = load_twice(
+        "business_key: [id, part], strategy: scd2, surrogate_key: sk, merge: { snapshot: true }",
+        &["spill", "split"],
+    );
     assert_eq!(
         project.query("SELECT _is_current, _is_deleted, right(v, 1) AS day, count(*), min(id % 10), max(id % 10), max(sk) FROM t GROUP BY 1, 2, 3"),
         ["false | false | 0 | 7000 | 1 | 1 | 69992", "false | true | 0 | 1400 | 2 | 2 | 69953", "true | false | 0 | 61600 | 0 | 9 | 70000", "true | false | 1 | 7000 | 1 | 1 | 77000"]
     );
 }
 
+/// Only some batches on disk have a row that comes twice, so the search for those leaves others out.
 #[test]
 fn a_timeline_in_too_little_memory() {
-    let project = load_twice("strategy: timeline");
+    let project = load_twice("strategy: timeline", &["flags", "spill", "split"]);
     assert_eq!(
         project.query("SELECT from_timestamp, to_timestamp, count, count(DISTINCT id) AS ids, count(*) AS n FROM t GROUP BY 1, 2, 3"),
         ["r1 | r1 | 1 | 8400 | 8400", "r1 | r2 | 1 | 61530 | 61530", "r1 | r2 | 2 | 70 | 70", "r2 | r2 | 1 | 7000 | 7000"]
