@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use datafusion::logical_expr::LogicalPlan;
+use futures::future::BoxFuture;
 
 use super::files::FileChoice;
 use super::places::Places;
@@ -16,10 +16,11 @@ use crate::Result;
 use crate::compile::Step;
 use crate::store::{DataFile, NewFiles};
 
-#[async_trait]
+/// The methods box their futures by hand. `async_trait` gives each method lifetime bounds, under which the compiler
+/// proves anew that every type inside a `LogicalPlan` is `Send`. That takes seconds for each method in each build.
 pub trait Executor: Send + Sync {
     /// The rows of an input such as the extract, in a form that this executor can read.
-    async fn import(&self, session: &Session, source: LogicalPlan) -> Result<LogicalPlan>;
+    fn import<'a>(&'a self, session: &'a Session, source: LogicalPlan) -> BoxFuture<'a, Result<LogicalPlan>>;
 
     /// The rows of some stored files, as the input `target`.
     fn target_rows(&self, target: &Target, chosen: FileChoice<'_>) -> Result<LogicalPlan>;
@@ -28,26 +29,52 @@ pub trait Executor: Send + Sync {
     fn numbered_rows(&self, target: &Target, chosen: FileChoice<'_>) -> Result<LogicalPlan>;
 
     /// Where some of those numbered rows are. `files` are the target's.
-    async fn locate(&self, session: &Session, rows: LogicalPlan, files: &[DataFile]) -> Result<Places>;
+    fn locate<'a>(
+        &'a self,
+        session: &'a Session,
+        rows: LogicalPlan,
+        files: &'a [DataFile],
+    ) -> BoxFuture<'a, Result<Places>>;
 
     /// Runs an optimized plan, and gives one that reads its rows again.
-    async fn stage(&self, session: &Session, name: &str, rows: LogicalPlan) -> Result<LogicalPlan>;
+    fn stage<'a>(
+        &'a self,
+        session: &'a Session,
+        name: &'a str,
+        rows: LogicalPlan,
+    ) -> BoxFuture<'a, Result<LogicalPlan>>;
 
     /// Writes the rows that stay in the touched files. It gives the staged rows of `rewrite.replaced`, if that is given.
-    async fn write_kept(&mut self, rewrite: &Rewrite<'_>, files: &Arc<NewFiles>) -> Result<Option<LogicalPlan>>;
+    fn write_kept<'a>(
+        &'a mut self,
+        rewrite: &'a Rewrite<'_>,
+        files: &'a Arc<NewFiles>,
+    ) -> BoxFuture<'a, Result<Option<LogicalPlan>>>;
 
     /// Writes the other rows of the result, closes all files, and tells how many rows those were.
-    async fn write_rest(&mut self, session: &Session, rows: LogicalPlan, files: &Arc<NewFiles>) -> Result<usize>;
+    fn write_rest<'a>(
+        &'a mut self,
+        session: &'a Session,
+        rows: LogicalPlan,
+        files: &'a Arc<NewFiles>,
+    ) -> BoxFuture<'a, Result<usize>>;
 
     /// Removes what it has staged outside this process.
-    async fn close(&self);
+    fn close(&self) -> BoxFuture<'_, ()>;
 
     /// A plan for the same rows that is cheap to read again.
-    async fn keep(&self, session: &Session, name: &str, rows: &LogicalPlan) -> Result<LogicalPlan> {
-        match session.staging_of(rows)? {
-            Staging::Needless(rows) => Ok(rows),
-            Staging::Needed(optimized) => self.stage(session, name, optimized).await,
-        }
+    fn keep<'a>(
+        &'a self,
+        session: &'a Session,
+        name: &'a str,
+        rows: &'a LogicalPlan,
+    ) -> BoxFuture<'a, Result<LogicalPlan>> {
+        Box::pin(async move {
+            match session.staging_of(rows)? {
+                Staging::Needless(rows) => Ok(rows),
+                Staging::Needed(optimized) => self.stage(session, name, optimized).await,
+            }
+        })
     }
 }
 

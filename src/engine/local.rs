@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident};
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 
 use super::executor::{Executor, Rewrite};
@@ -31,10 +31,9 @@ impl LocalExecutor {
     }
 }
 
-#[async_trait]
 impl Executor for LocalExecutor {
-    async fn import(&self, _: &Session, source: LogicalPlan) -> Result<LogicalPlan> {
-        Ok(source)
+    fn import<'a>(&'a self, _: &'a Session, source: LogicalPlan) -> BoxFuture<'a, Result<LogicalPlan>> {
+        Box::pin(async move { Ok(source) })
     }
 
     fn target_rows(&self, target: &Target, chosen: FileChoice<'_>) -> Result<LogicalPlan> {
@@ -45,43 +44,70 @@ impl Executor for LocalExecutor {
         target.rows_of(chosen, &FileScan::numbered_table)
     }
 
-    async fn locate(&self, session: &Session, rows: LogicalPlan, files: &[DataFile]) -> Result<Places> {
-        let places = LogicalPlanBuilder::from(rows).project(PLACE_COLUMNS.map(ident))?.build()?;
-        let places = self.keep(session, "places", &places).await?;
-        Places::collect(session.streams(&places).await?, files).await
+    fn locate<'a>(
+        &'a self,
+        session: &'a Session,
+        rows: LogicalPlan,
+        files: &'a [DataFile],
+    ) -> BoxFuture<'a, Result<Places>> {
+        Box::pin(async move {
+            let places = LogicalPlanBuilder::from(rows).project(PLACE_COLUMNS.map(ident))?.build()?;
+            let places = self.keep(session, "places", &places).await?;
+            Places::collect(session.streams(&places).await?, files).await
+        })
     }
 
-    async fn stage(&self, session: &Session, name: &str, rows: LogicalPlan) -> Result<LogicalPlan> {
-        session.stage(&rows).await?.plan(name)
+    fn stage<'a>(
+        &'a self,
+        session: &'a Session,
+        name: &'a str,
+        rows: LogicalPlan,
+    ) -> BoxFuture<'a, Result<LogicalPlan>> {
+        Box::pin(async move { session.stage(&rows).await?.plan(name) })
     }
 
-    async fn write_kept(&mut self, rewrite: &Rewrite<'_>, files: &Arc<NewFiles>) -> Result<Option<LogicalPlan>> {
-        let session = rewrite.session;
-        let stored = self.target_rows(rewrite.target, FileChoice::Only(rewrite.touched))?;
-        let mut writers = self.take_writers(session, files);
-        let Some(replaced) = rewrite.replaced else {
-            writers.write(session.streams(&rewrite.kept_of(stored).await?).await?).await?;
+    fn write_kept<'a>(
+        &'a mut self,
+        rewrite: &'a Rewrite<'_>,
+        files: &'a Arc<NewFiles>,
+    ) -> BoxFuture<'a, Result<Option<LogicalPlan>>> {
+        Box::pin(async move {
+            let session = rewrite.session;
+            let stored = self.target_rows(rewrite.target, FileChoice::Only(rewrite.touched))?;
+            let mut writers = self.take_writers(session, files);
+            let Some(replaced) = rewrite.replaced else {
+                writers.write(session.streams(&rewrite.kept_of(stored).await?).await?).await?;
+                *self.writers.get_mut() = Some(writers);
+                return Ok(None);
+            };
+
+            // Both steps need every column of the touched files, so they run side by side on one scan.
+            let ([for_kept, for_replaced], scanning) = tee(session.streams(&stored).await?)?;
+            let kept_rows = session.streams(&rewrite.kept_of(for_kept).await?).await?;
+            let replaced_rows =
+                session.state().optimize(&session.plan_with("target", for_replaced, &replaced.sql).await?)?;
+            let staging = async move { session.stage(&replaced_rows).await };
+            let (_, staged, ()) = futures::try_join!(writers.write(kept_rows), staging, scanning)?;
             *self.writers.get_mut() = Some(writers);
-            return Ok(None);
-        };
-
-        // Both steps need every column of the touched files, so they run side by side on one scan.
-        let ([for_kept, for_replaced], scanning) = tee(session.streams(&stored).await?)?;
-        let kept_rows = session.streams(&rewrite.kept_of(for_kept).await?).await?;
-        let replaced_rows =
-            session.state().optimize(&session.plan_with("target", for_replaced, &replaced.sql).await?)?;
-        let staging = async move { session.stage(&replaced_rows).await };
-        let (_, staged, ()) = futures::try_join!(writers.write(kept_rows), staging, scanning)?;
-        *self.writers.get_mut() = Some(writers);
-        staged.plan(&replaced.name).map(Some)
+            staged.plan(&replaced.name).map(Some)
+        })
     }
 
-    async fn write_rest(&mut self, session: &Session, rows: LogicalPlan, files: &Arc<NewFiles>) -> Result<usize> {
-        let mut writers = self.take_writers(session, files);
-        let written = writers.write(session.streams(&rows).await?).await?;
-        writers.finish().await?;
-        Ok(written)
+    fn write_rest<'a>(
+        &'a mut self,
+        session: &'a Session,
+        rows: LogicalPlan,
+        files: &'a Arc<NewFiles>,
+    ) -> BoxFuture<'a, Result<usize>> {
+        Box::pin(async move {
+            let mut writers = self.take_writers(session, files);
+            let written = writers.write(session.streams(&rows).await?).await?;
+            writers.finish().await?;
+            Ok(written)
+        })
     }
 
-    async fn close(&self) {}
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {})
+    }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::DataFrame;
+use futures::future::BoxFuture;
 
 use super::past::Past;
 use super::{Project, own_tables};
@@ -161,19 +162,25 @@ impl Source for QuerySource {
     }
 }
 
-#[async_trait]
 impl Delivery for QuerySource {
     fn label(&self) -> &Label {
         &self.label
     }
 
-    async fn read(&self, reader: &Reader) -> Result<Extract> {
-        let resources = &reader.resources;
-        let rows = plan_over(&self.project, resources, &self.query, |name| self.parent(name, resources)).await;
-        FrameDelivery::new(&self.label.shown, rows.map_err(|error| error.at(&self.label.shown))?).read(reader).await
+    fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
+        Box::pin(async move {
+            let resources = &reader.resources;
+            let rows = plan_over(&self.project, resources, &self.query, |name| self.parent(name, resources)).await;
+            FrameDelivery::new(&self.label.shown, rows.map_err(|error| error.at(&self.label.shown))?).read(reader).await
+        })
     }
 
-    async fn has_changed(&self, _: &[SourceFile], _: &[String], _: &Resources) -> Result<bool> {
-        Ok(false)
+    fn has_changed<'a>(
+        &'a self,
+        _: &'a [SourceFile],
+        _: &'a [String],
+        _: &'a Resources,
+    ) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move { Ok(false) })
     }
 }

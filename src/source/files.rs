@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 
 use super::file::{Cursor, Readable};
@@ -177,51 +178,60 @@ struct Opened {
     notes: Vec<String>,
 }
 
-#[async_trait]
 impl Delivery for FileDelivery {
     fn label(&self) -> &Label {
         &self.label
     }
 
-    async fn read(&self, reader: &Reader) -> Result<Extract> {
-        let mut extract = match self.format.clone() {
-            SourceFormat::Csv(options) => {
-                self.read_with(reader, move |reader, files| csv::read(reader, &options, files)).await?
+    fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
+        Box::pin(async move {
+            let mut extract = match self.format.clone() {
+                SourceFormat::Csv(options) => {
+                    self.read_with(reader, move |reader, files| csv::read(reader, &options, files)).await?
+                }
+                SourceFormat::Parquet => self.read_with(reader, parquet::read).await?,
+                SourceFormat::Excel { sheet, rows } => {
+                    self.read_with(reader, move |reader, files| excel::read(reader, sheet.as_deref(), &rows, files))
+                        .await?
+                }
+                SourceFormat::Json { records } => {
+                    self.read_with(reader, move |reader, files| json::read(reader, records.as_deref(), files)).await?
+                }
+                SourceFormat::Delta => delta::read(reader, &self.found.files).await?,
+            };
+            if matches!(self.format, SourceFormat::Csv(_) | SourceFormat::Json { .. } | SourceFormat::Excel { .. }) {
+                extract.notes.extend(odd_values::notes(&extract, &reader.expect)?);
             }
-            SourceFormat::Parquet => self.read_with(reader, parquet::read).await?,
-            SourceFormat::Excel { sheet, rows } => {
-                self.read_with(reader, move |reader, files| excel::read(reader, sheet.as_deref(), &rows, files)).await?
-            }
-            SourceFormat::Json { records } => {
-                self.read_with(reader, move |reader, files| json::read(reader, records.as_deref(), files)).await?
-            }
-            SourceFormat::Delta => delta::read(reader, &self.found.files).await?,
-        };
-        if matches!(self.format, SourceFormat::Csv(_) | SourceFormat::Json { .. } | SourceFormat::Excel { .. }) {
-            extract.notes.extend(odd_values::notes(&extract, &reader.expect)?);
-        }
-        extract.notes.splice(0..0, self.found.notes.iter().cloned());
-        extract.notes.extend(reader.expect.note_on_folders());
-        // A query gets no such note, as `SELECT *` always brings its parents' audit columns along.
-        extract.notes.extend(reader.expect.note_on_audit_columns());
-        Ok(extract)
+            extract.notes.splice(0..0, self.found.notes.iter().cloned());
+            extract.notes.extend(reader.expect.note_on_folders());
+            // A query gets no such note, as `SELECT *` always brings its parents' audit columns along.
+            extract.notes.extend(reader.expect.note_on_audit_columns());
+            Ok(extract)
+        })
     }
 
     /// A file is hashed again only if its size is the same and its mark is not.
-    async fn has_changed(&self, files: &[SourceFile], marks: &[String], resources: &Resources) -> Result<bool> {
-        if self.found.files.len() != files.len() {
-            return Ok(true);
-        }
-        for ((now, then), mark) in self.found.files.iter().zip(files).zip(marks) {
-            let is_same = if now.mark == *mark {
-                now.is_table() || now.size == then.size
-            } else {
-                now.size == then.size && now.blake3(resources).await?.as_ref() == Some(&then.blake3)
-            };
-            if !is_same {
+    fn has_changed<'a>(
+        &'a self,
+        files: &'a [SourceFile],
+        marks: &'a [String],
+        resources: &'a Resources,
+    ) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move {
+            if self.found.files.len() != files.len() {
                 return Ok(true);
             }
-        }
-        Ok(false)
+            for ((now, then), mark) in self.found.files.iter().zip(files).zip(marks) {
+                let is_same = if now.mark == *mark {
+                    now.is_table() || now.size == then.size
+                } else {
+                    now.size == then.size && now.blake3(resources).await?.as_ref() == Some(&then.blake3)
+                };
+                if !is_same {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        })
     }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use datafusion::common::runtime::JoinSet;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::prelude::DataFrame;
 use futures::TryStreamExt;
+use futures::future::BoxFuture;
 
 use super::parquet::TableCalendars;
 use super::typed::{Intake, Part};
@@ -27,19 +27,23 @@ impl FrameDelivery {
     }
 }
 
-#[async_trait]
 impl Delivery for FrameDelivery {
     fn label(&self) -> &Label {
         &self.label
     }
 
-    async fn read(&self, reader: &Reader) -> Result<Extract> {
-        read_frame(reader, &self.label.shown, self.rows.clone()).await
+    fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
+        Box::pin(async move { read_frame(reader, &self.label.shown, self.rows.clone()).await })
     }
 
     /// A run records nothing of a frame that it could be held against.
-    async fn has_changed(&self, _: &[SourceFile], _: &[String], _: &Resources) -> Result<bool> {
-        Ok(false)
+    fn has_changed<'a>(
+        &'a self,
+        _: &'a [SourceFile],
+        _: &'a [String],
+        _: &'a Resources,
+    ) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move { Ok(false) })
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 
 use super::endless::without_endless_times;
 use super::row_hash::RowHash;
@@ -99,21 +100,27 @@ impl Source for GivenRows {
     }
 }
 
-#[async_trait]
 impl Delivery for GivenRows {
     fn label(&self) -> &Label {
         &self.label
     }
 
-    async fn read(&self, reader: &Reader) -> Result<Extract> {
-        let (source, own) = (self.clone(), reader.clone());
-        let mut extract = tokio::task::spawn_blocking(move || source.read_blocking(&own)).await??;
-        extract.notes.extend(reader.expect.note_on_audit_columns());
-        Ok(extract)
+    fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
+        Box::pin(async move {
+            let (source, own) = (self.clone(), reader.clone());
+            let mut extract = tokio::task::spawn_blocking(move || source.read_blocking(&own)).await??;
+            extract.notes.extend(reader.expect.note_on_audit_columns());
+            Ok(extract)
+        })
     }
 
     /// Only dated deliveries are asked this.
-    async fn has_changed(&self, _: &[SourceFile], _: &[String], _: &Resources) -> Result<bool> {
-        Ok(false)
+    fn has_changed<'a>(
+        &'a self,
+        _: &'a [SourceFile],
+        _: &'a [String],
+        _: &'a Resources,
+    ) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move { Ok(false) })
     }
 }

@@ -33,6 +33,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 
 pub use bad_rows::{Unreadable, described};
 pub use database::{DatabaseSource, find_drivers_in};
@@ -69,14 +70,20 @@ pub trait Source: Send + Sync {
 }
 
 /// One extract that can be read. It need not be a file.
-#[async_trait]
+///
+/// The methods box their futures by hand, which is quicker to compile, as `Executor` explains.
 pub trait Delivery: Send + Sync {
     fn label(&self) -> &Label;
 
-    async fn read(&self, reader: &Reader) -> Result<Extract>;
+    fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>>;
 
     /// Whether it is no longer what a run has read. `files` and `marks` are what that run recorded.
-    async fn has_changed(&self, files: &[SourceFile], marks: &[String], resources: &Resources) -> Result<bool>;
+    fn has_changed<'a>(
+        &'a self,
+        files: &'a [SourceFile],
+        marks: &'a [String],
+        resources: &'a Resources,
+    ) -> BoxFuture<'a, Result<bool>>;
 }
 
 /// What is known of a delivery before it is read.

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, UInt32Type};
-use async_trait::async_trait;
 use datafusion::catalog::TableProvider;
 use datafusion::catalog::view::ViewTable;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -14,6 +13,7 @@ use datafusion::datasource::listing::{ListingOptions, ListingTable, ListingTable
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Union, cast, ident, lit};
 use datafusion::scalar::ScalarValue;
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 
 use super::client::Client;
@@ -203,10 +203,9 @@ impl ClusterExecutor {
     }
 }
 
-#[async_trait]
 impl Executor for ClusterExecutor {
-    async fn import(&self, session: &Session, source: LogicalPlan) -> Result<LogicalPlan> {
-        self.upload(session, "source", &source).await
+    fn import<'a>(&'a self, session: &'a Session, source: LogicalPlan) -> BoxFuture<'a, Result<LogicalPlan>> {
+        Box::pin(async move { self.upload(session, "source", &source).await })
     }
 
     /// A target that had to be converted is always wanted whole, since no file of it can stay.
@@ -236,52 +235,81 @@ impl Executor for ClusterExecutor {
         target.rows_of(chosen, &scanner)
     }
 
-    async fn locate(&self, session: &Session, rows: LogicalPlan, _: &[DataFile]) -> Result<Places> {
-        let numbers = LogicalPlanBuilder::from(rows).project([ident(FILE_COLUMN)])?.distinct()?.build()?;
-        let numbers = session.fetch(self.keep(session, "files", &numbers).await?, None).await?;
-        let numbers = arrow::compute::cast(numbers.column(0), &DataType::UInt32)?;
-        Ok(numbers.as_primitive::<UInt32Type>().values().iter().map(|&number| number as usize).collect())
+    fn locate<'a>(
+        &'a self,
+        session: &'a Session,
+        rows: LogicalPlan,
+        _: &'a [DataFile],
+    ) -> BoxFuture<'a, Result<Places>> {
+        Box::pin(async move {
+            let numbers = LogicalPlanBuilder::from(rows).project([ident(FILE_COLUMN)])?.distinct()?.build()?;
+            let numbers = session.fetch(self.keep(session, "files", &numbers).await?, None).await?;
+            let numbers = arrow::compute::cast(numbers.column(0), &DataType::UInt32)?;
+            Ok(numbers.as_primitive::<UInt32Type>().values().iter().map(|&number| number as usize).collect())
+        })
     }
 
-    async fn stage(&self, session: &Session, name: &str, rows: LogicalPlan) -> Result<LogicalPlan> {
-        if !does_work(&rows)? {
-            return Ok(rows);
-        }
-        // A step over `run` alone is a few constants.
-        if !reads_a_table(&rows)? {
-            return self.upload(session, name, &rows).await;
-        }
-        let schema = rows.schema().inner().clone();
-        let (columns, folder) = (storable(&schema), self.folder(name));
-        let files = NewFiles::new(&folder, &columns, Split::None);
-        self.copy(typed(rows.into(), &columns)?.build()?, &files, true).await?;
-        read_back(name, &folder.location, &schema, &files.finished())
+    fn stage<'a>(
+        &'a self,
+        session: &'a Session,
+        name: &'a str,
+        rows: LogicalPlan,
+    ) -> BoxFuture<'a, Result<LogicalPlan>> {
+        Box::pin(async move {
+            if !does_work(&rows)? {
+                return Ok(rows);
+            }
+            // A step over `run` alone is a few constants.
+            if !reads_a_table(&rows)? {
+                return self.upload(session, name, &rows).await;
+            }
+            let schema = rows.schema().inner().clone();
+            let (columns, folder) = (storable(&schema), self.folder(name));
+            let files = NewFiles::new(&folder, &columns, Split::None);
+            self.copy(typed(rows.into(), &columns)?.build()?, &files, true).await?;
+            read_back(name, &folder.location, &schema, &files.finished())
+        })
     }
 
-    async fn write_kept(&mut self, rewrite: &Rewrite<'_>, files: &Arc<NewFiles>) -> Result<Option<LogicalPlan>> {
-        let (session, target) = (rewrite.session, rewrite.target);
-        let mut tasks = Vec::new();
-        for some in rewrite.touched.chunks(if self.converted.is_some() { usize::MAX } else { FILES_PER_TASK }) {
-            tasks.push(rewrite.kept_of(self.target_rows(target, FileChoice::Only(some))?).await?);
-        }
-        self.write_data(tasks, files).await?;
+    fn write_kept<'a>(
+        &'a mut self,
+        rewrite: &'a Rewrite<'_>,
+        files: &'a Arc<NewFiles>,
+    ) -> BoxFuture<'a, Result<Option<LogicalPlan>>> {
+        Box::pin(async move {
+            let (session, target) = (rewrite.session, rewrite.target);
+            let mut tasks = Vec::new();
+            for some in rewrite.touched.chunks(if self.converted.is_some() { usize::MAX } else { FILES_PER_TASK }) {
+                tasks.push(rewrite.kept_of(self.target_rows(target, FileChoice::Only(some))?).await?);
+            }
+            self.write_data(tasks, files).await?;
 
-        let Some(step) = rewrite.replaced else { return Ok(None) };
-        let stored = self.target_rows(target, FileChoice::Only(rewrite.touched))?;
-        self.keep(session, &step.name, &session.plan_with("target", stored, &step.sql).await?).await.map(Some)
+            let Some(step) = rewrite.replaced else { return Ok(None) };
+            let stored = self.target_rows(target, FileChoice::Only(rewrite.touched))?;
+            self.keep(session, &step.name, &session.plan_with("target", stored, &step.sql).await?).await.map(Some)
+        })
     }
 
-    async fn write_rest(&mut self, _: &Session, rows: LogicalPlan, files: &Arc<NewFiles>) -> Result<usize> {
-        let written = self.write_data(vec![rows], files).await?;
-        files.hash_adopted().await?;
-        Ok(written)
+    fn write_rest<'a>(
+        &'a mut self,
+        _: &'a Session,
+        rows: LogicalPlan,
+        files: &'a Arc<NewFiles>,
+    ) -> BoxFuture<'a, Result<usize>> {
+        Box::pin(async move {
+            let written = self.write_data(vec![rows], files).await?;
+            files.hash_adopted().await?;
+            Ok(written)
+        })
     }
 
     /// What this misses, `vacuum` finds.
-    async fn close(&self) {
-        self.staging.remove_all().await.ok();
-        if let Some(parent) = self.staging.on_disk().as_deref().and_then(std::path::Path::parent) {
-            std::fs::remove_dir(parent).ok();
-        }
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            self.staging.remove_all().await.ok();
+            if let Some(parent) = self.staging.on_disk().as_deref().and_then(std::path::Path::parent) {
+                std::fs::remove_dir(parent).ok();
+            }
+        })
     }
 }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, Field, Schema};
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use sqlparser::dialect::GenericDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
@@ -251,21 +252,27 @@ impl Source for DatabaseSource {
     }
 }
 
-#[async_trait]
 impl Delivery for DatabaseSource {
     fn label(&self) -> &Label {
         &self.label
     }
 
-    async fn read(&self, reader: &Reader) -> Result<Extract> {
-        let (source, own) = (self.clone(), reader.clone());
-        let mut extract = tokio::task::spawn_blocking(move || source.read_blocking(&own)).await??;
-        extract.notes.extend(reader.expect.note_on_audit_columns());
-        Ok(extract)
+    fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
+        Box::pin(async move {
+            let (source, own) = (self.clone(), reader.clone());
+            let mut extract = tokio::task::spawn_blocking(move || source.read_blocking(&own)).await??;
+            extract.notes.extend(reader.expect.note_on_audit_columns());
+            Ok(extract)
+        })
     }
 
     /// Only dated deliveries are asked this.
-    async fn has_changed(&self, _: &[SourceFile], _: &[String], _: &Resources) -> Result<bool> {
-        Ok(false)
+    fn has_changed<'a>(
+        &'a self,
+        _: &'a [SourceFile],
+        _: &'a [String],
+        _: &'a Resources,
+    ) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move { Ok(false) })
     }
 }
