@@ -3,6 +3,8 @@
 cd "$(dirname "$0")/.."
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/pipetree
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
+# Most builds here are of a fresh copy of the source, where keeping incremental state only costs time.
+export CARGO_INCREMENTAL=0
 mkdir -p "$cache"
 
 # Installs a program from conda-forge unless it is on the PATH: from_conda PROGRAM PACKAGE
