@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, LazyLock, Mutex};
 
-use pipetree::{ApplyOptions, Status};
+use pipetree::Status;
 use proptest::prelude::*;
 
 use crate::support::faults::watched;
-use crate::support::{Output, Project, SCD2, SNAPSHOT, copy_folder, python, seeded};
+use crate::support::ways::marks_rows;
+use crate::support::{Output, Project, SCD2, SNAPSHOT, python, seeded};
 
 const TABLE: &str = "warehouse/bronze/t";
 
@@ -23,13 +24,18 @@ fn three_versions() -> Project {
     project
 }
 
-/// An scd2 table with 23 versions of one key, and so with a checkpoint.
+/// An scd2 table with 23 days, and so with a checkpoint. Each day changes the key 0 and brings a key that stays, so that
+/// a row leaves a file which is still needed.
 fn with_checkpoint() -> Project {
     let project = Project::with_system("type: csv, path: \"in/{date}.csv\"", SCD2);
     for day in 1..=23 {
-        project.write(&format!("in/2025-01-{day:02}.csv"), format!("id,v\n1,{day}\n"));
+        project.write(&format!("in/2025-01-{day:02}.csv"), format!("id,v\n0,{day}\n{day},0\n"));
+        // The last two days are a run of their own, so that with `turns` they mark rows in files that a cluster has written.
+        if day == 21 || day == 23 {
+            project.apply(&[]).ok();
+        }
     }
-    project.apply(&[]).ok();
+    assert_eq!(project.has_vector(), marks_rows());
     project
 }
 
@@ -52,11 +58,12 @@ fn assert_refused(project: &Project, table: &str, texts: &[&str]) {
 #[test]
 fn a_lost_log_is_no_first_load_until_the_folder_is_moved_away() {
     let project = three_versions();
-    std::fs::remove_dir_all(project.path(format!("{TABLE}/_delta_log"))).unwrap();
+    project.remove_folder(&format!("{TABLE}/_delta_log"));
     assert_refused(&project, "t", &["_delta_log is missing", "move the folder"]);
     project.apply(&["--init"]).fails(&["_delta_log is missing"]);
 
-    std::fs::rename(project.path(TABLE), project.path("kept")).unwrap();
+    project.copy_files(TABLE, "kept");
+    project.remove_folder(TABLE);
     project.run(&["verify"]).fails(&["has been deleted", "backup"]);
     project.apply(&[]).says(&["has been deleted, so this is a first load"]);
     assert_eq!(project.rows("id, v"), ["1 | c"]);
@@ -70,10 +77,10 @@ fn a_last_commit_that_is_cut_emptied_changed_or_lost_is_named_and_recovered_from
     let mut damages: Vec<_> = (0..text.lines().count()).map(|count| Some(first_lines(&text, count))).collect();
     damages.extend([Some(text[..text.len() / 2].to_owned()), Some(text.replace("\"size\":", "\"size\":1")), None]);
     for damaged in damages {
-        let project = Project::copy_of(&sound.path(""));
+        let project = sound.copy();
         match damaged {
             Some(text) => project.write(&commit(2), text),
-            None => std::fs::remove_file(project.path(commit(2))).unwrap(),
+            None => project.remove_file(&commit(2)),
         }
         assert_refused(&project, "t", &["00000000000000000002.json", "pipetree recover bronze.t"]);
 
@@ -94,7 +101,7 @@ fn a_last_commit_that_is_cut_emptied_changed_or_lost_is_named_and_recovered_from
 fn a_commit_that_is_put_back_from_a_backup_mends_the_table() {
     let project = three_versions();
     let backup = project.read(&commit(1));
-    std::fs::remove_file(project.path(commit(1))).unwrap();
+    project.remove_file(&commit(1));
     assert_refused(&project, "t", &["00000000000000000001.json is missing", "backup"]);
     project.write(&commit(1), backup);
     project.run(&["recover", "t"]).says(&["nothing to recover"]);
@@ -104,10 +111,10 @@ fn a_commit_that_is_put_back_from_a_backup_mends_the_table() {
 #[test]
 fn a_folder_from_an_older_backup_goes_on_after_recover() {
     let project = three_versions();
-    copy_folder(&project.path(TABLE), &project.path("backup"));
+    project.copy_files(TABLE, "backup");
     project.load("id,v\n1,d\n").ok();
-    std::fs::remove_dir_all(project.path(TABLE)).unwrap();
-    copy_folder(&project.path("backup"), &project.path(TABLE));
+    project.remove_folder(TABLE);
+    project.copy_files("backup", TABLE);
     assert_refused(&project, "t", &["the log ends at version 2, and the table had reached 3", "on purpose"]);
 
     project.run(&["recover", "t"]).ok();
@@ -129,11 +136,11 @@ fn a_run_that_recover_has_given_up_cannot_be_restored_or_shown() {
 #[test]
 fn a_backup_that_is_copied_over_a_recovered_log_does_not_mix_two_histories() {
     let project = three_versions();
-    copy_folder(&project.path(TABLE), &project.path("backup"));
+    project.copy_files(TABLE, "backup");
     project.write(&commit(2), "");
     project.run(&["recover", "t"]).ok();
     project.load("id,v\n1,d\n").ok();
-    copy_folder(&project.path("backup"), &project.path(TABLE));
+    project.copy_files("backup", TABLE);
     assert_refused(&project, "t", &["03.json does not follow the commit before it", "remove the table's folder"]);
 
     project.run(&["recover", "t"]).ok();
@@ -156,13 +163,13 @@ fn a_checkpoint_and_the_commits_before_it_make_up_for_each_other() {
     let (sound, rows) = &*SOUND;
     let checkpoint = format!("{TABLE}/_delta_log/00000000000000000020.checkpoint.parquet");
 
-    let project = Project::copy_of(&sound.path(""));
+    let project = sound.copy();
     project.write(&checkpoint, "PAR1");
     assert_refused(&project, "t", &["20.checkpoint.parquet", "loses nothing"]);
     project.run(&["recover", "t"]).ok();
     assert_eq!(&project.rows("*"), rows);
 
-    let project = Project::copy_of(&sound.path(""));
+    let project = sound.copy();
     project.write(&commit(7), "");
     project.run(&["verify"]).fails(&["07.json is empty"]);
     project.run(&["vacuum", "--retain", "0s"]).fails(&["07.json is empty"]);
@@ -181,7 +188,7 @@ fn a_timeline_without_a_pipeline_has_its_own_way_on() {
         project.write("in.csv", format!("v\n{day}\n"));
         project.run(&["timeline", "add", "in.csv", "line", "--at", day]).ok();
     }
-    std::fs::remove_file(project.path("line/_delta_log/00000000000000000001.json")).unwrap();
+    project.remove_file("line/_delta_log/00000000000000000001.json");
     project.run(&["timeline", "snapshots", "line"]).fails(&["01.json is missing", "pipetree timeline recover line"]);
     project.run(&["timeline", "recover", "line"]).ok();
     project.run(&["timeline", "add", "in.csv", "line", "--at", "2"]).ok();
@@ -200,50 +207,21 @@ fn commits_of_the_first_release_have_no_checksum_and_their_loss_is_noticed_all_t
         if count < text.lines().count() {
             project.write(&name, first_lines(&text, count));
         } else {
-            std::fs::remove_file(project.path(&name)).unwrap();
+            project.remove_file(&name);
         }
         assert_refused(&project, "versions", &[name.rsplit('/').next().unwrap()]);
     }
-}
-
-#[test]
-fn a_data_file_without_a_hash_is_decoded_in_full() {
-    let project = Project::released();
-    let name = project.files("warehouse/bronze/appended").into_iter().rfind(|name| name.ends_with(".parquet")).unwrap();
-    let mut bytes = std::fs::read(project.path(&name)).unwrap();
-    bytes[4..24].fill(0xff);
-    project.write(&name, bytes);
-    project.run(&["verify"]).fails(&[name.rsplit('/').next().unwrap(), "cannot be decoded"]);
-}
-
-#[test]
-fn a_changed_data_file_is_named_and_never_copied_under_a_new_hash() {
-    let project = Project::new(SNAPSHOT);
-    project.load("id,v\n1,hello\n2,b\n").ok();
-    let name = project.data_files().remove(0);
-    let sound = std::fs::read(project.path(&name)).unwrap();
-    let mut changed = sound.clone();
-    changed[memchr::memmem::find(&sound, b"hello").unwrap()] = b'j';
-    project.write(&name, changed);
-    project.run(&["verify"]).fails(&[&name, "has changed since it was written", "backup"]);
-    project.load("id,v\n1,jello\n2,c\n").fails(&[&name]);
-
-    for bytes in [&sound[..sound.len() / 2], &vec![0; sound.len()], &[]] {
-        project.write(&name, bytes);
-        let mut query = project.command(&["query", "SELECT * FROM t"]);
-        let failed = Output::from(query.env("RUST_BACKTRACE", "1").output().unwrap()).fails(&[&name]);
-        assert_eq!(failed.stderr.lines().count(), 2, "{}", failed.stderr);
-    }
-    project.write(&name, sound);
-    project.run(&["verify"]).ok();
 }
 
 /// A limit of 0 on the size of files fails every write, as a full disk does, and lets files be removed.
 #[cfg(unix)]
 #[test]
 fn vacuum_frees_room_on_a_full_disk() {
-    let project = three_versions();
-    project.load("id,v\n1,d\n").ok();
+    let mut project = Project::new(SNAPSHOT);
+    project.bucket = None;
+    for value in ["a", "b", "c", "d"] {
+        project.load(format!("id,v\n1,{value}\n")).ok();
+    }
     let (rows, files) = (project.rows("*"), project.data_files().len());
     let mut limited = std::process::Command::new("sh");
     limited.args(["-c", "trap '' XFSZ; ulimit -f 0; exec \"$0\" vacuum --retain 0s", env!("CARGO_BIN_EXE_pipetree")]);
@@ -270,7 +248,7 @@ async fn a_run_whose_files_vacuum_removes_starts_again() {
             cleaner.run(&["vacuum", "--retain", "0s"]).says(&["bronze.t: compacted 3 small file(s), removed 3"]);
         }
     });
-    let run = pipeline.apply(&ApplyOptions::default()).await.unwrap();
+    let run = pipeline.apply(&project.apply_options()).await.unwrap();
     assert_eq!((run.tables[0].status, run.tables[0].attempts), (Status::RetriedSucceeded, 2), "{run:?}");
     assert_eq!(project.rows("id, v"), ["1 | a", "1 | b", "2 | a", "3 | a"]);
 }
@@ -282,11 +260,11 @@ fn a_warehouse_may_have_any_signs_in_its_path() {
         let run = |arguments: &[&str]| project.run(&[arguments, &["--warehouse", folder]].concat());
         run(&["apply"]).ok();
         run(&["vacuum", "--retain", "0s"]).ok();
-        run(&["verify"]).says(&["bronze.t: ok, 23 row(s)"]);
+        run(&["verify"]).says(&["bronze.t: ok, 46 row(s)"]);
         assert!(project.path(folder).join("bronze/t/_delta_log/_last_checkpoint").exists());
         project
             .run(&["timeline", "add", &format!("{folder}/bronze/t"), &format!("{folder}/line"), "--at", "1"])
-            .says(&["23 row(s) read"]);
+            .says(&["46 row(s) read"]);
     }
 }
 
@@ -314,19 +292,26 @@ enum Harm {
 }
 
 /// Texts that choose among the files of a warehouse, so that each kind is damaged about as often.
-const KINDS: [&str; 8] = [
-    "t/_delta_log/00000000000000000022.json",
-    "t/_delta_log/0",
-    "checkpoint",
-    "_is_current=true/part-v22",
-    "_is_current=",
-    "_meta/heads",
-    "pipeline_run_log/",
-    "",
-];
+fn kinds() -> Vec<&'static str> {
+    let mut kinds = vec![
+        "t/_delta_log/00000000000000000022.json",
+        "t/_delta_log/0",
+        "checkpoint",
+        "_is_current=true/part-v22",
+        "_is_current=",
+        "_meta/heads",
+        "pipeline_run_log/",
+        "",
+    ];
+    if marks_rows() {
+        // The first is the folder of the last run's vector.
+        kinds.extend(["t/part-v22", "deletion_vector_"]);
+    }
+    kinds
+}
 
 static SOUND: LazyLock<(Project, Vec<String>)> = LazyLock::new(|| {
-    let project = Project::copy_of(&with_checkpoint().path(""));
+    let project = with_checkpoint();
     let rows = project.rows("*");
     (project, rows)
 });
@@ -336,23 +321,23 @@ proptest! {
 
     #[test]
     fn after_any_damage_the_rows_are_right_or_verify_fails_and_vacuum_does_no_harm(
-        kind in prop::sample::select(&KINDS[..]),
+        kind in prop::sample::select(kinds()),
         file: prop::sample::Index,
         harm in prop::sample::select(&[Harm::Cut, Harm::CutAtLineEnd, Harm::Emptied, Harm::Removed, Harm::BitFlipped][..]),
         place: prop::sample::Index,
     ) {
         let (sound, rows) = &*SOUND;
-        let project = Project::copy_of(&sound.path(""));
+        let project = sound.copy();
         let mut names = project.files("warehouse");
         names.retain(|name| name.contains(kind));
         let name = file.get(&names);
-        let bytes = std::fs::read(project.path(name)).unwrap();
+        let bytes = project.read_bytes(name);
         let at = place.index(bytes.len());
         match harm {
             Harm::Cut => project.write(name, &bytes[..at]),
             Harm::CutAtLineEnd => project.write(name, &bytes[..memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1)]),
             Harm::Emptied => project.write(name, ""),
-            Harm::Removed => std::fs::remove_file(project.path(name)).unwrap(),
+            Harm::Removed => project.remove_file(name),
             Harm::BitFlipped => project.write(name, [&bytes[..at], &[bytes[at] ^ (1 << (at % 8))], &bytes[at + 1..]].concat()),
         }
 

@@ -1,13 +1,13 @@
 //! An erasure that is cut short, and one of a table that has been damaged, recovered or put back from a backup.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
 use pipetree::{EraseOptions, Selection};
 
-use crate::support::faults::{Fault, Faulty, watched};
-use crate::support::{Project, SNAPSHOT, copy_folder};
+use crate::support::faults::{Fault, failing, watched};
+use crate::support::{Project, SNAPSHOT};
 
 const COMMAND: [&str; 5] = ["erase", "t", "--key", "id=42", "--with-dependents"];
 const BEFORE: [&str; 4] = ["1 | a", "1 | b", "42 | zz-new", "42 | zz-old"];
@@ -54,10 +54,8 @@ fn check_and_finish(project: &Project, has_begun: bool) {
 async fn an_erasure_that_stops_at_any_write_is_finished_by_running_it_again() {
     let original = planted();
     for at in 0.. {
-        let (project, writes) = (Project::copy_of(&original.path("")), Arc::new(AtomicUsize::new(0)));
-        let pipeline = project.pipeline().with_store(|inner| {
-            Arc::new(Faulty { inner, fault: Some((at, Fault::FromThenOn)), writes: writes.clone(), before_write: None })
-        });
+        let project = original.copy();
+        let (pipeline, writes) = failing(project.pipeline(), at, Fault::FromThenOn);
         if pipeline.erase("t", &options()).await.unwrap().succeeded() {
             project.has_no_trace_of("zz");
         }
@@ -73,10 +71,8 @@ async fn one_failed_write_never_hides_a_value_that_is_left() {
     let original = planted();
     for fault in [Fault::Once, Fault::AfterLanding] {
         for at in 0.. {
-            let (project, writes) = (Project::copy_of(&original.path("")), Arc::new(AtomicUsize::new(0)));
-            let pipeline = project.pipeline().with_store(|inner| {
-                Arc::new(Faulty { inner, fault: Some((at, fault)), writes: writes.clone(), before_write: None })
-            });
+            let project = original.copy();
+            let (pipeline, writes) = failing(project.pipeline(), at, fault);
             let run = pipeline.erase("t", &options()).await.unwrap();
             assert!(run.succeeded(), "{fault:?} at write {at}: {run:?}");
             assert_eq!(run.tables[0].counts.deleted, 2, "{fault:?} at write {at}");
@@ -92,11 +88,11 @@ async fn one_failed_write_never_hides_a_value_that_is_left() {
 #[test]
 fn a_killed_erasure_is_finished_by_running_it_again() {
     let original = planted();
-    let (timed, began) = (Project::copy_of(&original.path("")), Instant::now());
+    let (timed, began) = (original.copy(), Instant::now());
     timed.run(&COMMAND).ok();
     let whole = began.elapsed();
     for tenths in 3..10 {
-        let project = Project::copy_of(&original.path(""));
+        let project = original.copy();
         let mut child = project.command(&COMMAND).spawn().unwrap();
         std::thread::sleep(whole * tenths / 10);
         child.kill().unwrap();
@@ -108,9 +104,7 @@ fn a_killed_erasure_is_finished_by_running_it_again() {
 #[tokio::test]
 async fn loads_go_on_until_an_unfinished_erasure_is_finished_without_its_key() {
     let project = planted();
-    let pipeline = project.pipeline().with_store(|inner| {
-        Arc::new(Faulty { inner, fault: Some((2, Fault::FromThenOn)), writes: Arc::default(), before_write: None })
-    });
+    let (pipeline, _) = failing(project.pipeline(), 2, Fault::FromThenOn);
     assert!(!pipeline.erase("t", &options()).await.unwrap().succeeded());
     project.load("id,mail\n1,b\n42,zz-third\n").says(&["an erasure is not finished"]);
     project.run(&["erase", "t", "--key", "id=42", "--forget"]).fails(&["finish it first: pipetree erase bronze.t"]);
@@ -137,17 +131,17 @@ async fn a_load_that_began_before_an_erasure_starts_again_with_its_list() {
 
 #[test]
 fn a_table_from_a_backup_is_erased_again_and_a_deleted_one_keeps_its_list() {
-    let project = Project::copy_of(&planted().path(""));
-    copy_folder(&project.path("warehouse/bronze/t"), &project.path("backup"));
+    let project = planted();
+    project.copy_files("warehouse/bronze/t", "backup");
     project.run(&COMMAND).ok();
-    std::fs::remove_dir_all(project.path("warehouse/bronze/t")).unwrap();
-    copy_folder(&project.path("backup"), &project.path("warehouse/bronze/t"));
+    project.remove_folder("warehouse/bronze/t");
+    project.copy_files("backup", "warehouse/bronze/t");
     project.run(&["recover", "t"]).ok();
     project.run(&["verify"]).fails(&["an erasure is not finished"]);
     project.run(&["erase", "t"]).says(&["2 row(s) removed"]);
     project.has_no_trace_of("zz");
 
-    std::fs::remove_dir_all(project.path("warehouse/bronze/t")).unwrap();
+    project.remove_folder("warehouse/bronze/t");
     project.load("id,mail\n1,b\n42,zz-new\n").ok();
     project.has_no_trace_of("zz");
     project.run(&["verify"]).ok();
@@ -155,12 +149,12 @@ fn a_table_from_a_backup_is_erased_again_and_a_deleted_one_keeps_its_list() {
 
 #[test]
 fn a_lost_list_stops_loads_until_it_is_started_anew() {
-    let project = Project::copy_of(&planted().path(""));
+    let project = planted();
     project.run(&COMMAND).ok();
     let list = "warehouse/_meta/erased/bronze.t/00000001.json";
     project.write(list, project.read(list).replace("\"42\"", "\"43\""));
     project.apply(&[]).fails(&["the list of erased keys", "is cut off or changed"]);
-    std::fs::remove_file(project.path(list)).unwrap();
+    project.remove_file(list);
     project.apply(&[]).fails(&["is missing", "pipetree recover bronze.t"]);
     project.run(&["verify"]).fails(&["the list of erased keys"]);
     project.run(&["recover", "t"]).says(&["erase each key again"]);
@@ -171,7 +165,7 @@ fn a_lost_list_stops_loads_until_it_is_started_anew() {
 
 #[test]
 fn what_recover_has_set_aside_and_orphans_go_and_a_strangers_file_is_named() {
-    let project = Project::copy_of(&Project::new(SNAPSHOT).path(""));
+    let project = Project::new(SNAPSHOT);
     project.load("id,mail\n1,a\n42,zz-old\n").ok();
     project.load("id,mail\n1,b\n42,zz-new\n").ok();
     project.run(&["vacuum", "--retain", "0s"]).ok();

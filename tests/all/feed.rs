@@ -221,10 +221,8 @@ fn a_run_rewrites_only_the_files_of_the_events_that_it_moves() {
     table.load(events("1,a,I,1 1,b,U,3")).ok();
     table.load(events("2,a,I,1 2,b,U,3")).ok();
     table.load(events("2,c,U,5")).ok();
-    if table.bucket.is_none() {
-        let commit = table.read("warehouse/bronze/t/_delta_log/00000000000000000002.json");
-        assert_eq!(commit.matches("{\"remove\"").count(), 1, "{commit}");
-    }
+    let commit = table.read("warehouse/bronze/t/_delta_log/00000000000000000002.json");
+    assert_eq!(commit.matches("{\"remove\"").count(), 1, "{commit}");
     assert_eq!(table.rows("id, v, _is_current").len(), 5);
 }
 

@@ -150,15 +150,13 @@ fn a_parent_whose_past_is_gone_is_an_error_whose_advice_works() {
         project.apply(&[]).fails(&texts).fails(&["--select bronze.dim --redo-from 2025-03-03"])
     });
 
-    let rebuilt = Project::copy_of(&project.path(""));
+    let rebuilt = project.copy();
     project.apply(&["--select", "dim", "--redo-from", &date(3)]).says(&["keeps what it has before that"]);
     assert_eq!(project.versions("dim", "v"), ["a | 1 | 3", "c | 3 | NULL", "x | 1 | 3", "y | 3 | NULL"]);
     project.leaves_alone("dim", || project.apply(&[]).ok());
-    if project.bucket.is_none() {
-        rebuilt.apply(&["--select", "t", "--redo-from", &date(1)]).ok();
-        rebuilt.apply(&[]).ok();
-        assert_eq!(rebuilt.versions("dim", "id, v"), THEIR_VERSIONS);
-    }
+    rebuilt.apply(&["--select", "t", "--redo-from", &date(1)]).ok();
+    rebuilt.apply(&[]).ok();
+    assert_eq!(rebuilt.versions("dim", "id, v"), THEIR_VERSIONS);
 }
 
 #[test]

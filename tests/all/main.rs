@@ -13,6 +13,7 @@ mod config;
 mod csv;
 mod csv_properties;
 mod damage;
+mod damaged_data;
 mod databases;
 mod dialects;
 mod drift;

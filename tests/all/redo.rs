@@ -1,13 +1,12 @@
 //! A redo is all or nothing, works after `vacuum`, keeps surrogate keys, and survives a kill.
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use pipetree::ApplyOptions;
 
 use crate::support::dates::date;
-use crate::support::faults::{Fault, Faulty, watched};
+use crate::support::faults::{Fault, failing, watched};
 use crate::support::{Project, SCD1, SCD2, SNAPSHOT, golden};
 
 const DIMENSION: &str = "business_key: [id], strategy: scd2, merge: { snapshot: true }, surrogate_key: sk";
@@ -24,8 +23,8 @@ fn corrected(tables: &[(&str, &str, Option<&str>)]) -> Project {
     project
 }
 
-fn redo_from_second_day() -> ApplyOptions {
-    let mut options = ApplyOptions::default();
+fn redo_from_second_day(project: &Project) -> ApplyOptions {
+    let mut options = project.apply_options();
     options.redo_from = Some(pipetree::parse_time(&date(2)).unwrap());
     options
 }
@@ -75,7 +74,7 @@ fn each_strategy_is_redone_after_vacuum_or_says_why_not() {
     for (table, columns, rows) in cases {
         let project = corrected(&[("t", table, None)]);
         project.run(&["vacuum", "--retain", "0s"]).ok();
-        std::fs::remove_file(project.path("in/t_2025-03-01.csv")).unwrap();
+        project.remove_file("in/t_2025-03-01.csv");
         project.apply(&["--redo-from", &date(2)]).ok();
         assert_eq!(project.rows(columns), rows);
         assert!(!project.leaves_alone("t", || project.apply(&[]).ok()).stdout.contains("--redo-from"));
@@ -188,12 +187,9 @@ async fn after_a_stop_at_any_write_the_tables_are_whole_and_the_next_run_finishe
     let mut half_done = 0;
     // The first two writes record the request, before which there is no redo to finish.
     for at in 2.. {
-        let project = Project::copy_of(&sound.path(""));
-        let writes = Arc::new(AtomicUsize::new(0));
-        let pipeline = project.pipeline().with_store(|inner| {
-            Arc::new(Faulty { inner, fault: Some((at, Fault::FromThenOn)), writes: writes.clone(), before_write: None })
-        });
-        if pipeline.apply(&redo_from_second_day()).await.unwrap().succeeded() {
+        let project = sound.copy();
+        let (pipeline, _) = failing(project.pipeline(), at, Fault::FromThenOn);
+        if pipeline.apply(&redo_from_second_day(&project)).await.unwrap().succeeded() {
             break;
         }
         let rows = [project.versions("t", "sk, v"), project.versions("dim", "sk, v")];
@@ -213,17 +209,17 @@ fn a_redo_that_is_killed_leaves_whole_tables_and_the_next_run_finishes_it() {
     let redo = |project: &Project| {
         let run = project.command(&["apply", "--redo-from", "2025-03-02"]).spawn().unwrap();
         let began = Instant::now();
-        while !project.path("warehouse/_meta/redos/bronze.dim.json").exists() && began.elapsed().as_secs() < 30 {
+        while !project.has_file("warehouse/_meta/redos/bronze.dim.json") && began.elapsed().as_secs() < 30 {
             std::thread::yield_now();
         }
         (run, Instant::now())
     };
-    let timed = Project::copy_of(&sound.path(""));
+    let timed = sound.copy();
     let (mut run, began) = redo(&timed);
     run.wait().unwrap();
     let whole_run = began.elapsed();
     for sixth in 0..6 {
-        let project = Project::copy_of(&sound.path(""));
+        let project = sound.copy();
         let (mut run, _) = redo(&project);
         std::thread::sleep(whole_run * sixth / 6);
         run.kill().unwrap();
@@ -249,7 +245,7 @@ async fn no_reader_sees_a_redo_before_all_its_dates_have_run() {
             other.run(&["verify"]).ok();
         }
     });
-    assert!(pipeline.apply(&redo_from_second_day()).await.unwrap().succeeded());
+    assert!(pipeline.apply(&redo_from_second_day(&project)).await.unwrap().succeeded());
     assert_eq!(project.versions("t", "sk, v"), AFTER);
 }
 
@@ -264,7 +260,7 @@ async fn a_vacuum_that_commits_in_the_middle_of_a_redo_only_makes_it_start_again
                 cleaner.run(&["vacuum", "--retain", "0s"]).ok();
             }
         });
-        assert!(pipeline.apply(&redo_from_second_day()).await.unwrap().succeeded());
+        assert!(pipeline.apply(&redo_from_second_day(&project)).await.unwrap().succeeded());
         assert_eq!(project.versions("t", "sk, v"), AFTER, "version {version}");
         project.run(&["verify"]).ok();
     }

@@ -5,11 +5,13 @@
 use std::net::TcpListener;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use object_store::aws::AmazonS3;
 
+use crate::support::faults::{Fault, failing_at_probe};
 use crate::support::files::{workbook, zip};
 use crate::support::{Output, Project, SCD1, SNAPSHOT, test_bucket};
 
@@ -157,6 +159,29 @@ fn s3_a_lost_commit_is_noticed_and_recovered_from() {
     run(&["verify"]).says(&["bronze.t: ok, 2 row(s)"]);
 }
 
+#[tokio::test]
+#[ignore = "needs the S3 server"]
+async fn s3_a_passing_fault_at_the_probe_is_overcome_and_a_lasting_one_writes_no_table() {
+    for fault in [Fault::Once, Fault::AfterLanding, Fault::AsLostRace, Fault::FromThenOn] {
+        for at in 0..2 {
+            let mut project = Project::new(SCD1);
+            project.bucket = Some(bucket().2);
+            project.write("in.csv", "id,v\n1,a\n");
+            let (pipeline, writes) = failing_at_probe(project.pipeline(), at, fault);
+            let outcome = pipeline.apply(&project.apply_options()).await;
+            assert!(writes.load(SeqCst) > at, "a new warehouse is probed twice");
+            if fault == Fault::FromThenOn {
+                outcome.unwrap_err();
+                assert_eq!(project.files("warehouse/bronze"), [""; 0]);
+                project.apply(&[]).ok();
+            } else {
+                assert!(outcome.unwrap().succeeded(), "{fault:?} at write {at}");
+            }
+            assert_eq!(project.rows("id, v"), ["1 | a"], "{fault:?} at write {at}");
+        }
+    }
+}
+
 #[cfg(not(feature = "cluster"))]
 #[test]
 fn without_the_feature_the_cluster_flag_says_how_to_get_it() {
@@ -206,7 +231,7 @@ fn cluster_runs_leave_out_the_rows_that_a_local_run_has_marked() {
     let project = Project::new(&format!("{SCD1}, deletion_vectors: true"));
     project.load("id,v\n1,a\n2,a\n3,a\n").ok();
     project.load("id,v\n1,b\n").ok();
-    assert!(project.data_files().iter().any(|name| name.ends_with(".bin")));
+    assert!(project.has_vector());
     let url = std::env::var("PIPETREE_TEST_CLUSTER").unwrap();
     for extract in ["id,v\n1,b\n2,b\n", "id,v\n2,b\n3,b\n"] {
         project.write("in.csv", extract);

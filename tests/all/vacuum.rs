@@ -72,5 +72,5 @@ async fn orphans_go_and_the_files_of_a_run_in_progress_and_of_others_stay() {
     });
     assert_eq!(pipeline.apply(&pipetree::ApplyOptions::default()).await.unwrap().tables[0].attempts, 1);
     assert_eq!(project.rows("v"), ["a", "b"]);
-    assert!(project.path("warehouse/bronze/t/notes.txt").exists());
+    assert!(project.has_file("warehouse/bronze/t/notes.txt"));
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::support::files::rows_of;
 use crate::support::{Project, SCD1, SNAPSHOT, python};
 
 fn marking(table: &str) -> String {
@@ -12,12 +13,6 @@ fn marking(table: &str) -> String {
 fn hundred_keys(range: Range<usize>, changed: &str) -> String {
     let rows = (0..100).map(|id| format!("{id},{}\n", if range.contains(&id) { changed } else { "a" }));
     format!("id,v\n{}", rows.collect::<String>())
-}
-
-fn rows_of(csv: &str) -> Vec<String> {
-    let mut rows: Vec<_> = csv.lines().skip(1).map(|line| line.replace(',', " | ")).collect();
-    rows.sort();
-    rows
 }
 
 fn last_commit(project: &Project) -> String {
@@ -93,18 +88,18 @@ fn a_vector_that_is_damaged_or_gone_is_named_and_brings_no_row_back() {
     let project = twice_marked(SCD1);
     let name =
         project.data_files().into_iter().find(|name| name.contains("part-v2") && name.ends_with(".bin")).unwrap();
-    let (whole, rows) = (std::fs::read(project.path(&name)).unwrap(), project.rows("*"));
+    let (whole, rows) = (project.read_bytes(&name), project.rows("*"));
     let mut flipped = whole.clone();
     flipped[whole.len() - 6] ^= 1;
     for bytes in [Some(&flipped[..]), Some(&whole[..9]), None] {
         match bytes {
             Some(bytes) => project.write(&name, bytes),
-            None => std::fs::remove_file(project.path(&name)).unwrap(),
+            None => project.remove_file(&name),
         }
         for command in
             [&["query", "SELECT count(*) FROM t"][..], &["apply"], &["verify"], &["vacuum", "--retain", "0s"]]
         {
-            project.run(command).fails(&[&name, "backup"]);
+            project.run(command).fails(&[&project.shown(&name), "backup"]);
         }
     }
     project.write(&name, whole);
@@ -146,7 +141,7 @@ fn other_readers_get_the_same_rows_across_a_checkpoint_and_after_they_are_turned
     for day in 1..=21 {
         project.load(hundred_keys(day % 5..day % 5 + 2, &format!("day {day}"))).ok();
     }
-    assert!(project.path("warehouse/bronze/t/_delta_log/00000000000000000020.checkpoint.parquet").exists());
+    assert!(project.has_file("warehouse/bronze/t/_delta_log/00000000000000000020.checkpoint.parquet"));
     assert!(last_commit(&project).contains("deletionVector"));
     assert_eq!(project.rows("id, v"), rows_of(&hundred_keys(1..3, "day 21")));
     read_by_others("is refused");

@@ -10,6 +10,7 @@ use object_store::{
     CopyOptions, Error, GetOptions, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore,
     PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
 };
+use pipetree::Pipeline;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Fault {
@@ -23,15 +24,20 @@ pub enum Fault {
     AsLostRace,
 }
 
+/// On S3 a command begins by writing this file, to see that the store refuses to overwrite it.
+const PROBE: &str = "_meta/conditional-write-check";
+
 type Hook = Box<dyn Fn(&str) + Send + Sync>;
 
-pub struct Faulty {
-    pub inner: Arc<dyn ObjectStore>,
+struct Faulty {
+    inner: Arc<dyn ObjectStore>,
     /// The number of the write that fails, from 0, and how.
-    pub fault: Option<(usize, Fault)>,
-    pub writes: Arc<AtomicUsize>,
+    fault: Option<(usize, Fault)>,
+    writes: Arc<AtomicUsize>,
     /// Is called with each path before it is written.
-    pub before_write: Option<Hook>,
+    before_write: Option<Hook>,
+    /// The writes that it sees are those of the probe alone, or else all others.
+    is_at_probe: bool,
 }
 
 impl std::fmt::Debug for Faulty {
@@ -49,6 +55,9 @@ impl std::fmt::Display for Faulty {
 #[async_trait]
 impl ObjectStore for Faulty {
     async fn put_opts(&self, location: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
+        if location.as_ref().ends_with(PROBE) != self.is_at_probe {
+            return self.inner.put_opts(location, payload, options).await;
+        }
         self.before_write.iter().for_each(|hook| hook(location.as_ref()));
         let number = self.writes.fetch_add(1, SeqCst);
         let failure =
@@ -97,9 +106,29 @@ impl ObjectStore for Faulty {
     }
 }
 
-/// The pipeline, with `hook` called before each write.
-pub fn watched(pipeline: pipetree::Pipeline, hook: impl Fn(&str) + Send + Sync + 'static) -> pipetree::Pipeline {
+fn with_fault(pipeline: Pipeline, at: usize, fault: Fault, is_at_probe: bool) -> (Pipeline, Arc<AtomicUsize>) {
+    let writes = Arc::new(AtomicUsize::new(0));
+    let pipeline = pipeline.with_store(|inner| {
+        Arc::new(Faulty { inner, fault: Some((at, fault)), writes: writes.clone(), before_write: None, is_at_probe })
+    });
+    (pipeline, writes)
+}
+
+/// The pipeline with a fault at one write, and the count of its writes. The probe is left out, so that a write has the same
+/// number on every store.
+pub fn failing(pipeline: Pipeline, at: usize, fault: Fault) -> (Pipeline, Arc<AtomicUsize>) {
+    with_fault(pipeline, at, fault, false)
+}
+
+/// The same for the writes of the probe.
+pub fn failing_at_probe(pipeline: Pipeline, at: usize, fault: Fault) -> (Pipeline, Arc<AtomicUsize>) {
+    with_fault(pipeline, at, fault, true)
+}
+
+/// The pipeline, with `hook` called before each write but the probe.
+pub fn watched(pipeline: Pipeline, hook: impl Fn(&str) + Send + Sync + 'static) -> Pipeline {
+    let before_write: Option<Hook> = Some(Box::new(hook));
     pipeline.with_store(|inner| {
-        Arc::new(Faulty { inner, fault: None, writes: Arc::default(), before_write: Some(Box::new(hook)) })
+        Arc::new(Faulty { inner, fault: None, writes: Arc::default(), before_write, is_at_probe: false })
     })
 }

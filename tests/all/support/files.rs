@@ -28,6 +28,13 @@ pub fn keys(ids: impl IntoIterator<Item = usize>, value: impl Fn(usize) -> Strin
     })
 }
 
+/// The rows of a plain CSV as a query gives them.
+pub fn rows_of(csv: &str) -> Vec<String> {
+    let mut rows: Vec<_> = csv.lines().skip(1).map(|line| line.replace(',', " | ")).collect();
+    rows.sort();
+    rows
+}
+
 /// A zip archive of these members.
 pub fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));

@@ -7,16 +7,19 @@ pub mod feed_model;
 pub mod files;
 pub mod model;
 mod project;
+mod project_files;
 mod python;
 pub mod server;
 mod traces;
+pub mod ways;
 
 use std::sync::Arc;
 
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use proptest::test_runner::{Config, RngSeed};
 
-pub use project::{Output, Project, copy_folder};
+pub use project::{Output, Project};
+pub use project_files::copy_folder;
 pub use python::{python, python_with_other_tools};
 
 pub const SCD1: &str = "business_key: [id], strategy: scd1";

@@ -3,16 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde_json::Value;
+
+use super::copy_folder;
+use super::ways::{runs_on, service_for};
 
 pub struct Project {
     folder: tempfile::TempDir,
     /// A prefix in the test bucket, when the stories run on S3.
     pub bucket: Option<String>,
     cluster: Option<String>,
+    /// How many runs could have gone to the cluster.
+    turns: AtomicUsize,
     /// The execution id of each `apply`, which reads as r1, r2 and so on.
-    runs: Mutex<Vec<i64>>,
+    pub(super) runs: Mutex<Vec<i64>>,
 }
 
 #[derive(Debug)]
@@ -111,40 +117,13 @@ fn lines(rows: &Value, show: impl Fn(&Value) -> String) -> Vec<String> {
     lines
 }
 
-pub fn copy_folder(from: &Path, to: &Path) {
-    std::fs::create_dir_all(to).unwrap();
-    for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
-        if entry.path().is_dir() {
-            copy_folder(&entry.path(), &to.join(entry.file_name()));
-        } else {
-            std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
-        }
-    }
-}
-
-/// Whether `PIPETREE_TEST_ON` asks for the stories to run in this way.
-fn runs_on(way: &str) -> bool {
-    std::env::var("PIPETREE_TEST_ON").is_ok_and(|ways| ways.contains(way))
-}
-
-/// A config whose defaults turn deletion vectors on. Its lines keep their numbers.
-fn with_vectors(config: &str) -> String {
-    if config.contains("deletion_vectors") {
-        config.to_owned()
-    } else if config.contains("defaults: {") {
-        config.replace("defaults: {", "defaults: { deletion_vectors: true,")
-    } else {
-        format!("{config}\ndefaults: {{ deletion_vectors: true }}\n")
-    }
-}
-
 impl Project {
     pub fn empty() -> Self {
         let folder = tempfile::Builder::new().prefix("pipetree-test-").tempdir().unwrap();
         let prefix = |bucket| format!("s3://{bucket}/{}", uuid::Uuid::new_v4());
-        let bucket = std::env::var("PIPETREE_TEST_BUCKET").ok().filter(|_| runs_on("s3"));
-        let cluster = std::env::var("PIPETREE_TEST_CLUSTER").ok().filter(|_| runs_on("cluster"));
-        Self { folder, bucket: bucket.map(prefix), cluster, runs: Mutex::default() }
+        let bucket = service_for("s3", "PIPETREE_TEST_BUCKET").map(prefix);
+        let cluster = service_for("cluster", "PIPETREE_TEST_CLUSTER");
+        Self { folder, bucket, cluster, turns: AtomicUsize::new(0), runs: Mutex::default() }
     }
 
     /// The table `bronze.t` with these keys, read from `in.csv`.
@@ -192,30 +171,15 @@ impl Project {
         self.folder.path().join(name)
     }
 
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        std::fs::write(self.path(name), content).unwrap();
-        if name == "pipeline.yaml" && runs_on("vectors") {
-            std::fs::write(self.path(name), with_vectors(&self.read(name))).unwrap();
-        }
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    /// Changes the first commit of `bronze.t` as if it had been written so, with a checksum that fits.
-    pub fn rewrite_first_commit(&self, change: impl FnOnce(&str) -> String) {
-        let name = "warehouse/bronze/t/_delta_log/00000000000000000000.json";
-        let text = change(&self.read(name));
-        let digits = text.find("pipetreeChecksum\":\"").unwrap() + "pipetreeChecksum\":\"".len();
-        let (before, after) = (&text[..digits], &text[digits + 64..]);
-        self.write(name, format!("{before}{}{after}", blake3::hash(format!("{before}{after}").as_bytes())));
-    }
-
     /// Where `bronze.t` is, for the `timeline` commands.
     pub fn table(&self) -> String {
         format!("{}/bronze/t", self.bucket.clone().unwrap_or_else(|| self.path("warehouse").display().to_string()))
+    }
+
+    /// The cluster that the next `apply` runs on.
+    fn next_cluster(&self) -> Option<&str> {
+        let is_local_turn = runs_on("turns") && self.turns.fetch_add(1, SeqCst) % 2 == 1;
+        self.cluster.as_deref().filter(|_| !is_local_turn)
     }
 
     /// In the arguments, r1 and so on stand for execution ids.
@@ -228,7 +192,7 @@ impl Project {
         command.args(self.bucket.iter().flat_map(|bucket| ["--warehouse", bucket]));
         if arguments.first() == Some(&"apply") && !arguments.contains(&"--dry-run") && !arguments.contains(&"--cluster")
         {
-            command.args(self.cluster.iter().flat_map(|url| ["--cluster", url]));
+            command.args(self.next_cluster().iter().flat_map(|url| ["--cluster", url]));
         }
         command
             .current_dir(self.folder.path())
@@ -290,25 +254,7 @@ impl Project {
         self.query(&format!("SELECT {columns} FROM bronze.t"))
     }
 
-    /// Every file under a folder of the project, sorted.
-    pub fn files(&self, folder: &str) -> Vec<String> {
-        let mut found = Vec::new();
-        for entry in std::fs::read_dir(self.path(folder)).into_iter().flatten().map(Result::unwrap) {
-            let name = format!("{folder}/{}", entry.file_name().to_string_lossy());
-            if entry.path().is_dir() { found.extend(self.files(&name)) } else { found.push(name) }
-        }
-        found.sort();
-        found
-    }
-
-    pub fn data_files(&self) -> Vec<String> {
-        self.files("warehouse/bronze/t")
-            .into_iter()
-            .filter(|name| !name.contains("_delta_log") && !name.contains("_meta"))
-            .collect()
-    }
-
-    /// Checks that `work` leaves every row, and on a disk every data file, as it was.
+    /// Checks that `work` leaves every row and every data file as it was.
     #[track_caller]
     pub fn unchanged_by<T>(&self, work: impl FnOnce() -> T) -> T {
         let before = (self.rows("*"), self.data_files());
@@ -325,6 +271,17 @@ impl Project {
     }
 
     pub fn pipeline(&self) -> pipetree::Pipeline {
-        pipetree::Pipeline::load(self.path("pipeline.yaml")).unwrap()
+        let pipeline = pipetree::Pipeline::load(self.path("pipeline.yaml")).unwrap();
+        match &self.bucket {
+            Some(bucket) => pipeline.with_warehouse(bucket).unwrap(),
+            None => pipeline,
+        }
+    }
+
+    /// The options for a run through the library. With a cluster, it runs there whoever's turn it is.
+    pub fn apply_options(&self) -> pipetree::ApplyOptions {
+        let mut options = pipetree::ApplyOptions::default();
+        options.cluster.clone_from(&self.cluster);
+        options
     }
 }

@@ -23,8 +23,11 @@ fn environment(name: &str, requirements: &str) -> PathBuf {
 
 #[track_caller]
 fn run(python: &Path, script: &str, arguments: &[&str]) -> Output {
-    Output::from(Command::new(python).arg(Path::new("tests/python").join(script)).args(arguments).output().unwrap())
-        .ok()
+    let mut command = Command::new(python);
+    command.arg(Path::new("tests/python").join(script)).args(arguments);
+    // The test bucket is on loopback, without TLS, and no client is to ask a metadata service about it.
+    command.env("AWS_ALLOW_HTTP", "true").env("AWS_EC2_METADATA_DISABLED", "true");
+    Output::from(command.output().unwrap()).ok()
 }
 
 #[track_caller]
