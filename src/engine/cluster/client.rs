@@ -1,6 +1,5 @@
 //! Talks to a scheduler.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use arrow::array::AsArray;
@@ -10,14 +9,12 @@ use datafusion::common::tree_node::Transformed;
 use datafusion::common::{ScalarValue, TableReference};
 use datafusion::dataframe::DataFrameWriteOptions;
 use datafusion::error::DataFusionError;
-use datafusion::execution::object_store::{DefaultObjectStoreRegistry, ObjectStoreRegistry};
-use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Projection, lit};
 use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
-use object_store::ObjectStore;
 use url::Url;
 
+use super::stores::runtime;
 use crate::engine::constants;
 use crate::engine::session::session_builder;
 use crate::store::{FILE_ROWS, Location};
@@ -26,27 +23,6 @@ use crate::{Error, ErrorKind, Result};
 const CONNECT: Duration = Duration::from_secs(3);
 const FIRST_TASK: Duration = Duration::from_secs(6);
 const LEAST_PARTITIONS: usize = 4;
-
-/// Gives every process of a cluster the S3 buckets that its own `AWS_*` variables open. Plans carry no credentials.
-#[derive(Debug, Default)]
-struct Stores(DefaultObjectStoreRegistry);
-
-impl ObjectStoreRegistry for Stores {
-    fn register_store(&self, url: &Url, store: Arc<dyn ObjectStore>) -> Option<Arc<dyn ObjectStore>> {
-        self.0.register_store(url, store)
-    }
-
-    fn get_store(&self, url: &Url) -> datafusion::error::Result<Arc<dyn ObjectStore>> {
-        match url.host_str().filter(|_| url.scheme() == "s3") {
-            Some(bucket) => Ok(Location::parse(&format!("s3://{bucket}"), std::path::Path::new(""))?.store().clone()),
-            None => self.0.get_store(url),
-        }
-    }
-}
-
-pub fn runtime() -> datafusion::error::Result<Arc<RuntimeEnv>> {
-    RuntimeEnvBuilder::new().with_object_store_registry(Arc::new(Stores::default())).build_arc()
-}
 
 /// The host and the port in `df://host:port`.
 pub fn address(url: &str) -> Result<(String, u16)> {
@@ -147,6 +123,10 @@ impl Client {
         let state = SessionContext::remote_with_state(&format!("df://{host}:{port}"), state).await?.state();
         let sending = SessionStateBuilder::new_from_existing(state.clone()).with_optimizer_rules(Vec::new()).build();
         Ok(Self { url: url.to_owned(), state, sending })
+    }
+
+    pub async fn reaches_scheduler(&self) -> bool {
+        check_listening(&self.url).await.is_ok()
     }
 
     pub fn optimize(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {

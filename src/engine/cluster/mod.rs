@@ -7,6 +7,7 @@
 mod client;
 mod remote;
 mod serve;
+mod stores;
 
 pub use client::check_ready;
 pub(super) use remote::connect;

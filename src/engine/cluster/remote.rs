@@ -23,7 +23,7 @@ use crate::engine::places::{FILE_COLUMN, Places};
 use crate::engine::session::does_work;
 use crate::engine::{Session, Target, no_rows, write_files};
 use crate::model::Split;
-use crate::store::{DataFile, Location, NewFiles, Table};
+use crate::store::{DataFile, Location, NewFiles, Table, check_data_files};
 use crate::types::{self, Column, TEXT};
 use crate::{Error, ErrorKind, Result};
 
@@ -40,8 +40,7 @@ struct ClusterExecutor {
     _claim: Arc<NewFiles>,
     /// How many folders have been made in the staging folder.
     folders: AtomicUsize,
-    /// The table's columns after the run.
-    columns: Vec<Column>,
+    target: Target,
     /// The whole target, if the client had to convert it.
     converted: Option<LogicalPlan>,
 }
@@ -106,7 +105,7 @@ pub async fn connect(
         staging: claim.staging_folder(),
         _claim: claim,
         folders: AtomicUsize::new(0),
-        columns: target.shape.columns.clone(),
+        target: target.clone(),
         converted: None,
     };
     // Executors can neither convert a changed type exactly nor leave out marked rows.
@@ -162,6 +161,15 @@ impl ClusterExecutor {
         read_back(name, &folder.location, rows.schema().inner(), &files.finished())
     }
 
+    /// The error of the first stored file that is not sound, or else the cluster's own, which names no file or way on.
+    async fn blame(&self, error: Error) -> Error {
+        if !self.client.reaches_scheduler().await {
+            return error;
+        }
+        let target = &self.target;
+        check_data_files(&target.location, target.version(), target.files().to_vec()).await.err().unwrap_or(error)
+    }
+
     /// Has one task write rows that are all on one side of the split, and counts them.
     async fn copy(&self, rows: LogicalPlan, files: &NewFiles, first_group: bool) -> Result<usize> {
         let rows = self.client.optimize(&rows)?;
@@ -169,7 +177,10 @@ impl ClusterExecutor {
             return Ok(0);
         }
         let (name, folder) = files.next_folder(first_group);
-        let written = self.client.copy(rows, &folder).await?;
+        let written = match self.client.copy(rows, &folder).await {
+            Ok(written) => written,
+            Err(error) => return Err(self.blame(error).await),
+        };
         // A task that is run again after an executor's death leaves the first try's files beside its own.
         let found = files.adopt_folder(&name, first_group).await?;
         if found != written {
@@ -188,11 +199,11 @@ impl ClusterExecutor {
             Split::Partition(column) => ident(column),
             Split::ByValue { column, value } => ident(column).eq(lit(value.clone())),
         };
-        let mut in_files = types::names(&self.columns);
+        let mut in_files = types::names(&self.target.shape.columns);
         in_files.retain(|name| files.split().partition_column() != Some(name));
         let mut copies = Vec::new();
         for rows in plans {
-            let rows = typed(rows.into(), &self.columns)?;
+            let rows = typed(rows.into(), &self.target.shape.columns)?;
             for (first_group, test) in [(true, in_first_group.clone()), (false, !in_first_group.clone())] {
                 let side = rows.clone().filter(test)?.project(in_files.iter().map(ident))?.build()?;
                 copies.push(self.copy(side, files, first_group));

@@ -10,7 +10,8 @@ use ballista_scheduler::cluster::BallistaCluster;
 use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::start_server;
 
-use super::client::{address, check_listening, runtime};
+use super::client::{address, check_listening};
+use super::stores::runtime;
 use crate::engine::scratch::Scratch;
 use crate::engine::session::session_builder;
 use crate::{Error, ErrorKind, Result};
