@@ -13,6 +13,7 @@ use futures::{StreamExt, TryStreamExt};
 use tracing::Instrument;
 
 use super::dedup::rank_only_repeated_keys;
+use super::downloaded::Downloaded;
 use super::executor::{Executor, Rewrite};
 use super::files::FileChoice;
 use super::local::LocalExecutor;
@@ -23,7 +24,7 @@ use super::wear::FileChanges;
 use super::{Session, Target, Verdict, cluster, constants, no_rows};
 use crate::compile::{COUNTS, EXAMPLES, Measures, Plan, Role, Rule, Step, Wording};
 use crate::model::Shortcut;
-use crate::store::{DataFile, NewFiles, Table};
+use crate::store::{DataFile, NewFiles, Table, check_data_files};
 use crate::{Error, Result, types};
 
 /// A check that has found something.
@@ -316,7 +317,24 @@ impl<'a> Evaluation<'a> {
     }
 
     /// Writes the part of `result` that is not in a file which stays, and tells how many rows are new or changed.
+    ///
+    /// It checks the files that it takes rows from, since the rows of a damaged one would get a new hash.
     pub async fn write(&mut self, changes: FileChanges, files: &Arc<NewFiles>) -> Result<usize> {
+        let (location, version) = (self.target.location.clone(), self.target.version());
+        let mut to_check = self.touched_files(&changes);
+        to_check.retain(DataFile::has_hash);
+        let Some(downloaded) = self.session.state().config().get_extension::<Downloaded>() else {
+            let checking = check_data_files(&location, version, to_check);
+            let ((), written) = futures::try_join!(checking, self.write_unchecked(changes, files))?;
+            return Ok(written);
+        };
+        // Most of their bytes are here once the rows have been written.
+        let written = self.write_unchecked(changes, files).await?;
+        downloaded.check(&location, version, &to_check).await?;
+        Ok(written)
+    }
+
+    async fn write_unchecked(&mut self, changes: FileChanges, files: &Arc<NewFiles>) -> Result<usize> {
         let (steps, kept) = (&self.plan.steps, self.kept_step());
         let waiting = steps.iter().position(|step| matches!(step.role, Role::Replaced { can_wait: true }));
         let waiting = waiting.filter(|_| !self.has_replaced_rows);

@@ -213,12 +213,8 @@ impl<'a> Execution<'a> {
         let files = self.files.insert(NewFiles::new(table, &self.plan.target.columns, next.split.clone()));
         let changes = self.evaluation.file_changes();
         let touched = self.evaluation.touched_files(&changes);
-
-        // Rewriting a damaged file would give its rows a new hash. S3 checks its objects itself, and a disk does not.
-        let mut to_check = touched.clone();
-        to_check.retain(|file| file.has_hash() && table.location.on_disk().is_some());
-        let work = async { futures::try_join!(table.check_files(&to_check), self.evaluation.write(changes, files)) };
-        let ((), written) = self.environment.unless_stopped(work.instrument(info_span!("write"))).await?;
+        let writing = self.evaluation.write(changes, files).instrument(info_span!("write"));
+        let written = self.environment.unless_stopped(writing).await?;
         record.counts.rows_written = i64::try_from(written).unwrap_or(i64::MAX);
 
         let rewritten: usize = touched.iter().map(DataFile::live_rows).sum();

@@ -56,6 +56,10 @@ impl DataFile {
         self.blake3.is_some()
     }
 
+    pub fn was_written_with(&self, hash: &blake3::Hash) -> bool {
+        self.blake3.as_deref() == Some(hash.to_hex().as_str())
+    }
+
     /// How many of its rows have left the table.
     pub fn marked_rows(&self) -> usize {
         self.vector.as_ref().map_or(0, Vector::marked_rows)
