@@ -35,6 +35,14 @@ fn options() -> EraseOptions {
     options
 }
 
+/// The command that messages advise for an unfinished erasure.
+fn advised(project: &Project) -> String {
+    match &project.bucket {
+        Some(bucket) => format!("pipetree erase --warehouse {bucket} bronze.t"),
+        None => "pipetree erase bronze.t".into(),
+    }
+}
+
 /// The table is wholly old or wholly new, `verify` tells whether anything is left to do, and a second run does it.
 #[track_caller]
 fn check_and_finish(project: &Project, has_begun: bool) {
@@ -42,7 +50,7 @@ fn check_and_finish(project: &Project, has_begun: bool) {
     assert!(rows == BEFORE || rows == AFTER, "{rows:?}");
     let verified = project.run(&["verify"]);
     if has_begun && !project.traces_of("zz").is_empty() {
-        verified.fails(&["an erasure is not finished", "pipetree erase bronze.t"]);
+        verified.fails(&["an erasure is not finished", &advised(project)]);
     }
     project.run(&COMMAND).ok();
     project.has_no_trace_of("zz");
@@ -107,7 +115,9 @@ async fn loads_go_on_until_an_unfinished_erasure_is_finished_without_its_key() {
     let (pipeline, _) = failing(project.pipeline(), 2, Fault::FromThenOn);
     assert!(!pipeline.erase("t", &options()).await.unwrap().succeeded());
     project.load("id,mail\n1,b\n42,zz-third\n").says(&["an erasure is not finished"]);
-    project.run(&["erase", "t", "--key", "id=42", "--forget"]).fails(&["finish it first: pipetree erase bronze.t"]);
+    project
+        .run(&["erase", "t", "--key", "id=42", "--forget"])
+        .fails(&[&format!("finish it first: {}", advised(&project))]);
     project.run(&["erase", "t"]).says(&["3 row(s) removed", "bronze.d: succeeded"]);
     project.has_no_trace_of("zz");
     project.run(&["verify"]).ok();
