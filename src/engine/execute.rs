@@ -81,7 +81,6 @@ impl<'a> Evaluation<'a> {
     pub async fn bind_inputs(&mut self, source: LogicalPlan, table: &Table, cluster: Option<&str>) -> Result<()> {
         if let Some(url) = cluster {
             self.is_on_cluster = true;
-            self.target.shape.rewrites_all |= self.target.files().iter().any(|file| file.marked_rows() > 0);
             self.executor = cluster::connect(url, &self.session, table, &self.target, rows_scanned(&source)?).await?;
         }
         self.session.bind("source", self.executor.import(&self.session, source).await?)?;

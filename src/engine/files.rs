@@ -74,6 +74,12 @@ impl Target {
         self.rows_of(FileChoice::All, &FileScan::table)
     }
 
+    /// The rows of one file as they are stored, without those that are marked.
+    pub(super) fn live_rows_of(&self, file: &DataFile) -> Result<LogicalPlan> {
+        let stored = self.stored.as_ref().ok_or_else(|| Error::internal("a file belongs to no stored table"))?;
+        stored_rows(&self.location, stored, |other| other.path == file.path)
+    }
+
     pub(super) fn rows_of(&self, choice: FileChoice<'_>, scanner: Scanner<'_>) -> Result<LogicalPlan> {
         let is_chosen = |number: usize| match choice {
             FileChoice::All => true,

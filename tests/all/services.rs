@@ -13,7 +13,7 @@ use object_store::aws::AmazonS3;
 
 use crate::support::faults::{Fault, failing_at_probe};
 use crate::support::files::{workbook, zip};
-use crate::support::{Output, Project, SCD1, SNAPSHOT, test_bucket};
+use crate::support::{Output, Project, SCD1, SCD2, SNAPSHOT, test_bucket};
 
 fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run this test through .ci/services"))
@@ -238,6 +238,32 @@ fn cluster_runs_leave_out_the_rows_that_a_local_run_has_marked() {
         project.apply(&["--cluster", &url]).counts(&[("updated", 1), ("unchanged", 1)]);
     }
     assert_eq!(project.rows("id, v"), ["1 | b", "2 | b", "3 | b"]);
+    project.run(&["verify"]).ok();
+}
+
+#[test]
+#[ignore = "needs the cargo feature `cluster`"]
+fn cluster_runs_rewrite_a_file_with_marks_only_when_they_have_to() {
+    let project = Project::new(&format!("{SCD2}, deletion_vectors: true"));
+    project.load("id,v\n1,a\n2,a\n").ok();
+    project.load("id,v\n1,b\n").ok();
+    let url = std::env::var("PIPETREE_TEST_CLUSTER").unwrap();
+    let load = |extract: &str| {
+        project.write("in.csv", extract);
+        project.apply(&["--cluster", &url])
+    };
+    project.unchanged_by(|| load("id,v\n1,b\n2,a\n").counts(&[("unchanged", 2)]));
+    load("id,v,w\n1,c,new\n").counts(&[("updated", 1)]);
+    let rows = ["1 | a | NULL | false", "1 | b | NULL | false", "1 | c | new | true", "2 | a | NULL | true"];
+    assert_eq!(project.rows("id, v, w, _is_current"), rows);
+    let log = project.read("warehouse/bronze/t/_delta_log/00000000000000000003.json");
+    assert!(log.contains("true/part-v1-") && !log.contains("true/part-v0-"), "{log}");
+
+    project.reconfigure(&format!("{SCD2}, deletion_vectors: false"));
+    load("id,v,w\n1,c,new\n").counts(&[("unchanged", 1)]);
+    let log = project.read("warehouse/bronze/t/_delta_log/00000000000000000004.json");
+    assert!(log.contains(r#"{"remove":{"path":"_is_current=true/part-v0-"#), "{log}");
+    assert_eq!(project.rows("id, v, w, _is_current"), rows);
     project.run(&["verify"]).ok();
 }
 

@@ -1,5 +1,6 @@
 //! One table's run on a cluster: its staging folder, and its files as tables that executors can scan.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -33,6 +34,9 @@ const COPIES_AT_ONCE: usize = 16;
 /// How many stored files one task rewrites.
 const FILES_PER_TASK: usize = 4;
 
+/// How many files with marked rows the client copies at once.
+const UPLOADS_AT_ONCE: usize = 4;
+
 struct ClusterExecutor {
     client: Client,
     staging: Location,
@@ -43,6 +47,8 @@ struct ClusterExecutor {
     target: Target,
     /// The whole target, if the client had to convert it.
     converted: Option<LogicalPlan>,
+    /// For the path of each stored file with marked rows, the staged files that hold its other rows.
+    stand_ins: HashMap<String, Vec<Location>>,
 }
 
 /// String views are costly to send between executors.
@@ -56,10 +62,7 @@ fn storable(schema: &Schema) -> Vec<Column> {
     schema.fields().iter().map(stored).collect()
 }
 
-fn listing(location: &Location, schema: &Schema, files: &[DataFile]) -> Result<Arc<dyn TableProvider>> {
-    if files.iter().any(|file| file.marked_rows() > 0) {
-        return Err(Error::internal("executors would read rows that are marked as deleted"));
-    }
+fn listing(schema: &Schema, files: &[Location]) -> Result<Arc<dyn TableProvider>> {
     let schema = Schema::new(
         schema
             .fields()
@@ -67,9 +70,10 @@ fn listing(location: &Location, schema: &Schema, files: &[DataFile]) -> Result<A
             .map(|field| Field::new(field.name(), plain(field.data_type()), true))
             .collect::<Vec<_>>(),
     );
-    let urls = files
-        .iter()
-        .map(|file| ListingTableUrl::parse(location.child(&file.path).url().as_str().trim_end_matches('/')));
+    if files.is_empty() {
+        return Ok(Arc::new(ViewTable::new(no_rows(&Arc::new(schema))?, None)));
+    }
+    let urls = files.iter().map(|file| ListingTableUrl::parse(file.url().as_str().trim_end_matches('/')));
     let options = ListingOptions::new(Arc::new(ParquetFormat::default().with_force_view_types(false)))
         .with_file_extension(".parquet");
     let config = ListingTableConfig::new_with_multi_paths(urls.collect::<Result<_, _>>()?)
@@ -107,22 +111,21 @@ pub async fn connect(
         folders: AtomicUsize::new(0),
         target: target.clone(),
         converted: None,
+        stand_ins: HashMap::new(),
     };
-    // Executors can neither convert a changed type exactly nor leave out marked rows.
-    if target.shape.rewrites_all {
-        match executor.upload(session, "target", &target.rows()?).await {
-            Ok(rows) => executor.converted = Some(rows),
-            Err(error) => {
-                executor.close().await;
-                return Err(error);
-            }
-        }
+    if let Err(error) = executor.prepare_target(session).await {
+        executor.close().await;
+        return Err(error);
     }
     Ok(Box::new(executor))
 }
 
-/// The rows of files in a staging folder, in the schema that they had before they were written.
-fn read_back(name: &str, folder: &Location, schema: &SchemaRef, files: &[DataFile]) -> Result<LogicalPlan> {
+fn locations(folder: &Table, files: &NewFiles) -> Vec<Location> {
+    files.finished().iter().map(|file| folder.location.child(&file.path)).collect()
+}
+
+/// The rows of staged files, in the schema that they had before they were written.
+fn read_back(name: &str, schema: &SchemaRef, files: &[Location]) -> Result<LogicalPlan> {
     if files.is_empty() {
         return no_rows(schema);
     }
@@ -130,7 +133,7 @@ fn read_back(name: &str, folder: &Location, schema: &SchemaRef, files: &[DataFil
     let as_it_was = |field: &Arc<Field>| {
         if field.data_type().is_null() { lit(ScalarValue::Null).alias(field.name()) } else { ident(field.name()) }
     };
-    let table = listing(folder, &types::schema_of(&storable(schema)), files)?;
+    let table = listing(&types::schema_of(&storable(schema)), files)?;
     Ok(scan(name, table)?.project(schema.fields().iter().map(as_it_was))?.build()?)
 }
 
@@ -153,12 +156,44 @@ impl ClusterExecutor {
 
     /// Runs a plan in this process, and puts its rows where the executors can read them.
     async fn upload(&self, session: &Session, name: &str, rows: &LogicalPlan) -> Result<LogicalPlan> {
+        read_back(name, rows.schema().inner(), &self.write_here(session, name, rows).await?)
+    }
+
+    async fn write_here(&self, session: &Session, name: &str, rows: &LogicalPlan) -> Result<Vec<Location>> {
         let folder = self.folder(name);
         let files = NewFiles::new(&folder, &storable(rows.schema().as_arrow()), Split::None);
         let streams = session.streams(rows).await?;
         let writers = streams.len();
         write_files(streams, writers, &files).await?;
-        read_back(name, &folder.location, rows.schema().inner(), &files.finished())
+        Ok(locations(&folder, &files))
+    }
+
+    /// Does what executors cannot: it converts a changed type exactly, and leaves out marked rows.
+    async fn prepare_target(&mut self, session: &Session) -> Result<()> {
+        if self.target.shape.rewrites_all {
+            self.converted = Some(self.upload(session, "target", &self.target.rows()?).await?);
+            return Ok(());
+        }
+        let mut uploads = Vec::new();
+        for file in self.target.files().iter().filter(|file| file.marked_rows() > 0) {
+            uploads.push(self.stand_in_for(session, file));
+        }
+        self.stand_ins = futures::stream::iter(uploads).buffer_unordered(UPLOADS_AT_ONCE).try_collect().await?;
+        Ok(())
+    }
+
+    async fn stand_in_for(&self, session: &Session, file: &DataFile) -> Result<(String, Vec<Location>)> {
+        let rows = self.target.live_rows_of(file)?;
+        Ok((file.path.clone(), self.write_here(session, "target", &rows).await?))
+    }
+
+    /// The files in which executors find the rows of a stored one.
+    fn readable(&self, file: &DataFile) -> Result<Vec<Location>> {
+        if file.marked_rows() == 0 {
+            return Ok(vec![self.target.location.child(&file.path)]);
+        }
+        let stand_ins = self.stand_ins.get(&file.path).cloned();
+        stand_ins.ok_or_else(|| Error::internal("executors would read rows that are marked as deleted"))
     }
 
     /// The error of the first stored file that is not sound, or else the cluster's own, which names no file or way on.
@@ -222,7 +257,11 @@ impl Executor for ClusterExecutor {
     /// A target that had to be converted is always wanted whole, since no file of it can stay.
     fn target_rows(&self, target: &Target, chosen: FileChoice<'_>) -> Result<LogicalPlan> {
         let scanner = |schema: SchemaRef, stored: StoredFiles| {
-            listing(&target.location, &schema, &stored.files.into_iter().map(|(_, file)| file).collect::<Vec<_>>())
+            let mut files = Vec::new();
+            for (_, file) in &stored.files {
+                files.extend(self.readable(file)?);
+            }
+            listing(&schema, &files)
         };
         self.converted.clone().map_or_else(|| target.rows_of(chosen, &scanner), Ok)
     }
@@ -234,7 +273,7 @@ impl Executor for ClusterExecutor {
             for (number, file) in stored.files {
                 let number = lit(ScalarValue::UInt32(u32::try_from(number).ok())).alias(FILE_COLUMN);
                 let columns = schema.fields().iter().map(|field| ident(field.name())).chain([number]);
-                let rows = scan("files", listing(&target.location, &schema, &[file])?)?.project(columns)?;
+                let rows = scan("files", listing(&schema, &self.readable(&file)?)?)?.project(columns)?;
                 branches.push(Arc::new(rows.build()?));
             }
             let all = match &branches[..] {
@@ -278,7 +317,7 @@ impl Executor for ClusterExecutor {
             let (columns, folder) = (storable(&schema), self.folder(name));
             let files = NewFiles::new(&folder, &columns, Split::None);
             self.copy(typed(rows.into(), &columns)?.build()?, &files, true).await?;
-            read_back(name, &folder.location, &schema, &files.finished())
+            read_back(name, &schema, &locations(&folder, &files))
         })
     }
 
