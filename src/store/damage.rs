@@ -103,6 +103,13 @@ pub async fn check_data_files(table: &Location, version: u64, files: Vec<DataFil
     futures::stream::iter(files).map(check).buffered(FILES_AT_ONCE).try_collect().await
 }
 
+/// Checks only that each file is there and has its size, which takes one listing.
+pub async fn check_sizes(table: &Location, version: u64, files: &[DataFile]) -> Result<()> {
+    let sizes: HashMap<String, u64> = table.list().map_ok(|(name, meta)| (name, meta.size)).try_collect().await?;
+    let suspects = files.iter().filter(|file| sizes.get(&file.path) != Some(&file.size));
+    check_data_files(table, version, suspects.cloned().collect()).await
+}
+
 /// A file may be gone because `vacuum` has compacted and removed it since `version` was opened. That is a lost race.
 pub(super) async fn missing_file(table: &Location, version: u64, path: &str) -> Error {
     match table.exists(&commit_file(version + 1)).await {

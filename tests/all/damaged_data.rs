@@ -55,3 +55,33 @@ fn a_load_does_not_take_a_lost_or_unreadable_data_file_for_one_without_rows() {
         assert_eq!(project.rows("id, v"), ["1 | a", "2 | b", "3 | c"], "{table}");
     }
 }
+
+#[test]
+fn a_load_does_not_take_another_sound_file_for_the_one_in_the_log() {
+    let project = Project::new(SCD1);
+    project.load("id,v\n1,a\n2,a\n").ok();
+    project.load("id,v\n3,a\n").ok();
+    let [first, second] = <[String; 2]>::try_from(project.data_files()).unwrap();
+    let sound = project.read_bytes(&first);
+    project.write(&first, project.read_bytes(&second));
+    project.load("id,v\n1,b\n").fails(&[&project.shown(&first), "was written with", "backup"]);
+    project.write(&first, sound);
+    project.apply(&[]).ok();
+    assert_eq!(project.rows("id, v"), ["1 | b", "2 | a", "3 | a"]);
+}
+
+#[test]
+fn a_check_does_not_pass_because_a_data_file_is_lost_or_empty() {
+    let project = Project::new("strategy: append, checks: { once: { query: twice.sql } }");
+    project.write("twice.sql", "SELECT id FROM result GROUP BY id HAVING count(*) > 1");
+    project.load("id,v\n1,a\n2,a\n").ok();
+    let name = project.data_files().remove(0);
+    let sound = project.read_bytes(&name);
+    project.remove_file(&name);
+    project.load("id,v\n1,b\n").fails(&[&project.shown(&name), "is missing"]);
+    project.write(&name, "");
+    project.apply(&[]).fails(&[&project.shown(&name), "has 0 bytes"]);
+    project.write(&name, sound);
+    project.apply(&[]).fails(&["once"]);
+    assert_eq!(project.rows("id, v"), ["1 | a", "2 | a"]);
+}

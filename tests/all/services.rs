@@ -11,7 +11,7 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use object_store::aws::AmazonS3;
 
-use crate::support::faults::{Fault, failing_at_probe};
+use crate::support::faults::{Fault, failing_at_probe, watched};
 use crate::support::files::{workbook, zip};
 use crate::support::{Output, Project, SCD1, SCD2, SNAPSHOT, test_bucket};
 
@@ -265,6 +265,25 @@ fn cluster_runs_rewrite_a_file_with_marks_only_when_they_have_to() {
     assert!(log.contains(r#"{"remove":{"path":"_is_current=true/part-v0-"#), "{log}");
     assert_eq!(project.rows("id, v, w, _is_current"), rows);
     project.run(&["verify"]).ok();
+}
+
+#[tokio::test]
+#[ignore = "needs the cargo feature `cluster`"]
+async fn cluster_runs_name_a_data_file_that_is_lost_after_they_have_begun() {
+    let project = Arc::new(Project::new(SCD1));
+    project.load("id,v\n1,a\n").ok();
+    project.write("in.csv", "id,v\n1,b\n");
+    let (name, meddler) = (project.data_files().remove(0), project.clone());
+    let shown = project.shown(&name);
+    let pipeline = watched(project.pipeline(), move |path| {
+        if path.contains("_staging") && meddler.has_file(&name) {
+            meddler.remove_file(&name);
+        }
+    });
+    let mut options = pipetree::ApplyOptions::default();
+    options.cluster = Some(variable("PIPETREE_TEST_CLUSTER"));
+    let run = pipeline.apply(&options).await.unwrap();
+    assert!(!run.succeeded() && format!("{run:?}").contains(&format!("{shown} is missing")), "{run:?}");
 }
 
 #[test]

@@ -24,7 +24,7 @@ use crate::engine::places::{FILE_COLUMN, Places};
 use crate::engine::session::does_work;
 use crate::engine::{Session, Target, no_rows, write_files};
 use crate::model::Split;
-use crate::store::{DataFile, Location, NewFiles, Table, check_data_files};
+use crate::store::{DataFile, Location, NewFiles, Table, check_data_files, check_sizes};
 use crate::types::{self, Column, TEXT};
 use crate::{Error, ErrorKind, Result};
 
@@ -49,6 +49,8 @@ struct ClusterExecutor {
     converted: Option<LogicalPlan>,
     /// For the path of each stored file with marked rows, the staged files that hold its other rows.
     stand_ins: HashMap<String, Vec<Location>>,
+    /// Several jobs may fail at once. The first holds this while it checks the files, and its error ends the others.
+    blaming: tokio::sync::Mutex<()>,
 }
 
 /// String views are costly to send between executors.
@@ -112,6 +114,7 @@ pub async fn connect(
         target: target.clone(),
         converted: None,
         stand_ins: HashMap::new(),
+        blaming: tokio::sync::Mutex::new(()),
     };
     if let Err(error) = executor.prepare_target(session).await {
         executor.close().await;
@@ -168,8 +171,10 @@ impl ClusterExecutor {
         Ok(locations(&folder, &files))
     }
 
-    /// Does what executors cannot: it converts a changed type exactly, and leaves out marked rows.
+    /// Does what executors cannot: it checks sizes, converts a changed type exactly, and leaves out marked rows.
     async fn prepare_target(&mut self, session: &Session) -> Result<()> {
+        // A listing table reads whatever it finds at a path, and takes a missing file for one without rows.
+        check_sizes(&self.target.location, self.target.version(), self.target.files()).await?;
         if self.target.shape.rewrites_all {
             self.converted = Some(self.upload(session, "target", &self.target.rows()?).await?);
             return Ok(());
@@ -201,7 +206,7 @@ impl ClusterExecutor {
         if !self.client.reaches_scheduler().await {
             return error;
         }
-        let target = &self.target;
+        let (_alone, target) = (self.blaming.lock().await, &self.target);
         check_data_files(&target.location, target.version(), target.files().to_vec()).await.err().unwrap_or(error)
     }
 
