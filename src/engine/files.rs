@@ -75,6 +75,7 @@ impl Target {
     }
 
     /// The rows of one file as they are stored, without those that are marked.
+    #[cfg(feature = "cluster")]
     pub(super) fn live_rows_of(&self, file: &DataFile) -> Result<LogicalPlan> {
         let stored = self.stored.as_ref().ok_or_else(|| Error::internal("a file belongs to no stored table"))?;
         stored_rows(&self.location, stored, |other| other.path == file.path)

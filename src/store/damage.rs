@@ -104,6 +104,7 @@ pub async fn check_data_files(table: &Location, version: u64, files: Vec<DataFil
 }
 
 /// Checks only that each file is there and has its size, which takes one listing.
+#[cfg(feature = "cluster")]
 pub async fn check_sizes(table: &Location, version: u64, files: &[DataFile]) -> Result<()> {
     let sizes: HashMap<String, u64> = table.list().map_ok(|(name, meta)| (name, meta.size)).try_collect().await?;
     let suspects = files.iter().filter(|file| sizes.get(&file.path) != Some(&file.size));

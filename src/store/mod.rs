@@ -35,7 +35,9 @@ mod vectors;
 mod writer;
 
 pub use commit::Change;
-pub use damage::{check_data_files, check_sizes};
+pub use damage::check_data_files;
+#[cfg(feature = "cluster")]
+pub use damage::check_sizes;
 pub use data_file::DataFile;
 pub use encode::{FILE_ROWS, writer_options};
 pub use erasure_list::ErasureList;
