@@ -19,11 +19,13 @@ use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::errors::ParquetError;
 
+use crate::model::thresholds;
 use crate::store::writer_options;
 use crate::types::show_value;
 use crate::{Error, Result};
 
-const ROW_GROUP_ROWS: usize = 128 << 10;
+/// A row group of a Parquet file has the rows of this many full batches.
+const ROW_GROUP_BATCHES: usize = 16;
 
 /// How rows are written to a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -200,7 +202,7 @@ async fn parquet(batches: SendableRecordBatchStream, out: impl Write + Send) -> 
     let factory = Arc::new(factory);
     let groups = futures::stream::try_unfold(batches.fuse(), async |mut batches| {
         let (mut group, mut rows) = (Vec::new(), 0);
-        while rows < ROW_GROUP_ROWS
+        while rows < ROW_GROUP_BATCHES * thresholds().batch_rows
             && let Some(batch) = batches.try_next().await?
         {
             rows += batch.num_rows();
@@ -213,9 +215,7 @@ async fn parquet(batches: SendableRecordBatchStream, out: impl Write + Send) -> 
         let task = SpawnedTask::spawn_blocking(move || encode_group(&factory, &schema, &group));
         async move { task.join().await?.map_err(unwritable) }
     };
-    let mut encoded = std::pin::pin!(
-        groups.map_ok(encode).try_buffered(std::thread::available_parallelism().map_or(1, usize::from) + 1)
-    );
+    let mut encoded = std::pin::pin!(groups.map_ok(encode).try_buffered(thresholds().cores + 1));
     while let Some(chunks) = encoded.try_next().await? {
         let mut group = file.next_row_group().map_err(unwritable)?;
         chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group)).map_err(unwritable)?;

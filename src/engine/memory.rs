@@ -10,7 +10,7 @@ use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use tokio_util::sync::CancellationToken;
 
 use super::scratch::Scratch;
-use crate::model::Shortcut;
+use crate::model::{Shortcut, Thresholds, thresholds};
 use crate::{Error, Result};
 
 /// The part of the machine's memory that a run takes by default.
@@ -19,6 +19,8 @@ const DEFAULT_PERCENT: u64 = 60;
 const POOL_PERCENT: usize = 80;
 /// Staged rows leave the rest of the pool to the operators that read them.
 const STAGED_PERCENT: usize = 45;
+/// An operator that cannot spill gets this much even from a full pool.
+const ASSURED_BYTES: usize = 64 << 20;
 
 #[derive(Debug)]
 pub struct Resources {
@@ -31,6 +33,9 @@ pub struct Resources {
 }
 
 fn default_limit() -> u64 {
+    if let Some(bytes) = thresholds().memory_bytes {
+        return bytes as u64;
+    }
     let mut system = sysinfo::System::new();
     system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
     let known = [Some(system.total_memory()), system.cgroup_limits().map(|limits| limits.total_memory)];
@@ -40,10 +45,11 @@ fn default_limit() -> u64 {
 impl Resources {
     pub fn new(memory_limit: Option<u64>, stop: CancellationToken) -> Result<Arc<Self>> {
         Shortcut::check_setting()?;
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Thresholds::check_setting()?;
+        let Thresholds { cores, worker_bytes, .. } = thresholds();
         let size =
             usize::try_from(memory_limit.unwrap_or_else(default_limit)).unwrap_or(usize::MAX) / 100 * POOL_PERCENT;
-        let pool = Arc::new(Pool { size, floor: (size / (8 * cores)).max(4 << 20), used: AtomicUsize::new(0) });
+        let pool = Arc::new(Pool { size, floor: (size / (8 * cores)).max(worker_bytes), used: AtomicUsize::new(0) });
         let scratch = Scratch::create()?;
         let runtime = RuntimeEnvBuilder::new()
             .with_memory_pool(pool.clone())
@@ -131,7 +137,7 @@ impl MemoryPool for Pool {
 
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> datafusion::error::Result<()> {
         let consumer = reservation.consumer();
-        let assured = if consumer.can_spill() { self.floor } else { (self.size / 4).max(16 * self.floor.min(4 << 20)) };
+        let assured = if consumer.can_spill() { self.floor } else { (self.size / 4).max(ASSURED_BYTES) };
         // An operator that holds nothing has nothing to spill, and would fail.
         let must_have = reservation.size() == 0 || reservation.size().saturating_add(bytes) <= assured;
         let grown = |used: usize| used.checked_add(bytes).filter(|&total| must_have || total <= self.size);

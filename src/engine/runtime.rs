@@ -10,14 +10,16 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use crate::model::thresholds;
 use crate::{Error, Result};
 
 /// Only what a thread touches of it takes memory.
 const STACK_BYTES: usize = 64 << 20;
 
 static RUNTIME: LazyLock<Result<Runtime>> = LazyLock::new(|| {
-    let built = Builder::new_multi_thread().enable_all().thread_name("pipetree").thread_stack_size(STACK_BYTES).build();
-    built.map_err(|cause| Error::io("start threads", &cause))
+    let mut builder = Builder::new_multi_thread();
+    builder.enable_all().worker_threads(thresholds().cores).thread_name("pipetree").thread_stack_size(STACK_BYTES);
+    builder.build().map_err(|cause| Error::io("start threads", &cause))
 });
 
 pub(super) fn handle() -> Result<&'static Handle> {

@@ -28,12 +28,9 @@ use super::wildcards::{Wildcards, plan_step};
 use super::zones::timezone;
 use super::{Resources, Stage, Staged, operators, stored_rows};
 use crate::compile::{ReadPlan, Role};
-use crate::model::Shortcut;
+use crate::model::{Shortcut, thresholds};
 use crate::store::{Location, Stored};
 use crate::{Error, Result};
-
-/// Below this many rows, spreading the work over cores costs more than it saves.
-pub(super) const MANY_ROWS: usize = 50_000;
 
 pub struct Session {
     context: SessionContext,
@@ -106,7 +103,7 @@ pub(super) fn session_builder() -> SessionStateBuilder {
 }
 
 fn base_config() -> SessionConfig {
-    let mut config = SessionConfig::new();
+    let mut config = SessionConfig::new().with_batch_size(thresholds().batch_rows);
     let options = config.options_mut();
     options.execution.skip_physical_aggregate_schema_check = true;
     options.optimizer.enable_dynamic_filter_pushdown = false;
@@ -128,7 +125,8 @@ impl Session {
     }
 
     fn planning_with(planner: Arc<dyn RelationPlanner>, resources: &Arc<Resources>, rows: usize) -> Self {
-        let mut config = base_config().with_target_partitions(if rows < MANY_ROWS { 1 } else { resources.cores });
+        let partitions = if rows < thresholds().parallel_rows { 1 } else { resources.cores };
+        let mut config = base_config().with_target_partitions(partitions);
         // Our own rule chooses the sides, and shares one build side between the cores.
         if Shortcut::Operators.is_on() {
             config.options_mut().optimizer.repartition_joins = false;
@@ -253,7 +251,7 @@ impl Session {
             return no_rows(plan.schema().inner()).map(Staging::Needless);
         }
         // Staging would only copy a large input, as when a first load has nothing to join with.
-        if !does_work(&optimized)? && rows_scanned(&optimized)? > 4 * MANY_ROWS {
+        if !does_work(&optimized)? && rows_scanned(&optimized)? > 4 * thresholds().parallel_rows {
             return Ok(Staging::Needless(optimized));
         }
         Ok(Staging::Needed(optimized))

@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use arrow::buffer::BooleanBuffer;
 
 use super::places::Places;
-use crate::store::{DataFile, FILE_ROWS};
+use crate::model::thresholds;
+use crate::store::DataFile;
 
 /// A file is worn once one in this many of its rows is marked.
 const WORN: usize = 5;
@@ -67,7 +68,7 @@ impl FileChanges {
     }
 
     fn rewrite_most_worn(&mut self, files: &[DataFile], mut worn: Vec<(usize, usize)>) {
-        let mut budget = FILE_ROWS.max(files.iter().map(DataFile::live_rows).sum::<usize>() / UPKEEP);
+        let mut budget = thresholds().file_rows.max(files.iter().map(DataFile::live_rows).sum::<usize>() / UPKEEP);
         worn.sort_by_key(|&(number, staying)| staying * 1000 / files[number].rows);
         for (place, (number, staying)) in worn.into_iter().enumerate() {
             if place > 0 && staying > budget {
@@ -90,7 +91,7 @@ impl FileChanges {
             let mut rows = 0;
             for &number in &small[..small.len() - SMALL_FILES / 2] {
                 rows += files[number].live_rows();
-                if rows > 2 * FILE_ROWS {
+                if rows > 2 * thresholds().file_rows {
                     break;
                 }
                 self.rewritten.insert(number);

@@ -11,6 +11,7 @@ mod shortcut;
 mod source_time;
 mod state;
 mod strategy;
+mod thresholds;
 pub mod timestamp;
 pub mod withheld;
 
@@ -27,6 +28,7 @@ pub use shortcut::Shortcut;
 pub use source_time::{HistoryFormat, HistoryTool, SourceTime};
 pub use state::{State, TIMESTAMPS_PROPERTY, TimelineNames};
 pub use strategy::StrategyKind;
+pub use thresholds::{Thresholds, thresholds};
 pub use timestamp::Timestamp;
 
 use crate::types::Column;

@@ -14,13 +14,10 @@ use crate::compile::{Finding, Measures, Plan, QUARANTINED, Step};
 use crate::engine::{
     Evaluation, Refusal, Resources, Session, Stage, Target, Verdict, fit_columns, no_rows, rows_that_fit,
 };
-use crate::model::{OnFailure, TableRun, Warning};
+use crate::model::{OnFailure, TableRun, Warning, thresholds};
 use crate::source::{Extract, Label};
 use crate::store::{Change, DataFile, Location, NewFiles, Provenance, Stored, Table};
 use crate::{Error, ErrorKind, Result, types};
-
-/// A run that rewrites this many rows to change under 5% of them is told of deletion vectors.
-const MANY_REWRITTEN: usize = 1_000_000;
 
 /// The input `source`: the extract's rows, in the columns that the plan has for them.
 pub fn source_rows(plan: &Plan, extract: Option<&Extract>) -> Result<LogicalPlan> {
@@ -220,7 +217,8 @@ impl<'a> Execution<'a> {
         let rewritten: usize = touched.iter().map(DataFile::live_rows).sum();
         let could_mark =
             !next.state.deletion_vectors && !self.plan.target.rewrites_all && self.environment.cluster.is_none();
-        if could_mark && rewritten >= MANY_REWRITTEN && written * 20 < rewritten {
+        // A run that rewrites many rows to change under 5% of them is told of deletion vectors.
+        if could_mark && rewritten >= thresholds().vector_rows && written * 20 < rewritten {
             self.evaluation.notes.push(format!(
                 "{rewritten} rows were rewritten to change {written}; `deletion_vectors: true` would write only those"
             ));

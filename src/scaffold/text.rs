@@ -4,12 +4,10 @@ use std::fmt::Write;
 
 use super::{Place, Study};
 use crate::config::SourceFormat;
+use crate::model::thresholds;
 use crate::source;
 use crate::text::{printable, some_of, yaml_scalar};
 use crate::types::type_name;
-
-/// From this many rows on, a new table gets deletion vectors.
-const MANY_ROWS: usize = 1_000_000;
 
 fn list(names: &[String]) -> String {
     format!("[{}]", names.iter().map(|name| yaml_scalar(name)).collect::<Vec<_>>().join(", "))
@@ -112,7 +110,7 @@ impl Study {
 ",
             list(key)
         );
-        if self.extract.rows.rows() >= MANY_ROWS {
+        if self.extract.rows.rows() >= thresholds().vector_rows {
             text += "      # This writes only the rows that change. Polars, DuckDB and Spark read such a table. Python's deltalake
       # does so with QueryBuilder, and refuses it in its default read.
       deletion_vectors: true

@@ -13,13 +13,11 @@ use super::row_hash::RowHash;
 use super::typed::{Intake, Part, RowNumbers};
 use super::{Delivery, Extract, Label, Reader, Source};
 use crate::engine::Resources;
-use crate::model::SourceFile;
+use crate::model::{SourceFile, thresholds};
 use crate::{Error, Result};
 
 /// What they are called in messages and in the run log.
 const NAME: &str = "the given frame";
-
-const BATCH_ROWS: usize = 8192;
 
 /// It has one delivery, which is itself. The batches are kept, because a run that is tried again reads them again.
 #[derive(Debug, Clone)]
@@ -45,8 +43,9 @@ impl GivenRows {
                 return Err(Error::source(format!("{NAME} changes its columns after {rows} row(s)"))
                     .with_help("give every batch the schema of the stream"));
             }
-            for start in (0..batch.num_rows()).step_by(BATCH_ROWS) {
-                batches.push((rows + start, batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start))));
+            let batch_rows = thresholds().batch_rows;
+            for start in (0..batch.num_rows()).step_by(batch_rows) {
+                batches.push((rows + start, batch.slice(start, batch_rows.min(batch.num_rows() - start))));
             }
             rows += batch.num_rows();
         }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use deltalake_core::kernel::{Add, Remove};
 
-use super::FILE_ROWS;
 use super::vectors::Vector;
+use crate::model::thresholds;
 
 const SMALL_BYTES: u64 = 16 << 20;
 
@@ -71,7 +71,7 @@ impl DataFile {
 
     /// Whether it is worth joining with others.
     pub fn is_small(&self) -> bool {
-        self.live_rows() < FILE_ROWS / 2 && self.size < SMALL_BYTES
+        self.live_rows() < thresholds().file_rows / 2 && self.size < SMALL_BYTES
     }
 
     /// Two versions of a table have the same rows of a file only if they have it with the same vector.

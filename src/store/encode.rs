@@ -20,10 +20,9 @@ use parquet::file::metadata::ParquetMetaData;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 
-use crate::model::Shortcut;
+use crate::model::{Shortcut, thresholds};
 
-/// Changing one row rewrites one file, so files stay small.
-pub const FILE_ROWS: usize = 250_000;
+/// A file of wide rows is full at this size.
 const FILE_BYTES: usize = 48 << 20;
 const BATCH_ROWS: usize = 8192;
 
@@ -146,7 +145,7 @@ impl ColumnEncoder {
         constants: &mut Constants,
         group: &mut SerializedRowGroupWriter<'_, Blocks>,
     ) -> Result<()> {
-        if let Some(value) = self.constant.take_if(|_| rows == FILE_ROWS) {
+        if let Some(value) = self.constant.take_if(|_| rows == thresholds().file_rows) {
             let encoded = match constants.0.remove(&at) {
                 Some((known, encoded)) if *known == *value => encoded,
                 _ => EncodedColumn::encode(&self.field, repeated(&value, rows))?,
@@ -185,7 +184,7 @@ impl Encoder {
 
     /// Takes as many of the first rows as fit, of which there is at least one, and tells how many.
     pub fn add(&mut self, batch: &RecordBatch) -> Result<usize> {
-        let taken = batch.num_rows().min(FILE_ROWS - self.rows);
+        let taken = batch.num_rows().min(thresholds().file_rows - self.rows);
         for (column, values) in self.columns.iter_mut().zip(batch.columns()) {
             column.add(&values.slice(0, taken), self.rows)?;
         }
@@ -195,7 +194,8 @@ impl Encoder {
 
     pub fn is_full(&self) -> bool {
         let leaves = self.columns.iter().flat_map(|column| &column.leaves);
-        self.rows == FILE_ROWS || leaves.map(ArrowColumnWriter::get_estimated_total_bytes).sum::<usize>() >= FILE_BYTES
+        self.rows == thresholds().file_rows
+            || leaves.map(ArrowColumnWriter::get_estimated_total_bytes).sum::<usize>() >= FILE_BYTES
     }
 
     pub fn finish(mut self, constants: &mut Constants) -> Result<(PutPayload, ParquetMetaData)> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::encode::{Constants, Encoder, FILE_ROWS, writer_options};
+use super::encode::{Constants, Encoder, writer_options};
 use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, ListArray, RecordBatch, StringViewArray};
 use arrow::datatypes::Int32Type;
 use bytes::Bytes;
@@ -11,6 +11,7 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::ParquetMetaData;
 use proptest::prelude::*;
 
+use crate::model::thresholds;
 use crate::testing::seeded;
 
 /// For each leaf column, its bounds, whether they are exact, and its number of NULLs.
@@ -26,7 +27,7 @@ fn statistics(footer: &ParquetMetaData) -> Vec<String> {
 fn read(file: Bytes) -> (RecordBatch, Vec<String>) {
     let reader = ParquetRecordBatchReaderBuilder::try_new(file).unwrap();
     let statistics = statistics(reader.metadata());
-    (reader.with_batch_size(FILE_ROWS).build().unwrap().next().unwrap().unwrap(), statistics)
+    (reader.with_batch_size(thresholds().file_rows).build().unwrap().next().unwrap().unwrap(), statistics)
 }
 
 /// Writes one file both ways, in batches of `step` rows.
@@ -39,7 +40,7 @@ fn agree(columns: Vec<ArrayRef>, step: usize, constants: &mut Constants) {
         let batch = rows.slice(start, step.min(rows.num_rows() - start));
         assert_eq!(encoder.add(&batch).unwrap(), batch.num_rows());
     }
-    assert_eq!(encoder.is_full(), rows.num_rows() == FILE_ROWS);
+    assert_eq!(encoder.is_full(), rows.num_rows() == thresholds().file_rows);
     let (bytes, footer) = encoder.finish(constants).unwrap();
 
     let options = writer_options(rows.schema_ref());
@@ -54,7 +55,8 @@ fn agree(columns: Vec<ArrayRef>, step: usize, constants: &mut Constants) {
 #[test]
 fn a_constant_column_is_taken_from_an_earlier_file_only_if_it_is_the_same() {
     let mut constants = Constants::default();
-    for (file, rows) in [FILE_ROWS, FILE_ROWS, FILE_ROWS - 1].into_iter().enumerate() {
+    let full = thresholds().file_rows;
+    for (file, rows) in [full, full, full - 1].into_iter().enumerate() {
         let is_last = |row: usize| file == 1 && row == rows - 1;
         let columns: Vec<ArrayRef> = vec![
             Arc::new(StringViewArray::from(vec!["the same in every file"; rows])),

@@ -39,7 +39,7 @@ pub use damage::check_data_files;
 #[cfg(feature = "cluster")]
 pub use damage::check_sizes;
 pub use data_file::DataFile;
-pub use encode::{FILE_ROWS, writer_options};
+pub use encode::writer_options;
 pub use erasure_list::ErasureList;
 pub use history::{Action, Commit, MergedExtract, Provenance};
 pub use ledger::{Ledger, LedgerEntry};

@@ -17,7 +17,8 @@ use url::Url;
 use super::stores::runtime;
 use crate::engine::constants;
 use crate::engine::session::session_builder;
-use crate::store::{FILE_ROWS, Location};
+use crate::model::thresholds;
+use crate::store::Location;
 use crate::{Error, ErrorKind, Result};
 
 const CONNECT: Duration = Duration::from_secs(3);
@@ -109,7 +110,7 @@ impl Client {
         options.execution.parquet.pruning = false;
         options.execution.parquet.enable_page_index = false;
         let settings = [
-            ("soft_max_rows_per_output_file", FILE_ROWS.to_string()),
+            ("soft_max_rows_per_output_file", thresholds().file_rows.to_string()),
             ("minimum_parallel_output_files", "1".into()),
             ("parquet.compression", "snappy".into()),
             ("parquet.skip_arrow_metadata", "true".into()),

@@ -69,7 +69,7 @@ impl Buckets {
     /// Equal keys share a bucket. A bucket that is partitioned again needs another `round`, which changes the hash.
     /// Otherwise all its rows would stay together.
     pub fn by_key(resources: &Arc<Resources>, keys: Vec<PhysicalExprRef>, expected_rows: usize, round: u64) -> Self {
-        let rows_per_bucket = BUCKET_ROWS.min(resources.worker_share() / ROW_BYTES);
+        let rows_per_bucket = (resources.worker_share() / ROW_BYTES).clamp(1, BUCKET_ROWS);
         let count = (expected_rows / rows_per_bucket).clamp(MIN_BUCKETS, MAX_BUCKETS);
         Self::new(resources, count, move |rows| {
             let hashes = hash(&keys, rows, SEED + round)?;

@@ -16,10 +16,11 @@ use datafusion::physical_expr_common::physical_expr::is_volatile;
 use super::bloom::BloomFilter;
 use super::hash;
 use super::row_id::{RowFlags, RowId, RowIdCodec};
-use super::slots::{RowHashes, Slot, SlotTable, TABLE_ROWS, table_of};
+use super::slots::{RowHashes, Slot, SlotTable, table_of};
 use crate::Result;
 use crate::engine::Resources;
 use crate::engine::scan::Projected;
+use crate::model::thresholds;
 
 /// What a row costs while the index lives: its hash, its slot, and two flags.
 const BYTES_PER_ROW: usize = 21;
@@ -88,7 +89,7 @@ impl Index {
         let Some(codec) = RowIdCodec::of(rows) else { return Ok(None) };
         let bytes = rows.rows() * (BYTES_PER_ROW + BUILDING_BYTES_PER_ROW);
         let Some(reservation) = resources.try_reserve("index", bytes) else { return Ok(None) };
-        let table_count = rows.rows().div_ceil(TABLE_ROWS).max(1);
+        let table_count = rows.rows().div_ceil(thresholds().index_rows).max(1);
         let workers = resources.cores.min(table_count);
 
         // Hash the rows, and partition them among the tables.

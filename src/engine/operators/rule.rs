@@ -22,8 +22,7 @@ use super::repeats::RepeatedGroups;
 use super::split::{SplitExec, SplitWork};
 use crate::engine::Resources;
 use crate::engine::blame::BlameRule;
-use crate::engine::session::MANY_ROWS;
-use crate::model::Shortcut;
+use crate::model::{Shortcut, thresholds};
 
 /// DataFusion's rules and ours. [`SplitRule`] runs before partitions and orders are settled, as a split keeps neither.
 pub fn rules(resources: &Arc<Resources>) -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
@@ -122,7 +121,7 @@ pub fn at_most_rows(plan: &PhysicalPlan) -> usize {
         (_, []) if plan.is::<StreamingTableExec>() => u32::MAX as usize,
         (_, []) => {
             let statistics = StatisticsContext::new().compute(plan.as_ref(), &StatisticsArgs::new());
-            statistics.ok().and_then(|known| known.num_rows.get_value().copied()).unwrap_or(MANY_ROWS)
+            statistics.ok().and_then(|known| known.num_rows.get_value().copied()).unwrap_or(thresholds().parallel_rows)
         }
         (Some(JoinType::LeftSemi | JoinType::LeftAnti | JoinType::Left), [left, _]) => *left,
         (Some(JoinType::RightSemi | JoinType::RightAnti | JoinType::Right), [_, right]) => *right,

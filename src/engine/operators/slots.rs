@@ -7,9 +7,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::row_id::{RowFlags, RowId, RowIdCodec};
-
-/// This many rows nearly fill one table.
-pub const TABLE_ROWS: usize = 27_000;
+use crate::model::thresholds;
 
 /// The whole hash of every staged row.
 pub struct RowHashes {
@@ -71,7 +69,7 @@ impl SlotTable {
     pub fn build(lists: &[&[Slot]], hashes: &RowHashes, repeated: &RowFlags) -> Self {
         // Far more rows than a table's share are mostly copies of a few keys, which need no room.
         let rows: usize = lists.iter().map(|list| list.len()).sum();
-        let mut slots = HashTable::with_capacity(rows.min(2 * TABLE_ROWS));
+        let mut slots = HashTable::with_capacity(rows.min(2 * thresholds().index_rows));
         let mut has_distinct_tags = true;
         for list in lists {
             for &slot in *list {

@@ -30,8 +30,8 @@ use super::rule::at_most_rows;
 use super::{BatchStream, PhysicalPlan};
 use crate::engine::Resources;
 use crate::engine::scan::{Projected, properties};
-use crate::engine::session::{MANY_ROWS, drain};
-use crate::model::Shortcut;
+use crate::engine::session::drain;
+use crate::model::{Shortcut, thresholds};
 use crate::{Error, Result};
 
 /// The stream of each output partition, until that partition takes it.
@@ -189,7 +189,7 @@ impl SplitJob {
     ) -> Result<Vec<BatchStream>> {
         let mut input = input.clone();
         // Many rows are partitioned as they come: small hash tables are quicker than a large one, even if that would fit.
-        if round > 0 || at_most_rows(&input) <= MANY_ROWS {
+        if round > 0 || at_most_rows(&input) <= thresholds().parallel_rows {
             let rows = Projected::of(&input, &self.resources, &self.context).await?;
             let needed = GROUPING_COPIES * rows.bytes() + TABLE_BYTES_PER_ROW * rows.rows();
             let reservation = self.resources.try_reserve("grouping", needed);

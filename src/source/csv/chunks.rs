@@ -7,7 +7,7 @@ use super::quotes::{Quotes, count_lines};
 use super::records::Records;
 use super::trailer::{WithoutTrailer, looks_like_total};
 use crate::config::CsvOptions;
-use crate::model::SourceFile;
+use crate::model::{SourceFile, thresholds};
 use crate::source::bytes::Text;
 use crate::source::expect::{Expect, too_many_columns};
 use crate::source::file::Readable;
@@ -16,8 +16,9 @@ use crate::text::excerpt;
 use crate::types::MAX_COLUMNS;
 use crate::{Error, Result};
 
-/// Small enough that a chunk stays in the core's cache while its columns are parsed one after another.
-const CHUNK_BYTES: usize = 1 << 20;
+/// The header is looked for in the first bytes. Only a file that has few lines there is read further for it.
+const HEAD_BYTES: usize = 256 << 10;
+const MAX_HEAD_BYTES: usize = 4 << 20;
 const MAX_RECORD: usize = 4 * MAX_FIELD;
 
 pub struct Chunker<'a> {
@@ -27,6 +28,7 @@ pub struct Chunker<'a> {
     /// Read and not yet handed out. It starts at a record, on line `line`.
     pending: Vec<u8>,
     line: usize,
+    /// All of the file has been read, though some of it may be pending.
     ended: bool,
     /// The start of the last line that has been handed out.
     last_line: String,
@@ -59,12 +61,12 @@ impl<'a> Chunker<'a> {
     pub fn open(file: &'a Readable, options: &CsvOptions, expect: &Expect, progress: Progress) -> Result<Self> {
         let mut text = WithoutTrailer::new(Text::open(file, options.encoding, progress)?, options.skip_last_rows);
         let mut pending = Vec::new();
-        let mut ended = fill(&mut text, &mut pending, 256 << 10, file)?;
+        let mut ended = fill(&mut text, &mut pending, HEAD_BYTES, file)?;
         while !ended
             && count_lines(&pending) < options.skip_rows.unwrap_or(0).saturating_add(3)
-            && pending.len() < 4 * CHUNK_BYTES
+            && pending.len() < MAX_HEAD_BYTES
         {
-            ended = fill(&mut text, &mut pending, CHUNK_BYTES, file)?;
+            ended = fill(&mut text, &mut pending, 4 * HEAD_BYTES, file)?;
         }
         let whole_lines = if ended {
             Some(pending.len())
@@ -91,25 +93,45 @@ impl<'a> Chunker<'a> {
     }
 
     /// Puts the next records into `chunk`, and gives the number of their first line. `None` at the end of the file.
-    pub fn next(&mut self, chunk: &mut Vec<u8>, least: Option<usize>) -> Result<Option<usize>> {
+    pub fn next(&mut self, chunk: &mut Vec<u8>) -> Result<Option<usize>> {
+        self.cut(chunk, thresholds().chunk_bytes)
+    }
+
+    /// The same for the records that were read with the header, which are enough for a sample.
+    pub fn head(&mut self, chunk: &mut Vec<u8>) -> Result<Option<usize>> {
+        self.cut(chunk, self.pending.len())
+    }
+
+    /// Appends up to `count` bytes, the pending ones first.
+    fn read_on(&mut self, chunk: &mut Vec<u8>, count: usize) -> Result<()> {
+        let taken = count.min(self.pending.len());
+        chunk.extend_from_slice(&self.pending[..taken]);
+        self.pending.drain(..taken);
+        if !self.ended && taken < count {
+            self.ended = fill(&mut self.text, chunk, count - taken, self.file)?;
+        }
+        Ok(())
+    }
+
+    fn is_used_up(&self) -> bool {
+        self.ended && self.pending.is_empty()
+    }
+
+    /// Takes the whole records among the next `wanted` bytes, or as many more bytes as the first record needs.
+    fn cut(&mut self, chunk: &mut Vec<u8>, mut wanted: usize) -> Result<Option<usize>> {
         chunk.clear();
-        chunk.append(&mut self.pending);
-        let mut wanted = least.unwrap_or(CHUNK_BYTES).saturating_sub(chunk.len());
         let length = loop {
-            if !self.ended && wanted > 0 {
-                self.ended = fill(&mut self.text, chunk, wanted, self.file)?;
-            }
+            self.read_on(chunk, wanted)?;
             let quotes = Quotes::scan(chunk, self.dialect.syntax);
-            let is_whole = self.ended && quotes.unclosed.is_none() && quotes.stray.is_none();
+            let is_whole = self.is_used_up() && quotes.unclosed.is_none() && quotes.stray.is_none();
             // Records before a fault go first, so that errors come in the order of the file.
             match if is_whole { Some(chunk.len()) } else { quotes.whole_records(chunk) } {
                 Some(length) => break length,
                 None => self.check_unfinished(chunk, &quotes)?,
             }
-            wanted = chunk.len().clamp(CHUNK_BYTES, 16 << 20);
+            wanted = chunk.len().clamp(thresholds().chunk_bytes, 16 << 20);
         };
-        self.pending.extend_from_slice(&chunk[length..]);
-        chunk.truncate(length);
+        self.pending.splice(..0, chunk.drain(length..));
         let filled = chunk.trim_ascii_end();
         if !filled.is_empty() {
             let last = &filled[memchr::memrchr2(b'\n', b'\r', filled).map_or(0, |end| end + 1)..];
@@ -145,7 +167,9 @@ impl<'a> Chunker<'a> {
             };
             return Err(Error::source(message).with_help(help).at(at(field.start)));
         }
-        if let Some(open) = quotes.unclosed.filter(|_| self.ended) {
+        if self.is_used_up()
+            && let Some(open) = quotes.unclosed
+        {
             return Err(Error::source(format!(
                 "the quote that opens `{}` is never closed, so the file may be cut off",
                 shown(open)

@@ -18,7 +18,7 @@ use super::quotes::without_padding;
 use super::records::{FIRST_SHARED, Records};
 use crate::config::{CsvOptions, Separator};
 use crate::engine::Stage;
-use crate::model::SourceFile;
+use crate::model::{SourceFile, thresholds};
 use crate::source::Reader;
 use crate::source::expect::{ColumnSpec, Header};
 use crate::source::file::Readable;
@@ -126,10 +126,10 @@ impl<'a> Pass<'a> {
 
     pub fn run(self) -> Result<PassOutcome> {
         let is_sample = matches!(self.scope, PassScope::FirstRows { .. });
-        let megabytes =
-            usize::try_from(self.files.iter().map(|file| file.size).sum::<u64>() >> 20).unwrap_or(usize::MAX);
+        let bytes = usize::try_from(self.files.iter().map(|file| file.size).sum::<u64>()).unwrap_or(usize::MAX);
+        let chunks = bytes.div_ceil(thresholds().chunk_bytes);
         let stage = self.shared.lock().outcome.stage.clone();
-        self.reader.side_by_side(if is_sample { 1 } else { megabytes + 1 }, || {
+        self.reader.side_by_side(if is_sample { 1 } else { chunks }, || {
             let (mut chunk, mut records) = (Vec::new(), Records::default());
             while let Some((position, shape)) = self.next(&mut chunk) {
                 if let Err(error) = self.parse(&chunk, &mut records, position, &shape, &stage) {
@@ -176,7 +176,11 @@ impl<'a> Pass<'a> {
             Some(current) => current,
             None => self.open(&mut shared.outcome)?,
         };
-        let Some(line) = chunker.next(chunk, matches!(self.scope, PassScope::FirstRows { .. }).then_some(0))? else {
+        let first_line = match self.scope {
+            PassScope::FirstRows { .. } => chunker.head(chunk)?,
+            PassScope::All { .. } => chunker.next(chunk)?,
+        };
+        let Some(line) = first_line else {
             shared.outcome.notes.extend(chunker.note_on_trailer());
             shared.outcome.files.push(chunker.finish()?);
             return Ok(None);

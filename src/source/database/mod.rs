@@ -23,13 +23,11 @@ use super::typed::{Intake, Part, RowNumbers};
 use super::{Delivery, Extract, Label, Reader, Source};
 use crate::config::{Database, SourceObject};
 use crate::engine::Resources;
-use crate::model::SourceFile;
+use crate::model::{SourceFile, thresholds};
 use crate::types::show_value;
 use crate::{Error, Result};
 use connection::Connection;
 pub use driver::find_drivers_in;
-
-const BATCH_ROWS: usize = 8192;
 
 /// It has one delivery, which is itself.
 #[derive(Clone)]
@@ -209,8 +207,9 @@ impl DatabaseSource {
                     (batch, *count)
                 };
                 let before = through - batch.num_rows();
-                for start in (0..batch.num_rows()).step_by(BATCH_ROWS) {
-                    let piece = batch.slice(start, BATCH_ROWS.min(batch.num_rows() - start));
+                let batch_rows = thresholds().batch_rows;
+                for start in (0..batch.num_rows()).step_by(batch_rows) {
+                    let piece = batch.slice(start, batch_rows.min(batch.num_rows() - start));
                     let (mut columns, mut flaws) = (Vec::new(), Vec::new());
                     for (column, (&place, spec)) in intake.places(0).iter().zip(intake.specs()).enumerate() {
                         let values = match decode {

@@ -13,13 +13,13 @@ use super::file::Readable;
 use super::typed::{Intake, Part, RowNumbers};
 use super::{Extract, Reader, csv};
 use crate::config::{CsvOptions, Separator, SourceFormat};
+use crate::model::thresholds;
 use crate::text::{bare_name, did_you_mean, same_name, some_of, yaml_scalar};
 use crate::types::{MAX_COLUMNS, TEXT};
 use crate::{Error, Result};
 use book::{Book, Row};
 use cell::Cell;
 
-const BATCH_ROWS: usize = 8192;
 /// The header is looked for among this many rows.
 const SAMPLE_ROWS: usize = 100;
 
@@ -136,7 +136,7 @@ impl Sheet {
     /// Hands the cells over as text, which is then read as the columns' types.
     fn push(&self, intake: &Intake, index: usize, options: &CsvOptions) -> Result<()> {
         let places: Vec<_> = intake.places(index).iter().map(|&at| self.columns[at].0).collect();
-        for (batch, rows) in self.rows.chunks(BATCH_ROWS).enumerate() {
+        for (batch, rows) in self.rows.chunks(thresholds().batch_rows).enumerate() {
             let (mut columns, mut flaws) = (Vec::<ArrayRef>::new(), Vec::new());
             for (at, ((place, spec), column)) in places.iter().zip(intake.specs()).zip(intake.columns()).enumerate() {
                 let mut values = StringViewBuilder::with_capacity(rows.len());

@@ -18,7 +18,7 @@ use regex::{Captures, Regex};
 use super::file::Readable;
 use super::typed::{Intake, Part};
 use super::{Extract, Reader};
-use crate::model::SourceFile;
+use crate::model::{SourceFile, thresholds};
 use crate::text::yaml_scalar;
 use crate::types::TEXT;
 use crate::{Error, ErrorKind, Result};
@@ -26,7 +26,6 @@ pub use envelope::find_envelope;
 use rows::each_row;
 use shape::{Shape, Wanted, add_members, with_nested_as_text};
 
-const BATCH_ROWS: usize = 8192;
 /// Each object takes room for every member that any object has, so a batch is also limited in those.
 const BATCH_CELLS: usize = 1 << 20;
 
@@ -138,9 +137,10 @@ fn decode(
     let undecodable = |cause: arrow::error::ArrowError| {
         Error::source(cause.to_string()).with_help("correct the extract, or exclude the column")
     };
+    let batch_rows = thresholds().batch_rows;
     let builder = arrow::json::ReaderBuilder::new(Arc::new(schema.project(places)?))
         .with_coerce_primitive(true)
-        .with_batch_size(BATCH_ROWS);
+        .with_batch_size(batch_rows);
     let mut decoder = builder.build_decoder().map_err(undecodable)?;
     let (mut done, mut waiting_bytes, mut waiting_objects) = (0, 0, 0);
     let leaves: usize = places.iter().map(|&place| crate::types::leaf_count(schema.field(place).data_type())).sum();
@@ -159,7 +159,7 @@ fn decode(
         decoder.decode(without_surrogate_pairs(row).as_bytes()).map_err(undecodable)?;
         waiting_bytes += row.len();
         waiting_objects += memchr::memchr_iter(b'{', row.as_bytes()).count();
-        if decoder.len() < BATCH_ROWS && waiting_bytes < 16 << 20 && waiting_objects * leaves < BATCH_CELLS {
+        if decoder.len() < batch_rows && waiting_bytes < 16 << 20 && waiting_objects * leaves < BATCH_CELLS {
             return Ok(());
         }
         (waiting_bytes, waiting_objects) = (0, 0);

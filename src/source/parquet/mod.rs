@@ -18,12 +18,10 @@ use parquet::file::reader::{ChunkReader, Length};
 use super::file::{Cursor, Readable};
 use super::typed::{Intake, Part};
 use super::{Extract, Reader};
-use crate::model::SourceFile;
+use crate::model::{SourceFile, thresholds};
 use crate::{Error, Result};
 pub use calendars::TableCalendars;
 use columns::FileColumns;
-
-const BATCH_ROWS: usize = 8192;
 
 impl Length for Cursor {
     fn len(&self) -> u64 {
@@ -123,7 +121,7 @@ fn read_group(
     let rows_of = |group: &parquet::file::metadata::RowGroupMetaData| usize::try_from(group.num_rows()).unwrap_or(0);
     let (first_row, expected): (usize, _) = (groups[..group].iter().map(rows_of).sum(), rows_of(&groups[group]));
     let row_bytes = usize::try_from(groups[group].total_byte_size()).unwrap_or(0) / expected.max(1);
-    let batch_rows = (reader.resources.buffer_size() / row_bytes.max(1)).clamp(1, BATCH_ROWS);
+    let batch_rows = (reader.resources.buffer_size() / row_bytes.max(1)).clamp(1, thresholds().batch_rows);
     // A reader gives its columns in the file's order.
     let decode = |footer: &ArrowReaderMetadata, places: &[usize]| {
         ParquetRecordBatchReaderBuilder::new_with_metadata(cursor.clone(), footer.clone())
