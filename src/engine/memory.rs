@@ -19,14 +19,14 @@ const DEFAULT_PERCENT: u64 = 60;
 const POOL_PERCENT: usize = 80;
 /// Staged rows leave the rest of the pool to the operators that read them.
 const STAGED_PERCENT: usize = 45;
-/// An operator that cannot spill gets this much even from a full pool.
-const ASSURED_BYTES: usize = 64 << 20;
+/// DataFusion's operators get at least this much even from a full pool: those that can spill, and those that cannot.
+const SPILLING_BYTES: usize = 4 << 20;
+const UNSPILLING_BYTES: usize = 64 << 20;
 
 #[derive(Debug)]
 pub struct Resources {
     pool: Arc<Pool>,
     pub(super) runtime: Arc<RuntimeEnv>,
-    scratch: Scratch,
     pub cores: usize,
     /// Asks all work to stop. Commits that have begun still finish.
     pub stop: CancellationToken,
@@ -49,15 +49,15 @@ impl Resources {
         let Thresholds { cores, worker_bytes, .. } = thresholds();
         let size =
             usize::try_from(memory_limit.unwrap_or_else(default_limit)).unwrap_or(usize::MAX) / 100 * POOL_PERCENT;
-        let pool = Arc::new(Pool { size, floor: (size / (8 * cores)).max(worker_bytes), used: AtomicUsize::new(0) });
-        let scratch = Scratch::create()?;
+        let floor = (size / (8 * cores)).max(worker_bytes);
+        let pool = Arc::new(Pool { size, floor, used: AtomicUsize::new(0), scratch: Scratch::create()? });
         let runtime = RuntimeEnvBuilder::new()
             .with_memory_pool(pool.clone())
-            .with_temp_file_path(scratch.path())
+            .with_temp_file_path(pool.scratch.path())
             .with_max_temp_directory_size(u64::MAX)
             .with_metadata_cache_limit(0)
             .build_arc()?;
-        Ok(Arc::new(Self { pool, runtime, scratch, cores, stop }))
+        Ok(Arc::new(Self { pool, runtime, cores, stop }))
     }
 
     /// The default limit, with nobody to stop the work.
@@ -71,7 +71,7 @@ impl Resources {
     }
 
     pub fn scratch(&self) -> &std::path::Path {
-        self.scratch.path()
+        self.pool.scratch.path()
     }
 
     pub fn check_not_stopped(&self) -> Result<()> {
@@ -82,12 +82,13 @@ impl Resources {
         MemoryConsumer::new(name).with_can_spill(true).register(&self.runtime.memory_pool)
     }
 
-    /// The bytes, if the pool has them.
+    /// The bytes, if the pool has them or they are within a worker's share.
     pub(super) fn try_reserve(&self, name: &str, bytes: usize) -> Option<MemoryReservation> {
         let reservation = self.reservation(name);
-        // The pool refuses nothing to one that holds nothing.
-        reservation.grow(1);
-        reservation.try_grow(bytes).is_ok().then_some(reservation)
+        // They are counted first, so that two workers cannot both take the last room.
+        reservation.grow(bytes);
+        let fits = bytes <= self.pool.floor || self.pool.reserved() <= self.pool.size;
+        fits.then_some(reservation)
     }
 
     /// What one worker may hold however full the pool is.
@@ -114,6 +115,8 @@ struct Pool {
     /// What any operator gets even from a full pool, so that it can work in pieces of this size.
     floor: usize,
     used: AtomicUsize,
+    /// The folder to spill to. It is kept here because a query's operators hold the pool, and may outlive the [`Resources`].
+    scratch: Scratch,
 }
 
 impl fmt::Display for Pool {
@@ -137,7 +140,8 @@ impl MemoryPool for Pool {
 
     fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> datafusion::error::Result<()> {
         let consumer = reservation.consumer();
-        let assured = if consumer.can_spill() { self.floor } else { (self.size / 4).max(ASSURED_BYTES) };
+        let assured =
+            if consumer.can_spill() { self.floor.max(SPILLING_BYTES) } else { (self.size / 4).max(UNSPILLING_BYTES) };
         // An operator that holds nothing has nothing to spill, and would fail.
         let must_have = reservation.size() == 0 || reservation.size().saturating_add(bytes) <= assured;
         let grown = |used: usize| used.checked_add(bytes).filter(|&total| must_have || total <= self.size);

@@ -52,7 +52,10 @@ impl SpillFile {
             let column =
                 if *column.data_type() == DataType::Utf8View { cast(column, &DataType::Utf8)? } else { column.clone() };
             let (start, column) = (bytes.len() as u64, RecordBatch::try_from_iter([("", column)])?);
-            StreamWriter::try_new(&mut bytes, column.schema_ref())?.write(&column)?;
+            let mut writer = StreamWriter::try_new(&mut bytes, column.schema_ref())?;
+            writer.write(&column)?;
+            // A column of the type NULL has no bytes of its own, and the decoder gives it only when something follows.
+            writer.finish()?;
             ranges.push(start..bytes.len() as u64);
         }
         let offset = self.length.fetch_add(bytes.len() as u64, Relaxed);
