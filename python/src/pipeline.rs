@@ -40,7 +40,7 @@ impl Pipeline {
     #[staticmethod]
     fn create(py: Python<'_>, config: PathBuf, files: Vec<String>, keywords: Keywords<'_>) -> PyResult<String> {
         let mut tables = Vec::new();
-        for new in wait(py, pipetree::Pipeline::create_with(config, &files, &keywords.for_new()?))? {
+        for new in wait(py, pipetree::Pipeline::create(config, &files, &keywords.for_new()?))? {
             tables.push(json!({
                 "table": new.table, "rows": new.rows, "columns": new.columns, "key": new.key,
                 "open_settings": new.open_settings, "has_total": new.has_total,
@@ -126,7 +126,7 @@ impl Pipeline {
     }
 
     fn query(&self, py: Python<'_>, sql: &str, keywords: Keywords<'_>) -> PyResult<Rows> {
-        wait(py, self.0.query_with(sql, &keywords.for_query()?)).map(Rows::of)
+        wait(py, self.0.query(sql, Some(&keywords.for_query()?))).map(Rows::of)
     }
 
     fn log(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<Rows> {

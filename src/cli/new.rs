@@ -26,7 +26,7 @@ pub async fn run(arguments: NewArguments, config: &Path, warehouse: Option<&str>
     let mut text = format!("Wrote {}:\n", config.display());
     let (warehouse, database) = (warehouse.map(str::to_owned), arguments.driver.zip(arguments.secret));
     let options = NewOptions { warehouse, header: arguments.header, database };
-    for table in Pipeline::create_with(config, &arguments.files, &options).await? {
+    for table in Pipeline::create(config, &arguments.files, &options).await? {
         let strategy = match table.key.is_empty() {
             true => "no unique key was found, so it is a timeline".to_owned(),
             false => format!("scd2 with the key {}", printable(&table.key.join(", "))),

@@ -24,5 +24,5 @@ pub struct QueryArguments {
 pub async fn run(arguments: QueryArguments, pipeline: &Pipeline) -> Result<bool> {
     let options =
         QueryOptions { as_of: arguments.as_of, after_run: arguments.after_run, memory_limit: arguments.memory_limit };
-    arguments.destination.write(pipeline.query_with(&arguments.sql, &options).await?).await
+    arguments.destination.write(pipeline.query(&arguments.sql, Some(&options)).await?).await
 }

@@ -20,7 +20,6 @@ const MEASURED_ROWS: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum RowFormat {
-    #[value(alias = "text")]
     Table,
     Csv,
     Json,

@@ -111,12 +111,14 @@ pub enum TimelineCommand {
 pub async fn run(command: TimelineCommand) -> Result<bool> {
     let options = TransformOptions::new();
     match command {
-        TimelineCommand::Create { intake, replace } => intake.run(Edit::Create, options.with_replace(replace)).await,
+        TimelineCommand::Create { intake, replace } => {
+            intake.run(Edit::Create, TransformOptions { replace, ..options }).await
+        }
         TimelineCommand::Add { intake, at, replace } => {
             intake.run(Edit::Add, TransformOptions { at, replace, ..options }).await
         }
         TimelineCommand::Snapshots { common, from, to, destination } => {
-            common.read(View::Snapshots, options.with_range(from, to), &destination).await
+            common.read(View::Snapshots, TransformOptions { from, to, ..options }, &destination).await
         }
         TimelineCommand::Query { common, key, at, destination } => {
             common.read(View::Matching(key), TransformOptions { at, ..options }, &destination).await

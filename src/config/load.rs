@@ -23,7 +23,6 @@ const MAX_PROBLEMS: usize = 100;
 /// Every other key at the top is a layer.
 const DEFAULTS: &str = "defaults";
 const SYSTEMS: &str = "systems";
-/// With `tables`, this one is a layer too.
 const NOTIFICATIONS: &str = "notifications";
 
 parsed_text!(Warehouse(String), "a folder or an s3:// URL", |text| (!text.is_empty()).then(|| text.to_owned()));
@@ -62,7 +61,7 @@ pub fn json_schema() -> Value {
         "properties": {
             DEFAULTS: DefaultKeys::schema(),
             SYSTEMS: ByName::<SystemKeys>::schema(),
-            NOTIFICATIONS: {"anyOf": [NotificationKeys::schema(), layer]},
+            NOTIFICATIONS: NotificationKeys::schema(),
         },
         "additionalProperties": layer,
     })
@@ -114,9 +113,18 @@ fn read(root: &Node<'_>, home: &Path) -> Config {
     for (layer, node) in root.entries().into_iter().filter(|(name, _)| name != DEFAULTS && name != SYSTEMS) {
         let has_tables = node.value.get("tables").is_some();
         let has_keys = node.value.as_mapping().is_some_and(|keys| !keys.is_empty());
-        if layer == NOTIFICATIONS && has_keys && !has_tables {
-            notifications = notifications::read(&node);
-            warnings.extend(unset_secret(&node.spot));
+        if layer == NOTIFICATIONS && has_tables {
+            let help = "give the layer another name; `table_schema: notifications` keeps a table where it is";
+            node.spot.refuse("a layer cannot have this name, which says who is told of a run", help);
+            has_broken_layer = true;
+            continue;
+        }
+        if layer == NOTIFICATIONS {
+            // Without keys, as when they are all commented out, it asks for nothing.
+            if !node.entries().is_empty() {
+                notifications = notifications::read(&node);
+                warnings.extend(unset_secret(&node.spot));
+            }
             continue;
         }
         has_broken_layer |= !has_tables && !node.value.is_null();

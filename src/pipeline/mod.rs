@@ -11,7 +11,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatchReader;
-use chrono::{DateTime, Utc};
 use datafusion::prelude::DataFrame;
 use object_store::ObjectStore;
 
@@ -45,17 +44,7 @@ impl Pipeline {
     pub const DEFAULT_CONFIG: &str = run::DEFAULT_CONFIG;
 
     /// `pipetree new`: studies some extracts, and writes a commented config for them. It never overwrites a file.
-    pub async fn create(config: impl AsRef<Path>, files: &[String], warehouse: Option<&str>) -> Result<Vec<NewTable>> {
-        let options = NewOptions { warehouse: warehouse.map(str::to_owned), ..NewOptions::default() };
-        Self::create_with(config, files, &options).await
-    }
-
-    /// The same for files without a header, or for the tables of a database.
-    pub async fn create_with(
-        config: impl AsRef<Path>,
-        extracts: &[String],
-        options: &NewOptions,
-    ) -> Result<Vec<NewTable>> {
+    pub async fn create(config: impl AsRef<Path>, extracts: &[String], options: &NewOptions) -> Result<Vec<NewTable>> {
         let (config, extracts, options) = (config.as_ref().to_owned(), extracts.to_vec(), options.clone());
         runtime::run(move || async move { scaffold::create(&config, &extracts, &options).await }).await
     }
@@ -148,14 +137,9 @@ impl Pipeline {
 
     /// `pipetree query`: plans one read-only query over the tables, `_meta.pipeline_run_log` and `_meta.quarantine`.
     ///
-    /// With `as_of`, an scd2 table shows the versions that were valid then, and a timeline that snapshot.
-    pub async fn query(&self, sql: &str, as_of: Option<DateTime<Utc>>) -> Result<DataFrame> {
-        self.query_with(sql, &QueryOptions { as_of, ..QueryOptions::default() }).await
-    }
-
-    /// The same, with all of its options.
-    pub async fn query_with(&self, sql: &str, options: &QueryOptions) -> Result<DataFrame> {
-        let (project, sql, options) = (self.project.clone(), sql.to_owned(), options.clone());
+    /// Without options it shows them as they are now.
+    pub async fn query(&self, sql: &str, options: Option<&QueryOptions>) -> Result<DataFrame> {
+        let (project, sql, options) = (self.project.clone(), sql.to_owned(), options.cloned().unwrap_or_default());
         runtime::run(move || async move {
             let (query, resources) = (Query::parse(&sql)?, Resources::within(options.memory_limit)?);
             project.warehouse.check_reachable().await?;

@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use crate::Result;
 use crate::config::{TableConfig, TableName};
 
-/// The options of [`Pipeline::query_with`](crate::Pipeline::query_with).
+/// The options of [`Pipeline::query`](crate::Pipeline::query).
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct QueryOptions {

@@ -20,7 +20,7 @@ use crate::{Error, Result};
 use copies::{DatedPartitions, grouped};
 use keys::Key;
 
-/// What [`Pipeline::create_with`](crate::Pipeline::create_with) needs besides the extracts' names.
+/// What [`Pipeline::create`](crate::Pipeline::create) needs besides the extracts' names.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct NewOptions {

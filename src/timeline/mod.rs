@@ -65,45 +65,9 @@ pub struct TransformOptions {
 }
 
 impl TransformOptions {
-    /// The defaults.
+    /// The defaults. Set the fields that are to differ.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Sets [`timestamp_column`](Self::timestamp_column).
-    #[must_use]
-    pub fn with_timestamp_column(self, name: impl Into<String>) -> Self {
-        Self { timestamp_column: Some(name.into()), ..self }
-    }
-
-    /// Sets [`system_prefix`](Self::system_prefix).
-    #[must_use]
-    pub fn with_system_prefix(self, prefix: impl Into<String>) -> Self {
-        Self { system_prefix: Some(prefix.into()), ..self }
-    }
-
-    /// Sets [`replace`](Self::replace).
-    #[must_use]
-    pub fn with_replace(self, replace: bool) -> Self {
-        Self { replace, ..self }
-    }
-
-    /// Sets [`at`](Self::at).
-    #[must_use]
-    pub fn with_at(self, at: impl Into<Timestamp>) -> Self {
-        Self { at: Some(at.into()), ..self }
-    }
-
-    /// Sets [`from`](Self::from) and [`to`](Self::to). Both are inclusive.
-    #[must_use]
-    pub fn with_range(self, from: Option<Timestamp>, to: Option<Timestamp>) -> Self {
-        Self { from, to, ..self }
-    }
-
-    /// Sets [`memory_limit`](Self::memory_limit).
-    #[must_use]
-    pub fn with_memory_limit(self, bytes: u64) -> Self {
-        Self { memory_limit: Some(bytes), ..self }
     }
 }
 
