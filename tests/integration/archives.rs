@@ -1,0 +1,199 @@
+//! Zip archives, and folders that stand for columns.
+
+use crate::support::files::{ids, parquet, workbook, zip};
+use crate::support::{Project, SCD1, SNAPSHOT};
+
+#[test]
+fn an_archive_is_the_folder_of_its_members() {
+    let table = Project::with_system("type: csv, path: in.zip", SNAPSHOT);
+    let archive = zip(&[
+        ("export/a.csv", b"id,v\n1,a\n"),
+        ("export/b.CSV", b"v;id\nb;2\n"),
+        ("export/notes.pdf", b"%PDF"),
+        ("export/old/a.csv", b"id,v\n9,z\n"),
+        ("__MACOSX/export/._a.csv", b"\0\0"),
+    ]);
+    table.write("in.zip", &archive);
+    let run = table.apply(&[]).says(&["2 file(s) of another kind or in subfolders were not read"]).json();
+    assert_eq!(table.rows("id, v"), ["1 | a", "2 | b"]);
+    let hash = blake3::hash(&archive).to_string();
+    let recorded = serde_json::json!([{"path": "in.zip", "size": archive.len(), "blake3": hash}]);
+    assert_eq!(run["tables"][0]["source_files"], recorded);
+
+    table.write("in.zip", zip(&[("a.csv", b"id,v\n1,a\nx,b\n")]));
+    table.apply(&[]).fails(&["in.zip/a.csv: line 3"]);
+}
+
+#[test]
+fn a_path_may_name_members_and_an_archive_may_hold_any_type() {
+    let book = workbook(&[("Sheet1", "id\n1\n2\n3")]);
+    let members: [(&str, &[u8]); 5] = [
+        ("t.asc", b"id\n7\n"),
+        ("other.asc", b"x\n1\n"),
+        ("t.parquet", &parquet(vec![ids(2)])),
+        ("t.json", br#"{"id": 5}"#),
+        ("t.xlsx", &book),
+    ];
+    let wanted =
+        [("csv", "/{object}.asc", "7"), ("parquet", "", "1 2"), ("json", "", "5"), ("excel", "/*.xlsx", "1 2 3")];
+    for (kind, inside, rows) in wanted {
+        let table = Project::with_system(&format!("type: {kind}, path: 'in.zip{inside}'"), SCD1);
+        table.write("in.zip", zip(&members));
+        table.apply(&[]).ok();
+        assert_eq!(table.rows("id").join(" "), rows);
+    }
+    let table = Project::with_system("type: csv, path: in.zip", SCD1);
+    table.write("in.zip", zip(&members));
+    table.apply(&[]).fails(&["it has other.asc, t.asc", "name a member"]);
+}
+
+/// A short member has the same bytes in Deflate64, which Windows takes for large files, as in Deflate.
+#[test]
+fn a_member_may_be_packed_with_deflate64() {
+    let mut archive = zip(&[("a.csv", b"id,v\n1,a\n2,b\n")]);
+    let directory = archive.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
+    for method in [8, directory + 10] {
+        assert_eq!(archive[method], 8);
+        archive[method] = 9;
+    }
+    let table = Project::with_system("type: csv, path: in.zip", SCD1);
+    table.write("in.zip", archive);
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("id, v"), ["1 | a", "2 | b"]);
+}
+
+#[test]
+fn a_damaged_archive_is_never_a_short_extract() {
+    let table = Project::with_system("type: csv, path: in.zip", SNAPSHOT);
+    let whole = zip(&[("a.csv", b"id,v\n1,a\n2,b\n")]);
+    table.write("in.zip", &whole);
+    table.apply(&[]).ok();
+    let mut wrong_checksum = whole.clone();
+    let directory = whole.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
+    wrong_checksum[directory + 16] ^= 1;
+    table.unchanged_by(|| {
+        for damaged in [&whole[..whole.len() - 30], &wrong_checksum] {
+            table.write("in.zip", damaged);
+            table.apply(&[]).fails(&["in.zip", "damaged or cut off"]);
+        }
+    });
+}
+
+#[test]
+fn dated_archives_are_merged_once_and_an_archive_in_a_folder_is_not_read() {
+    let table = Project::with_system("type: csv, path: 'in/{date}.zip'", SNAPSHOT);
+    table.write("in/2025-03-01.zip", zip(&[("a.csv", b"id,v\n1,a\n"), ("b.csv", b"id,v\n2,a\n")]));
+    table.write("in/2025-03-02.zip", zip(&[("any name", b"id,v\n1,b\n2,a\n")]));
+    assert_eq!(table.apply(&[]).ok().each("updated"), ["0", "1"]);
+    assert!(!table.apply(&[]).ok().stdout.contains("has changed"));
+    table.write("in/2025-03-02.zip", zip(&[("any name", b"id,v\n1,c\n2,a\n")]));
+    table.apply(&[]).says(&["2025-03-02.zip has changed"]);
+
+    let folder = Project::with_system("type: csv, path: in", SCD1);
+    folder.write("in/a.csv", "id\n1\n");
+    folder.write("in/backup.zip", zip(&[("a.csv", b"id\n2\n")]));
+    folder.apply(&[]).counts(&[("rows_read", 1)]);
+}
+
+const BY_COUNTRY: &str = "business_key: [country, id], strategy: scd1, merge: { snapshot: true }";
+
+#[test]
+fn partition_folders_become_columns_of_every_type_of_file() {
+    let files = [
+        ("csv", b"id\n1\n".to_vec()),
+        ("json", br#"{"id": 1}"#.to_vec()),
+        ("parquet", parquet(vec![ids(1)])),
+        ("xlsx", workbook(&[("Sheet1", "id\n1")])),
+    ];
+    let folders = [
+        "country=DE/year=2025/month=01/day=2025-01-31",
+        "country=C%C3%B4te%2Fd/year=2026/month=12/day=2026-12-01",
+        "country=FR/year=__HIVE_DEFAULT_PARTITION__/month=10/day=2026-10-01",
+    ];
+    for (extension, bytes) in files {
+        let table =
+            Project::with_system(&format!("type: {}, path: in", extension.replace("xlsx", "excel")), BY_COUNTRY);
+        for folder in folders.iter().chain(&["_temporary/country=XX"]) {
+            table.write(&format!("in/{folder}/part-0.{extension}"), &bytes);
+        }
+        table.write("in/_SUCCESS", "");
+        table.apply(&[]).ok();
+        assert_eq!(table.types(), "id (bigint), country (string), year (bigint), month (string), day (date)");
+        assert_eq!(table.rows("country, year, month"), ["Côte/d | 2026 | 12", "DE | 2025 | 01", "FR | NULL | 10"]);
+        table.apply(&[]).counts(&[("unchanged", 3)]);
+
+        table.write(&format!("in/country=IT/year=soon/month=01/day=2025-01-01/part-0.{extension}"), &bytes);
+        table.apply(&[]).fails(&["year=soon", "column year"]);
+    }
+}
+
+#[test]
+fn a_folder_adds_no_column_if_it_holds_the_date_is_spelled_out_or_the_files_have_it() {
+    let table = Project::with_system("type: csv, path: 'in/kind=full/dt={date}'", BY_COUNTRY);
+    table.write("in/kind=full/dt=2025-03-01/country=DE/v=folder/a.csv", "id,V\n1,file\n");
+    table.apply(&[]).ok();
+    assert_eq!(table.types(), "id (bigint), V (string), country (string)");
+    assert_eq!(table.rows("v"), ["file"]);
+}
+
+#[test]
+fn a_table_that_lacks_a_folders_column_takes_it_once_it_is_pinned() {
+    let system = "type: csv, path: 'in/*/*.csv'";
+    for strategy in [SCD1, "strategy: replace"] {
+        let table = Project::with_system(system, strategy);
+        table.write("in/all/a.csv", "id\n1\n");
+        table.apply(&[]).ok();
+        std::fs::rename(table.path("in/all"), table.path("in/country=DE")).unwrap();
+        table.apply(&[]).counts(&[("updated", 0)]).says(&["`columns: { country: string }`"]);
+        assert_eq!(table.types(), "id (bigint)");
+        table.configure(system, &format!("{strategy}, columns: {{ country: string }}"));
+        table.apply(&[]).ok();
+        assert_eq!(table.rows("id, country"), ["1 | DE"]);
+    }
+}
+
+#[test]
+fn a_file_that_is_in_no_such_folder_has_null_for_it() {
+    for (kind, bytes) in [("csv", b"id\n1\n".to_vec()), ("parquet", parquet(vec![ids(1)]))] {
+        let table = Project::with_system(&format!("type: {kind}, path: 'in/*/*.{kind}'"), "strategy: replace");
+        table.write(&format!("in/all/a.{kind}"), &bytes);
+        table.write(&format!("in/country=DE/a.{kind}"), &bytes);
+        for _ in 0..2 {
+            table.apply(&[]).ok();
+            assert_eq!(table.rows("id, country"), ["1 | DE", "1 | NULL"]);
+        }
+    }
+}
+
+#[test]
+fn a_key_in_a_folders_name_is_held_for_a_quarantined_row() {
+    let tolerant = format!("{BY_COUNTRY}, source: {{ system: erp, on_bad_row: quarantine }}, max_quarantined_ratio: 1");
+    let table = Project::with_system("type: csv, path: in.zip", &tolerant);
+    for (german, french) in [("id,v\n1,1\n2,2\n", "id,v\n1,1\n2,2\n"), ("id,v\n1,x\n2,2\n", "id,v\n2,2\n")] {
+        table.write("in.zip", zip(&[("country=DE/a.csv", german.as_bytes()), ("country=FR/a.csv", french.as_bytes())]));
+        table.apply(&[]).ok();
+    }
+    assert_eq!(table.query("SELECT country, id FROM t WHERE _is_deleted"), ["FR | 1"]);
+}
+
+#[test]
+fn a_stray_member_is_never_the_extract() {
+    let table = Project::with_system("type: csv, path: in.zip", "strategy: replace");
+    table.write("in.zip", zip(&[("README", b"Hello\n"), ("a.csv", b"id\n1\n")]));
+    table.apply(&[]).counts(&[("rows_read", 1)]);
+    table.unchanged_by(|| {
+        for archive in [zip(&[("ERROR.log", b"failed\n")]), zip(&[("README", b"Hello\n"), ("data/a.csv", b"id\n1\n")])]
+        {
+            table.write("in.zip", archive);
+            table.apply(&[]).fails(&["has no csv file", "name a member"]);
+        }
+    });
+}
+
+#[test]
+fn a_subfolder_of_a_partition_is_left_out_with_a_note() {
+    let table = Project::with_system("type: csv, path: in", BY_COUNTRY);
+    table.write("in/country=DE/a.csv", "id\n1\n");
+    table.write("in/country=DE/late/more/b.csv", "id\n2\n");
+    table.apply(&[]).counts(&[("rows_read", 1)]).says(&["were not read: country=DE/late/more/b.csv"]);
+}

@@ -1,0 +1,87 @@
+//! Dated extracts.
+
+use crate::support::{Project, SNAPSHOT};
+
+const DATED: &str = "type: csv, path: \"in/{date}.csv\"";
+const VERSIONS: &str = "id, v, CAST(_valid_from AS DATE) AS f, CAST(_valid_to AS DATE) AS t";
+
+fn deliver(project: &Project, days: &[(&str, &str)]) {
+    days.iter().for_each(|(date, rows)| {
+        project.write(&format!("in/{date}.csv"), format!("id,v\n{}\n", rows.replace(' ', "\n")))
+    });
+}
+
+#[test]
+fn a_backfill_stops_at_a_bad_extract_and_goes_on_after_it() {
+    let table = Project::with_system(DATED, SNAPSHOT);
+    table.apply(&[]).fails(&["in/{date}.csv matches no file"]);
+    deliver(
+        &table,
+        &[
+            ("2025-01-01", "1,a 2,b 3,c"),
+            ("20250102", "1,a 2,b 3,c"),
+            ("2025-01-03T180000", "1,x"),
+            ("2025-01-04", "1,z 2,b 3,c"),
+        ],
+    );
+    table.run(&["plan"]).says(&["4 extract(s) are waiting; this is the plan for in/2025-01-01.csv"]);
+    assert_eq!(table.apply(&["--dry-run"]).fails(&[]).each("unchanged"), ["0", "3", "0"]);
+    let stopped = table.apply(&[]).fails(&["2 of 3", "--skip-extract 2025-01-03T18:00:00Z"]);
+    assert_eq!(stopped.each("status"), ["succeeded", "succeeded", "failed"]);
+    assert!(
+        stopped.each("_execution_id").is_sorted_by(|a, b| a < b)
+            && stopped.each("_execution_id")[0] == table.id(3).to_string()
+    );
+    assert_eq!(
+        table.apply(&["--skip-extract", "2025-01-03T18:00:00Z"]).ok().each("run_time"),
+        ["2025-01-04T00:00:00Z"]
+    );
+    table.unchanged_by(|| {
+        assert_eq!(table.apply(&[]).ok().each("notes"), ["[\"no new extract; the last is of 2025-01-04\"]"])
+    });
+    assert_eq!(
+        table.rows(VERSIONS),
+        [
+            "1 | a | 2025-01-01 | 2025-01-04",
+            "1 | z | 2025-01-04 | NULL",
+            "2 | b | 2025-01-01 | NULL",
+            "3 | c | 2025-01-01 | NULL"
+        ]
+    );
+    let then = |time| {
+        table.run(&["query", "SELECT v FROM t WHERE id = 1", "--as-of", time, "--format", "json"]).lines().concat()
+    };
+    assert_eq!(["2024-12-31", "2025-01-03T23:59:59", "2025-01-04"].map(then), ["", "a", "z"]);
+}
+
+#[test]
+fn late_and_corrected_extracts_are_noted_until_they_are_redone() {
+    let table = Project::with_system(DATED, SNAPSHOT);
+    deliver(&table, &[("2025-01-01", "1,a"), ("2025-01-03", "1,x"), ("2025-01-04", "1,d")]);
+    let summary = table.run(&["apply"]).ok().stdout;
+    let ids = table.query("SELECT min(_execution_id) || ' to ' || max(_execution_id) FROM _meta.pipeline_run_log");
+    assert!(summary.ends_with(&format!("Runs {}: 3 succeeded.\n", ids[0])), "{summary}");
+    deliver(&table, &[("2025-01-01", "1,a"), ("2025-01-02", "1,b"), ("2025-01-03", "1,c")]);
+    let noted = table.unchanged_by(|| {
+        table.apply(&[]).says(&["2025-01-02.csv is older", "2025-01-03.csv has changed", "--redo-from 2025-01-02"])
+    });
+    assert!(!noted.stdout.contains("2025-01-01.csv"));
+
+    std::fs::rename(table.path("in/2025-01-04.csv"), table.path("away")).unwrap();
+    table.unchanged_by(|| table.apply(&["--redo-from", "2025-01-02"]).fails(&["no longer there: 2025-01-04"]));
+    std::fs::rename(table.path("away"), table.path("in/2025-01-04.csv")).unwrap();
+    let redone = [
+        "1 | a | 2025-01-01 | 2025-01-02",
+        "1 | b | 2025-01-02 | 2025-01-03",
+        "1 | c | 2025-01-03 | 2025-01-04",
+        "1 | d | 2025-01-04 | NULL",
+    ];
+    for from in ["2025-01-02", "2025-01-01"] {
+        table.apply(&["--redo-from", from]).ok();
+        assert_eq!(table.rows(VERSIONS), redone);
+    }
+    assert!(!table.apply(&[]).ok().stdout.contains("--redo-from"));
+    table.run(&["vacuum", "--retain", "0s"]).ok();
+    table.apply(&["--redo-from", "2025-01-03"]).ok();
+    assert_eq!(table.rows(VERSIONS), redone);
+}

@@ -1,0 +1,62 @@
+//! The tests that need more than commands and rows, which are in `tests/stories`: odd bytes, the library, other programs,
+//! failing writes, and properties. They are one binary, because linking DataFusion is slow.
+//!
+//! Those marked as ignored are the slow tier. `docs/testing.md` says what goes where.
+
+mod archives;
+mod audit;
+mod backfill;
+mod checks;
+mod commands;
+mod config;
+mod csv;
+mod csv_properties;
+mod damage;
+mod damaged_data;
+mod databases;
+mod dialects;
+mod drift;
+mod durability;
+mod erase;
+mod erase_faults;
+mod erase_properties;
+mod erase_spellings;
+mod feed;
+mod feed_properties;
+mod follow;
+mod follow_properties;
+mod freshness;
+mod golden;
+mod guard;
+mod import;
+mod json;
+mod layers;
+mod library;
+mod memory;
+mod merge_properties;
+mod models;
+mod new;
+mod notifications;
+mod operators;
+mod output;
+mod past;
+mod pipeline;
+mod quarantine;
+mod queries;
+mod quirks;
+mod redo;
+mod released;
+mod replay;
+mod replay_past;
+mod rounds;
+mod s3_faults;
+mod source_time;
+#[path = "../support/mod.rs"]
+pub mod support;
+mod thresholds;
+mod timeline_properties;
+mod typed_sources;
+mod vacuum;
+mod vectors;
+mod verify;
+mod workbooks;

@@ -1,0 +1,10 @@
+//! The tests that need a server, a browser or a large download. `.ci/services` provides those, and runs them.
+
+mod browser;
+#[cfg(feature = "cluster")]
+mod cluster;
+mod other_tools;
+mod postgres;
+mod s3;
+#[path = "../support/mod.rs"]
+pub mod support;

@@ -1,0 +1,32 @@
+# An envelope gets the advice to set records and may not have its rows twice.
+system type: json, path: in.json
+table business_key: [id], strategy: scd1
+
+write in.json
+{"data": {"items": [{"id": 1}, {"id": 2}]}}
+---
+
+pipetree apply
+---
+bronze.t: failed
+  in.json is one object; if the rows are an array in it, set `records: data.items`
+Run <run 1>: 1 failed.
+error: bronze.t: SchemaError: in.json: the extract has no column `id`, which business_key names
+  help: did you mean `data`? If the extract calls it otherwise, map it with `rename:`.
+Nothing was written.
+exit code 1
+
+system type: json, path: in.json, records: data.items
+
+apply
+---
+run 2, bronze.t: rows_read 2, rows_written 2, inserted 2
+
+load
+{"data": {"items": [{"id": 1}], "items": [{"id": 2}]}}
+---
+run 3, bronze.t: failed
+error: bronze.t: SourceError: in.json has no array where `records` says: an object has `items` twice at line 1 column 40
+  help: check the delivery, and that `records` is the path to the rows, such as data.items
+Nothing was written.
+exit code 1
