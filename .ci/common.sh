@@ -26,3 +26,25 @@ from_debian() {
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes "${@:2}"
 }
+
+install_servers() {
+    from_conda weed seaweedfs=4.18
+    from_debian 'command -v curl' curl
+    from_debian 'ls /usr/lib/postgresql/*/bin/initdb' postgresql
+}
+
+install_browser() {
+    from_debian 'command -v chromium && command -v chromedriver' chromium chromium-driver
+}
+
+# Runs some tests of both tiers again in other ways, with cargo's flags in the array `features`: repeat_on WAYS NAME...
+repeat_on() {
+    local tests=(env PIPETREE_TEST_ON="$1" cargo test --locked "${features[@]}" --test integration --test stories --)
+    local known name
+    # A name that matches nothing would pass in silence.
+    known=$("${tests[@]}" --list 2> /dev/null)
+    for name in "${@:2}"; do
+        [[ $known == *"$name"* ]] || { echo "No test has $name in its name." >&2 && exit 1; }
+    done
+    "${tests[@]}" --include-ignored "${@:2}"
+}
