@@ -5,6 +5,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/pipetree
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
 # Most builds here are of a fresh copy of the source, where keeping incremental state only costs time.
 export CARGO_INCREMENTAL=0
+# Tests often wait for a disk, a server or a time-out, so more of them run at once than there are cores.
+export RUST_TEST_THREADS=$(($(nproc) + 2))
 mkdir -p "$cache"
 
 # Installs a program from conda-forge unless it is on the PATH: from_conda PROGRAM PACKAGE
@@ -37,12 +39,12 @@ install_browser() {
     from_debian 'command -v chromium && command -v chromedriver' chromium chromium-driver
 }
 
-# Runs some tests of both tiers again in other ways, with cargo's flags in the array `features`: repeat_on WAYS NAME...
+# Runs some tests of both tiers again in other ways, with cargo's flags in the array `flags`: repeat_on WAYS NAME...
 repeat_on() {
-    local tests=(env PIPETREE_TEST_ON="$1" cargo test --locked "${features[@]}" --test integration --test stories --)
+    local tests=(env PIPETREE_TEST_ON="$1" cargo test --locked "${flags[@]}" --)
     local known name
     # A name that matches nothing would pass in silence.
-    known=$("${tests[@]}" --list 2> /dev/null)
+    known=$("${tests[@]}" --list)
     for name in "${@:2}"; do
         [[ $known == *"$name"* ]] || { echo "No test has $name in its name." >&2 && exit 1; }
     done

@@ -137,6 +137,7 @@ fn a_first_load_names_the_few_values_that_keep_a_column_text() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_missing_share_far_above_the_usual_one_is_a_warning() {
     let warns = |earlier: &[usize], last: usize| {
         let table = Project::new(SNAPSHOT);

@@ -163,6 +163,7 @@ fn long(last_line: &[u8]) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_oddity_late_in_a_file_is_handled_like_an_early_one() {
     let table = Project::new("strategy: replace");
     for (line, kind) in [

@@ -9,6 +9,7 @@ fn sqlite_gives_new_its_primary_key() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn sqlite_has_three_days_of_changes_odd_names_and_queries() {
     three_days(&Database::sqlite(&[]));
     odd_names_and_queries(&Database::sqlite(&[]));

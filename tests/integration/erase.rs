@@ -62,6 +62,7 @@ fn a_key_stays_erased_through_a_redo_and_an_import() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_strategy_loses_rows_or_columns_and_takes_the_same_extract_again() {
     for (table, left) in [
         (SCD1, vec!["1 | b | Bonn", "42 | NULL | Rome"]),

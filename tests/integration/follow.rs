@@ -53,6 +53,7 @@ fn a_parent_whose_past_is_gone_is_an_error_whose_advice_works() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn after_the_init_of_a_parent_the_table_keeps_its_past_until_it_is_told_what_to_do() {
     for flags in [&["--init"][..], &["--redo-from", "2025-03-03"], &["--redo-from", "2025-03-04"]] {
         let project = with_dimension();

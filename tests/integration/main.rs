@@ -60,3 +60,7 @@ mod vacuum;
 mod vectors;
 mod verify;
 mod workbooks;
+
+/// The tests that call the library get the allocator of the command, which is quicker.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

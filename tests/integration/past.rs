@@ -8,6 +8,7 @@ fn after(project: &Project, run: &str, sql: &str, flags: &[&str]) -> Vec<String>
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_rows_alone_give_every_column_of_an_old_version_back() {
     let scd2 = format!("business_key: [id], strategy: scd2, surrogate_key: sk, unknown_member: true, {ANY_SNAPSHOT}");
     for table in [&scd2, "business_key: [id], strategy: scd2, merge: { sequence_by: [v] }", "strategy: append"] {

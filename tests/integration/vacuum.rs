@@ -6,6 +6,7 @@ use crate::support::faults::watched;
 use crate::support::{Project, SCD2, python};
 
 #[test]
+#[ignore = "slow"]
 fn a_long_history_is_checkpointed_compacted_and_still_plain_delta() {
     let project = Project::with_system("type: csv, path: \"in/{date}.csv\"", SCD2);
     (1..=23).for_each(|day| {

@@ -31,7 +31,7 @@ pub(crate) use once_compiled as regex;
 const FOLDER: &str = "tests/stories";
 
 /// In the slow tier each story also runs in these ways, with these names after its own.
-const OTHER_WAYS: [(&str, &str); 2] = [("on_32_cores", "cores"), ("spilling", "spill")];
+const OTHER_WAYS: [(&str, &str); 2] = [("on_32_cores", "cores"), ("spilling_with_vectors", "spill,vectors")];
 
 fn story_files(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
@@ -65,7 +65,11 @@ fn fill_in(text: &str, ways: Ways) -> Result<String, String> {
     let mut player = Player::new(ways);
     let mut outcomes = Vec::new();
     for step in &script.steps {
-        outcomes.push(player.play(step)?);
+        let outcome = player.play(step)?;
+        if outcome.has_failed && !step.may_fail() {
+            return Err(step.difference_to(&outcome));
+        }
+        outcomes.push(outcome);
     }
     Ok(script.filled_in(&outcomes))
 }

@@ -39,6 +39,8 @@ fn a_wrong_lost_or_doubled_row_fails() {
     assert_refused(&STORY.replace("| Lima |", "| Oslo |"), "-1 | Oslo");
     assert_refused(&STORY.replace(FIRST_ROW, ""), "+1 | Lima");
     assert_refused(&format!("{STORY}{FIRST_ROW}"), "-1 | Lima");
+    let exact = "query SELECT a.n, b.n FROM (SELECT CAST('12345678901234567890.123' AS DECIMAL(30, 3)) AS n) a, (SELECT 2 AS n) b";
+    assert_refused(&format!("{exact}\n---\n"), "+12345678901234567890.123 | 2");
 }
 
 fn a_step_that_expects_nothing_still_has_to_succeed_and_to_keep_its_promises() {
@@ -67,6 +69,10 @@ fn a_faulty_story_is_refused_with_its_line() {
     assert_refused("load\nid\n1\n", "1: no line `---`");
     assert_refused("apply\nquery SELECT 1\n---\n", "1: `apply` takes no input");
     assert_refused("table strategy: append\nunchanged bronze.t\n", "2: `unchanged bronze.t` must follow");
+    assert_refused("write in.csv\nid\n\napply\n---\n", "1: a line `---` must end this step before `apply`");
+    assert_refused("apply\n---\nqeury SELECT 1\n---\n", "3: there is no step `qeury`");
+    assert_refused("load\nid\n1\n---\napply\n---\nuntouched t\n", "5: there is no file in warehouse/t");
+    assert_refused("write pipeline.yaml\n---\nload\nid\n---\n", "3: `load` needs a system");
     assert_refused("pipetree diff t --run <run 1>\n---\n", "1: <run 1> has not been");
 }
 
@@ -76,6 +82,11 @@ fn filling_in_changes_only_what_is_wrongly_expected() {
     let asked = STORY.replace("Lima\n---\n", "Lima\n---\n?\n\n");
     let counts = "run 2, bronze.t: rows_read 1, rows_written 2, updated 1";
     assert_eq!(fill_in(&asked, Ways::default()).unwrap(), asked.replace('?', counts));
+
+    // The step below a `?` is no part of it, and a failure is filled in only where it is asked for.
+    assert_eq!(fill_in(&asked.replace("?\n\n", "?\n"), Ways::default()).unwrap(), asked.replace('?', counts));
+    assert!(fill_in("apply\n---\n", Ways::default()).unwrap_err().contains("let it expect `?`"));
+    assert!(fill_in("apply\n---\n?\n", Ways::default()).unwrap().ends_with("exit code 1\n"));
 }
 
 pub fn all() -> Vec<Trial> {

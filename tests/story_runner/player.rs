@@ -29,10 +29,13 @@ impl Player {
     /// An error is a fault that no expected lines can stand for. It begins with the number of the step's line.
     pub fn play(&mut self, step: &Step) -> Result<Outcome, String> {
         let at_line = |fault: String| format!("{}: {fault}", step.line);
-        let before: Vec<_> = step.promises.iter().map(|promise| self.state_for(promise)).collect();
+        let mut before = Vec::new();
+        for promise in &step.promises {
+            before.push(self.state_for(promise).map_err(at_line)?);
+        }
         let outcome = self.carry_out(step).map_err(at_line)?;
         for (promise, before) in step.promises.iter().zip(before) {
-            let after = self.state_for(promise);
+            let after = self.state_for(promise).map_err(at_line)?;
             if after != before {
                 return Err(at_line(format!("{promise:?} does not hold\nbefore: {before:#?}\nafter: {after:#?}")));
             }
@@ -40,13 +43,19 @@ impl Player {
         Ok(outcome)
     }
 
-    fn state_for(&self, promise: &Promise) -> Vec<String> {
+    fn state_for(&self, promise: &Promise) -> Result<Vec<String>, String> {
         let (Promise::Unchanged(table) | Promise::Untouched(table)) = promise;
-        let mut files = self.project.files(&format!("warehouse/{}", table.replace('.', "/")));
+        let mut files = self.files_in(&format!("warehouse/{}", table.replace('.', "/")))?;
         if matches!(promise, Promise::Unchanged(_)) {
             files.retain(|name| !name.contains("/_delta_log/"));
         }
-        [self.project.query(&format!("SELECT * FROM {table}")), files].concat()
+        Ok([self.project.query(&format!("SELECT * FROM {table}")), files].concat())
+    }
+
+    /// A check of a folder without files could not fail.
+    fn files_in(&self, folder: &str) -> Result<Vec<String>, String> {
+        let files = self.project.files(folder);
+        if files.is_empty() { Err(format!("there is no file in {folder} to look at")) } else { Ok(files) }
     }
 
     fn carry_out(&mut self, step: &Step) -> Result<Outcome, String> {
@@ -63,6 +72,10 @@ impl Player {
             Verb::Remove => self.project.remove_file(&step.arguments),
             Verb::Restart => *self = Self::new(self.project.ways),
             Verb::Gone => {
+                if step.arguments.is_empty() || step.arguments.starts_with(['"', '\'']) {
+                    return Err("`gone` takes a text without quotes".into());
+                }
+                self.files_in("warehouse")?;
                 let files = self.project.traces_of(&step.arguments);
                 if !files.is_empty() {
                     return Err(format!("`{}` is still in {}", step.arguments, files.join(", ")));
@@ -83,7 +96,13 @@ impl Player {
     /// The one file that the system reads.
     fn extract_name(&self) -> Result<String, String> {
         let path = regex!(r"path: ([\w.]+)(,|$)").captures(&self.system);
-        Ok(path.ok_or("`load` needs a system whose path is one file; use `write` and `apply`")?[1].to_owned())
+        match path {
+            // The story may have written a config of its own, which reads other files.
+            Some(path) if self.project.read("pipeline.yaml").contains(&format!("path: {}", &path[1])) => {
+                Ok(path[1].into())
+            }
+            _ => Err("`load` needs a system whose path is one file; use `write` and `apply`".into()),
+        }
     }
 
     /// The words of a command line, as a shell would split them.
@@ -119,8 +138,9 @@ impl Player {
             self.transcript.count_run(&done);
         }
         // The rows of a command come in any order, and as JSON they can be sorted like those of a query.
-        if done.code == Some(0) && done.stdout.starts_with('[') && words.iter().any(|word| word == "json") {
-            return Ok(self.transcript.of_rows(&done.json(), false));
+        let is_json = done.stdout.starts_with('[') && words.iter().any(|word| word == "json");
+        if done.code == Some(0) && is_json && words[0] != "query" {
+            return Ok(self.transcript.of_rows(&done.stdout, false));
         }
         Ok(self.transcript.of_command(&done))
     }
@@ -136,6 +156,6 @@ impl Player {
             // Standard output only has the same error again, as JSON.
             return Ok(self.transcript.of_command(&Output { stdout: String::new(), ..done }));
         }
-        Ok(self.transcript.of_rows(&done.json(), step.has_order()))
+        Ok(self.transcript.of_rows(&done.stdout, step.has_order()))
     }
 }

@@ -88,9 +88,13 @@ fn promise_of(line: &str) -> Option<Promise> {
     }
 }
 
-/// Whether the line after a rule belongs to what comes next, so that the step expects nothing.
-fn starts_something_new(line: &str) -> bool {
-    line.starts_with('#') || promise_of(line).is_some() || VERBS.iter().any(|(word, ..)| *word == first_word(line).0)
+fn is_step(line: &str) -> bool {
+    promise_of(line).is_some() || VERBS.iter().any(|(word, ..)| *word == first_word(line).0)
+}
+
+/// Whether a line belongs to what comes next, and so ends the expected ones.
+pub fn ends_expectation(line: &str) -> bool {
+    line.trim().is_empty() || line.starts_with('#') || is_step(line)
 }
 
 fn fits(expected: &[String], given: &[String]) -> bool {
@@ -161,6 +165,9 @@ impl Step {
             expected: Vec::new(),
             expected_at: line..line,
         };
+        if matches!(verb, Verb::Columns | Verb::Restart) && !arguments.is_empty() {
+            return Err(format!("{line}: `{word}` takes no arguments"));
+        }
         if !has_rule {
             // Its arguments may go on in lines that are indented.
             let mut end = line;
@@ -179,15 +186,20 @@ impl Step {
             return Err(format!("{line}: `{word}` takes no input, so its next line must be `{RULE}`"));
         }
         for input in &below[..input_lines] {
+            if is_step(input) {
+                return Err(format!("{line}: a line `{RULE}` must end this step before `{input}`"));
+            }
             step.input += input;
             step.input.push('\n');
         }
 
         let start = line + input_lines + 1;
-        // A column may have the name of a step, and data are always expected.
-        if step.gives_data() || !lines.get(start).is_some_and(|next| starts_something_new(next)) {
-            step.expected =
-                lines[start..].iter().take_while(|line| !line.trim().is_empty()).map(|line| (*line).into()).collect();
+        for expected in lines[start..].iter().take_while(|line| !ends_expectation(line)) {
+            // It would otherwise be taken for what this step gives, and an update would write over it.
+            if verb == Verb::Write || expected.trim_end() == RULE {
+                return Err(format!("{}: there is no step `{}`", start + 1, first_word(lines[start]).0));
+            }
+            step.expected.push((*expected).to_owned());
         }
         step.expected_at = start..start + step.expected.len();
         Ok(step)
@@ -214,6 +226,11 @@ impl Step {
         fits(&expected, &given) && (!outcome.has_failed || expected.last() == given.last())
     }
 
+    /// Whether an update may write a failure here: only if it is asked for, or if the step failed before.
+    pub fn may_fail(&self) -> bool {
+        self.expected.last().is_some_and(|last| last == "?" || last.starts_with("exit code "))
+    }
+
     /// A query's cells may be padded in any way, and its rows have an order only if it asks for one.
     fn comparable(&self, lines: &[String]) -> Vec<String> {
         if self.verb != Verb::Query {
@@ -238,9 +255,8 @@ impl Step {
     pub fn difference_to(&self, outcome: &Outcome) -> String {
         let [expected, given] = [&self.expected, &outcome.lines].map(|lines| self.comparable(lines).join("\n") + "\n");
         let difference = TextDiff::from_lines(&expected, &given).unified_diff().header("expected", "given").to_string();
-        format!(
-            "{}: this step gives something else\n{difference}If that is right, run with UPDATE_STORIES=1.",
-            self.line
-        )
+        let first = if outcome.has_failed && !self.may_fail() { "let it expect `?`, and " } else { "" };
+        let advice = format!("If that is right, {first}run with UPDATE_STORIES=1.");
+        format!("{}: this step gives something else\n{difference}{advice}", self.line)
     }
 }

@@ -2,10 +2,12 @@
 
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use regex::Captures;
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::regex;
-use crate::script::Outcome;
+use crate::script::{Outcome, ends_expectation};
 use crate::support::{Output, Project};
 
 pub struct Transcript {
@@ -133,28 +135,29 @@ impl Transcript {
         lines
     }
 
-    fn cell(&self, value: &Value) -> String {
-        let plain = match value {
-            Value::Null => return "NULL".into(),
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        };
+    fn cell(&self, json: &str) -> String {
+        if json == "null" {
+            return "NULL".into();
+        }
+        let plain: String = serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
         if let Some(name) = self.name_of(&plain) {
             return name;
         }
         // Text that could be taken for something else is written as JSON writes it.
-        let is_unclear = plain.is_empty() || plain.trim() != plain || plain == "NULL" || plain.starts_with("run ");
+        let is_unclear =
+            ends_expectation(&plain) || plain.trim() != plain || plain == "NULL" || plain.starts_with("run ");
         let needs_quotes = is_unclear || plain.starts_with('"') || plain.contains(|c: char| c == '|' || c.is_control());
         if needs_quotes { Value::from(plain).to_string().replace('|', r"\u007c") } else { plain }
     }
 
     /// A line of column names and one for each row. Unless they have an order, they are sorted as a reader would expect.
-    pub fn of_rows(&self, rows: &Value, has_order: bool) -> Outcome {
-        let rows: Vec<_> = rows.as_array().unwrap().iter().map(|row| row.as_object().unwrap()).collect();
+    pub fn of_rows(&self, json: &str, has_order: bool) -> Outcome {
+        let rows: Vec<Row> = serde_json::from_str(json).unwrap();
         let Some(first) = rows.first() else { return Outcome { lines: vec!["(no rows)".into()], has_failed: false } };
-        let mut table: Vec<Vec<String>> = vec![first.keys().map(|name| self.cell(&name.as_str().into())).collect()];
+        let mut table: Vec<Vec<String>> =
+            vec![first.0.iter().map(|(name, _)| self.cell(&Value::from(name.as_str()).to_string())).collect()];
         for row in rows {
-            table.push(row.values().map(|value| self.cell(value)).collect());
+            table.push(row.0.iter().map(|(_, value)| self.cell(value.get())).collect());
         }
         if !has_order {
             table[1..].sort_by_cached_key(|row| row.iter().map(|cell| sort_key(cell)).collect::<Vec<_>>());
@@ -172,6 +175,30 @@ impl Transcript {
             lines.push(padded.join(" | ").trim_end().to_owned());
         }
         Outcome { lines, has_failed: false }
+    }
+}
+
+/// A row as it was printed. A [`Value`] would round its decimals, and keep only one of two columns with the same name.
+struct Row(Vec<(String, Box<RawValue>)>);
+
+impl<'de> Deserialize<'de> for Row {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Row(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Row {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("a row")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some(member) = members.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
     }
 }
 

@@ -14,7 +14,7 @@ fn environment(name: &str, requirements: &str) -> PathBuf {
     if !python.exists() || std::fs::read_to_string(&installed).ok().as_ref() != Some(&wanted) {
         let made = Command::new("python3").args(["-m", "venv", "--clear"]).arg(&folder).output();
         Output::from(made.expect("these tests need python3, with its venv module")).ok();
-        let install = ["-m", "pip", "install", "--quiet", "--only-binary", ":all:", "-r", requirements];
+        let install = ["-m", "pip", "install", "--quiet", "--no-compile", "--only-binary", ":all:", "-r", requirements];
         Output::from(Command::new(&python).args(install).output().unwrap()).ok();
         std::fs::write(installed, wanted).unwrap();
     }
