@@ -12,6 +12,7 @@ mod transcript;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use clap::Parser;
 use libtest_mimic::{Arguments, Trial};
 
 use crate::player::Player;
@@ -32,6 +33,15 @@ const FOLDER: &str = "tests/stories";
 
 /// In the slow tier each story also runs in these ways, with these names after its own.
 const OTHER_WAYS: [(&str, &str); 2] = [("on_32_cores", "cores"), ("spilling_with_vectors", "spill,vectors")];
+
+/// Rust's own harness takes several filters, and `libtest_mimic` only one.
+#[derive(Parser)]
+#[group(skip)]
+struct CommandLine {
+    #[command(flatten)]
+    usual: Arguments,
+    more_filters: Vec<String>,
+}
 
 fn story_files(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
@@ -103,5 +113,12 @@ fn main() -> ExitCode {
             }
         }
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+
+    let CommandLine { mut usual, more_filters: mut filters } = CommandLine::parse();
+    if !filters.is_empty() {
+        filters.extend(usual.filter.take());
+        let is_named = |name: &str, filter: &String| if usual.exact { name == filter } else { name.contains(filter) };
+        trials.retain(|trial| filters.iter().any(|filter| is_named(trial.name(), filter)));
+    }
+    libtest_mimic::run(&usual, trials).exit_code()
 }
