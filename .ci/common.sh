@@ -26,7 +26,7 @@ from_debian() {
     local as_root=()
     [ "$(id -u)" = 0 ] || as_root=(sudo)
     "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes "${@:2}"
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${@:2}"
 }
 
 install_servers() {
@@ -36,7 +36,7 @@ install_servers() {
 }
 
 install_browser() {
-    from_debian 'command -v chromium && command -v chromedriver' chromium chromium-driver
+    from_debian 'command -v chromium && command -v chromedriver' chromium chromium-driver chromium-sandbox fonts-liberation
 }
 
 # Runs some tests of both tiers again in other ways, with cargo's flags in the array `flags`: repeat_on WAYS NAME...

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use crate::support::database::{Database, new_takes_the_primary_key, odd_names_and_queries, three_days};
-use crate::support::{Output, Project, SCD1, SNAPSHOT};
+use crate::support::{SCD1, SNAPSHOT};
 
 #[test]
 fn it_gives_new_its_primary_key() {
