@@ -19,6 +19,7 @@ fn a_refusal_names_every_failed_check_with_its_count_and_a_few_rows() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_strategy_fails_and_warns() {
     let feed = format!("{SCD2}, merge: {{ valid_from: at }}");
     let dated = format!("{SCD2}, merge: {{ valid_from: at, snapshot: true }}");

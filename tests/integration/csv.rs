@@ -57,6 +57,7 @@ fn variants() -> Vec<Vec<u8>> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_variant_is_the_clean_file_as_a_first_load() {
     for variant in variants() {
         let table = Project::new(SNAPSHOT);

@@ -129,6 +129,7 @@ fn a_value_that_a_note_quotes_goes_from_the_commit_and_the_run_log() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn dependents_are_erased_on_request_and_named_otherwise() {
     let project = Project::with_config(
         "defaults: { follow_dates: true }

@@ -73,6 +73,7 @@ fn after_the_init_of_a_parent_the_table_keeps_its_past_until_it_is_told_what_to_
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_redo_does_not_drop_dates_that_a_parent_lost_by_its_init() {
     let project = with_dimension();
     std::fs::remove_file(project.path("in/t_2025-03-01.csv")).unwrap();

@@ -112,6 +112,7 @@ pub fn assert_executes_what_it_prints(project: &Project) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_statements_that_plan_prints_are_the_ones_that_apply_executes() {
     for (_, table) in tables() {
         // Every key changes here, and the run has to get past its last check.

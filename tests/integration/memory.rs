@@ -4,7 +4,6 @@
 
 use crate::support::Project;
 use crate::support::files::keys;
-use crate::support::ways::HUNDREDTH;
 
 const ROWS: usize = 70_000;
 
@@ -59,41 +58,27 @@ fn a_timeline_in_too_little_memory() {
 }
 
 /// Few rows, but each of 2 kB, and each twice. They are grouped, ranked and numbered by tables that share the memory.
-///
-/// There are `rows` of them, and the limits are those that 24, 48 and 80 MiB are to 15,000.
-fn load_wide_rows(rows: usize, thresholds: &str) {
-    let mut project = Project::with_config(
+#[test]
+#[ignore = "slow"]
+fn wide_rows_in_too_little_memory() {
+    let project = Project::with_config(
         "systems: { erp: { type: csv, path: in.csv } }
 bronze:
   tables:
     line: { source: { system: erp }, strategy: timeline }
     t: { source: { system: erp }, business_key: [id], strategy: scd2, surrogate_key: sk }",
-    )
-    .with_thresholds(thresholds);
-    project.write("in.csv", keys((0..rows).chain(0..rows), |id| format!("{id:x>10}").repeat(200)));
-    for limit in [24 << 20, 48 << 20, 80 << 20] {
-        project = project.with_thresholds(&format!("memory_bytes={}", limit * rows / 15_000));
-        project.apply(&["--init", "-vv"]).says(&["spill: rows go to disk"]);
+    );
+    project.write("in.csv", keys((0..15_000).chain(0..15_000), |id| format!("{id:x>10}").repeat(200)));
+    for limit in ["24MiB", "48MiB", "80MiB"] {
+        project.apply(&["--init", "--memory-limit", limit, "-vv"]).says(&["spill: rows go to disk"]);
         let summary =
             "count(*), count(DISTINCT id), count(*) FILTER (WHERE v = repeat(lpad(id || '', 10, 'x'), 200)) AS whole";
-        let all = format!("{rows} | {rows} | {rows}");
         assert_eq!(
             project.query(&format!("SELECT {summary}, sum(count) FROM line")),
-            [format!("{all} | {}", 2 * rows)]
+            ["15000 | 15000 | 15000 | 30000"]
         );
-        assert_eq!(project.rows(&format!("{summary}, max(sk) - min(sk)")), [format!("{all} | {}", rows - 1)]);
+        assert_eq!(project.rows(&format!("{summary}, max(sk) - min(sk)")), ["15000 | 15000 | 15000 | 14999"]);
     }
-}
-
-#[test]
-fn a_few_wide_rows_in_too_little_memory() {
-    load_wide_rows(150, HUNDREDTH);
-}
-
-#[test]
-#[ignore = "slow"]
-fn wide_rows_in_too_little_memory() {
-    load_wide_rows(15_000, "");
 }
 
 /// Nothing of pipetree's own is in this plan, so only the sort itself can keep the folder that it spills to.

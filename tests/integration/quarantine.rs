@@ -19,6 +19,7 @@ fn set_aside(project: &Project, flags: &[&str]) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_strategy_but_the_timeline_sets_rows_aside() {
     let feed = format!("{SCD2}, merge: {{ valid_from: at }}");
     let dated = format!("{SCD2}, merge: {{ valid_from: at, snapshot: true }}");

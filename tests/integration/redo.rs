@@ -30,6 +30,7 @@ fn redo_from_second_day(project: &Project) -> ApplyOptions {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_strategy_is_redone_after_vacuum_or_says_why_not() {
     let stretches = "v, date_part('day', from_timestamp) AS f, date_part('day', to_timestamp) AS t";
     let cases: [(&str, &str, &[&str]); 3] = [

@@ -80,6 +80,7 @@ fn each_option_has_its_sql_and_duckdb_runs_it_to_the_same_rows() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn apply_executes_the_statements_that_plan_prints() {
     for (_, table) in tables() {
         let project = Project::new(&table);

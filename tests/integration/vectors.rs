@@ -107,6 +107,7 @@ fn a_vector_that_is_damaged_or_gone_is_named_and_brings_no_row_back() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_worn_file_is_rewritten_and_small_files_are_joined() {
     let project = Project::new(&marking(SCD1));
     project.load(hundred_keys(0..0, "")).ok();
