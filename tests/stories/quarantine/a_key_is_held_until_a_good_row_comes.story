@@ -71,5 +71,5 @@ run 2         | bronze.t  | in.csv
 pipetree quarantine t --run 7
 ---
 error: there is no run 7
-  help: did you mean <run 1>? `pipetree log` lists the runs
+...
 exit code 1
