@@ -39,6 +39,12 @@ install_browser() {
     from_debian 'command -v chromium && command -v chromedriver' chromium chromium-driver chromium-sandbox fonts-liberation
 }
 
+# Runs the example in the current folder up to the short extract that ends it: run_example BINARY
+run_example() {
+    PIPETREE=$1 examples/product/run > example.txt 2>&1
+    grep -q "3 of 4 active keys are missing" example.txt
+}
+
 # Runs some tests of both tiers again in other ways, with cargo's flags in the array `flags`: repeat_on WAYS NAME...
 repeat_on() {
     local tests=(env PIPETREE_TEST_ON="$1" cargo test --locked "${flags[@]}" --)

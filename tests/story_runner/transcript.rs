@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::regex;
 use crate::script::{Outcome, ends_expectation};
-use crate::support::{Output, Project};
+use crate::support::{Output, Project, id_at};
 
 pub struct Transcript {
     /// The id of each of the story's runs, or `None` if it has told none.
@@ -17,11 +17,6 @@ pub struct Transcript {
     began: DateTime<Utc>,
     folder: String,
     bucket: Option<String>,
-}
-
-/// The id that a run has if it starts at this time.
-fn id_at(time: DateTime<Utc>) -> i64 {
-    time.format("%y%m%d%H%M%S%3f").to_string().parse().unwrap()
 }
 
 impl Transcript {
@@ -62,14 +57,18 @@ impl Transcript {
         Some(format!("run {}{}", place + 1, if self.runs[place] == Some(id) { "" } else { "+" }))
     }
 
-    /// The lines that are not empty, without durations, ids, the clock's times and the project's place.
+    /// The lines that are not empty, without durations, ids, the clock's times and dates, and the project's place.
     fn steady_lines(&self, text: &str) -> Vec<String> {
         let mut text = regex!(r" \(\d+\.\d s\)").replace_all(text, "").replace(&self.folder, "");
         if let Some(bucket) = &self.bucket {
             text = text.replace(&format!(" --warehouse {bucket}"), "").replace(bucket, "warehouse");
         }
         let named = |found: &Captures| self.name_of(&found[0]).map_or(found[0].to_owned(), |name| format!("<{name}>"));
-        let text = regex!(r"\b\d{15}|\d{4}-\d\d-\d\dT[\d:.]+Z").replace_all(&text, named);
+        let mut text = regex!(r"\b\d{15}|\d{4}-\d\d-\d\dT[\d:.]+Z").replace_all(&text, named).into_owned();
+        // Midnight may have passed since the story began.
+        for now in [self.began, Utc::now()] {
+            text = text.replace(&(now + TimeDelta::days(1)).date_naive().to_string(), "<tomorrow>");
+        }
         text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect()
     }
 

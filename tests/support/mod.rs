@@ -13,6 +13,7 @@ pub mod ways;
 
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 
 pub use project::{Output, Project};
@@ -22,6 +23,11 @@ pub use python::{python, python_with_other_tools};
 pub const SCD1: &str = "business_key: [id], strategy: scd1";
 pub const SCD2: &str = "business_key: [id], strategy: scd2";
 pub const SNAPSHOT: &str = "business_key: [id], strategy: scd2, merge: { snapshot: true }";
+
+/// The id that a run has if it starts at this time.
+pub fn id_at(time: DateTime<Utc>) -> i64 {
+    time.format("%y%m%d%H%M%S%3f").to_string().parse().unwrap()
+}
 
 /// Compares with a golden file in `snapshots/`.
 #[track_caller]

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde_json::Value;
 
-use super::copy_folder;
 use super::ways::{Ways, service};
+use super::{copy_folder, id_at};
 
 pub struct Project {
     folder: tempfile::TempDir,
@@ -259,7 +259,7 @@ impl Project {
         let runs = self.runs.lock().unwrap().clone();
         lines(&rows, |value| {
             let time = value.as_str().and_then(|text| chrono::DateTime::parse_from_rfc3339(text).ok());
-            let id = time.map_or_else(|| cell(value), |time| time.format("%y%m%d%H%M%S%3f").to_string());
+            let id = time.map_or_else(|| cell(value), |time| id_at(time.to_utc()).to_string());
             runs.iter()
                 .position(|run| *run > 0 && run.to_string() == id)
                 .map_or_else(|| cell(value), |at| format!("r{}", at + 1))
