@@ -18,14 +18,22 @@ What several steps share. Each comparison is in parentheses, because DataFusion 
 {% endif %}
 {%- endmacro %}
 
-{# Row a has the higher sequence: column by column from the left, with NULL lowest. #}
-{% macro higher(a, b, columns) -%}
-{% set c = columns[0] %}
-{{ a }}.{{ c }} > {{ b }}.{{ c }}
-OR ({{ a }}.{{ c }} IS NOT NULL AND {{ b }}.{{ c }} IS NULL){% if columns | length > 1 %}
+{# What one part of a sequence is ordered by. A position in PostgreSQL's log is two hexadecimal numbers of up to eight digits. #}
+{% macro by_value(prefix, part) -%}
+{% set value = prefix ~ part.column %}
+{% if part.is_log_position %}upper(lpad(split_part({{ value }}, '/', 1), 8, '0') || lpad(split_part({{ value }}, '/', 2), 8, '0'))
+{%- else %}{{ value }}
+{%- endif %}
+{%- endmacro %}
+
+{# Row a has the higher sequence: part by part from the left, with NULL lowest. #}
+{% macro higher(a, b, order) -%}
+{% set c = order[0].column %}
+{{ by_value(a ~ ".", order[0]) }} > {{ by_value(b ~ ".", order[0]) }}
+OR ({{ a }}.{{ c }} IS NOT NULL AND {{ b }}.{{ c }} IS NULL){% if order | length > 1 %}
 
 OR (({{ a }}.{{ c }} IS NOT DISTINCT FROM {{ b }}.{{ c }}) AND (
-    {{ higher(a, b, columns[1:]) | indent(4) }}
+    {{ higher(a, b, order[1:]) | indent(4) }}
 )){% endif %}
 {%- endmacro %}
 
@@ -49,15 +57,27 @@ OR (({{ a }}.{{ c }} IS NOT DISTINCT FROM {{ b }}.{{ c }}) AND (
 batch.* REPLACE ({% for c in key %}coalesce(batch.{{ c }}, stored.{{ c }}) AS {{ c }}{{ ", " if not loop.last }}{% endfor %})
 {%- endmacro %}
 
-{# The window that puts a key's best row first. #}
-{% macro best_first(key, columns) -%}
+{# The window that puts a key's best row first: by the parts of its sequence, and then by these columns. #}
+{% macro best_first(key, order, columns) -%}
 (
     PARTITION BY {{ key | join(", ") }}
-{% for c in columns or key %}
-    {{ "ORDER BY" if loop.first else "   " }} {{ c }} DESC NULLS LAST{{ "," if not loop.last }}
+{% for c in (order + columns) or key %}
+    {{ "ORDER BY" if loop.first else "   " }} {{ c if c is string else by_value("", c) }} DESC NULLS LAST{{ "," if not loop.last }}
 {% endfor %}
     ROWS UNBOUNDED PRECEDING
 )
+{%- endmacro %}
+
+{# The row has its key's highest sequence, and is not the one that wins, nor a copy of that. #}
+{% macro loses_a_tie(key, order, columns) -%}
+{% if order %}
+rank() OVER {{ best_first(key, order, []) }} = 1
+AND {% endif %}rank() OVER {{ best_first(key, order, columns) }} > 1
+{%- endmacro %}
+
+{# A key's text without letter case, spaces and leading zeros. #}
+{% macro loosely(value) -%}
+ltrim(regexp_replace(lower({{ value }}), '\s', '', 'g'), '0')
 {%- endmacro %}
 
 {# The audit columns of a row that is new in the table. Those of validity follow where a table has them. #}

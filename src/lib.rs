@@ -45,6 +45,7 @@ mod compile;
 mod config;
 mod engine;
 mod error;
+mod message;
 mod model;
 mod pipeline;
 mod report;
@@ -69,9 +70,10 @@ pub use cli::main as command_line;
 pub use cli::wheel;
 pub use config::Selection;
 pub use error::{Error, ErrorKind, Result};
+pub use message::Message;
 pub use model::{
-    ChangeKind, CheckOutcome, Counts, Difference, HistoryFormat, HistoryTool, OnFailure, RowChange, SourceFile, Status,
-    TableRun, Warning,
+    ChangeKind, CheckOutcome, Counts, Difference, HistoryFormat, HistoryTool, OnFailure, Quote, RowChange, SourceFile,
+    Status, TableRun, Warning,
 };
 pub use pipeline::{LogOptions, Pipeline, QueryOptions, TableInfo, TableOutcome, cluster, export};
 pub use run::erase::EraseOptions;

@@ -61,6 +61,32 @@ pub fn same_names(some: &[String], others: &[String]) -> bool {
     some.len() == others.len() && some.iter().all(|name| has_name(others, name))
 }
 
+/// The words of a name in small letters, as in `customer_id` and `CustomerID`.
+pub fn words_of(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for character in name.chars() {
+        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(if character.is_alphanumeric() { character } else { ' ' });
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}
+
+/// Whether a column is named as those are that identify a row.
+pub fn is_id_name(name: &str) -> bool {
+    const ENGLISH: [&str; 18] = [
+        "paid", "valid", "void", "grid", "android", "liquid", "solid", "acid", "fluid", "hybrid", "rapid", "humid",
+        "said", "laid", "madrid", "david", "covid", "lipid",
+    ];
+    const SHORT_ENGLISH: [&str; 6] = ["aid", "bid", "kid", "lid", "mid", "did"];
+    let is_id = |word: &str| {
+        let is_english = ENGLISH.iter().any(|end| word.ends_with(end)) || SHORT_ENGLISH.contains(&word);
+        ["key", "sku"].contains(&word) || (word.ends_with("id") && !is_english)
+    };
+    words_of(name).iter().any(|word| is_id(word))
+}
+
 fn likeness(a: &str, b: &str) -> f64 {
     let (a, b) = (fold(&excerpt(a)), fold(&excerpt(b)));
     (strsim::normalized_damerau_levenshtein(&a, &b) + strsim::jaro_winkler(&a, &b)) / 2.0
@@ -73,6 +99,11 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .map(|other| (likeness(word, other), other))
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, other)| other)
+}
+
+/// The known word that `word` may be a slip or a variant of.
+pub fn near_miss<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    nearest(word, known).filter(|other| likeness(word, other) > 0.6)
 }
 
 /// "did you mean `x`?", or the choices if none is close.

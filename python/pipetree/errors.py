@@ -46,6 +46,10 @@ class SqlError(PipetreeError):
     """A query cannot be planned or run."""
 
 
+class LeftOutError(PipetreeError):
+    """A dated file has come late or has changed, and is not in the table. The newer dates have been merged."""
+
+
 class TableError(PipetreeError):
     """A stored table is absent, foreign or damaged, or the store refuses access."""
 

@@ -14,6 +14,8 @@ class NewTable:
     """The columns that are unique together, which make it an scd2 table. Without any it is a timeline."""
     open_settings: list[str]
     """The settings that the file does not settle. They must be chosen in the config before the first load."""
+    questions: list[str]
+    """For each of those, what is not known."""
     has_total: bool
     """Whether the file's last line looks like a total, and the config leaves it out."""
 

@@ -241,6 +241,7 @@ class Pipeline:
         memory_limit: Size | None = None,
         output: AnyPath | None = None,
         escape_formulas: bool = False,
+        exact: bool = False,
     ) -> Rows:
         """One read-only query. With `output` its rows stream into that file, and are fetched only if they are used."""
         if escape_formulas and output is None:
@@ -248,7 +249,7 @@ class Pipeline:
         keywords = dict(as_of=optional_text(as_of), after_run=after_run, memory_limit=optional_text(memory_limit))
         rows = Rows(self._native.query(sql, keywords), fetch=output is None)
         if output is not None:
-            rows.write(output, escape_formulas=escape_formulas)
+            rows.write(output, escape_formulas=escape_formulas, exact=exact)
         return rows
 
     def log(self, select: Names | None = None, *, limit: int | None = 20) -> Rows:

@@ -1,5 +1,6 @@
 """Results, in the form that every frame library takes."""
 
+import warnings
 from html import escape
 from typing import Protocol
 
@@ -38,9 +39,17 @@ class Rows:
         """The interface lets it pass over `requested_schema`. The caller then casts."""
         return self._rows.stream()
 
-    def write(self, path: AnyPath, *, escape_formulas: bool = False) -> None:
-        """Writes a .csv, .json, .parquet or .xlsx file, which appears whole or not at all."""
-        self._rows.write(local_path(path), escape_formulas)
+    def write(self, path: AnyPath, *, escape_formulas: bool = False, exact: bool = False) -> None:
+        """Writes a .csv, .json, .parquet or .xlsx file, which appears whole or not at all.
+
+        In CSV, text that a spreadsheet would run gets an apostrophe, unless `exact` is true.
+        """
+        if escape_formulas and exact:
+            raise TypeError("give `escape_formulas` or `exact`, not both")
+        escaped = self._rows.write(local_path(path), escape_formulas, exact)
+        if escaped > 0 and not escape_formulas:
+            said = f"{escaped} value(s) got an apostrophe, as a spreadsheet would run them"
+            warnings.warn(f"{said}; `exact=True` leaves them as they are", stacklevel=2)
 
     def _count_line(self) -> str:
         shown = f", of which these are the first {_SHOWN_ROWS}" if len(self) > _SHOWN_ROWS else ""

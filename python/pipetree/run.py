@@ -66,6 +66,8 @@ class TableRun:
     source_age_ms: int | None
     warnings: list[str]
     settings_sha256: str | None
+    quoted: list[dict[str, int | None]] | None
+    """Where the notes and the error message quote values, as the run log has it."""
 
     @property
     def failed(self) -> bool:

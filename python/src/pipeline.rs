@@ -43,7 +43,7 @@ impl Pipeline {
         for new in wait(py, pipetree::Pipeline::create(config, &files, &keywords.for_new()?))? {
             tables.push(json!({
                 "table": new.table, "rows": new.rows, "columns": new.columns, "key": new.key,
-                "open_settings": new.open_settings, "has_total": new.has_total,
+                "open_settings": new.open_settings, "questions": new.questions, "has_total": new.has_total,
             }));
         }
         Ok(json!(tables).to_string())

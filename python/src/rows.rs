@@ -110,8 +110,12 @@ impl Rows {
         Ok(wheel::cells(&self.first(py, count)?))
     }
 
-    fn write(&self, py: Python<'_>, path: PathBuf, escape_formulas: bool) -> PyResult<()> {
-        let formulas = if escape_formulas { Formulas::Escape } else { Formulas::Keep };
+    fn write(&self, py: Python<'_>, path: PathBuf, escape_formulas: bool, exact: bool) -> PyResult<usize> {
+        let formulas = match (escape_formulas, exact) {
+            (true, _) => Formulas::Escape,
+            (false, true) => Formulas::Keep,
+            (false, false) => Formulas::Defuse,
+        };
         let format = FileFormat::of(&path, formulas).map_err(raised)?;
         if escape_formulas && !matches!(format, FileFormat::Csv(_)) {
             let message = "escape_formulas is for CSV, and this file is not CSV\n  help: leave it out";

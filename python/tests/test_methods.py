@@ -91,6 +91,11 @@ def test_a_key_column_with_the_name_of_one_of_a_change_gets_a_prefix():
 def test_rows_are_written_to_files():
     pipeline().query("SELECT '=1' AS a", output="streamed.csv", escape_formulas=True)
     assert Path("streamed.csv").read_text() == "a\n'=1\n"
+    rows = pipeline().query("SELECT '=1' AS a")
+    with pytest.warns(UserWarning, match="1 value.* apostrophe"):
+        rows.write("safe.csv")
+    rows.write("exact.csv", exact=True)
+    assert [Path(name).read_text() for name in ["safe.csv", "exact.csv"]] == ["a\n'=1\n", "a\n=1\n"]
     pipeline().query("SELECT value FROM range(50000) ORDER BY value DESC").write("fetched.parquet")
     assert duckdb.sql("FROM 'fetched.parquet'").fetchall() == [(value,) for value in reversed(range(50000))]
 

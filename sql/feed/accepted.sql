@@ -12,7 +12,7 @@ WHERE NOT EXISTS (
 {% endif %}
             )
 {% if sequence %}
-            OR {{ higher("stored", "delivered", sequence) | indent(12) }}
+            OR {{ higher("stored", "delivered", order) | indent(12) }}
 {% endif %}
         )
 )

@@ -15,7 +15,7 @@ FROM (
             WHEN {{ keyless("batch", key) }} THEN 'missing'  -- The batch has no row for this active key.
 {% endif %}
 {% if "late" in outcomes %}
-            WHEN {{ higher("stored", "batch", sequence) | indent(16) }}
+            WHEN {{ higher("stored", "batch", order) | indent(16) }}
                 THEN 'late'
 {% endif %}
 {% if "delete" in outcomes %}

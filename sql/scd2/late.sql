@@ -4,5 +4,5 @@ FROM batch AS delivered
 WHERE EXISTS (
     SELECT 1 FROM target AS stored
     WHERE {{ same("stored", "delivered", key) | indent(8) }}
-        AND ({{ higher("stored", "delivered", sequence) | indent(12) }})
+        AND ({{ higher("stored", "delivered", order) | indent(12) }})
 )

@@ -4,9 +4,9 @@ SELECT
     stored._valid_from,
     row_number() OVER (
         PARTITION BY {{ listed("stored", key) }}
-        ORDER BY {% for c in sequence %}stored.{{ c }} NULLS FIRST, {% endfor %}stored._inserted_at, stored._valid_from
+        ORDER BY {% for part in order %}{{ by_value("stored.", part) }} NULLS FIRST, {% endfor %}stored._inserted_at, stored._valid_from
     ) AS _place,
-    ({{ higher("stored", "changes", sequence) | indent(8) }}
+    ({{ higher("stored", "changes", order) | indent(8) }}
     ) IS TRUE AS _is_later,
     NOT stored._is_deleted{% if tracked %} AND NOT (
         {{ differs("changes", "stored", tracked) | indent(8) }}

@@ -37,6 +37,9 @@ pub fn size(text: &str) -> Result<u64, String> {
 
 /// A bare number is days.
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    if text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "m") {
+        return Err("`m` may mean minutes or months; write it as in 3min or 3months");
+    }
     let days = || text.parse::<u32>().ok().map(|days| Duration::from_secs(u64::from(days) * 86_400));
     days().or_else(|| humantime::parse_duration(text).ok()).ok_or("write a time such as 7d, 12h or 0s")
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::output::{self, Results, unwritable};
 use super::rows::{RowFormat, Style};
-use crate::export::Formulas;
+use crate::export::{CsvLines, Formulas};
 use crate::text::{printable, some_of};
 use crate::{ChangeKind, Pipeline, Result, RowChange};
 
@@ -53,6 +53,7 @@ pub async fn diff(arguments: Diff, pipeline: &Pipeline) -> Result<bool> {
 struct Printer {
     format: RowFormat,
     formulas: Formulas,
+    lines: CsvLines,
     /// Each change has a run of its own.
     is_history: bool,
     count: usize,
@@ -73,22 +74,10 @@ fn shown(value: &Value) -> String {
     }
 }
 
-fn csv_line(fields: impl IntoIterator<Item = Option<String>>, formulas: Formulas) -> String {
-    let quote = |text: String| {
-        let text = formulas.apply(&text).into_owned();
-        if text.is_empty() || text.contains([',', '"', '\n', '\r']) {
-            format!("\"{}\"", text.replace('"', "\"\""))
-        } else {
-            text
-        }
-    };
-    fields.into_iter().map(|field| field.map(quote).unwrap_or_default()).collect::<Vec<_>>().join(",") + "\n"
-}
-
-fn csv_header<'a>(key: impl Iterator<Item = &'a str>, formulas: Formulas) -> String {
+fn csv_header<'a>(key: impl Iterator<Item = &'a str>, lines: &mut CsvLines) -> String {
     let names =
         ["_execution_id", "time", "change"].into_iter().chain(key).chain(["column", "old", "new", "source_files"]);
-    csv_line(names.map(|name| Some(name.to_owned())), formulas)
+    lines.line(names.map(|name| Some(name.to_owned())))
 }
 
 impl Printer {
@@ -96,6 +85,7 @@ impl Printer {
         Ok(Self {
             format: style.format,
             formulas: style.formulas()?,
+            lines: CsvLines::new(style.formulas()?),
             is_history,
             count: 0,
             first_time: None,
@@ -112,7 +102,7 @@ impl Printer {
         let text = match self.format {
             RowFormat::Json => format!("{}\n{}", if is_first { "[" } else { "," }, serde_json::json!(change)),
             RowFormat::Csv if is_first => {
-                csv_header(change.key.keys().map(String::as_str), self.formulas) + &self.csv(change)
+                csv_header(change.key.keys().map(String::as_str), &mut self.lines) + &self.csv(change)
             }
             RowFormat::Csv => self.csv(change),
             RowFormat::Table => self.text(change, is_first),
@@ -121,18 +111,16 @@ impl Printer {
     }
 
     /// One line for each column that changed.
-    fn csv(&self, change: &RowChange) -> String {
-        let line = |difference: [Option<String>; 3]| {
+    fn csv(&mut self, change: &RowChange) -> String {
+        let mut line = |difference: [Option<String>; 3]| {
             let cause = [
                 change.execution_id.map(|id| id.to_string()),
                 change.time.clone(),
                 Some(change.change.name().to_owned()),
             ];
             let files = Some(change.source_files.join(" ")).filter(|files| !files.is_empty());
-            csv_line(
-                cause.into_iter().chain(change.key.values().map(show_json)).chain(difference).chain([files]),
-                self.formulas,
-            )
+            self.lines
+                .line(cause.into_iter().chain(change.key.values().map(show_json)).chain(difference).chain([files]))
         };
         match &change.columns[..] {
             [] => line([None, None, None]),
@@ -174,10 +162,11 @@ impl Printer {
         let end = match (self.format, self.count) {
             (RowFormat::Json, 0) => "[]\n".to_owned(),
             (RowFormat::Json, _) => "\n]\n".to_owned(),
-            (RowFormat::Csv, 0) => csv_header(std::iter::empty(), self.formulas),
+            (RowFormat::Csv, 0) => csv_header(std::iter::empty(), &mut self.lines),
             (RowFormat::Table, 0) => format!("{if_none}\n"),
             _ => String::new(),
         };
+        super::rows::tell_of_apostrophes(self.lines.escaped, self.formulas);
         self.out.write_all(end.as_bytes()).and_then(|()| self.out.flush()).map(|()| true).map_err(unwritable)
     }
 }

@@ -36,7 +36,9 @@ pub async fn run(arguments: LogArguments, pipeline: &Pipeline) -> Result<bool> {
         RowFormat::Json => output::print(&format!("{:#}\n", serde_json::json!(records)))?,
         RowFormat::Csv => {
             let mut out = output::results();
-            export::csv(export::run_log_rows(&records)?.execute_stream().await?, &mut out, formulas).await?;
+            let escaped =
+                export::csv(export::run_log_rows(&records)?.execute_stream().await?, &mut out, formulas).await?;
+            super::rows::tell_of_apostrophes(escaped, formulas);
             out.flush().map_err(output::unwritable)?;
         }
         RowFormat::Table if records.is_empty() => output::print("There has been no run yet.\n")?,

@@ -26,21 +26,29 @@ pub async fn run(arguments: NewArguments, config: &Path, warehouse: Option<&str>
     let mut text = format!("Wrote {}:\n", config.display());
     let (warehouse, database) = (warehouse.map(str::to_owned), arguments.driver.zip(arguments.secret));
     let options = NewOptions { warehouse, header: arguments.header, database };
+    let mut questions = Vec::new();
     for table in Pipeline::create(config, &arguments.files, &options).await? {
-        let strategy = match table.key.is_empty() {
-            true => "no unique key was found, so it is a timeline".to_owned(),
-            false => format!("scd2 with the key {}", printable(&table.key.join(", "))),
+        let strategy = if table.open_settings.contains(&"business_key") {
+            "its key is left open".to_owned()
+        } else if table.key.is_empty() {
+            "no unique key was found, so it is a timeline".to_owned()
+        } else {
+            format!("scd2 with the key {}", printable(&table.key.join(", ")))
         };
         text += &format!("  {}: {} row(s), {} column(s); {strategy}\n", table.table, table.rows, table.columns.len());
         if table.has_total {
-            output::warn(&format!(
-                "{}: the last line looks like a total, so `skip_last_rows` leaves it out; check that",
-                table.table
-            ));
+            text += "    The file ends with a total or a trailer, which `skip_last_rows` leaves out.\n";
         }
-        for setting in table.open_settings {
-            output::warn(&format!("{}: the file does not settle `{setting}`; choose it in the config", table.table));
+        for (setting, question) in table.open_settings.iter().zip(&table.questions) {
+            questions.push(format!("{}: `{setting}` is left open: {}", table.table, question.replace('\n', "\n  ")));
         }
+    }
+    if !questions.is_empty() {
+        output::print(&format!("{text}It does not run until you have replaced each {} in it.\n", Pipeline::LEFT_OPEN))?;
+        for question in &questions {
+            output::fail(question);
+        }
+        return Ok(false);
     }
     let flag = match config == Path::new(Pipeline::DEFAULT_CONFIG) {
         true => String::new(),

@@ -30,9 +30,12 @@ pub struct Style {
     /// How to print the result
     #[arg(long, value_enum, default_value = "table")]
     pub format: RowFormat,
-    /// In CSV, put an apostrophe before text that a spreadsheet would take for a formula
+    /// In CSV, put an apostrophe before all text that begins like a formula, also before a phone number
     #[arg(long)]
     escape_formulas: bool,
+    /// In CSV, put no apostrophe before text that a spreadsheet would run
+    #[arg(long, conflicts_with = "escape_formulas")]
+    exact: bool,
 }
 
 impl Style {
@@ -43,11 +46,21 @@ impl Style {
 
     fn formulas_in(self, is_csv: bool) -> Result<Formulas> {
         match (self.escape_formulas, is_csv) {
-            (false, _) => Ok(Formulas::Keep),
+            (false, _) if self.exact => Ok(Formulas::Keep),
+            (false, _) => Ok(Formulas::Defuse),
             (true, true) => Ok(Formulas::Escape),
             (true, false) => Err(Error::config("--escape-formulas is for CSV, and this result is not CSV")
                 .with_help("add --format csv, or leave it out")),
         }
+    }
+}
+
+/// Says on standard error how many values are not as the table has them, unless that was asked for.
+pub fn tell_of_apostrophes(count: usize, formulas: Formulas) {
+    if count > 0 && formulas == Formulas::Defuse {
+        output::remark(&format!(
+            "{count} value(s) got an apostrophe, as a spreadsheet would run them; --exact leaves them as they are"
+        ));
     }
 }
 
@@ -64,13 +77,14 @@ impl Destination {
     pub async fn write(&self, rows: DataFrame) -> Result<bool> {
         if let Some(path) = &self.output {
             let is_csv = matches!(FileFormat::of(path, Formulas::Keep)?, FileFormat::Csv(_));
-            let format = FileFormat::of(path, self.style.formulas_in(is_csv)?)?;
-            return export::to_file(rows, path, format).await.map(|()| true);
+            let formulas = self.style.formulas_in(is_csv)?;
+            tell_of_apostrophes(export::to_file(rows, path, FileFormat::of(path, formulas)?).await?, formulas);
+            return Ok(true);
         }
         let formulas = self.style.formulas()?;
         let (mut batches, mut out) = (rows.execute_stream().await?, output::results());
         match self.style.format {
-            RowFormat::Csv => export::csv(batches, &mut out, formulas).await?,
+            RowFormat::Csv => tell_of_apostrophes(export::csv(batches, &mut out, formulas).await?, formulas),
             RowFormat::Json => export::json(batches, &mut out).await?,
             RowFormat::Table => {
                 let mut first = Vec::new();

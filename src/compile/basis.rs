@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::{Plan, StrategyCompiler, checks, compiler, erasure, scd2};
 use crate::clock::Time;
 use crate::config::{Merge, Rules};
-use crate::model::{Definition, DeliveredColumns, ErasedKeys, ErasureRule, Habits, HistoryFormat, State, Timestamp};
+use crate::model::{
+    Definition, DeliveredColumns, ErasedKeys, ErasureRule, Habits, HistoryFormat, Note, State, Timestamp, Warning,
+};
 use crate::text::{fold, same_name, same_names};
 use crate::types::{self, Column};
 use crate::{Error, Result};
@@ -39,7 +41,10 @@ pub struct Expectation {
     pub keys: Vec<String>,
     /// The columns that an extract without any, such as `[]`, is taken to have.
     pub usual: Vec<String>,
+    /// The table has audit columns, so the extract cannot have columns of their names.
     pub drops_audit_columns: bool,
+    /// The delivery is another tool's history, which need not have all columns of the extracts.
+    pub is_history: bool,
     pub habits: Habits,
     /// A row that cannot be read is set aside, and is no error.
     pub quarantines: bool,
@@ -64,6 +69,8 @@ pub struct LoadFacts<'a> {
     pub run_time: Time,
     /// The date of a dated extract.
     pub date: Option<Time>,
+    /// Stands for the database that the extract is from, if it is from one.
+    pub database: Option<&'a str>,
     /// The table as it was before the redo that this load is part of.
     pub former: Option<Definition<'a>>,
 }
@@ -115,12 +122,17 @@ impl<'a> Basis<'a> {
 
     /// What the table remembers, unless it starts anew.
     pub fn remembered(&self) -> Option<&'a State> {
-        self.present.filter(|_| !self.flags.init).map(|table| table.state)
+        self.present().map(|table| table.state)
     }
 
     /// The table whose rows and columns the load builds on.
     pub(super) fn table(&self) -> Option<Definition<'a>> {
         self.present.filter(|_| !self.flags.init && self.compiler().builds_on_stored_rows())
+    }
+
+    /// The table that the load's rows take the place of, or are merged into. Under `--init` there is none.
+    pub(super) fn present(&self) -> Option<Definition<'a>> {
+        self.present.filter(|_| !self.flags.init)
     }
 
     /// The highest surrogate key ever given, which outlives `--init`.
@@ -134,7 +146,7 @@ impl<'a> Basis<'a> {
         }
         let habits = self.remembered().map(|state| state.habits).unwrap_or_default();
         let quarantines = self.rules.checks.quarantines_unreadable;
-        let present = self.present.filter(|_| !self.flags.init).map(|table| types::names(table.columns));
+        let present = self.present().map(|table| types::names(table.columns));
         Ok(Expectation {
             habits,
             quarantines,
@@ -158,7 +170,9 @@ impl<'a> Basis<'a> {
             erasure::check_none_is_renamed(erased, self.rules, table.columns, delivered)?;
         }
         let stored = self.present.map_or(&[][..], |table| table.columns);
-        plan.notes.extend(erasure::note_on_key_turned_text(erased, stored, delivered));
+        if let Some(said) = erasure::note_on_key_turned_text(erased, stored, delivered) {
+            plan.notes.push(Note::warning(Warning::Erasure, said));
+        }
         plan.logic = facts.logic.map(str::to_owned);
         plan.builds_on_stored_rows = self.table().is_some();
         plan.explain_inputs();
@@ -189,6 +203,7 @@ impl<'a> Basis<'a> {
         state.last_extract = state.last_extract.max(facts.date);
         state.erasure_list = self.erased.map_or(state.erasure_list, |erased| erased.number);
         state.habits = facts.habits;
+        state.database = facts.database.map(str::to_owned).or(state.database);
         state.deletion_vectors = self.rules.deletion_vectors.unwrap_or(state.deletion_vectors);
         state
     }

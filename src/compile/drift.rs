@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use crate::config::{Rules, SchemaPolicy};
+use crate::message::{Message, message};
 use crate::model::DeliveredColumns;
-use crate::text::{fold, same_name, some_of, yaml_scalar};
-use crate::types::{Column, parse_type, type_name};
+use crate::text::{fold, has_name, same_name, some_of, yaml_scalar};
+use crate::types::{Column, pin_name, type_name};
 use crate::{Error, Result};
 
 #[derive(Debug, Default)]
@@ -16,6 +17,8 @@ pub struct Drift {
     pub absent: Vec<String>,
     /// Each difference, as it is noted.
     pub changes: Vec<String>,
+    /// The stored columns that `exclude_columns` has come to name with this delivery.
+    pub newly_excluded: Vec<String>,
 }
 
 /// `absent_before` are the stored columns that the previous delivery lacked.
@@ -33,7 +36,12 @@ pub fn compare(
                 .columns
                 .iter()
                 .find(|(name, data_type)| same_name(name, &old.name) && *data_type != old.data_type);
-            drift.changes.push(format!("removed: {}", old.name));
+            if !has_name(&rules.exclude_columns, &old.name) {
+                drift.changes.push(format!("removed: {}", old.name));
+            } else if !absent_before.contains(&old.name) {
+                drift.changes.push(format!("excluded: {} (its stored values stay)", old.name));
+                drift.newly_excluded.push(old.name.clone());
+            }
             drift.changes.extend(pinned.map(|(_, data_type)| retyped(old, data_type)));
             drift
                 .columns
@@ -47,9 +55,15 @@ pub fn compare(
         drift.columns.push(Column { name: old.name.clone(), ..new.clone() });
     }
     let added: Vec<_> = extract.columns.iter().filter(|column| delivered.contains_key(&fold(&column.name))).collect();
+    let mut gone = drift.absent.clone();
+    gone.retain(|name| !has_name(&rules.exclude_columns, name));
     match rules.schema_policy {
-        SchemaPolicy::Fail => refuse_any(&added, &drift.absent)?,
-        SchemaPolicy::Evolve => refuse_rename(rules, &added, &drift.absent, absent_before)?,
+        SchemaPolicy::Fail => refuse_any(&added, &gone)?,
+        SchemaPolicy::Evolve => {
+            gone.extend(extract.implied.iter().cloned());
+            gone.retain(|name| !absent_before.contains(name));
+            refuse_rename(rules, &added, &gone, extract)?;
+        }
         SchemaPolicy::Ignore => {}
     }
     drift
@@ -82,30 +96,31 @@ fn refuse_any(added: &[&Column], absent: &[String]) -> Result<()> {
 }
 
 /// A rename that is taken for a change would give every row a new version.
-fn refuse_rename(rules: &Rules, added: &[&Column], absent: &[String], absent_before: &[String]) -> Result<()> {
-    let excluded = |name: &String| rules.exclude_columns.iter().any(|other| same_name(other, name));
-    let gone: Vec<_> = absent.iter().filter(|name| !absent_before.contains(name) && !excluded(name)).collect();
-    let come: Vec<_> =
-        added.iter().filter(|column| !rules.columns.iter().any(|(name, _)| same_name(name, &column.name))).collect();
+fn refuse_rename(rules: &Rules, added: &[&Column], gone: &[String], extract: &DeliveredColumns) -> Result<()> {
+    let come: Vec<_> = added.iter().filter(|column| !rules.pins(&column.name)).collect();
     if gone.is_empty() || come.is_empty() {
         return Ok(());
     }
-    let pairs = come.iter().zip(&gone).map(|(new, old)| format!("{}: {}", yaml_scalar(&new.name), yaml_scalar(old)));
-    let pins = come.iter().map(|new| match type_name(&new.data_type) {
-        // A nested column can be pinned only as its JSON text.
-        name if parse_type(&name).is_none() => format!("{}: string", yaml_scalar(&new.name)),
-        name if name.contains(',') => format!("{}: \"{name}\"", yaml_scalar(&new.name)),
-        name => format!("{}: {name}", yaml_scalar(&new.name)),
-    });
+    let pair = |new: &str, old: &str| format!("{}: {}", yaml_scalar(new), yaml_scalar(old));
+    let pairs = match (&extract.likely_renames[..], &come[..], gone) {
+        ([], [new], [old]) => pair(&new.name, old),
+        ([], ..) => "NEW_NAME: OLD_NAME".to_owned(),
+        (likely, ..) => likely.iter().map(|(new, old)| pair(new, old)).collect::<Vec<_>>().join(", "),
+    };
+    let pins: Vec<_> =
+        come.iter().map(|new| format!("{}: {}", yaml_scalar(&new.name), pin_name(&new.data_type))).collect();
     let names: Vec<_> = come.iter().map(|column| column.name.as_str()).collect();
-    Err(Error::schema(format!(
-        "this looks like a rename: the extract no longer has {}, and now has {}",
-        some_of(&gone),
-        some_of(&names)
-    ))
-    .with_help(format!(
-        "if it is one, add `rename: {{ {} }}` to the table; to accept it as a new column, pin it: `columns: {{ {} }}`",
-        pairs.collect::<Vec<_>>().join(", "),
-        pins.collect::<Vec<_>>().join(", ")
-    )))
+
+    // If no name is known, the file may lack its header, and then these are the values of its first row.
+    let has_header = extract.columns.len() > added.len() + extract.implied.len();
+    let said = |text: String| if has_header { Message::from(text) } else { Message::value(text) };
+    let message = format!("this looks like a rename: the extract no longer has {}, and now has ", some_of(gone));
+    let help = message![
+        "if it is one, add `rename: { ",
+        said(pairs),
+        " }` to the table; to accept it as a new column, pin it: `columns: { ",
+        said(pins.join(", ")),
+        " }`"
+    ];
+    Err(Error::schema(message![message, said(some_of(&names))]).with_help(help).needing("rename"))
 }

@@ -5,6 +5,7 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Float64Type, Int64Type};
 use serde_json::{Map, Value};
 
+use crate::message::{Message, message};
 use crate::model::Counts;
 use crate::text::excerpt;
 use crate::types::show_value;
@@ -29,6 +30,12 @@ impl Measures {
             measures.extend(value.map(|value| (field.name().clone(), value)));
         }
         Ok(Self(measures))
+    }
+
+    /// Adds the one row of another step.
+    pub fn add(&mut self, row: &RecordBatch) -> Result<()> {
+        self.0.extend(Self::of(row)?.0);
+        Ok(())
     }
 
     /// A count that the plan does not have is 0.
@@ -64,7 +71,7 @@ impl Finding<'_> {
     }
 
     /// The rows as `2, 3, 4`, or as `(a, 1), (b, 2)` if they have several columns.
-    pub(super) fn examples(&self) -> String {
+    pub(super) fn examples(&self) -> Message {
         let mut shown = Vec::new();
         for row in 0..self.rows.num_rows().min(EXAMPLES - 1) {
             let show = |column| show_value(column, row).map_or_else(|| "NULL".into(), |value| excerpt(&value));
@@ -76,31 +83,32 @@ impl Finding<'_> {
         if self.rows.num_rows() >= EXAMPLES {
             shown.push("…".to_owned());
         }
-        shown.join(", ")
+        Message::value(shown.join(", "))
     }
 
     /// Each row on a line of its own, as `id = 1, _valid_from = 2025-03-01`.
-    pub fn lines(&self) -> Vec<String> {
+    pub fn lines(&self) -> Vec<Message> {
         let mut lines = Vec::new();
         for row in 0..self.rows.num_rows().min(EXAMPLES - 1) {
-            let mut cells = Vec::new();
+            let mut line = Message::default();
             for (field, column) in self.rows.schema_ref().fields().iter().zip(self.rows.columns()) {
                 let value = show_value(column, row).map_or_else(|| "NULL".into(), |value| excerpt(&value));
-                cells.push(format!("{} = {value}", field.name()));
+                let comma = if line.is_empty() { "" } else { ", " };
+                line = message![line, comma, field.name(), " = ", Message::value(value)];
             }
-            lines.push(cells.join(", "));
+            lines.push(line);
         }
-        lines.sort();
+        lines.sort_by_key(ToString::to_string);
         if self.rows.num_rows() >= EXAMPLES {
-            lines.push("and more".to_owned());
+            lines.push("and more".into());
         }
         lines
     }
 
     /// The rows as `id = 2, 3, 4`.
-    pub(super) fn keys(&self) -> String {
+    pub fn keys(&self) -> Message {
         let names = self.rows.schema_ref().fields().iter().map(|field| field.name().clone());
-        format!("{} = {}", as_tuple(names.collect()), self.examples())
+        message![as_tuple(names.collect()), " = ", self.examples()]
     }
 }
 

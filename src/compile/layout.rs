@@ -4,9 +4,10 @@ use super::erasure::Erasures;
 use super::plan::wrap_list;
 use super::{Plan, TargetShape, UnknownMove, drift};
 use crate::config::Rules;
-use crate::model::{Definition, DeliveredColumns};
+use crate::message::{Message, message};
+use crate::model::{Definition, DeliveredColumns, Note, Warning};
 use crate::syntax::Resolved;
-use crate::text::did_you_mean;
+use crate::text::{did_you_mean, near_miss, some_of};
 use crate::types::{self, Column, type_name};
 use crate::{Error, Result};
 
@@ -18,6 +19,9 @@ pub struct Layout {
     pub source: Vec<Column>,
     /// Source columns that this delivery lacks. They are NULL in `source`.
     pub absent: Vec<String>,
+    /// Those that are NULL because no row of a JSON file has their member. They are compared like any other.
+    pub implied: Vec<String>,
+    pub newly_excluded: Vec<String>,
     pub key: Vec<String>,
     pub sequence: Vec<String>,
     /// Each difference between the extract's columns and the table's.
@@ -38,7 +42,14 @@ impl Layout {
             return Ok(Self { source: delivered.columns.clone(), ..Self::default() });
         };
         let drift = drift::compare(rules, had, &table.state.absent_columns, delivered)?;
-        Ok(Self { source: drift.columns, absent: drift.absent, changes: drift.changes, ..Self::default() })
+        Ok(Self {
+            source: drift.columns,
+            absent: drift.absent,
+            implied: delivered.implied.clone(),
+            newly_excluded: drift.newly_excluded,
+            changes: drift.changes,
+            ..Self::default()
+        })
     }
 
     /// The source columns that this delivery has.
@@ -83,7 +94,15 @@ impl Layout {
 
         self.erasures.complete(plan);
         plan.next.state.set_undecided(&self.columns);
-        plan.next.state.absent_columns = self.absent;
+        plan.next.state.absent_columns = [self.absent, self.implied].concat();
+        if !self.newly_excluded.is_empty() {
+            let said = format!(
+                "exclude_columns: {} is no longer read, and the table still has the values that it has stored; \
+                 `pipetree erase --columns` takes them out of all its files",
+                some_of(&self.newly_excluded)
+            );
+            plan.notes.push(Note::warning(Warning::Exclusion, said));
+        }
         plan.source = self.source;
         plan.schema_changes = self.changes;
         let (columns, key, unknown_move) = (self.columns, self.key, self.unknown_move);
@@ -97,9 +116,12 @@ pub fn required(delivered: &DeliveredColumns, names: &[String], option: &str) ->
     for name in names {
         let Some(column) = types::find(&delivered.columns, name) else {
             let known = delivered.columns.iter().map(|column| &column.name).chain(&delivered.unread);
-            let guess = did_you_mean(name, known.map(String::as_str));
+            let known: Vec<_> = known.map(String::as_str).collect();
+            let guess = did_you_mean(name, known.iter().copied());
+            // If no name is like it, the file may lack its header, and then these are the values of its first row.
+            let guess = if near_miss(name, known).is_some() { guess.into() } else { Message::value(guess) };
             return Err(Error::schema(format!("the extract has no column `{name}`, which {option} names"))
-                .with_help(format!("{guess} If the extract calls it otherwise, map it with `rename:`.")));
+                .with_help(message![guess, " If the extract calls it otherwise, map it with `rename:`."]));
         };
         if column.data_type.is_nested() {
             return Err(Error::schema(format!("{option}: {name} is a {}", type_name(&column.data_type)))

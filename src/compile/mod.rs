@@ -26,6 +26,7 @@ mod unknown_member;
 pub use basis::{Basis, Expectation, LoadFacts, LoadFlags};
 pub use checks::{QUARANTINED, Rule};
 pub use finding::{EXAMPLES, Finding, Measures};
+pub use merge::{CONFLICTS, CORRECTIONS, LOOKALIKES, TIES};
 pub use plan::{COUNTS, NextVersion, Plan, Role, Step, TargetShape, Wording, script, sha256, split_off_logic};
 pub use reading::ReadPlan;
 pub use unknown_member::UnknownMove;

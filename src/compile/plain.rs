@@ -4,11 +4,13 @@ use super::checks::RowChecks;
 use super::reading::{DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
 use super::stamped::{self, Keys, TableContext};
 use super::templates::{Steps, template};
-use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, Role, StrategyCompiler, unknown_member};
-use crate::Result;
+use super::{Basis, Expectation, Finding, LoadFacts, Plan, ReadPlan, Role, StrategyCompiler, unknown_member};
 use crate::clock::Time;
+use crate::message::{Message, message};
 use crate::model::{Definition, Key, Split, audit_columns};
-use crate::types::Column;
+use crate::text::{excerpt, some_of};
+use crate::types::{self, Column};
+use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Plain {
@@ -17,6 +19,10 @@ pub enum Plain {
 }
 
 impl Plain {
+    fn refuses_empty(self, basis: &Basis<'_>) -> bool {
+        self == Self::Replace && basis.rules.deliveries.are_files && !basis.rules.deliveries.allows_empty
+    }
+
     fn brief(self, basis: &Basis<'_>, filter: Option<&str>) -> Vec<String> {
         let mut sentences = Vec::new();
         sentences.extend(filter.map(|condition| format!("Only the rows where {condition} are read.")));
@@ -25,12 +31,39 @@ impl Plain {
             Self::Append => "The delivered rows are added to the stored rows, which stay as they are.".into(),
         });
         sentences.push("Nothing is compared, so a row that comes twice is stored twice.".into());
+        if self.refuses_empty(basis) {
+            sentences.push("The run fails if the extract has no rows.".into());
+        }
         if basis.rules.unknown_member {
             sentences.push("A row with a NULL in its key is dropped.".into());
             sentences.push(unknown_member::BRIEF.into());
         }
         sentences
     }
+}
+
+/// A server that fails may still deliver a file, which is then its error page.
+fn check_shares_a_column(basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<()> {
+    let Some(table) = basis.present() else { return Ok(()) };
+    let (stored, delivered) = (stamped::source_columns(table), &facts.delivered.columns);
+    let shared = delivered.iter().filter(|column| types::find(&stored, &column.name).is_some()).count();
+    // An error in JSON may well have a `status` or a `message`, as the table has.
+    let fault = match shared {
+        0 => "it has none of",
+        _ if facts.delivered.is_one_object && shared * 2 <= stored.len() => "it is one object with few of",
+        _ => return Ok(()),
+    };
+    let names: Vec<_> = delivered.iter().map(|column| excerpt(&column.name)).collect();
+    Err(Error::schema(format!("{fault} the table's columns, {}", some_of(&types::names(&stored))))
+        .with_detail(message!["it has: ", Message::value(some_of(&names))])
+        .with_help(
+            "it may be an error page; have it delivered again, or replace the table with it by running with --init",
+        ))
+}
+
+fn empty_extract(finding: &Finding<'_>) -> Error {
+    Error::new(ErrorKind::SnapshotGuard, format!("{} has no rows, and would leave the table empty", finding.source))
+        .with_help("have it delivered again; if it may be empty, set `allow_empty: true` under `source`")
 }
 
 impl StrategyCompiler for Plain {
@@ -55,6 +88,9 @@ impl StrategyCompiler for Plain {
     }
 
     fn load(&self, basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {
+        if *self == Self::Replace && basis.rules.deliveries.are_files {
+            check_shares_a_column(basis, facts)?;
+        }
         let layout = stamped::layout(basis, facts, audit_columns::stamp())?;
         let filter = layout.filter(basis.rules)?;
         let mut context = TableContext::new(basis, &layout, filter.as_ref());
@@ -74,12 +110,14 @@ impl StrategyCompiler for Plain {
         steps.add(template!("plain/inserted"), Role::View)?;
         steps.add(template!("plain/counts"), Role::Staged)?;
         context.checks.add_guard(&mut steps)?;
+        if self.refuses_empty(basis) {
+            steps.add_check(template!("plain/empty_extract"), empty_extract)?;
+        }
         steps.add(template!("shared/result"), Role::Result)?;
 
         let mut plan = stamped::plan(basis, facts, &layout, steps, basis.rules.strategy.kind().name())?;
         plan.brief = self.brief(basis, filter.as_ref().map(|condition| condition.sql.as_str()));
         plan.foreign.extend(filter.filter(|condition| !condition.portable).map(|_| "source.where"));
-        plan.doubles_repeated_files = *self == Self::Append;
         context.checks.complete(&mut plan, &layout);
         layout.complete(&mut plan, basis.table());
         Ok(plan)

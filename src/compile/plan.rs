@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Finding, Rule, UnknownMove};
 use crate::config::RESULT;
-use crate::model::{OnFailure, RunValues, Split, State};
+use crate::model::{Note, OnFailure, RunValues, Split, State};
 use crate::syntax::{Query, comment};
 use crate::types::Column;
 use crate::{Error, Result};
@@ -47,6 +47,8 @@ pub enum Role {
         /// It is known to be 0 unless this column of `counts` is above 0, and is then not run.
         only_with: Option<&'static str>,
     },
+    /// No other step reads it. It runs only if the load asks for it, as most loads know that it has nothing to tell.
+    OnRequest,
     /// It lists the stored rows that break a rule, for `verify`.
     Invariant,
     /// It selects a few rows from `target`. The columns that decide are read first, and the others only for
@@ -148,9 +150,7 @@ pub struct Plan {
     /// Each difference between the extract's columns and the table's.
     pub schema_changes: Vec<String>,
     /// What a reader of the table should know of this plan, whatever its rows.
-    pub notes: Vec<String>,
-    /// Loading the same files twice stores their rows twice.
-    pub doubles_repeated_files: bool,
+    pub notes: Vec<Note>,
 }
 
 impl Plan {
@@ -174,7 +174,6 @@ impl Plan {
             sequel: None,
             schema_changes: Vec::new(),
             notes: Vec::new(),
-            doubles_repeated_files: false,
         }
     }
 
@@ -206,6 +205,10 @@ impl Plan {
             }
             false => format!("One commit makes the table `{RESULT}`."),
         });
+    }
+
+    pub fn step(&self, name: &str) -> Option<&Step> {
+        self.steps.iter().find(|step| step.name == name)
     }
 
     /// The table's own checks that are queries, in their order.

@@ -26,7 +26,10 @@ pub fn source_columns(table: Definition<'_>) -> Vec<Column> {
 pub fn expectation(basis: &Basis<'_>) -> Expectation {
     let stored = basis.table().map(source_columns).unwrap_or_default();
     let keys = basis.rules.business_key.clone();
-    let usual = if stored.is_empty() { [&keys, basis.rules.sequence_by()].concat() } else { types::names(&stored) };
+    let usual = match basis.present() {
+        Some(table) => types::names(&source_columns(table)),
+        None => [&keys, basis.rules.sequence_by()].concat(),
+    };
     Expectation { stored, keys, usual, drops_audit_columns: true, ..Expectation::default() }
 }
 

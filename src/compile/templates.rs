@@ -34,7 +34,8 @@ pub(super) use template;
 /// Every template can call the macros of this file.
 const MACROS: Template = template!("macros");
 const IMPORT: &str = "{% from 'macros' import same, differs, higher, has_sentinel, listed, keyless, \
-                      batch_with_either_key, best_first, new_stamp, instant, was_valid, execution_id_at, \
+                      batch_with_either_key, by_value, best_first, loses_a_tie, loosely, \
+                      new_stamp, instant, was_valid, execution_id_at, \
                       all_of, verdict, row_counts, erased_joins, is_erased, is_spared %}\n";
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {

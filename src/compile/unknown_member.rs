@@ -5,6 +5,7 @@ use datafusion::scalar::ScalarValue;
 
 use super::Finding;
 use super::plan::wrap_list;
+use crate::message::message;
 use crate::model::RunValues;
 use crate::types::{self, Column, type_name};
 use crate::{Error, Result};
@@ -91,6 +92,6 @@ pub const BRIEF: &str = "The table has one unknown member. A delivered row with 
 /// The wording of the check `sentinel_rows`.
 pub fn refusal(finding: &Finding<'_>) -> Error {
     let first = Finding { rows: &finding.rows.slice(0, 1), ..*finding };
-    Error::data(format!("{} has a row with the unknown member's key, {}", finding.source, first.keys()))
+    Error::data(message![finding.source, " has a row with the unknown member's key, ", first.keys()])
         .with_help("correct the extract, leave the row out with source.where, or remove `unknown_member`")
 }

@@ -1,6 +1,7 @@
 //! How a system's files are written: the settings of CSV, workbooks and JSON.
 
 use encoding_rs::Encoding;
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::node::Node;
@@ -30,6 +31,7 @@ parsed_text!(ThousandsMark(Option<char>), r#"",", ".", " " or "'""#, |text| {
     if text.is_empty() { Some(None) } else { text.parse().ok().filter(|mark| ".,' _".contains(*mark)).map(Some) }
 });
 parsed_text!(DateSpelling(DateFormat), r#"a format such as "%d/%m/%Y" or "%d/%m/%Y %H:%M:%S""#, DateFormat::new);
+parsed_text!(TrailerPattern(Regex), r#"a regular expression such as "^TRL""#, |text| Regex::new(text).ok());
 
 pub struct DecimalMark(char);
 
@@ -122,7 +124,9 @@ pub struct CsvOptions {
     /// The columns of a file that has no header line.
     pub header: Option<Vec<String>>,
     pub skip_rows: Option<usize>,
-    pub skip_last_rows: usize,
+    /// With `Some(0)`, the user has said that the last line is a row.
+    pub skip_last_rows: Option<usize>,
+    pub trailer: Option<Regex>,
     pub null_values: Option<Vec<String>>,
     /// Whether a quoted field can be NULL.
     pub quoted_nulls: bool,
@@ -140,7 +144,8 @@ impl Default for CsvOptions {
             encoding: None,
             header: None,
             skip_rows: None,
-            skip_last_rows: 0,
+            skip_last_rows: None,
+            trailer: None,
             null_values: None,
             quoted_nulls: true,
             numbers: None,
@@ -160,7 +165,8 @@ impl CsvOptions {
             encoding: keys.encoding.get().map(|encoding| encoding.0),
             header: Some(keys.header.names()).filter(|names| !names.is_empty()),
             skip_rows: keys.skip_rows.get().copied(),
-            skip_last_rows: keys.skip_last_rows.get().copied().unwrap_or(0),
+            skip_last_rows: keys.skip_last_rows.get().copied().or(keys.trailer.get().map(|_| 1)),
+            trailer: keys.trailer.get().map(|pattern| pattern.0.clone()),
             null_values: keys.null_values.get().map(|words| words.0.clone()),
             quoted_nulls: keys.quoted_nulls.get().copied().unwrap_or(true),
             numbers: number_style(keys),
@@ -170,6 +176,9 @@ impl CsvOptions {
         if matches!(options.header.as_deref(), Some([word]) if word == "true" || word == "false") {
             let help = "for a file without a header line write `header: [id, name]`; otherwise remove it";
             keys.header.forbid("`header` lists the names of the columns", help);
+        }
+        if options.skip_last_rows == Some(0) {
+            keys.trailer.forbid("`skip_last_rows: 0` says that there is no trailer", "remove one of the two");
         }
         let starts_delimiter =
             |sign: Option<u8>| sign.is_some() && sign == options.delimiter.map(|delimiter| delimiter.as_bytes()[0]);
@@ -181,6 +190,11 @@ impl CsvOptions {
             keys.escape.forbid("`escape` is the same as `delimiter` or `quote`", help);
         }
         options
+    }
+
+    /// Whether the file is a database's text dump, which writes NULL as `\N` and the empty string as nothing.
+    pub fn is_text_dump(&self) -> bool {
+        self.escape.is_some() && self.quote.is_none() && !self.lists_as_null(b"")
     }
 
     /// Whether `null_values` has this text.

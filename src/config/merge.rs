@@ -29,7 +29,7 @@ section! {
         snapshot_scope: ColumnNames,
         /// The greatest share of active keys that may be updated.
         max_changed_ratio: Ratio,
-        /// What to do when tied rows of one key differ.
+        /// What to do when tied rows of one key differ. It is fail by default in a logic table and a change feed.
         on_duplicates: OnDuplicates,
         /// scd2: the column whose date or time starts a version. Without snapshot, each row is an event of a change feed.
         valid_from: TimeColumn,
@@ -103,7 +103,7 @@ pub fn check_fit(keys: &MergeKeys, rules: &Rules) {
         );
     } else if is_audit_column(name) {
         keys.valid_from.forbid(
-            format!("`{name}` is an audit column, which is dropped from the source"),
+            format!("`{name}` is an audit column, which a source cannot have"),
             "give it another name with `rename:`",
         );
     }

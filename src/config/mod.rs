@@ -1,6 +1,7 @@
 //! YAML to checked types, in which options that do not fit together cannot be written. Knows nothing of data.
 
 mod checks;
+mod deliveries;
 mod formats;
 mod graph;
 mod load;
@@ -21,12 +22,13 @@ use std::sync::Arc;
 use arrow::datatypes::DataType;
 
 pub use checks::{Check, CheckTest, Checks, Freshness, RESULT};
+pub use deliveries::{DeliveryRules, OnChangedPast};
 pub use formats::{CsvOptions, Separator, SourceFormat};
 pub use load::json_schema;
 pub use notifications::{Notifications, Occasion};
 pub use recorded::RecordedTable;
 pub use select::Selection;
-pub use setting::secret;
+pub use setting::{LEFT_OPEN, secret};
 pub use system::{Database, S3Settings, Settings, System, SystemPath, is_endpoint};
 
 use self::table::is_folder_name;
@@ -34,6 +36,7 @@ use crate::Result;
 use crate::clock::Time;
 use crate::model::StrategyKind;
 use crate::syntax::{Condition, Query};
+use crate::text::same_name;
 
 /// A whole pipeline file.
 #[derive(Debug)]
@@ -113,6 +116,7 @@ pub struct Rules {
     /// `source.where`.
     pub filter: Option<Condition>,
     pub checks: Checks,
+    pub deliveries: DeliveryRules,
     /// `None` leaves the table as it is.
     pub deletion_vectors: Option<bool>,
 }
@@ -184,7 +188,9 @@ pub struct Snapshot {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum OnDuplicates {
+    /// It resolves them, unless the extract is several daily copies. No word of the config means this.
     #[default]
+    ResolveWithinCopy,
     Resolve,
     Fail,
 }
@@ -260,8 +266,28 @@ impl Rules {
             exclude_columns: Vec::new(),
             filter: None,
             checks: Checks::default(),
+            deliveries: DeliveryRules::default(),
             deletion_vectors: None,
         }
+    }
+
+    /// Whether each delivery adds to the earlier ones, and is not the source's whole state.
+    pub fn accumulates(&self) -> bool {
+        matches!(self.strategy, Strategy::Append) || self.strategy.merge().is_some_and(Merge::is_feed)
+    }
+
+    /// Whether a row that comes again would be in the table twice.
+    pub fn takes_rows_again(&self) -> bool {
+        matches!(self.strategy, Strategy::Append)
+    }
+
+    /// Whether it passes over what it has loaded before.
+    pub fn remembers_files(&self) -> bool {
+        self.accumulates() && !self.deliveries.appends_repeats
+    }
+
+    pub fn pins(&self, column: &str) -> bool {
+        self.columns.iter().any(|(name, _)| same_name(name, column))
     }
 
     pub fn sequence_by(&self) -> &[String] {

@@ -34,7 +34,7 @@ impl Spot {
     }
 
     pub fn refuse(&self, message: impl Into<String>, help: impl Into<String>) {
-        self.report(Error::config(message).with_help(help));
+        self.report(Error::config(message.into()).with_help(help.into()));
     }
 
     pub fn report(&self, error: Error) {

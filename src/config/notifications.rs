@@ -17,6 +17,8 @@ section! {
         webhook: OrSecret<WebhookUrl>,
         /// A program and its arguments, which gets the same JSON on standard input. No shell is used.
         command: Texts,
+        /// Also send the keys and values that messages quote. By default only their wording is sent.
+        values: bool,
     }
 }
 
@@ -71,6 +73,7 @@ pub struct Notifications {
     pub webhook: Option<Result<Url>>,
     /// It is empty if there is none.
     pub command: Vec<String>,
+    pub has_values: bool,
 }
 
 /// A webhook's URL is all that it takes to post there, so it is never shown.
@@ -102,5 +105,6 @@ pub fn read(node: &Node<'_>) -> Notifications {
         when: keys.when.value.map_or_else(|| vec![Occasion::Failure], |occasions| occasions.0),
         webhook: webhook.or_else(|| node.spot.unset_secret().map(Err)),
         command: keys.command.value.unwrap_or_default().0,
+        has_values: keys.values.value.unwrap_or(false),
     }
 }

@@ -16,7 +16,7 @@ use super::table::{self, Surroundings, TableKeys};
 use super::{Input, SchemaPolicy, System, TableConfig, TableName, yaml};
 use crate::{Error, Result};
 
-/// A secret stands in it by its name, and a database's `uri` not at all.
+/// A secret stands in it by its name, and a database's `uri` and `options` not at all.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct RecordedTable {
     /// The table's one system, if it has any.
@@ -80,6 +80,9 @@ impl RecordedTable {
             let mut keys = keys.clone();
             if let Some(uri) = keys.get_mut("uri") {
                 *uri = "not recorded".into();
+            }
+            if let Some(keys) = keys.as_mapping_mut() {
+                keys.remove("options");
             }
             recorded.systems.insert(system.name.clone(), keys);
         }

@@ -10,6 +10,9 @@ use crate::syntax::Condition;
 use crate::text::{did_you_mean, excerpt, same_name};
 use crate::types::MAX_COLUMNS;
 
+/// What `pipetree new` writes for a value that only the user can know.
+pub const LEFT_OPEN: &str = "<choose>";
+
 pub trait Setting: Sized {
     /// `None` if the value is wrong, which is then recorded.
     fn read(node: &Node<'_>) -> Option<Self>;
@@ -33,7 +36,12 @@ impl<T: Setting> Entry<T> {
         if let Some(example) = example.filter(|_| node.is_none() && is_section) {
             section.spot.refuse(format!("`{key}` is missing"), format!("add `{key}: {example}`"));
         }
-        Self { value: node.as_ref().and_then(T::read), is_given: node.is_some(), spot: section.spot.child(key) }
+        let spot = section.spot.child(key);
+        if node.as_ref().is_some_and(|node| node.value.as_str() == Some(LEFT_OPEN)) {
+            spot.refuse("this is still to be chosen", format!("replace {LEFT_OPEN}, as the comment above it says"));
+            return Self { value: None, is_given: true, spot };
+        }
+        Self { value: node.as_ref().and_then(T::read), is_given: node.is_some(), spot }
     }
 }
 

@@ -1,9 +1,13 @@
 //! A system: where extracts are and how they are written.
 
+use globset::{GlobBuilder, GlobSet};
+
 use super::formats::{
     CsvOptions, DateSpelling, DecimalMark, Delimiter, EncodingLabel, Escape, Quote, SourceFormat, ThousandsMark,
+    TrailerPattern,
 };
-use super::setting::{ColumnNames, OrSecret, Texts, Word, parsed_text, section};
+use super::node::Node;
+use super::setting::{ByName, ColumnNames, OrSecret, Setting, Texts, Word, parsed_text, section};
 use crate::Result;
 
 section! {
@@ -12,6 +16,8 @@ section! {
         r#type: OrSecret<SystemType> = "csv",
         /// A file, folder, glob or s3:// URL. May hold {object} and {date}. All types but database and frame need it.
         path: OrSecret<PathPattern>,
+        /// Globs of files to pass over, such as "* (1).csv".
+        ignore_files: Globs,
         /// The region of the bucket in path, in place of AWS_REGION.
         region: OrSecret<Region>,
         /// The URL of the store that has the bucket in path, in place of AWS_ENDPOINT_URL.
@@ -28,8 +34,10 @@ section! {
         header: ColumnNames,
         /// csv, excel: the number of lines above the header.
         skip_rows: OrSecret<usize>,
-        /// csv, excel: the number of trailer or total lines at the end of each file.
+        /// csv, excel: the number of trailer or total lines at the end of each file. With 0, the last line is a row.
         skip_last_rows: OrSecret<usize>,
+        /// csv, excel: a regular expression for the trailer, such as "^TRL". A file without such a line is cut off.
+        trailer: OrSecret<TrailerPattern>,
         /// csv, excel: the words that mean NULL, in all columns.
         null_values: OrSecret<Texts>,
         /// csv: with false, a quoted field is never NULL.
@@ -38,13 +46,13 @@ section! {
         decimal: OrSecret<DecimalMark>,
         /// csv: the mark between groups of digits.
         thousands: OrSecret<ThousandsMark>,
-        /// csv: how dates are written, such as %d/%m/%Y.
+        /// csv, excel: how dates are written, such as %d/%m/%Y.
         date_format: OrSecret<DateSpelling>,
-        /// csv: how times are written, such as %d/%m/%Y %H:%M.
+        /// csv, excel: how times are written, such as %d/%m/%Y %H:%M.
         timestamp_format: OrSecret<DateSpelling>,
         /// csv: fill rows that end early with NULL.
         allow_short_rows: OrSecret<bool>,
-        /// excel: the sheet's name. May hold {object}.
+        /// excel: the sheet's name, or a glob for several. May hold {object}.
         sheet: String,
         /// json: the path to the array of rows inside an envelope, such as data.items.
         records: String,
@@ -52,6 +60,8 @@ section! {
         driver: OrSecret<String>,
         /// database: where it is, in the driver's spelling. Write it as { secret: NAME }.
         uri: OrSecret<String>,
+        /// database: PostgreSQL's settings, SQLite's pragmas or another driver's options, in place of pipetree's own.
+        options: ByName<OrSecret<String>>,
     }
 }
 
@@ -82,11 +92,12 @@ impl SystemType {
     fn takes(self, key: &str) -> bool {
         match key {
             "type" => true,
-            "path" | "region" | "endpoint" => !matches!(self, Self::Database | Self::Frame),
-            "driver" | "uri" => self == Self::Database,
+            "path" | "ignore_files" | "region" | "endpoint" => !matches!(self, Self::Database | Self::Frame),
+            "driver" | "uri" | "options" => self == Self::Database,
             "sheet" => self == Self::Excel,
             "records" => self == Self::Json,
-            "header" | "skip_rows" | "skip_last_rows" | "null_values" => matches!(self, Self::Csv | Self::Excel),
+            "header" | "skip_rows" | "skip_last_rows" | "trailer" | "null_values" | "date_format"
+            | "timestamp_format" => matches!(self, Self::Csv | Self::Excel),
             _ => self == Self::Csv,
         }
     }
@@ -102,6 +113,24 @@ parsed_text!(Region(String), "a region such as eu-central-1", |text| {
 parsed_text!(Endpoint(String), "a URL such as https://s3.example.com:9000", |text| {
     is_endpoint(text).then(|| text.to_owned())
 });
+
+/// A list of globs, in which `*` also matches a slash.
+pub struct Globs(GlobSet);
+
+impl Setting for Globs {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        let texts = Texts::read(node)?.0;
+        let globs = texts.iter().map(|text| GlobBuilder::new(text).backslash_escape(false).build());
+        match globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new) {
+            Ok(set) => Some(Self(set)),
+            Err(_) => node.expected(r#"globs such as ["*.bak"], with each [ and { closed"#),
+        }
+    }
+
+    fn schema() -> serde_json::Value {
+        Texts::schema()
+    }
+}
 
 #[derive(Debug)]
 pub struct System {
@@ -128,6 +157,8 @@ pub struct Database {
     pub driver: String,
     /// It may hold a password, so it is never printed or stored.
     pub uri: String,
+    /// Each with its name. They may be secrets too.
+    pub options: Vec<(String, String)>,
 }
 
 impl std::fmt::Debug for Database {
@@ -137,12 +168,14 @@ impl std::fmt::Debug for Database {
 }
 
 /// A system's `path`.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct SystemPath {
     pub pattern: String,
     /// The name of the secret that it came from. Such a path is never printed or stored.
     pub secret: Option<String>,
     pub s3: S3Settings,
+    /// `ignore_files`.
+    pub ignored: GlobSet,
 }
 
 /// Where a system's bucket is, if the `AWS_*` variables are for another one.
@@ -245,7 +278,12 @@ fn settings(keys: &SystemKeys) -> Option<Settings> {
         SystemType::Delta => SourceFormat::Delta,
         SystemType::Frame => return Some(Settings::Frame),
         SystemType::Database => {
+            let mut options = Vec::new();
+            for (name, entry) in keys.options.value.iter().flat_map(|all| &all.0) {
+                options.push((name.clone(), entry.get()?.clone()));
+            }
             return Some(Settings::Database(Database {
+                options,
                 driver: keys.driver.get()?.clone(),
                 uri: keys.uri.get()?.clone(),
             }));
@@ -256,6 +294,7 @@ fn settings(keys: &SystemKeys) -> Option<Settings> {
         endpoint: keys.endpoint.get().map(|endpoint| endpoint.0.clone()),
         is_secret: keys.region.secret().is_some() || keys.endpoint.secret().is_some(),
     };
-    let place = SystemPath { pattern: keys.path.get()?.0.clone(), secret: keys.path.secret().cloned(), s3 };
+    let ignored = keys.ignore_files.value.as_ref().map(|globs| globs.0.clone()).unwrap_or_default();
+    let place = SystemPath { pattern: keys.path.get()?.0.clone(), secret: keys.path.secret().cloned(), s3, ignored };
     Some(Settings::Files(format, place))
 }

@@ -8,13 +8,14 @@ use arrow::datatypes::DataType;
 use serde_json::{Value, json};
 
 use super::checks::{self, CheckKeys, Checks, FreshnessKeys, OnBadRow};
+use super::deliveries::{self, DeliveryRules, OnChangedPast};
 use super::merge::{self, MergeKeys};
 use super::node::{Node, Spot};
 use super::recorded::SqlFiles;
 use super::setting::{ByName, ColumnNames, Entry, Ratio, Setting, Texts, Word, parsed_text, section};
 use super::{
-    Input, Rules, Scd1Deletes, Scd2Deletes, SchemaPolicy, SourceObject, Strategy, System, TableConfig, TableName,
-    TimelineOptions,
+    Input, OnDuplicates, Rules, Scd1Deletes, Scd2Deletes, SchemaPolicy, SourceObject, Strategy, System, TableConfig,
+    TableName, TimelineOptions,
 };
 use crate::model::StrategyKind;
 use crate::model::audit_columns::is_audit_column;
@@ -79,6 +80,12 @@ section! {
         r#where: Condition,
         /// What to do with a row that has a value of the wrong type, or a wrong number of fields.
         on_bad_row: OnBadRow,
+        /// What to do with a dated file that comes late or has changed; fail by default.
+        on_changed_past: OnChangedPast,
+        /// replace: accept a file without rows, which empties the table.
+        allow_empty: bool,
+        /// append and change feeds: load every delivery, also one that has been loaded before.
+        append_repeats: bool,
     }
 }
 
@@ -156,7 +163,11 @@ pub fn draft(layer: &str, table: &str, keys: TableKeys, around: &Surroundings<'_
     let schema = keys.table_schema.value.clone().unwrap_or_else(|| layer.to_owned());
     let name = TableName { schema, table: table.to_owned() };
     let (checks, mut parents) = checks::checks(&keys, around.files);
-    let (input, rules) = (input(table, &keys, around), rules(&keys, checks, around));
+    let input = input(table, &keys, around);
+    let mut rules = rules(&keys, checks, around);
+    if let Some(rules) = &mut rules {
+        rules.deliveries = deliveries::rules(&keys, input.as_ref(), rules);
+    }
     let freshness = checks::freshness(&keys);
 
     for (own, spot) in parents.extract_if(.., |(read, _)| same_name(read, &name.to_string())) {
@@ -272,6 +283,7 @@ fn rules(keys: &TableKeys, checks: Checks, around: &Surroundings<'_>) -> Option<
         exclude_columns: source.map(|source| source.exclude_columns.names()).unwrap_or_default(),
         filter: source.and_then(|source| source.r#where.value.clone()),
         checks,
+        deliveries: DeliveryRules::default(),
     };
     check_fit(keys, &rules);
     Some(rules)
@@ -292,6 +304,10 @@ fn by_column<T>(mapping: &Entry<ByName<T>>) -> impl Iterator<Item = (&String, &T
 fn strategy(keys: &TableKeys) -> Option<Strategy> {
     let mut merge = keys.merge.value.as_ref().map(merge::merge).unwrap_or_default();
     merge.surrogate_key = keys.surrogate_key.value.as_ref().map(|name| name.0.clone());
+    // A query's ties are a fault of the query, and those of a change feed hide which event came last.
+    if merge.on_duplicates == OnDuplicates::ResolveWithinCopy && (keys.logic.is_given || merge.is_feed()) {
+        merge.on_duplicates = OnDuplicates::Fail;
+    }
     let delete_mode = keys.merge.value.as_ref().map(|merge| &merge.delete_mode);
     let deletes = delete_mode.and_then(|mode| mode.value).unwrap_or(Scd1Deletes::Soft);
     let strategy = match keys.strategy.value? {
@@ -347,7 +363,7 @@ fn check_fit(keys: &TableKeys, rules: &Rules) {
             source.exclude_columns.forbid(format!("`{name}` is a key or sequence column"), "take it off this list");
         }
         if is_audit_column(name) && !is_timeline {
-            let message = format!("`{name}` is an audit column, which is dropped from the source");
+            let message = format!("`{name}` is an audit column, which a source cannot have");
             keys.spot.refuse(message, "give it another name with `rename:`");
         }
     }

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use tracing::Instrument;
@@ -29,6 +29,7 @@ use crate::{Error, Result, types};
 
 /// A check that has found something.
 pub struct Refusal {
+    pub step: String,
     pub wording: Wording,
     /// Its first rows.
     pub rows: RecordBatch,
@@ -159,6 +160,7 @@ impl<'a> Evaluation<'a> {
                     None => self.plan_over(step, &self.leaving).await?,
                 }
             }
+            Role::OnRequest => return Ok(None),
             // These two run when the files are written.
             Role::Kept | Role::Result => return Ok(None),
             // A query may read other tables, so the caller runs it, over `result_rows`.
@@ -173,10 +175,23 @@ impl<'a> Evaluation<'a> {
         {
             let rows = self.session.fetch(rows, Some(EXAMPLES)).await?;
             if rows.num_rows() > 0 {
-                return Ok(Some(Refusal { wording: wording.clone(), rows }));
+                return Ok(Some(Refusal { step: step.name.clone(), wording: wording.clone(), rows }));
             }
         }
         Ok(None)
+    }
+
+    /// Runs a step that waits to be asked for, once those before it have run.
+    pub async fn request(&self, step: &Step) -> Result<()> {
+        let rows = self.executor.keep(&self.session, &step.name, &self.plan_step(step).await?).await?;
+        self.session.bind(&step.name, rows)
+    }
+
+    /// The first few values that a step which has run has in these columns, each once.
+    pub async fn examples_of(&self, step: &str, columns: &[String]) -> Result<RecordBatch> {
+        let rows = LogicalPlanBuilder::from(self.relation(step).await?).project(columns.iter().map(ident))?;
+        let rows = rows.distinct()?.sort_by(columns.iter().map(ident).collect::<Vec<_>>())?.build()?;
+        self.session.fetch(rows, Some(EXAMPLES)).await
     }
 
     async fn plan_step(&self, step: &Step) -> Result<LogicalPlan> {

@@ -1,12 +1,11 @@
 //! Writes a result as CSV, JSON, Parquet or a workbook, batch by batch.
 
-use std::borrow::Cow;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Float64Array, RecordBatch, StringArray};
-use arrow::datatypes::{DataType, Field, FieldRef, Schema};
+use arrow::array::{Array, AsArray, Float64Array, RecordBatch};
+use arrow::datatypes::{DataType, FieldRef, Schema};
 use arrow::error::ArrowError;
 use arrow::json::writer::{
     Encoder, EncoderFactory, EncoderOptions, JsonArray, LineDelimited, NullableEncoder, WriterBuilder, make_encoder,
@@ -19,9 +18,9 @@ use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::errors::ParquetError;
 
+pub use super::csv_output::{CsvLines, Formulas, csv};
 use crate::model::thresholds;
 use crate::store::writer_options;
-use crate::types::show_value;
 use crate::{Error, Result};
 
 /// A row group of a Parquet file has the rows of this many full batches.
@@ -41,29 +40,6 @@ pub enum FileFormat {
     Xlsx,
 }
 
-/// What a CSV file does with text that a spreadsheet would take for a formula.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Formulas {
-    /// The text stays exact.
-    Keep,
-    /// An apostrophe goes before it. The file is then safe to open, and no longer exact.
-    Escape,
-}
-
-impl Formulas {
-    /// The text as it goes into the file.
-    pub fn apply(self, text: &str) -> Cow<'_, str> {
-        let is_formula = text.starts_with(['\t', '\r', '\n'])
-            || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-        let is_negative_number = || text.starts_with('-') && text.parse::<f64>().is_ok_and(f64::is_finite);
-        if self == Self::Escape && is_formula && !is_negative_number() {
-            format!("'{text}").into()
-        } else {
-            text.into()
-        }
-    }
-}
-
 impl FileFormat {
     /// The format that a file's extension names.
     pub fn of(path: &Path, formulas: Formulas) -> Result<Self> {
@@ -78,58 +54,33 @@ impl FileFormat {
     }
 }
 
-fn unwritable(cause: impl std::fmt::Display) -> Error {
+pub(super) fn unwritable(cause: impl std::fmt::Display) -> Error {
     Error::new(crate::ErrorKind::Io, format!("cannot write the result: {cause}"))
 }
 
-/// Writes the rows to a file, which appears whole or not at all.
-pub async fn to_file(rows: DataFrame, path: &Path, format: FileFormat) -> Result<()> {
+/// Writes the rows to a file, which appears whole or not at all. It tells how many values of a CSV file have got an apostrophe.
+pub async fn to_file(rows: DataFrame, path: &Path, format: FileFormat) -> Result<usize> {
     let failed = |cause| {
         Error::io(format!("write {}", path.display()), &cause).with_help("check that its folder exists and has room")
     };
     let hidden = path.with_file_name(format!(".{}.unfinished", uuid::Uuid::new_v4().simple()));
     let file = std::fs::File::create_new(&hidden).map_err(failed)?;
     let hidden = tempfile::TempPath::try_from_path(hidden).map_err(failed)?;
+    // The rows are never open to more readers than those of the file that they replace.
+    if let Ok(replaced) = std::fs::metadata(path) {
+        file.set_permissions(replaced.permissions()).map_err(failed)?;
+    }
+    let mut escaped = 0;
     let (batches, mut out) = (rows.execute_stream().await?, std::io::BufWriter::with_capacity(1 << 20, file));
     match format {
-        FileFormat::Csv(formulas) => csv(batches, &mut out, formulas).await?,
+        FileFormat::Csv(formulas) => escaped = csv(batches, &mut out, formulas).await?,
         FileFormat::Json => json(batches, &mut out).await?,
         FileFormat::Parquet => parquet(batches, &mut out).await?,
         FileFormat::Xlsx => out.write_all(&super::workbook::of(batches).await?).map_err(failed)?,
     }
     out.flush().map_err(failed)?;
-    hidden.persist(path).map_err(|error| failed(error.error))
-}
-
-/// Writes CSV. NULL is an empty field. Lists, structs and maps are written as text.
-pub async fn csv(mut batches: SendableRecordBatchStream, out: impl Write, formulas: Formulas) -> Result<()> {
-    let flat = |batch: &RecordBatch| {
-        let column = |values: &ArrayRef| -> ArrayRef {
-            let data_type = values.data_type();
-            let may_be_formula =
-                formulas == Formulas::Escape && !data_type.is_primitive() && *data_type != DataType::Boolean;
-            if !data_type.is_nested() && !may_be_formula {
-                return values.clone();
-            }
-            let cell = |row| show_value(values, row).map(|text| formulas.apply(&text).into_owned());
-            Arc::new((0..values.len()).map(cell).collect::<StringArray>())
-        };
-        let columns: Vec<ArrayRef> = batch.columns().iter().map(column).collect();
-        let fields = batch
-            .schema_ref()
-            .fields()
-            .iter()
-            .zip(&columns)
-            .map(|(f, c)| Field::new(formulas.apply(f.name()), c.data_type().clone(), true));
-        RecordBatch::try_new(Arc::new(Schema::new(fields.collect::<Vec<_>>())), columns)
-    };
-    let mut writer = arrow::csv::Writer::new(out);
-    let mut next = Some(RecordBatch::new_empty(batches.schema()));
-    while let Some(batch) = next {
-        writer.write(&flat(&batch)?).map_err(unwritable)?;
-        next = batches.try_next().await?;
-    }
-    Ok(())
+    hidden.persist(path).map_err(|error| failed(error.error))?;
+    Ok(escaped)
 }
 
 /// Writes one array of objects, with NULL spelled out.

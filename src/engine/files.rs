@@ -16,8 +16,8 @@ use super::maps::with_sorted_maps;
 use super::places::{PLACE_COLUMNS, Places};
 use super::session::no_rows;
 use crate::compile::{Plan, TargetShape, UnknownMove};
+use crate::message::{Message, message};
 use crate::store::{DataFile, Location, Stored, Table};
-use crate::text::excerpt;
 use crate::types::{self, Column, Strictness, type_name};
 use crate::{Error, Result};
 
@@ -199,8 +199,8 @@ fn converted(from: &Column, to: &Column, strictness: Strictness) -> Expr {
     let (name, old, new) = (to.name.clone(), from.data_type.clone(), to.data_type.clone());
     let convert = move |arguments: &[ColumnarValue]| {
         let values = types::convert(&ColumnarValue::values_to_arrays(arguments)?[0], &new, strictness).map_err(|misfit| {
-            let (old, new, value) = (type_name(&old), type_name(&new), excerpt(&misfit.value));
-            Error::schema(format!("column {name} cannot change from {old} to {new}: the stored value `{value}` would change"))
+            let (old, new, value) = (type_name(&old), type_name(&new), Message::quote(&misfit.value));
+            Error::schema(message![format!("column {name} cannot change from {old} to {new}: the stored value "), value, " would change"])
                 .with_help("pin a type that holds both the stored and the new values under `columns:`, such as decimal(38,6) or string")
         })?;
         Ok(ColumnarValue::Array(values))

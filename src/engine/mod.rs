@@ -7,6 +7,7 @@ mod blame;
 mod calendar;
 #[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
 pub mod cluster;
+mod csv_output;
 mod dedup;
 mod downloaded;
 mod execute;

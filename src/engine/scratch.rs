@@ -23,7 +23,11 @@ impl Scratch {
         let parent = std::env::temp_dir();
         remove_abandoned(&parent);
         let create = || {
-            let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(&parent)?;
+            let mut builder = tempfile::Builder::new();
+            // It holds copies of extracts and the files of a dry run, which other users of the machine must not read.
+            #[cfg(unix)]
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+            let folder = builder.prefix(PREFIX).tempdir_in(&parent)?;
             // The lock gets its name only once it is held, or another run could take the folder for abandoned.
             let lock = tempfile::NamedTempFile::new_in(&folder)?;
             lock.as_file().lock()?;
@@ -48,5 +52,16 @@ fn remove_abandoned(parent: &Path) {
         if is_folder && File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok()) {
             fs::remove_dir_all(entry.path()).ok();
         }
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    #[test]
+    fn only_its_owner_can_open_the_folder() {
+        let scratch = super::Scratch::create().unwrap();
+        assert_eq!(scratch.path().metadata().unwrap().permissions().mode() & 0o777, 0o700);
     }
 }

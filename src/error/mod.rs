@@ -10,7 +10,8 @@ use datafusion::error::DataFusionError;
 
 pub(crate) use store::is_busy;
 
-use crate::text::{cause_of, printable};
+use crate::message::{Message, message};
+use crate::text::cause_of;
 
 /// The result of every fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -51,6 +52,8 @@ pub enum ErrorKind {
     Check,
     /// The source's newest extract is older than `freshness.error_after`. What there was has been merged.
     StaleSource,
+    /// A dated file has come late or has changed, and is not in the table. The newer dates have been merged.
+    LeftOut,
 }
 
 impl ErrorKind {
@@ -73,6 +76,7 @@ impl ErrorKind {
             Self::Internal => "InternalError",
             Self::Check => "CheckError",
             Self::StaleSource => "StaleSourceError",
+            Self::LeftOut => "LeftOutError",
         }
     }
 
@@ -86,46 +90,55 @@ impl ErrorKind {
 #[derive(Debug, Clone)]
 pub struct Error {
     kind: ErrorKind,
-    message: String,
-    details: Vec<String>,
-    help: Option<String>,
+    message: Message,
+    details: Vec<Message>,
+    help: Option<Box<Message>>,
     setting: Option<&'static str>,
     is_damage: bool,
+    is_outage: bool,
     cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let (message, details) = (message.into(), Vec::new());
-        Self { kind, message, details, help: None, setting: None, is_damage: false, cause: None }
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<Message>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+            details: Vec::new(),
+            help: None,
+            setting: None,
+            is_damage: false,
+            is_outage: false,
+            cause: None,
+        }
     }
 
-    pub(crate) fn config(message: impl Into<String>) -> Self {
+    pub(crate) fn config(message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Config, message)
     }
 
-    pub(crate) fn source(message: impl Into<String>) -> Self {
+    pub(crate) fn source(message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Source, message)
     }
 
-    pub(crate) fn schema(message: impl Into<String>) -> Self {
+    pub(crate) fn schema(message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Schema, message)
     }
 
-    pub(crate) fn data(message: impl Into<String>) -> Self {
+    pub(crate) fn data(message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Data, message)
     }
 
-    pub(crate) fn sql(message: impl Into<String>) -> Self {
+    pub(crate) fn sql(message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Sql, message)
     }
 
-    pub(crate) fn table(message: impl Into<String>) -> Self {
+    pub(crate) fn table(message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Table, message)
     }
 
     /// A stored file is missing, or is not as it was written. The store itself works.
-    pub(crate) fn damage(message: impl Into<String>) -> Self {
+    pub(crate) fn damage(message: impl Into<Message>) -> Self {
         Self { is_damage: true, ..Self::table(message) }
     }
 
@@ -133,14 +146,26 @@ impl Error {
         self.is_damage
     }
 
+    /// A server is down, or has dropped the connection. It takes seconds for that to pass.
+    pub(crate) fn outage(message: impl Into<Message>) -> Self {
+        Self { is_outage: true, ..Self::new(ErrorKind::Io, message) }
+    }
+
+    pub(crate) fn is_outage(&self) -> bool {
+        self.is_outage
+    }
+
     /// Something that no input should be able to bring about.
-    pub(crate) fn internal(message: impl Into<String>) -> Self {
+    pub(crate) fn internal(message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Internal, message).with_help("this is a bug in pipetree; please report it")
     }
 
     pub(crate) fn of_panic(panic: &(dyn std::any::Any + Send)) -> Self {
         let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-        Self::internal(format!("pipetree stopped unexpectedly: {}", text.unwrap_or("no reason is known")))
+        Self::internal(message![
+            "pipetree stopped unexpectedly: ",
+            Message::value(text.unwrap_or("no reason is known"))
+        ])
     }
 
     pub(crate) fn interrupted() -> Self {
@@ -160,28 +185,28 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_detail(mut self, line: impl Into<String>) -> Self {
+    pub(crate) fn with_detail(mut self, line: impl Into<Message>) -> Self {
         self.details.push(line.into());
         self
     }
 
-    pub(crate) fn with_details(mut self, lines: impl IntoIterator<Item = String>) -> Self {
-        self.details.extend(lines);
+    pub(crate) fn with_details(mut self, lines: impl IntoIterator<Item: Into<Message>>) -> Self {
+        self.details.extend(lines.into_iter().map(Into::into));
         self
     }
 
-    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
-        self.help = Some(help.into());
+    pub(crate) fn with_help(mut self, help: impl Into<Message>) -> Self {
+        self.help = Some(Box::new(help.into()));
         self
     }
 
     /// Gives advice, unless there is some already.
-    pub(crate) fn or_help(mut self, help: impl Into<String>) -> Self {
-        self.help.get_or_insert_with(|| help.into());
+    pub(crate) fn or_help(mut self, help: impl Into<Message>) -> Self {
+        self.help.get_or_insert_with(|| Box::new(help.into()));
         self
     }
 
-    /// Names the system's setting without which the file cannot be read.
+    /// Names the setting that the user has to choose.
     pub(crate) fn needing(mut self, setting: &'static str) -> Self {
         self.setting = Some(setting);
         self
@@ -198,8 +223,36 @@ impl Error {
 
     /// Puts the place in front of the message.
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
-        self.message = format!("{place}: {}", self.message);
+        self.message = message![format!("{place}: "), self.message];
         self
+    }
+
+    /// The same error with the wording alone. A library's error may quote values too, so that is dropped.
+    pub fn without_values(&self) -> Self {
+        Self {
+            message: self.message.without_values(),
+            details: self.details.iter().map(Message::without_values).collect(),
+            help: self.help.as_ref().map(|help| Box::new(help.without_values())),
+            cause: None,
+            ..self.clone()
+        }
+    }
+
+    /// Its message, with the values that it quotes.
+    pub(crate) fn first_line(&self) -> Message {
+        self.message.clone()
+    }
+
+    /// All its lines. Control characters are escaped, so that text from a file cannot steer the terminal.
+    pub(crate) fn whole(&self) -> Message {
+        let mut whole = self.message.printable();
+        for line in &self.details {
+            whole = message![whole, "\n  ", line.printable()];
+        }
+        match &self.help {
+            Some(help) => message![whole, "\n  help: ", help.printable()],
+            None => whole,
+        }
     }
 
     /// What kind of failure this is.
@@ -213,13 +266,13 @@ impl Error {
     }
 
     /// Lines of evidence, such as the first missing keys or each error of a config.
-    pub fn details(&self) -> &[String] {
+    pub fn details(&self) -> &[Message] {
         &self.details
     }
 
     /// What to do next.
     pub fn help(&self) -> Option<&str> {
-        self.help.as_deref()
+        self.help.as_ref().map(|help| &help[..])
     }
 
     /// The members have the names that they have in the run log. A run that never began has no id and no tables.
@@ -240,17 +293,9 @@ impl Error {
     }
 }
 
-/// Control characters are escaped, so that text from a file cannot steer the terminal.
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", printable(&self.message))?;
-        for line in &self.details {
-            write!(f, "\n  {}", printable(line))?;
-        }
-        match &self.help {
-            Some(help) => write!(f, "\n  help: {}", printable(help)),
-            None => Ok(()),
-        }
+        f.write_str(&self.whole())
     }
 }
 
@@ -283,7 +328,12 @@ impl From<DataFusionError> for Error {
                 Self::sql("IN (SELECT …) and EXISTS work only in WHERE and HAVING")
                     .with_help("use a LEFT JOIN to the distinct values, and test whether it has found a row")
             }
-            _ => Self::sql(text),
+            // Planning sees no row. What goes wrong after that may quote one.
+            DataFusionError::Plan(_)
+            | DataFusionError::SQL(..)
+            | DataFusionError::SchemaError(..)
+            | DataFusionError::NotImplemented(_) => Self::sql(text),
+            _ => Self::sql(Message::value(text)),
         };
         own.caused_by(error)
     }
@@ -297,7 +347,7 @@ impl From<Error> for DataFusionError {
 
 impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Self {
-        Self::within(&error).unwrap_or_else(|| Self::data(error.to_string()).caused_by(error))
+        Self::within(&error).unwrap_or_else(|| Self::data(Message::value(error.to_string())).caused_by(error))
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a run has found of a table's checks, and what else in it deserves a look.
+//! What a run has found of a table's checks.
 
 use serde::{Deserialize, Serialize};
 
@@ -33,19 +33,4 @@ impl CheckOutcome {
     pub(crate) fn warns(&self) -> bool {
         self.on_failure == OnFailure::Warn && self.failed_rows > 0
     }
-}
-
-/// Something that lets a table load and still deserves a look. The run's notes say more.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Warning {
-    /// A check with `on_failure: warn` has failed.
-    Check,
-    /// Rows were quarantined.
-    Quarantine,
-    /// The source is older than `freshness` allows.
-    Stale,
-    /// Far more keys were missing than the table usually loses.
-    MissingShare,
 }

@@ -5,6 +5,7 @@ mod check;
 mod dates;
 mod erased;
 mod key;
+mod note;
 mod record;
 pub mod row_change;
 mod shortcut;
@@ -18,11 +19,12 @@ pub mod withheld;
 use datafusion::scalar::ScalarValue;
 use serde::{Deserialize, Serialize};
 
-pub use check::{CheckOutcome, OnFailure, Warning};
+pub use check::{CheckOutcome, OnFailure};
 pub use dates::{Following, Seen, SeenParents, UnfinishedRedo, hash_of_extracts};
 pub use erased::{ErasedKeys, ErasureRule, KeyTexts, Owner, Owners, typed_key_part};
 pub use key::Key;
-pub use record::{Counts, SourceFile, Status, TableRun};
+pub use note::{Note, Warning};
+pub use record::{Counts, Quote, SourceFile, Status, TableRun};
 pub use row_change::{ChangeKind, Difference, RowChange};
 pub use shortcut::Shortcut;
 pub use source_time::{HistoryFormat, HistoryTool, SourceTime};
@@ -51,6 +53,14 @@ pub struct DeliveredColumns {
     pub columns: Vec<Column>,
     /// New columns that `schema_policy: ignore` left unread.
     pub unread: Vec<String>,
+    /// Those of `columns` that are all NULL, because no row of a JSON file has their member.
+    pub implied: Vec<String>,
+    /// The extract is a single JSON object, which is also how a service answers when it fails.
+    pub is_one_object: bool,
+    /// The sequence columns whose values are positions in PostgreSQL's log, such as `0/1002B48`.
+    pub log_positions: Vec<String>,
+    /// Delivered columns, each with the stored one of another name whose values it has. It is filled in only for advice.
+    pub likely_renames: Vec<(String, String)>,
 }
 
 /// The column of the input `unreadable` that tells what is wrong with a row.

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::withheld::ERASE;
-use super::{CheckOutcome, StrategyKind, Warning};
+use super::{CheckOutcome, Note, StrategyKind, Warning};
 use crate::clock::{self, Time};
+use crate::message::Message;
 use crate::{Error, ErrorKind};
 
 /// How a table fared in a run.
@@ -109,6 +110,19 @@ pub struct SourceFile {
     pub blake3: String,
 }
 
+/// Where a note or the error message of a run has a value from the source.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Quote {
+    /// Which of the notes has it, counted from 0. `None` for the error message.
+    #[serde(default)]
+    pub note: Option<usize>,
+    /// The bytes of that text before the value.
+    pub start: usize,
+    /// The bytes up to the value's end.
+    pub end: usize,
+}
+
 /// One table in one run: a row of `_meta.pipeline_run_log`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -168,6 +182,8 @@ pub struct TableRun {
     pub warnings: Vec<Warning>,
     /// The hash of the settings that it read its extract with, which are kept in `_meta/settings/`.
     pub settings_sha256: Option<String>,
+    /// Where its notes and its error message quote values. `None` if the release that made the run did not record that.
+    pub quoted: Option<Vec<Quote>>,
     /// The table has erased keys, so what the record quotes of the extract must not be stored.
     #[serde(skip)]
     pub(crate) has_erased_keys: bool,
@@ -182,7 +198,38 @@ impl TableRun {
             operation: operation.into(),
             started_at: start,
             ended_at: start,
+            quoted: Some(Vec::new()),
             ..Self::default()
+        }
+    }
+
+    /// A note that is a warning, or that quotes values, has to come this way.
+    pub(crate) fn add_note(&mut self, note: impl Into<Note>) {
+        let Note { warning, message } = note.into();
+        self.add_quotes(Some(self.notes.len()), &message);
+        self.notes.push(message.to_string());
+        if let Some(warning) = warning
+            && !self.warnings.contains(&warning)
+        {
+            self.warnings.push(warning);
+        }
+    }
+
+    pub(crate) fn add_notes(&mut self, notes: impl IntoIterator<Item: Into<Note>>) {
+        for note in notes {
+            self.add_note(note);
+        }
+    }
+
+    /// Puts notes that quote nothing in the place of all that it has.
+    pub(crate) fn replace_notes(&mut self, notes: Vec<String>) {
+        self.notes = notes;
+        self.quoted.get_or_insert_default().retain(|quote| quote.note.is_none());
+    }
+
+    fn add_quotes(&mut self, note: Option<usize>, message: &Message) {
+        for place in message.places_of_values() {
+            self.quoted.get_or_insert_default().push(Quote { note, start: place.start, end: place.end });
         }
     }
 
@@ -208,14 +255,21 @@ impl TableRun {
     pub(crate) fn fail_after_commit(&mut self, error: &Error) {
         self.status = Status::Failed;
         self.error_type = Some(error.kind().name().to_owned());
-        self.error_message = Some(error.to_string());
+        let message = error.whole();
+        self.quoted.get_or_insert_default().retain(|quote| quote.note.is_some());
+        self.add_quotes(None, &message);
+        self.error_message = Some(message.to_string());
         self.end();
     }
 
-    /// Whether it has merged an extract. A table whose source is stale does so before it fails.
+    /// Whether it has merged an extract. A table does so before it fails for a stale source or a file that is left out.
     pub fn has_loaded(&self) -> bool {
-        let is_stale = self.error_type.as_deref() == Some(ErrorKind::StaleSource.name());
-        self.sql_sha256.is_some() && self.operation != ERASE && (!self.status.is_failure() || is_stale)
+        let failed_afterwards = self.has_failed_with(&[ErrorKind::StaleSource, ErrorKind::LeftOut]);
+        self.sql_sha256.is_some() && self.operation != ERASE && (!self.status.is_failure() || failed_afterwards)
+    }
+
+    pub(crate) fn has_failed_with(&self, kinds: &[ErrorKind]) -> bool {
+        kinds.iter().any(|kind| self.error_type.as_deref() == Some(kind.name()))
     }
 
     /// Whether the table is known to be as it was before this failed run.

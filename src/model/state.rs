@@ -57,6 +57,8 @@ pub struct State {
     pub skipped_extracts: Vec<Time>,
     /// For each date that a date-following table has skipped, the [hash](super::hash_of_extracts) of its parents' extracts.
     pub skipped_because_of: BTreeMap<Time, u64>,
+    /// For a skipped date of a table that remembers files, those that it passes over. It still takes any other of that date.
+    pub skipped_files: BTreeMap<Time, Vec<String>>,
     /// The start of the first load or the last `--init`, if that had a date. A redo keeps it.
     pub initialized_at: Option<Time>,
     pub following: Option<Following>,
@@ -68,6 +70,8 @@ pub struct State {
     /// Columns that the last delivery lacked.
     pub absent_columns: Vec<String>,
     pub habits: Habits,
+    /// A hash of the host and the name of the database that it is loaded from.
+    pub database: Option<String>,
     /// Runs mark leaving rows in deletion vectors. Without this, no file of the table has one.
     pub deletion_vectors: bool,
     /// `vacuum` has removed files of the versions before this one. Never goes back.
@@ -134,6 +138,7 @@ impl State {
             last_extract: None,
             skipped_extracts: Vec::new(),
             skipped_because_of: BTreeMap::new(),
+            skipped_files: BTreeMap::new(),
             initialized_at: None,
             following: None,
             unfinished_redo: None,
@@ -141,6 +146,7 @@ impl State {
             undecided_parts: BTreeMap::new(),
             absent_columns: Vec::new(),
             habits: Habits::default(),
+            database: None,
             deletion_vectors: false,
             oldest_version: 0,
             log_starts_at: None,
@@ -191,6 +197,7 @@ impl State {
             last_extract: all.take("lastExtract")?,
             skipped_extracts: all.take("skippedExtracts")?,
             skipped_because_of: all.take("skippedBecauseOf")?,
+            skipped_files: all.take("skippedFiles")?,
             initialized_at: all.take("initializedAt")?,
             following: all.take("following")?,
             unfinished_redo: all.take("unfinishedRedo")?,
@@ -198,6 +205,7 @@ impl State {
             undecided_parts: all.take("undecidedParts")?,
             absent_columns: all.take("absentColumns")?,
             habits: all.take("csvHabits")?,
+            database: all.take("sourceDatabase")?,
             oldest_version: all.take("oldestVersion")?,
             log_starts_at: all.take("logStartsAt")?,
             erasure_list: all.take("erasureList")?,
@@ -237,6 +245,7 @@ impl State {
         all.put("lastExtract", &self.last_extract);
         all.put("skippedExtracts", &self.skipped_extracts);
         all.put("skippedBecauseOf", &self.skipped_because_of);
+        all.put("skippedFiles", &self.skipped_files);
         all.put("initializedAt", &self.initialized_at);
         all.put("following", &self.following);
         all.put("unfinishedRedo", &self.unfinished_redo);
@@ -244,6 +253,7 @@ impl State {
         all.put("undecidedParts", &self.undecided_parts);
         all.put("absentColumns", &self.absent_columns);
         all.put("csvHabits", &self.habits);
+        all.put("sourceDatabase", &self.database);
         all.put("oldestVersion", &self.oldest_version);
         all.put("logStartsAt", &self.log_starts_at);
         all.put("erasureList", &self.erasure_list);
@@ -273,6 +283,7 @@ impl State {
             last_surrogate: present.last_surrogate,
             skipped_extracts: present.skipped_extracts.clone(),
             skipped_because_of: present.skipped_because_of.clone(),
+            skipped_files: present.skipped_files.clone(),
             oldest_version: present.oldest_version,
             log_starts_at: present.log_starts_at,
             erasure_list: present.erasure_list,

@@ -1,16 +1,18 @@
-//! A run's notes and error messages without the values that they quote.
+//! A run's notes and error message without the values that they quote.
 //!
 //! A message may quote a value that was never stored, so nobody can tell whose it is. An erasure therefore takes all quoted
 //! values out of a table's messages.
 
 use super::TableRun;
 use crate::ErrorKind;
+use crate::message::Message;
 
 /// The operations whose notes name the keys of the list, and nothing else of a row.
 pub const ERASE: &str = "erase";
 pub const FORGET: &str = "forget";
 
-const WITHHELD: &str = "withheld, as it may quote erased values";
+/// These quote only below their first line, and only rows that the plan has seen.
+const REFUSALS: [ErrorKind; 3] = [ErrorKind::SnapshotGuard, ErrorKind::ChangeGuard, ErrorKind::Check];
 
 const QUOTING_NOTHING: [ErrorKind; 6] = [
     ErrorKind::Table,
@@ -21,47 +23,58 @@ const QUOTING_NOTHING: [ErrorKind; 6] = [
     ErrorKind::StaleSource,
 ];
 
-/// These quote only below their first line, and only rows that the plan has seen.
-const REFUSALS: [ErrorKind; 3] = [ErrorKind::SnapshotGuard, ErrorKind::ChangeGuard, ErrorKind::Check];
-
-fn is_one_of(kinds: &[ErrorKind], error_type: &str) -> bool {
-    kinds.iter().any(|kind| kind.name() == error_type)
-}
-
-/// A note has each value between backticks. A value may have one too, so all from the first to the last goes.
-pub fn note_without_values(operation: &str, note: &str) -> String {
-    match note.find('`').zip(note.rfind('`')) {
-        Some((first, last)) if operation != ERASE && operation != FORGET => {
-            format!("{}[…]{}", &note[..first], &note[last + 1..])
-        }
-        _ => note.to_owned(),
-    }
-}
-
-pub fn message_without_values(error_type: &str, message: &str) -> String {
-    if is_one_of(&QUOTING_NOTHING, error_type) {
-        message.to_owned()
-    } else if is_one_of(&REFUSALS, error_type) {
-        format!("{}\n  the rest is {WITHHELD}", message.lines().next().unwrap_or_default())
-    } else {
-        format!("the message is {WITHHELD}")
-    }
-}
-
 impl TableRun {
+    /// The record with the wording alone, and `[…]` in the place of each value.
+    pub fn without_values(&self) -> Self {
+        let mut cleared = self.clone();
+        if self.quoted.is_none() {
+            cleared.withhold_unrecorded_values();
+            return cleared;
+        }
+        for (at, note) in cleared.notes.iter_mut().enumerate() {
+            *note = self.wording_of(Some(at), note);
+        }
+        cleared.error_message = self.error_message.as_ref().map(|message| self.wording_of(None, message));
+        cleared.quoted = Some(Vec::new());
+        cleared
+    }
+
+    fn wording_of(&self, note: Option<usize>, text: &str) -> String {
+        let quotes = self.quoted.iter().flatten().filter(|quote| quote.note == note);
+        Message::restored(text, quotes.map(|quote| quote.start..quote.end).collect()).without_values().to_string()
+    }
+
+    /// Storage formats 1 and 2 have runs that do not say where their values are. All that may be one goes.
+    fn withhold_unrecorded_values(&mut self) {
+        if self.operation != ERASE && self.operation != FORGET {
+            for note in &mut self.notes {
+                // Each value is between backticks, and may have one itself.
+                if let Some((first, last)) = note.find('`').zip(note.rfind('`')) {
+                    note.replace_range(first..=last, "[…]");
+                }
+            }
+        }
+        let Some(message) = &self.error_message else { return };
+        let withheld = "withheld, as it may quote erased values";
+        if self.has_failed_with(&REFUSALS) {
+            let first_line = message.lines().next().unwrap_or_default();
+            self.error_message = Some(format!("{first_line}\n  the rest is {withheld}"));
+        } else if !self.has_failed_with(&QUOTING_NOTHING) {
+            self.error_message = Some(format!("the message is {withheld}"));
+        }
+    }
+
     /// The record as a commit and the run log get it.
     ///
     /// The reader sees the rows of erased keys, and may quote them. The steps of the plan do not see them.
     pub(crate) fn to_store(&self) -> Self {
-        let mut stored = self.clone();
         if !self.has_erased_keys {
-            return stored;
+            return self.clone();
         }
-        stored.notes = self.notes.iter().map(|note| note_without_values(&self.operation, note)).collect();
-        if let Some((error_type, message)) = self.error_type.as_ref().zip(self.error_message.as_ref())
-            && !is_one_of(&REFUSALS, error_type)
-        {
-            stored.error_message = Some(message_without_values(error_type, message));
+        let mut stored = self.without_values();
+        if self.has_failed_with(&REFUSALS) {
+            stored.error_message.clone_from(&self.error_message);
+            stored.quoted = Some(self.quoted.iter().flatten().filter(|quote| quote.note.is_none()).copied().collect());
         }
         stored
     }

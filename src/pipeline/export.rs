@@ -4,6 +4,7 @@ use std::path::Path;
 
 use datafusion::prelude::{DataFrame, SessionContext};
 
+pub(crate) use crate::engine::export::CsvLines;
 pub use crate::engine::export::{FileFormat, Formulas, csv, json};
 pub use crate::types::show_value;
 
@@ -11,8 +12,8 @@ use crate::engine::{export, runtime};
 use crate::model::TableRun;
 use crate::{Result, run};
 
-/// Writes the rows to a file, which appears whole or not at all.
-pub async fn to_file(rows: DataFrame, path: &Path, format: FileFormat) -> Result<()> {
+/// Writes the rows to a file, which appears whole or not at all. It tells how many values of a CSV file have got an apostrophe.
+pub async fn to_file(rows: DataFrame, path: &Path, format: FileFormat) -> Result<usize> {
     let path = path.to_owned();
     runtime::run(move || async move { export::to_file(rows, &path, format).await }).await
 }

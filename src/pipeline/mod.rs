@@ -42,6 +42,8 @@ pub struct Pipeline {
 impl Pipeline {
     /// The config that the command reads unless it is told another.
     pub const DEFAULT_CONFIG: &str = run::DEFAULT_CONFIG;
+    /// What [`create`](Self::create) writes for a setting that the user must choose.
+    pub const LEFT_OPEN: &str = crate::config::LEFT_OPEN;
 
     /// `pipetree new`: studies some extracts, and writes a commented config for them. It never overwrites a file.
     pub async fn create(config: impl AsRef<Path>, extracts: &[String], options: &NewOptions) -> Result<Vec<NewTable>> {

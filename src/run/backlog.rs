@@ -1,20 +1,20 @@
 //! What a table with dates has to do: the dates that are waiting, those that are left out, and the loads to undo first.
 //!
-//! This file finds that for dated extracts. [`follow`](super::follow) finds it for a table that follows its parents.
+//! [`extracts`](super::extracts) finds that for dated extracts, and [`follow`](super::follow) for a table that follows its parents.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::date_requests::DateRequests;
-use super::past::Past;
-use super::redo::{Cut, Redo};
+use super::left_out::LeftOut;
+use super::redo::Redo;
+use crate::Result;
 use crate::clock::{Time, show_time};
 use crate::engine::Resources;
-use crate::model::{Following, State, UnfinishedRedo, hash_of_extracts};
-use crate::source::{Delivery, Source};
+use crate::model::{Following, Note, State, UnfinishedRedo, hash_of_extracts};
+use crate::source::{Delivery, FileDelivery};
 use crate::store::{LedgerEntry, Table};
 use crate::text::some_of;
-use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct Backlog {
@@ -23,7 +23,8 @@ pub struct Backlog {
     /// The loads to undo before the first of those, or a redo that is half done.
     pub redo: Option<Redo>,
     pub memory: DateMemory,
-    pub notes: Vec<String>,
+    pub left_out: Vec<LeftOut>,
+    pub notes: Vec<Note>,
     /// What to say if nothing is waiting.
     pub idle_note: String,
     /// What to say once `--init` has committed.
@@ -36,14 +37,20 @@ pub struct DateMemory {
     /// All dates that the table passes over, those of this run included.
     pub skipped: Vec<Time>,
     pub skipped_because_of: BTreeMap<Time, u64>,
+    pub skipped_files: BTreeMap<Time, Vec<String>>,
     pub following: Option<Following>,
     pub unfinished_redo: Option<UnfinishedRedo>,
 }
 
 impl DateMemory {
+    pub fn skips_other_than(&self, other: &Self) -> bool {
+        self.skipped != other.skipped || self.skipped_files != other.skipped_files
+    }
+
     pub fn write_skips_to(&self, state: &mut State) {
         state.skipped_extracts.clone_from(&self.skipped);
         state.skipped_because_of.clone_from(&self.skipped_because_of);
+        state.skipped_files.clone_from(&self.skipped_files);
     }
 
     pub fn write_to(&self, state: &mut State) {
@@ -60,19 +67,24 @@ pub fn show_dates(dates: impl IntoIterator<Item = Time>) -> String {
 impl Backlog {
     /// A backlog with nothing waiting yet. Starting over at a skipped date is the way to take that date in after all.
     pub(super) fn new(table: &Table, requests: &DateRequests, what: &str) -> Self {
-        let mut backlog = Self { idle_note: format!("no new {what}"), ..Self::default() };
-        let Some(state) = table.state() else { return backlog };
-        if let Some(date) = state.last_extract {
-            backlog.idle_note += &format!("; the last is of {}", show_time(date));
+        let memory = requests.early_skips.clone();
+        let mut backlog = Self { idle_note: format!("no new {what}"), memory, ..Self::default() };
+        if let Some(state) = table.state() {
+            if let Some(date) = state.last_extract {
+                backlog.idle_note += &format!("; the last is of {}", show_time(date));
+            }
+            backlog.memory.skipped.clone_from(&state.skipped_extracts);
+            backlog.memory.skipped_because_of.clone_from(&state.skipped_because_of);
+            backlog.memory.skipped_files.clone_from(&state.skipped_files);
         }
-        backlog.memory.skipped.clone_from(&state.skipped_extracts);
-        backlog.memory.skipped_because_of.clone_from(&state.skipped_because_of);
         if let Some(date) = requests.redo_from {
             backlog.stop_skipping(date);
         }
         if requests.init && !backlog.memory.skipped.is_empty() {
             let dates = show_dates(backlog.memory.skipped.iter().copied());
-            backlog.notes.push(format!("init: it still skips {dates}; --redo-from with such a date takes it in"));
+            backlog
+                .notes
+                .push(format!("init: it still skips {dates}; --redo-from with such a date takes it in").into());
         }
         backlog
     }
@@ -80,22 +92,40 @@ impl Backlog {
     pub(super) fn stop_skipping(&mut self, date: Time) {
         self.memory.skipped.retain(|skipped| *skipped != date);
         self.memory.skipped_because_of.remove(&date);
+        self.memory.skipped_files.remove(&date);
     }
 
     /// Notes each `--skip-extract` that has skipped nothing.
     pub(super) fn note_idle_skips(&mut self, requests: &DateRequests) {
         for &date in requests.skip.iter().filter(|date| !self.memory.skipped.contains(date)) {
-            self.notes.push(format!("--skip-extract {}: no extract with that date is waiting", show_time(date)));
+            self.notes.push(format!("--skip-extract {}: no extract with that date is waiting", show_time(date)).into());
         }
     }
 
     pub(super) fn skip(&mut self, delivery: &dyn Delivery) {
         let label = delivery.label();
-        self.notes.push(format!("{} is skipped for good", label.shown));
-        self.memory.skipped.extend(label.date);
+        self.notes.push(format!("{} is skipped for good", label.shown).into());
+        let new_date = label.date.filter(|date| !self.memory.skipped.contains(date));
+        self.memory.skipped.extend(new_date);
         if let Some(date) = label.date.filter(|_| !label.parents.is_empty()) {
             self.memory.skipped_because_of.insert(date, hash_of_extracts(&[], &label.parents));
         }
+    }
+
+    /// Skips these files, and not those of their date that have been loaded or are still to come.
+    pub(super) fn skip_files(&mut self, files: &FileDelivery) {
+        self.skip(files);
+        if let Some((date, names)) = files.label().date.zip(files.lasting_names()) {
+            self.memory.skipped_files.entry(date).or_default().extend(names);
+        }
+    }
+
+    /// What is left of a delivery without all that the table skips.
+    pub(super) fn unskipped(&self, delivery: &Arc<dyn Delivery>) -> Option<Arc<dyn Delivery>> {
+        let Some(date) = delivery.label().date.filter(|date| self.memory.skipped.contains(date)) else {
+            return Some(delivery.clone());
+        };
+        Some(Arc::new(delivery.as_files()?.without(self.memory.skipped_files.get(&date)?)?))
     }
 
     pub fn dates(&self) -> impl Iterator<Item = Time> {
@@ -121,66 +151,6 @@ impl Backlog {
         }
         Ok(())
     }
-
-    pub async fn of_extracts(
-        table: &Table,
-        source: &dyn Source,
-        requests: &DateRequests,
-        resources: &Resources,
-    ) -> Result<Self> {
-        let deliveries = source.deliveries().await?;
-        let starts_anew = requests.init || table.stored.is_none();
-        if deliveries.is_empty() && starts_anew {
-            return Err(source.nothing_delivered());
-        }
-        let mut backlog = Self::new(table, requests, "extract");
-        backlog.notes.extend(deliveries.iter().filter_map(|delivery| delivery.label().passed_over.clone()));
-
-        let past = if starts_anew { None } else { Some(Past::of(table).await?) };
-        let cut = past.as_ref().zip(requests.redo_from).and_then(|(past, from)| Cut::at(past, from));
-        let (mut merged, mut too_late) = (BTreeMap::new(), None);
-        if let Some(past) = &past {
-            let loads = past.ledger.loads();
-            let kept = cut.as_ref().map_or_else(|| (0..loads.len()).collect(), |cut| cut.kept.clone());
-            merged.extend(kept.into_iter().filter_map(|at| Some((loads[at].date()?, &loads[at]))));
-            if !past.compiler.takes_older_extracts() {
-                too_late =
-                    if cut.is_some() { merged.keys().next_back().copied() } else { past.present.state.last_extract };
-            }
-            if let Some(cut) = &cut {
-                check_files_are_there(past, cut, &deliveries, &requests.skip)?;
-            }
-        }
-        // A redo of the first load takes in no extract from before both that load and the date that was asked for.
-        let anew_from = cut.as_ref().filter(|cut| cut.kept.is_empty()).map(|cut| cut.from);
-        let imported_until = past.as_ref().and_then(|past| past.present.state.imported_until);
-
-        for delivery in deliveries.into_iter().filter(|delivery| delivery.label().date > imported_until) {
-            let label = delivery.label();
-            let Some(date) = label.date.filter(|date| !backlog.memory.skipped.contains(date)) else { continue };
-            let left_out = |why: &str| {
-                let date = show_time(date);
-                format!("{} {why}, and it is left out; to merge it, run with --redo-from {date}", label.shown)
-            };
-            if let Some(load) = merged.get(&date) {
-                if has_changed_since(delivery.as_ref(), load, resources).await? {
-                    backlog.notes.push(left_out("has changed since it was merged"));
-                }
-            } else if requests.skip.contains(&date) {
-                backlog.skip(delivery.as_ref());
-            } else if Some(date) <= too_late || Some(date) < anew_from {
-                backlog.notes.push(left_out("is older than the table's last extract"));
-            } else {
-                backlog.waiting.push_back(delivery);
-            }
-        }
-        backlog.note_idle_skips(requests);
-        if requests.init {
-            backlog.note_dropped_dates(table, "for want of its files").await?;
-        }
-        backlog.redo = past.and_then(|past| Redo::of(past, cut));
-        Ok(backlog)
-    }
 }
 
 pub async fn has_changed_since(delivery: &dyn Delivery, load: &LedgerEntry, resources: &Resources) -> Result<bool> {
@@ -191,22 +161,4 @@ pub async fn has_changed_since(delivery: &dyn Delivery, load: &LedgerEntry, reso
         return Ok(true);
     }
     delivery.has_changed(&load.source_files, marks, resources).await
-}
-
-/// What a redo undoes can come back only from its files.
-fn check_files_are_there(past: &Past, cut: &Cut, deliveries: &[Arc<dyn Delivery>], skip: &[Time]) -> Result<()> {
-    let delivered: BTreeSet<_> = deliveries.iter().filter_map(|delivery| delivery.label().date).collect();
-    let mut lost = Vec::new();
-    for load in cut.undone.iter().map(|&at| &past.ledger.loads()[at]) {
-        match load.date() {
-            Some(date) if skip.contains(&date) || delivered.contains(&date) => {}
-            Some(date) => lost.push(show_time(date)),
-            None => lost.push(format!("version {}", load.version)),
-        }
-    }
-    if lost.is_empty() {
-        return Ok(());
-    }
-    let message = format!("--redo-from would undo extracts whose files are no longer there: {}", some_of(&lost));
-    Err(Error::source(message).with_help("put the files back, or give up each of them with --skip-extract"))
 }

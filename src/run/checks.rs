@@ -11,7 +11,8 @@ use crate::clock::Time;
 use crate::compile::{Finding, Measures, Rule};
 use crate::config::{RESULT, TableName};
 use crate::engine::{Resources, Verdict, plan_query};
-use crate::model::{CheckOutcome, OnFailure};
+use crate::message::{Message, message};
+use crate::model::{CheckOutcome, Note, OnFailure, Warning};
 use crate::syntax::Query;
 use crate::{Error, ErrorKind, Result};
 
@@ -65,13 +66,13 @@ fn failed(verdicts: &[Verdict], effect: OnFailure) -> impl Iterator<Item = &Verd
 }
 
 /// A line for each such check with its count, and below it a few of its rows.
-pub fn details(verdicts: &[Verdict], effect: OnFailure) -> Vec<String> {
+pub fn details(verdicts: &[Verdict], effect: OnFailure) -> Vec<Message> {
     let mut lines = Vec::new();
     for Verdict { outcome, examples } in failed(verdicts, effect) {
-        lines.push(format!("{}: {} row(s)", outcome.name, outcome.failed_rows));
+        lines.push(format!("{}: {} row(s)", outcome.name, outcome.failed_rows).into());
         if let Some(rows) = examples {
             let finding = Finding { rows, measures: &Measures::default(), source: "", command: "" };
-            lines.extend(finding.lines().iter().map(|row| format!("  {row}")));
+            lines.extend(finding.lines().into_iter().map(|row| message!["  ", row]));
         }
     }
     lines
@@ -92,9 +93,11 @@ pub fn refusal(verdicts: &[Verdict], source: &str) -> Option<Error> {
 }
 
 /// A note for each check that has failed and lets its rows load.
-pub fn warnings(outcomes: &[CheckOutcome]) -> Vec<String> {
-    let failed = outcomes.iter().filter(|check| check.warns());
-    failed
-        .map(|check| format!("{} row(s) fail the check {}, which only warns", check.failed_rows, check.name))
-        .collect()
+pub fn warnings(outcomes: &[CheckOutcome]) -> Vec<Note> {
+    let mut notes = Vec::new();
+    for check in outcomes.iter().filter(|check| check.warns()) {
+        let said = format!("{} row(s) fail the check {}, which only warns", check.failed_rows, check.name);
+        notes.push(Note::warning(Warning::Check, said));
+    }
+    notes
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::ApplyOptions;
+use super::backlog::DateMemory;
 use crate::clock::Time;
 use crate::config::{TableConfig, TableName};
 use crate::model::{Status, TableRun};
@@ -27,6 +28,9 @@ pub struct DateRequests {
     /// It was an earlier `apply` that asked for the redo.
     #[serde(skip)]
     pub is_resumed: bool,
+    /// What earlier runs have asked a table to skip that does not exist yet.
+    #[serde(skip)]
+    pub early_skips: DateMemory,
 }
 
 impl DateRequests {
@@ -37,7 +41,7 @@ impl DateRequests {
             skip: options.skip_extracts.clone(),
             rekey: options.rekey,
             max_missing_ratio: options.max_missing_ratio,
-            is_resumed: false,
+            ..Self::default()
         }
     }
 
@@ -111,10 +115,8 @@ impl PendingRedos {
     /// Forgets the redos that are done or have been refused. One that was stopped from outside stays for the next run.
     pub async fn settle(&self, warehouse: &Location, records: &[TableRun]) -> Result<()> {
         use ErrorKind::{Cluster, CommitUnknown, Conflict, Interrupted, Io};
-        let was_stopped = |record: &TableRun| {
-            let kinds = [Interrupted, Io, Conflict, CommitUnknown, Cluster];
-            kinds.iter().any(|kind| record.error_type.as_deref() == Some(kind.name()))
-        };
+        let was_stopped =
+            |record: &TableRun| record.has_failed_with(&[Interrupted, Io, Conflict, CommitUnknown, Cluster]);
         let any_was_stopped = records.iter().any(was_stopped);
         let mut over = Vec::new();
         for table in self.0.keys() {

@@ -10,11 +10,12 @@ use super::checks::{self, OtherTables};
 use super::quarantine::SetAside;
 use super::{Event, RunEnvironment, log};
 use crate::clock::show_time;
-use crate::compile::{Finding, Measures, Plan, QUARANTINED, Step};
+use crate::compile::{CONFLICTS, CORRECTIONS, Finding, LOOKALIKES, Measures, Plan, QUARANTINED, Step};
 use crate::engine::{
     Evaluation, Refusal, Resources, Session, Stage, Target, Verdict, fit_columns, no_rows, rows_that_fit,
 };
-use crate::model::{OnFailure, TableRun, Warning, thresholds};
+use crate::message::message;
+use crate::model::{Note, OnFailure, TableRun, Warning, thresholds};
 use crate::source::{Extract, Label};
 use crate::store::{Change, DataFile, Location, NewFiles, Provenance, Stored, Table};
 use crate::{Error, ErrorKind, Result, types};
@@ -71,6 +72,9 @@ pub struct Execution<'a> {
     former: Option<Arc<Stored>>,
     environment: &'a RunEnvironment,
     evaluation: Evaluation<'a>,
+    /// A few of the keys whose rows have tied and differed, if there are any.
+    conflicts: Option<RecordBatch>,
+    notes: Vec<Note>,
     /// The files that are being written, from the time that there may be some.
     files: Option<Arc<NewFiles>>,
 }
@@ -85,6 +89,8 @@ impl<'a> Execution<'a> {
             former: None,
             environment,
             evaluation: Evaluation::new(plan, session, target),
+            conflicts: None,
+            notes: Vec::new(),
             files: None,
         }
     }
@@ -116,8 +122,38 @@ impl<'a> Execution<'a> {
         record.missing_limit = record.missing_ratio.and(measures.share("missing_limit"));
         if refusal.is_none() {
             record.counts = measures.counts()?;
+            environment.unless_stopped(self.find_conflicts(record.counts.duplicates_dropped)).await?;
+        } else if measures.count("snapshot_deleted") > 0
+            && let Some(step) = self.plan.step(LOOKALIKES)
+        {
+            environment.unless_stopped(self.evaluation.request(step)).await?;
+            let counted = self.evaluation.rows_of(LOOKALIKES).await?;
+            self.evaluation.measures.add(&counted)?;
         }
         Ok(refusal)
+    }
+
+    /// A row that has lost a tie is one of the dropped duplicates, so without those there is nothing to look for.
+    async fn find_conflicts(&mut self, duplicates_dropped: i64) -> Result<()> {
+        if duplicates_dropped > 0
+            && let Some(step) = self.plan.step(CONFLICTS)
+        {
+            self.evaluation.request(step).await?;
+            let keys = self.evaluation.examples_of(CONFLICTS, &self.plan.target.key).await?;
+            self.conflicts = (keys.num_rows() > 0).then_some(keys);
+        }
+        Ok(())
+    }
+
+    /// How many events of a change feed take a stored one's place, only because they are delivered after it.
+    pub async fn count_corrections(&self) -> Result<usize> {
+        let Some(step) = self.plan.step(CORRECTIONS) else { return Ok(0) };
+        self.environment.unless_stopped(self.evaluation.request(step)).await?;
+        Ok(self.evaluation.rows_of(CORRECTIONS).await?.num_rows())
+    }
+
+    pub fn has_conflicts(&self) -> bool {
+        self.conflicts.is_some()
     }
 
     /// Runs the checks that are queries, over the table as it would be.
@@ -152,7 +188,7 @@ impl<'a> Execution<'a> {
             return Ok(());
         };
         let way_past = |date| format!("to pass over this extract for good: {command} --skip-extract {date}");
-        Err(error.with_details(delivery.date.map(show_time).map(way_past)))
+        Err(error.with_details(delivery.late_from.or(delivery.date).map(show_time).map(way_past)))
     }
 
     fn explain(&self, refusal: &Refusal, delivery: &Label, command: &str) -> Error {
@@ -170,8 +206,9 @@ impl<'a> Execution<'a> {
     }
 
     /// What the plan and its steps have to say of the load.
-    pub fn notes(&self) -> Vec<String> {
-        [&self.plan.notes[..], &self.evaluation.notes].concat()
+    pub fn notes(&self) -> Vec<Note> {
+        let of_steps = self.evaluation.notes.iter().map(Note::from);
+        self.plan.notes.iter().chain(&self.notes).cloned().chain(of_steps).collect()
     }
 
     /// All rows of a step that has run.
@@ -184,19 +221,32 @@ impl<'a> Execution<'a> {
     }
 
     /// Stores the rows that the load sets aside, if there are any.
-    pub async fn quarantine(&mut self, record: &mut TableRun) -> Result<()> {
-        let Some(extract) = self.extract.filter(|_| record.counts.quarantined > 0) else { return Ok(()) };
-        let mut note = format!("{} row(s) quarantined", record.counts.quarantined);
-        let mut warning = None;
-        if let Some(quarantine) = &self.environment.quarantine {
-            let has_step = self.plan.steps.iter().any(|step| step.name == QUARANTINED);
-            let rows = SetAside { evaluation: &self.evaluation, has_step, extract, record };
-            warning = quarantine.store(rows).instrument(info_span!("quarantine")).await?;
-            note += &format!("; to see them: {}", quarantine.command(record));
+    pub async fn quarantine(&mut self, record: &TableRun) -> Result<()> {
+        let Some(extract) = self.extract else { return Ok(()) };
+        let quarantined = record.counts.quarantined;
+        if quarantined == 0 && !self.has_conflicts() {
+            return Ok(());
         }
-        self.evaluation.notes.insert(0, note);
-        self.evaluation.notes.extend(warning);
-        record.warnings.push(Warning::Quarantine);
+        let (mut way_to_them, mut head_warning) = (String::new(), None);
+        if let Some(quarantine) = &self.environment.quarantine {
+            let mut steps = Vec::new();
+            steps.extend(self.plan.step(QUARANTINED).map(|_| QUARANTINED));
+            steps.extend(self.has_conflicts().then_some(CONFLICTS));
+            let rows = SetAside { evaluation: &self.evaluation, steps, extract, record };
+            head_warning = quarantine.store(rows).instrument(info_span!("quarantine")).await?;
+            way_to_them = format!("; to see them: {}", quarantine.command(record));
+        }
+        if quarantined > 0 {
+            self.notes
+                .push(Note::warning(Warning::Quarantine, format!("{quarantined} row(s) quarantined{way_to_them}")));
+        }
+        if let Some(rows) = &self.conflicts {
+            let keys = Finding { rows, measures: &self.evaluation.measures, source: "", command: "" }.keys();
+            let outcome = format!("; the greatest counts, and the others are quarantined{way_to_them}");
+            self.notes
+                .push(Note::warning(Warning::Conflict, message!["conflict: rows tie and differ for ", keys, outcome]));
+        }
+        self.notes.extend(head_warning.map(Note::from));
         Ok(())
     }
 
@@ -244,11 +294,11 @@ impl<'a> Execution<'a> {
         table: &mut Table,
         mut change: Change,
         record: &mut TableRun,
-        notes: Vec<String>,
+        notes: Vec<Note>,
         even_without_change: bool,
     ) -> Result<()> {
         let mut finished = record.clone();
-        finished.notes.extend(notes);
+        finished.add_notes(notes);
         finished.end();
         let has_same_shape = table.stored.as_ref().is_some_and(|stored| {
             stored.columns == change.columns && stored.state.timestamps == change.state.timestamps

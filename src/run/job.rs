@@ -10,11 +10,11 @@ use super::freshness::{self, Newest};
 use super::logic::{PlannedTables, source_of};
 use super::redo::Redo;
 use super::runner::RunContext;
-use super::{Event, Load, Retry, log, notes};
+use super::{Event, Load, Retry, early_skips, left_out, log, notes, repeats};
 use crate::clock::{self, Time, show_time};
 use crate::compile::LoadFlags;
 use crate::config::TableConfig;
-use crate::model::{Status, TableRun};
+use crate::model::{Note, Status, TableRun, Warning};
 use crate::source::{Delivery, Source};
 use crate::store::{Action, Change, Provenance, Table};
 use crate::{ErrorKind, Result};
@@ -30,7 +30,7 @@ pub struct Job {
     /// What the command line asks for. What it asks for once is taken out when it is done.
     requests: DateRequests,
     dates_done: usize,
-    notes: Vec<String>,
+    notes: Vec<Note>,
 }
 
 enum Next {
@@ -44,13 +44,14 @@ impl Job {
         config: Arc<TableConfig>,
         table: Option<Table>,
         start: Time,
-        notes: Vec<String>,
+        notes: Vec<Note>,
     ) -> Self {
         let requests = context.requests(&config.name);
         Self { context, config, table, backlog: None, start, requests, dates_done: 0, notes }
     }
 
-    /// Reports each run as it ends. Gives the last one's start if all have done their work, even on a stale source.
+    /// Reports each run as it ends. Gives the last one's start if all have done their work, even if the table then fails for
+    /// a stale source or a file that is left out.
     pub async fn run(mut self) -> Option<Time> {
         loop {
             let span = info_span!("table", name = %self.config.name);
@@ -77,8 +78,8 @@ impl Job {
     async fn with_retries(&mut self) -> (TableRun, Option<Next>) {
         let (mut retry, started_at) = (Retry::default(), clock::now());
         loop {
-            let mut record =
-                TableRun { started_at, notes: self.notes.clone(), ..self.new_record(retry.attempts().into()) };
+            let mut record = TableRun { started_at, ..self.new_record(retry.attempts().into()) };
+            record.add_notes(self.notes.iter().cloned());
             let error = match self.attempt(&mut record).await {
                 Ok(next) => {
                     record.end();
@@ -104,10 +105,11 @@ impl Job {
         self.start = context.clock.start_on(self.start, table.state().and_then(|state| state.last_start));
         record.execution_id = clock::execution_id(self.start);
         if table.forget_if_deleted().await? {
-            let note =
+            let said =
                 format!("{} held this table before and has been deleted, so this is a first load", table.location);
+            let note = Note::warning(Warning::History, said);
             self.notes.push(note.clone());
-            record.notes.push(note);
+            record.add_note(note);
         }
         match self.run_once(&mut table, record).await {
             Ok(next) => {
@@ -140,7 +142,7 @@ impl Job {
             return Ok(Next::Done);
         };
 
-        record.notes.append(&mut backlog.notes);
+        record.add_notes(backlog.notes.drain(..));
         if let Some(redo) = backlog.redo.take() {
             self.redo(table, source, &mut backlog, &redo, record).await?;
         } else {
@@ -156,6 +158,9 @@ impl Job {
             return Ok(Next::More);
         }
         self.judge_freshness(table.state().and_then(|state| state.last_extract).map(Newest::Dated), record);
+        if let Some(error) = left_out::error(&backlog.left_out, &context.command(&self.config)) {
+            record.fail_after_commit(&error);
+        }
         Ok(Next::Done)
     }
 
@@ -192,9 +197,15 @@ impl Job {
         let context = &self.context;
         let deliveries = context.environment.unless_stopped(source.deliveries()).await?;
         let delivery = deliveries.last().ok_or_else(|| source.nothing_delivered())?;
-        let mut load = context.load(&self.config, source, delivery.as_ref(), self.flags(), self.start);
-        load.notes_on_commit = notes::on_missed_dates(&context.project, &self.config, table, &context.options).await?;
-        self.apply(load, table, record).await?;
+        let new_part = repeats::new_part(context, &self.config, table, delivery, &self.requests);
+        let new_part = context.environment.unless_stopped(new_part).await?;
+        record.add_notes(new_part.notes);
+        if let Some(new) = new_part.delivery {
+            let mut load = context.load(&self.config, source, new.as_ref(), self.flags(), self.start);
+            load.notes_on_commit =
+                notes::on_missed_dates(&context.project, &self.config, table, &context.options).await?;
+            self.apply(load, table, record).await?;
+        }
         Ok(delivery.label().modified)
     }
 
@@ -208,13 +219,14 @@ impl Job {
     ) -> Result<()> {
         self.tell_progress(self.dates_done, backlog);
         let mut load = self.context.load(&self.config, source, delivery, self.flags(), self.start);
-        if table.stored.is_none() {
-            // There is no table yet that could remember them.
-            load.origin.command += &self.skip_flags();
-        }
+        let had_early_skips = table.stored.is_none() && !backlog.memory.skipped.is_empty();
         load.date_memory = Some(backlog.memory.clone());
-        load.notes_on_commit.extend(backlog.init_note.take());
+        load.notes_on_commit.extend(backlog.init_note.take().map(Note::from));
         self.apply(load, table, record).await?;
+        if had_early_skips {
+            // The table has them now, and the file is read only if there is no table. So it does no harm if it stays.
+            early_skips::remove(&self.context.project.warehouse, &self.config.name).await.ok();
+        }
         (self.requests.init, self.requests.max_missing_ratio) = (false, None);
         self.dates_done += 1;
         Ok(())
@@ -228,7 +240,7 @@ impl Job {
         let last_date = table.state().and_then(|state| state.last_extract).filter(|_| !load.flags.init);
         if let (Some(limits), Some(before), Some(date)) = (self.config.freshness, last_date, load.delivery.label().date)
         {
-            load.notes_on_commit.extend(freshness::gap_note(limits, before, date));
+            load.notes_on_commit.extend(freshness::gap_note(limits, before, date).map(Note::from));
         }
         load.apply(table, record).await
     }
@@ -250,7 +262,7 @@ impl Job {
         table.hold_commits();
         if let Err(error) = self.run_redo(table, source, backlog, redo, record, &mut earlier_records).await {
             table.drop_held_commits().await;
-            record.notes = first_notes;
+            record.replace_notes(first_notes);
             let has_begun = backlog.waiting.len() < waiting;
             return Err(error.with_details(has_begun.then(|| "no date of this redo is committed".to_owned())));
         }

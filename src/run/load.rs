@@ -8,13 +8,13 @@ use super::backlog::DateMemory;
 use super::checks::OtherTables;
 use super::logic::PlannedTables;
 use super::replay::LoadSettings;
-use super::{Event, Execution, Project, RunEnvironment, notes};
+use super::{Event, Execution, Project, RunEnvironment, notes, origin_checks, overlaps, renames, repeats, shortened};
 use crate::Result;
 use crate::clock::{self, Time};
-use crate::compile::{Basis, LoadFacts, LoadFlags, Plan};
+use crate::compile::{Basis, LoadFacts, LoadFlags, Plan, TIES};
 use crate::config::{Rules, TableConfig};
-use crate::model::{ErasedKeys, HistoryFormat, SeenParents, TableRun};
-use crate::source::{Delivery, Expect, Extract, Reader};
+use crate::model::{ErasedKeys, HistoryFormat, Note, SeenParents, TableRun, Warning};
+use crate::source::{self, Delivery, Expect, Extract, Reader};
 use crate::store::{Action, MergedExtract, Provenance, Stored, Table};
 use crate::text::shell_word;
 
@@ -52,7 +52,7 @@ pub struct Load<'a> {
     /// It is set if the delivery is the history that another tool has kept.
     pub import: Option<&'a HistoryFormat>,
     /// Notes that are true only if the commit happens.
-    pub notes_on_commit: Vec<String>,
+    pub notes_on_commit: Vec<Note>,
     /// Where the queries of its checks find other tables. `None` for a load that runs no check.
     pub project: Option<&'a Project>,
     pub environment: &'a RunEnvironment,
@@ -69,19 +69,29 @@ impl Load<'_> {
         let erased = table.erased_keys().await?;
         record.has_erased_keys = !erased.rules.is_empty() || erased.is_unfinished;
         if erased.is_unfinished {
-            record.notes.push(format!(
-                "an erasure is not finished; to finish it: pipetree erase {}",
-                shell_word(&self.origin.table)
+            let command = format!("pipetree erase {}", shell_word(&self.origin.table));
+            record.add_note(Note::warning(
+                Warning::Erasure,
+                format!("an erasure is not finished; to finish it: {command}"),
             ));
         }
 
         // Read the delivery, in the types that the table and its config call for.
         environment.tell(Event::Reading { table: &self.origin.table, bytes: label.bytes });
-        let extract = environment.unless_stopped(self.read(table, &erased, true)).await?;
-        record.notes.extend(extract.notes.iter().cloned());
+        let mut extract = environment.unless_stopped(self.read_and_judge(table, &erased, true)).await?;
+        record.add_notes(extract.notes.iter().cloned());
 
         // Compile the rules, the stored columns and the delivered ones into SQL, and keep that SQL and the settings for auditors.
-        let plan = self.compile(table, &erased, &extract)?;
+        let plan = self.compile_with_advice(table, &erased, &extract).await?;
+        if let Some(note) = repeats::note_on_same_rows(self, table, &extract).await? {
+            record.notes.push(note);
+            if !self.flags.rekey {
+                record.run_time = None;
+                return Ok(());
+            }
+            // `--rekey` takes effect only with a commit.
+            extract.drop_rows(&environment.resources);
+        }
         record.source_files.clone_from(&extract.files);
         record.counts.rows_read = i64::try_from(extract.row_count()).unwrap_or(i64::MAX);
         record.sql_sha256 = Some(environment.store_sql(&plan).await?);
@@ -93,6 +103,14 @@ impl Load<'_> {
         let outcome = async {
             // Evaluate the steps. A check that finds something ends the load here.
             let refusal = execution.evaluate(table, record).await?;
+            origin_checks::check_deletes_are_certain(label, execution.measures())?;
+            let has_conflicts =
+                execution.has_conflicts() || refusal.as_ref().is_some_and(|refusal| refusal.step == TIES);
+            origin_checks::check_is_one_copy(self.rules, &extract, has_conflicts, &record.counts)?;
+            if let Some(date) = label.late_from.filter(|_| refusal.is_none()) {
+                let corrections = execution.count_corrections().await?;
+                origin_checks::check_corrects_nothing(label, date, corrections, &self.origin.command)?;
+            }
             if let Some(project) = self.project.filter(|_| refusal.is_none()) {
                 let (resources, planned) = (&environment.resources, &PlannedTables::new());
                 execution.run_query_checks(&OtherTables { project, resources, date: label.date, planned }).await?;
@@ -106,7 +124,7 @@ impl Load<'_> {
             execution.quarantine(record).await?;
 
             // Commit the files, the table's state and the record of this load, all or nothing.
-            let mut notes = notes::of_load(&plan, execution.measures(), table, record).await?;
+            let mut notes = notes::of_load(&plan, execution.measures(), &extract, table, record).await?;
             notes.extend(execution.notes());
             notes.extend(self.notes_on_commit.iter().cloned());
             record.schema_changes.clone_from(&plan.schema_changes);
@@ -129,8 +147,8 @@ impl Load<'_> {
     /// Reads the delivery and compiles its plan, and runs nothing.
     pub async fn prepare(&self, table: &Table, keeps_rows: bool) -> Result<(Extract, Plan)> {
         let erased = table.erased_keys().await?;
-        let extract = self.read(table, &erased, keeps_rows).await?;
-        let plan = self.compile(table, &erased, &extract)?;
+        let extract = self.read_and_judge(table, &erased, keeps_rows).await?;
+        let plan = self.compile_with_advice(table, &erased, &extract).await?;
         Ok((extract, plan))
     }
 
@@ -140,6 +158,24 @@ impl Load<'_> {
 
     fn run_time(&self) -> Time {
         self.delivery.label().date.or(self.as_of).unwrap_or(self.start)
+    }
+
+    /// Reads the delivery, and fails if it may not be what it is taken for. A replay does not ask that again.
+    async fn read_and_judge(&self, table: &Table, erased: &ErasedKeys, keeps_rows: bool) -> Result<Extract> {
+        let label = self.delivery.label();
+        origin_checks::check_is_whole(self.rules, label)?;
+        origin_checks::check_same_database(table, label, self.flags, &self.origin.command)?;
+        let extract = self.read(table, erased, keeps_rows).await?;
+        if let Some(refusal) = extract.refusals.first() {
+            return Err(refusal.clone());
+        }
+        if !self.flags.init {
+            shortened::check_none_is_stored_whole(&extract, table, &self.environment.resources).await?;
+        }
+        if self.rules.takes_rows_again() {
+            overlaps::check_rows_are_new(label, &extract, table, &self.environment.resources).await?;
+        }
+        Ok(extract)
     }
 
     /// Without `keeps_rows`, only the columns are found and the rows are dropped as they come.
@@ -155,7 +191,20 @@ impl Load<'_> {
             progress: Arc::new(move |bytes| environment.tell(Event::Read { table: &name, bytes })),
             ..Reader::new(expect, &self.environment.resources)
         };
-        self.delivery.read(&reader).instrument(info_span!("read", from = ?label.shown)).await
+        source::read(self.delivery, &reader).instrument(info_span!("read", from = ?label.shown)).await
+    }
+
+    /// The compiler sees only names. If they look renamed, it is asked again with what the values show.
+    async fn compile_with_advice(&self, table: &Table, erased: &ErasedKeys, extract: &Extract) -> Result<Plan> {
+        match self.compile(table, erased, extract) {
+            Err(error) if error.setting() == Some("rename") => {
+                let mut extract = self.read(table, erased, true).await?;
+                extract.delivered.likely_renames =
+                    renames::likely(&extract, table, &self.environment.resources).await?;
+                self.compile(table, erased, &extract)
+            }
+            compiled => compiled,
+        }
     }
 
     pub fn compile(&self, table: &Table, erased: &ErasedKeys, extract: &Extract) -> Result<Plan> {
@@ -172,6 +221,7 @@ impl Load<'_> {
             start: self.start,
             run_time: self.run_time(),
             date: label.date,
+            database: label.database.as_deref(),
             former: self.former.as_deref().map(Stored::definition),
         };
         self.basis(table, erased)?.compile(&facts).map_err(|error| error.at(&label.shown))

@@ -32,7 +32,8 @@ pub(super) fn columns() -> Vec<Column> {
     };
     let file = record([("path", Utf8), ("size", Int64), ("blake3", Utf8)]);
     let check = record([("name", Utf8), ("on_failure", Utf8), ("failed_rows", Int64)]);
-    let groups: [(&[&str], DataType); 20] = [
+    let quote = record([("note", Int64), ("start", Int64), ("end", Int64)]);
+    let groups: [(&[&str], DataType); 21] = [
         (&["_execution_id"], Int64),
         (&["table_fqn", "layer", "strategy", "status"], TEXT),
         (&["attempts"], Int64),
@@ -53,6 +54,7 @@ pub(super) fn columns() -> Vec<Column> {
         (&["source_age_ms"], Int64),
         (&["warnings"], list(Utf8)),
         (&["settings_sha256"], TEXT),
+        (&["quoted"], list(quote)),
     ];
     groups
         .iter()
@@ -121,9 +123,13 @@ pub async fn last_versions(warehouse: &Location) -> Result<HashMap<String, u64>>
 
 pub async fn read(warehouse: &Location, resources: &Arc<Resources>) -> Result<Vec<TableRun>> {
     let rows = own_tables::rows(warehouse, &TableName::run_log()).await?;
-    let batch = Session::new(resources, 0).fetch(rows, None).await?;
+    records_of(&Session::new(resources, 0).fetch(rows, None).await?)
+}
+
+/// The rows of a batch of the log, which may lack the columns that are newer than it.
+pub fn records_of(batch: &arrow::array::RecordBatch) -> Result<Vec<TableRun>> {
     let mut json = arrow::json::LineDelimitedWriter::new(Vec::new());
-    json.write(&batch)?;
+    json.write(batch)?;
     let json = json.into_inner();
     let rows = serde_json::Deserializer::from_slice(&json).into_iter().collect::<Result<_, _>>();
     rows.map_err(|cause| Error::table(format!("the run log holds a row that pipetree did not write: {cause}")))

@@ -67,7 +67,7 @@ pub fn source_of(project: &Project, config: &TableConfig, planned: &PlannedTable
         return Ok(Box::new(rows.clone()));
     }
     match &config.input {
-        Input::Source { system, object } => source::of_system(system, object, &project.config.home),
+        Input::Source { system, object } => source::of_system(system, object, &project.config),
         Input::Logic { path, query } => Ok(Box::new(QuerySource::new(project, config, path, query, planned))),
     }
 }
@@ -147,10 +147,6 @@ impl QuerySource {
 impl Source for QuerySource {
     fn shown(&self) -> String {
         self.label.shown.clone()
-    }
-
-    fn is_dated(&self) -> bool {
-        false
     }
 
     async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {

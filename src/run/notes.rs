@@ -4,12 +4,10 @@ use super::{ApplyOptions, Project, checks};
 use crate::clock::{self, show_time};
 use crate::compile::{Measures, Plan, compiler};
 use crate::config::{Input, TableConfig};
-use crate::model::{TableRun, Warning};
-use crate::store::{Commit, LedgerEntry, Stored, Table};
+use crate::model::{Note, TableRun, Warning};
+use crate::source::Extract;
+use crate::store::{LedgerEntry, Stored, Table};
 use crate::{Result, source};
-
-/// `vacuum` makes up to three commits in a row, which say nothing of files that were read.
-const RECENT_COMMITS: u64 = 4;
 
 /// A missing share is unusual from this size on, if it is also this many times the highest of the table's last runs.
 const UNUSUAL_SHARE: f64 = 0.05;
@@ -18,46 +16,45 @@ const UNUSUAL_FACTOR: f64 = 10.0;
 const COMPARED_RUNS: usize = 10;
 const NEEDED_RUNS: usize = 5;
 
-/// `record` has the load's counts, checks and files, and gets its warnings. `table` is still as it was before.
-pub async fn of_load(plan: &Plan, measures: &Measures, table: &Table, record: &mut TableRun) -> Result<Vec<String>> {
+/// `record` has the load's counts and checks. `table` is still as it was before.
+pub async fn of_load(
+    plan: &Plan,
+    measures: &Measures,
+    extract: &Extract,
+    table: &Table,
+    record: &TableRun,
+) -> Result<Vec<Note>> {
     let counts = record.counts;
     let mut notes = checks::warnings(&record.checks);
-    if !notes.is_empty() {
-        record.warnings.push(Warning::Check);
-    }
     if counts.duplicates_dropped > 0 {
-        notes.push(format!("{} duplicate row(s) dropped", counts.duplicates_dropped));
+        notes.push(format!("{} duplicate row(s) dropped", counts.duplicates_dropped).into());
     }
     if counts.null_keys_dropped > 0 {
-        notes.push(format!("{} NULL-key row(s) dropped", counts.null_keys_dropped));
+        notes.push(format!("{} NULL-key row(s) dropped", counts.null_keys_dropped).into());
     }
     if counts.snapshot_deleted > 0 {
-        notes.push(format!("snapshot: {} key(s) not in the source were deleted", counts.snapshot_deleted));
+        notes.push(format!("snapshot: {} key(s) not in the source were deleted", counts.snapshot_deleted).into());
     }
     let filtered = measures.count("deleted_by_filter");
     if filtered > 0 {
-        notes.push(format!(
+        let said = format!(
             "snapshot: {filtered} of the deleted keys are in the extract, and `where` left them out; \
              to hold the key of a bad row, use `checks` with `on_failure: quarantine`"
-        ));
+        );
+        notes.push(said.into());
     }
-    if let Some(note) = on_missing_share(table, record).await? {
-        notes.push(note);
-        record.warnings.push(Warning::MissingShare);
+    if let Some(said) = on_missing_share(table, record).await? {
+        notes.push(Note::warning(Warning::MissingShare, said));
     }
-    notes.extend(plan.schema_changes.iter().map(|change| format!("schema: {change}")));
+    notes.extend(plan.schema_changes.iter().map(|change| format!("schema: {change}").into()));
 
-    let paths: Vec<_> = record.source_files.iter().map(|file| file.path.as_str()).collect();
-    if paths.len() > 1
-        && counts.duplicates_dropped > 0
-        && let Some(path) = source::looks_dated(&paths)
+    if counts.duplicates_dropped > 0
+        && let Some(path) = source::path_of_copies(&extract.parts)
     {
-        notes.push(format!(
+        let said = format!(
             "these files differ only by a date and repeat keys; to merge them one by one, set `path: \"{path}\"`"
-        ));
-    }
-    if plan.doubles_repeated_files && plan.builds_on_stored_rows && !paths.is_empty() {
-        notes.extend(on_repeated_files(table, record).await?);
+        );
+        notes.push(Note::warning(Warning::History, said));
     }
     Ok(notes)
 }
@@ -84,23 +81,9 @@ async fn on_missing_share(table: &Table, record: &TableRun) -> Result<Option<Str
 }
 
 /// `stored` is what `--init` replaces.
-pub fn on_init(project: &Project, config: &TableConfig, stored: &Stored) -> String {
+pub fn on_init(project: &Project, config: &TableConfig, stored: &Stored) -> Note {
     let way_back = project.restore_command(&config.name, stored.state.last_start);
-    format!("init: {} row(s) were replaced; to get them back: {way_back}", stored.rows())
-}
-
-async fn on_repeated_files(table: &Table, record: &TableRun) -> Result<Option<String>> {
-    let version = table.loaded()?.version;
-    let recent = table.commits_at((version.saturating_sub(RECENT_COMMITS)..=version).collect()).await?;
-    let Some(last) = recent.iter().rfind(|commit| commit.load_or_restore().is_some()).and_then(Commit::run) else {
-        return Ok(None);
-    };
-    let hashes = |run: &TableRun| run.source_files.iter().map(|file| file.blake3.clone()).collect::<Vec<_>>();
-    let note = format!(
-        "the same files were appended by the last run, {}, so their rows are in the table again",
-        last.execution_id
-    );
-    Ok((hashes(last) == hashes(record)).then_some(note))
+    format!("init: {} row(s) were replaced; to get them back: {way_back}", stored.rows()).into()
 }
 
 /// For a `logic` table that keeps history and runs once: what its record lacks, because it does not follow dates.
@@ -109,7 +92,7 @@ pub async fn on_missed_dates(
     config: &TableConfig,
     table: &Table,
     options: &ApplyOptions,
-) -> Result<Vec<String>> {
+) -> Result<Vec<Note>> {
     let mut notes = Vec::new();
     if !matches!(config.input, Input::Logic { .. }) || !compiler(config.rules.strategy.kind()).keeps_history() {
         return Ok(notes);
@@ -136,7 +119,8 @@ pub async fn on_missed_dates(
         } else {
             continue;
         };
-        notes.push(format!("{gap}; for a history by date, set `follow_dates: true` and load it with --init"));
+        let said = format!("{gap}; for a history by date, set `follow_dates: true` and load it with --init");
+        notes.push(Note::warning(Warning::History, said));
     }
     Ok(notes)
 }

@@ -14,7 +14,7 @@ use super::execution::session_for;
 use super::job::Job;
 use super::logic::{PlannedTables, source_of};
 use super::runner::{RunContext, open_all};
-use super::{ApplyOptions, Load, PlanOptions, Plans, Project, TablePlan, replay};
+use super::{ApplyOptions, Load, PlanOptions, Plans, Project, TablePlan, repeats, replay};
 use crate::clock;
 use crate::compile::{LoadFlags, Plan, Role, Rule};
 use crate::config::{Input, TableConfig, TableName};
@@ -133,7 +133,7 @@ impl Planner<'_> {
         }
 
         remarks.extend(extract.guesses.iter().map(|guess| format!("guessed: {guess}")));
-        remarks.extend(extract.notes);
+        remarks.extend(extract.notes.iter().map(|note| note.message.to_string()));
         remarks.extend(plan.schema_changes.iter().map(|change| format!("schema: {change}")));
         let title = plan.header.first().cloned().unwrap_or_default();
         Ok(TablePlan {
@@ -163,7 +163,12 @@ impl Planner<'_> {
         let flags = LoadFlags { init: requests.init, rekey: requests.rekey, ..LoadFlags::default() };
         let newest = source.deliveries().await?.pop().ok_or_else(|| source.nothing_delivered())?;
         let mut next = NextLoad { delivery: newest.clone(), newest, flags, former: None, remarks: Vec::new() };
-        let Some(mut backlog) = self.backlog(config, source, table).await? else { return Ok(next) };
+        let Some(mut backlog) = self.backlog(config, source, table).await? else {
+            let new_part = repeats::new_part(context, config, table, &next.delivery, &requests).await?;
+            next.remarks.extend(new_part.notes.iter().map(|note| note.message.to_string()));
+            next.delivery = new_part.delivery.unwrap_or(next.delivery);
+            return Ok(next);
+        };
 
         let waiting = backlog.waiting.len();
         if let Some(delivery) = backlog.waiting.pop_front() {
@@ -182,7 +187,8 @@ impl Planner<'_> {
         let what = if config.follows_dates { "date(s)" } else { "extract(s)" };
         next.remarks
             .push(format!("{waiting} {what} are waiting; this is the plan for {}", next.delivery.label().shown));
-        next.remarks.append(&mut backlog.notes);
+        next.remarks.extend(backlog.notes.iter().map(|note| note.message.to_string()));
+        next.remarks.extend(backlog.left_out.into_iter().map(|left_out| left_out.reason));
         Ok(next)
     }
 }

@@ -15,7 +15,6 @@ use futures::{StreamExt, TryStreamExt};
 use tokio::sync::Mutex;
 
 use super::{Project, own_tables, runs};
-use crate::compile::QUARANTINED;
 use crate::config::TableName;
 use crate::engine::{Evaluation, Resources, Session, export, fit_columns};
 use crate::model::TableRun;
@@ -38,8 +37,8 @@ pub struct Quarantine {
 /// The rows that one load sets aside.
 pub struct SetAside<'a> {
     pub evaluation: &'a Evaluation<'a>,
-    /// Whether the plan has the step of the rows that checks set aside.
-    pub has_step: bool,
+    /// The steps that have such rows, with the reason as their last column.
+    pub steps: Vec<&'static str>,
     pub extract: &'a Extract,
     pub record: &'a TableRun,
 }
@@ -91,8 +90,8 @@ impl SetAside<'_> {
                     .boxed(),
             );
         }
-        if self.has_step {
-            let rows = async { self.evaluation.stream(self.evaluation.relation(QUARANTINED).await?).await };
+        for &step in &self.steps {
+            let rows = async move { self.evaluation.stream(self.evaluation.relation(step).await?).await };
             parts
                 .push(futures::stream::once(rows).try_flatten().and_then(async |batch| self.of_failing(batch)).boxed());
         }

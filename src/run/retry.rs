@@ -32,7 +32,8 @@ impl Retry {
         }
         *count += 1;
         // The random half keeps racing runs from meeting again.
-        let pause = Duration::from_millis(50 << (*count).min(5));
+        let unit = if error.is_outage() { 2000 } else { 50 };
+        let pause = Duration::from_millis(unit << (*count).min(5));
         tokio::time::sleep(pause.mul_f64(0.5 + f64::from(uuid::Uuid::new_v4().as_bytes()[0]) / 512.0)).await;
         Ok(())
     }

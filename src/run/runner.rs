@@ -13,7 +13,9 @@ use super::logic::{PlannedTables, QuerySource};
 use super::project::new_record;
 use super::quarantine::Quarantine;
 use super::schedule::Schedule;
-use super::{ApplyOptions, Event, Load, Origin, Project, Run, RunEnvironment, follow, import, log, notify};
+use super::{
+    ApplyOptions, Event, Load, Origin, Project, Run, RunEnvironment, early_skips, extracts, follow, import, log, notify,
+};
 use crate::clock::{self, Clock, Time};
 use crate::compile::LoadFlags;
 use crate::config::{Input, TableConfig, TableName};
@@ -95,19 +97,30 @@ impl RunContext {
         requests: &DateRequests,
         planned: &PlannedTables,
     ) -> Result<Option<Backlog>> {
-        if config.has_dates()? {
-            import::check_redo_is_after(table, requests.redo_from)?;
+        if !config.has_dates()? {
+            return Ok(None);
         }
-        match &config.input {
-            Input::Logic { path, query } if config.follows_dates => {
+        import::check_redo_is_after(table, requests.redo_from)?;
+        let mut requests = requests.clone();
+        if table.stored.is_none() {
+            requests.early_skips = early_skips::read(&self.project.warehouse, &config.name).await?;
+        }
+        let backlog = match &config.input {
+            Input::Logic { path, query } => {
                 let query = QuerySource::new(&self.project, config, path, query, planned);
-                follow::backlog(self, config, table, query, requests).await.map(Some)
+                follow::backlog(self, config, table, query, &requests).await?
             }
-            _ if source.is_dated() => {
-                Backlog::of_extracts(table, source, requests, &self.environment.resources).await.map(Some)
-            }
-            _ => Ok(None),
+            Input::Source { .. } => extracts::backlog(self, config, table, source, &requests).await?,
+        };
+        if table.stored.is_none() && backlog.memory.skips_other_than(&requests.early_skips) {
+            early_skips::write(&self.project.warehouse, &config.name, &backlog.memory).await?;
         }
+        Ok(Some(backlog))
+    }
+
+    /// The command that runs this table alone.
+    pub fn command(&self, config: &TableConfig) -> String {
+        format!("pipetree apply{} --select {}", self.project.arguments(), shell_word(&config.name.to_string()))
     }
 
     /// The load of one delivery into a table of this run.
@@ -120,7 +133,7 @@ impl RunContext {
         start: Time,
     ) -> Load<'a> {
         let table = config.name.to_string();
-        let mut command = format!("pipetree apply{} --select {}", self.project.arguments(), shell_word(&table));
+        let mut command = self.command(config);
         if let Some(time) = self.options.as_of {
             command += &format!(" --as-of {}", clock::show_time(time));
         }

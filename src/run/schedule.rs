@@ -93,7 +93,7 @@ impl<'a> Schedule<'a> {
         let (mut start, mut notes) = (self.start, Vec::new());
         for parent in &table.parents {
             match self.ended.get(parent) {
-                None => notes.push(format!("input not refreshed: {parent}")),
+                None => notes.push(format!("input not refreshed: {parent}").into()),
                 // After dated parents, a table is part of the run of their last extract.
                 Some(Some(last_start)) => start = start.max(*last_start),
                 Some(None) => {

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::source::{FileDelivery, looks_dated};
+use crate::source::{FileDelivery, dated_name, looks_dated};
 use crate::text::some_of;
 use crate::{Error, Result};
 
@@ -37,7 +37,9 @@ async fn extracts_at(path: &str) -> Result<Vec<String>> {
     }
     let files = delivery.file_names();
     let is_partitioned = files.iter().any(|file| first_partition(path, file).is_some());
-    Ok(if are_copies(&files) && !is_partitioned { files } else { vec![path.to_owned()] })
+    // The only file of a folder or a glob is the first copy, if its name has a date.
+    let is_first_copy = matches!(&files[..], [only] if only.rsplit('/').next().and_then(dated_name).is_some());
+    Ok(if (are_copies(&files) || is_first_copy) && !is_partitioned { files } else { vec![path.to_owned()] })
 }
 
 fn are_copies(files: &[String]) -> bool {

@@ -1,7 +1,10 @@
 //! Studies extracts and writes a first config for them.
+//!
+//! It writes what the extracts prove. What only the user can know is left open, and the config does not run until that is filled in.
 
 mod copies;
 mod keys;
+mod reading;
 mod text;
 
 use std::path::Path;
@@ -9,16 +12,15 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringViewArray};
 
-use crate::compile::{Basis, LoadFlags};
-use crate::config::{self, Database, Rules, SourceFormat, SourceObject, Strategy};
+use crate::config::{self, Database, SourceFormat, SourceObject};
 use crate::engine::Resources;
-use crate::source::{DatabaseSource, Delivery, Expect, Extract, FileDelivery, Reader};
+use crate::source::{DatabaseSource, Delivery, Extract, FileDelivery, dated_name};
 use crate::text::{has_name, some_of};
-use crate::types::parse::{date, number::NumberStyle};
 use crate::types::{self, Column, Strictness, TEXT};
 use crate::{Error, Result};
 use copies::{DatedPartitions, grouped};
 use keys::Key;
+use reading::{Reading, find_records, read, read_once, without_config};
 
 /// What [`Pipeline::create`](crate::Pipeline::create) needs besides the extracts' names.
 #[derive(Debug, Clone, Default)]
@@ -46,6 +48,8 @@ pub struct NewTable {
     pub key: Vec<String>,
     /// The settings that the file does not settle. They must be chosen in the config before the first load.
     pub open_settings: Vec<&'static str>,
+    /// For each of those, what is not known and what there is to choose from.
+    pub questions: Vec<String>,
     /// Whether the file's last line looks like a total, and the config leaves it out.
     pub has_total: bool,
 }
@@ -62,8 +66,17 @@ struct Study {
     extract: Extract,
     /// The sets of columns that are unique, best first.
     keys: Vec<Key>,
-    /// Settings that the user must choose.
-    open_settings: Vec<&'static str>,
+    /// The columns that only count the rows.
+    row_counters: Vec<String>,
+    renames: Vec<(String, String)>,
+    questions: Vec<Question>,
+}
+
+/// A setting that the user must choose.
+struct Question {
+    setting: &'static str,
+    doubt: String,
+    choices: Vec<String>,
 }
 
 /// Writes a config for these extracts, unless there is one.
@@ -130,31 +143,60 @@ async fn study_files(
     home: &Path,
     resources: &Arc<Resources>,
 ) -> Result<Vec<Study>> {
-    let Some((newest, older)) = copies.split_last() else { return Ok(Vec::new()) };
-    let (mut delivery, mut studies) = (FileDelivery::at(newest).await?, Vec::new());
-    if let SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. } = &mut delivery.format {
-        rows.header = Some(options.header.clone()).filter(|names| !names.is_empty());
+    let Some(newest) = copies.last() else { return Ok(Vec::new()) };
+    let mut delivery = FileDelivery::at(newest).await?;
+    let mut about_records = None;
+    match &mut delivery.format {
+        SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. } => {
+            rows.header = Some(options.header.clone()).filter(|names| !names.is_empty());
+        }
+        SourceFormat::Json { records } => (*records, about_records) = find_records(copies, resources).await?,
+        SourceFormat::Parquet | SourceFormat::Delta => {}
     }
+    let path = if copies.len() > 1 { seen_from(home, pattern) } else { with_date_if_any(seen_from(home, newest)) };
+
+    let mut studies = Vec::new();
     let formats = delivery.proposals(resources).await?;
-    for format in if formats.is_empty() { vec![delivery.format.clone()] } else { formats } {
-        delivery.format = format;
-        let (extract, open_settings) = read(&mut delivery, resources).await?;
-        refuse_data_as_header(&extract, &delivery)?;
-        let name = match &delivery.format {
+    for mut format in if formats.is_empty() { vec![delivery.format.clone()] } else { formats } {
+        let name = match &format {
             SourceFormat::Excel { sheet: Some(sheet), .. } => table_name(&sheet.replace(['.', '/'], " ")),
             _ => table_name(pattern),
         };
-        let keys = keys_of_all_copies(&extract, older, &delivery.format, resources).await?;
-        let path = seen_from(home, if older.is_empty() { newest } else { pattern });
-        studies.push(Study {
-            name,
-            place: Place::Files { path, format: delivery.format.clone() },
-            extract,
-            keys,
-            open_settings,
-        });
+        let (mut reading, older) = read_newest_with_rows(copies, &mut format, resources).await?;
+        reading.questions.extend(about_records.take());
+        let keys = keys_of_all_copies(&mut reading, older, &format, resources).await?;
+        let place = Place::Files { path: path.clone(), format };
+        let mut study = Study::new(name, place, reading, keys, resources).await?;
+        study.ask_for_doubtful_key(resources).await?;
+        studies.push(study);
     }
     Ok(studies)
+}
+
+/// Tomorrow's file will have another date. One further up in the path than the file's own folder is not the file's.
+fn with_date_if_any(path: String) -> String {
+    let start = path.trim_end_matches('/').rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
+    dated_name(&path[start..]).map_or_else(|| path.clone(), |end| format!("{}{end}", &path[..start]))
+}
+
+/// A copy without rows shows no types and no key. It also gives the copies that are older than the one it has read.
+async fn read_newest_with_rows<'a>(
+    copies: &'a [String],
+    format: &mut SourceFormat,
+    resources: &Arc<Resources>,
+) -> Result<(Reading, &'a [String])> {
+    let mut at = copies.len();
+    loop {
+        at -= 1;
+        let mut delivery = FileDelivery::at(&copies[at]).await?;
+        delivery.format = format.clone();
+        let reading = read(&mut delivery, resources).await?;
+        if reading.extract.row_count() > 0 || at == 0 {
+            refuse_data_as_header(&reading.extract, &delivery)?;
+            *format = delivery.format;
+            return Ok((reading, &copies[..at]));
+        }
+    }
 }
 
 async fn study_table(
@@ -165,38 +207,49 @@ async fn study_table(
     resources: &Arc<Resources>,
 ) -> Result<Study> {
     let driver = if driver.contains(['/', '\\', '.']) { seen_from(home, driver) } else { driver.to_owned() };
-    let database = Database { driver: driver.clone(), uri: config::secret(secret)? };
+    let database = Database { driver: driver.clone(), uri: config::secret(secret)?, options: Vec::new() };
     let source = DatabaseSource::new("database", &database, &SourceObject::Named(object.to_owned()), home);
-    let extract = source.read(&reader(resources)?).await.map_err(without_config)?;
+    let reading = read_once(&source, resources).await.map_err(without_config)?;
+    let name = table_name(&object.rsplit('.').next().unwrap_or_default().replace('/', " "));
+    let place = Place::Database { driver, secret: secret.to_owned(), object: object.to_owned() };
+
     // The rows of today may be unique in fewer columns than the database promises.
     let declared = source.primary_key().await?;
-    let keys = if declared.is_empty() { keys::unique_keys(&extract, &[], resources).await? } else { vec![declared] };
-    Ok(Study {
-        name: table_name(&object.rsplit('.').next().unwrap_or_default().replace('/', " ")),
-        place: Place::Database { driver, secret: secret.to_owned(), object: object.to_owned() },
-        keys,
-        extract,
-        open_settings: Vec::new(),
-    })
+    if !declared.is_empty() {
+        return Study::new(name, place, reading, vec![declared], resources).await;
+    }
+    let keys = keys::unique_keys(&reading.extract, &[], resources).await?;
+    let mut study = Study::new(name, place, reading, keys, resources).await?;
+    study.ask_for_doubtful_key(resources).await?;
+    Ok(study)
 }
 
-/// The keys of the newest copy that are unique in each older one too. The older ones are read one at a time.
+/// The keys of the newest copy that are unique in each older one too. The older ones are read one at a time, and add their questions.
 async fn keys_of_all_copies(
-    newest: &Extract,
+    newest: &mut Reading,
     older: &[String],
     format: &SourceFormat,
     resources: &Arc<Resources>,
 ) -> Result<Vec<Key>> {
     let mut ruled_out = Vec::new();
     loop {
-        let keys = keys::unique_keys(newest, &ruled_out, resources).await?;
+        let keys = keys::unique_keys(&newest.extract, &ruled_out, resources).await?;
         for copy in older.iter().filter(|_| !keys.is_empty()) {
             let mut delivery = FileDelivery::at(copy).await?;
             delivery.format = format.clone();
-            let (extract, _) = read(&mut delivery, resources).await?;
+            let Reading { extract, questions, .. } = read(&mut delivery, resources).await?;
             for key in &keys {
-                if !ruled_out.contains(key) && !keys::is_unique(key, &extract, resources).await? {
+                if extract.row_count() > 0
+                    && !ruled_out.contains(key)
+                    && !keys::is_unique(key, &extract, resources).await?
+                {
                     ruled_out.push(key.clone());
+                }
+            }
+            // A load learns the marks and the day order from any copy that shows them. It never learns an encoding.
+            for question in questions.into_iter().filter(|question| question.setting == "encoding") {
+                if !newest.questions.iter().any(|asked| asked.setting == question.setting) {
+                    newest.questions.push(question);
                 }
             }
         }
@@ -231,30 +284,59 @@ fn refuse_data_as_header(extract: &Extract, delivery: &FileDelivery) -> Result<(
 }
 
 impl Study {
+    async fn new(
+        name: String,
+        place: Place,
+        reading: Reading,
+        keys: Vec<Key>,
+        resources: &Arc<Resources>,
+    ) -> Result<Self> {
+        let Reading { extract, renames, questions } = reading;
+        let row_counters = keys::row_counters(&extract, resources).await?;
+        Ok(Self { name, place, extract, keys, row_counters, renames, questions })
+    }
+
+    fn question(&self, setting: &str) -> Option<&Question> {
+        self.questions.iter().find(|question| question.setting == setting)
+    }
+
+    async fn ask_for_doubtful_key(&mut self, resources: &Arc<Resources>) -> Result<()> {
+        let best = self.keys.first();
+        let mut doubt = keys::doubt(best, &self.name, &self.extract, resources).await?;
+        if self.question("encoding").is_some() && best.is_some_and(|key| !key.concat().is_ascii()) {
+            doubt = Some("the name of the key depends on the encoding".into());
+        }
+        let Some(doubt) = doubt else { return Ok(()) };
+        let mut choices = vec!["List the columns that identify a row for good, as in [id].".to_owned()];
+        if !self.keys.is_empty() {
+            let unique: Vec<_> = self.keys.iter().map(|key| text::list(key)).collect();
+            choices.push(format!("These are unique here, perhaps by chance: {}.", some_of(&unique)));
+        }
+        choices.push("If there are none, remove business_key and merge, and write `strategy: timeline`.".into());
+        self.questions.push(Question { setting: "business_key", doubt, choices });
+        Ok(())
+    }
+
     fn into_table(self) -> NewTable {
-        let has_total = match &self.place {
+        let skips_lines = match &self.place {
             Place::Files { format: SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. }, .. } => {
-                rows.skip_last_rows > 0
+                rows.skip_last_rows.is_some()
             }
             _ => false,
         };
+        let mut columns = types::names(&self.extract.delivered.columns);
+        columns.retain(|name| !self.row_counters.contains(name));
+        let in_words = |question: &Question| format!("{}\n{}", question.doubt, question.choices.join("\n"));
         NewTable {
             table: format!("bronze.{}", self.name),
             rows: self.extract.rows.rows(),
-            columns: types::names(&self.extract.delivered.columns),
-            key: self.keys.into_iter().next().unwrap_or_default(),
-            open_settings: self.open_settings,
-            has_total,
+            columns,
+            key: self.keys.first().filter(|_| self.question("business_key").is_none()).cloned().unwrap_or_default(),
+            open_settings: self.questions.iter().map(|question| question.setting).collect(),
+            questions: self.questions.iter().map(in_words).collect(),
+            has_total: skips_lines && self.question("skip_last_rows").is_none(),
         }
     }
-}
-
-/// A reader for a table that does not exist yet.
-fn reader(resources: &Arc<Resources>) -> Result<Reader> {
-    let rules = Rules::of(Strategy::Replace);
-    let mut expect = Expect::new(&rules, Basis::new(&rules, None, LoadFlags::default())?.expectation()?);
-    expect.guesses_titles = true;
-    Ok(Reader::new(expect, resources))
 }
 
 fn table_name(path: &str) -> String {
@@ -276,43 +358,10 @@ fn table_name(path: &str) -> String {
 }
 
 fn seen_from(home: &Path, path: &str) -> String {
-    if path.contains("://") || home.as_os_str().is_empty() || Path::new(path).is_absolute() {
+    if path.contains("://") || path.starts_with("~/") || home.as_os_str().is_empty() || Path::new(path).is_absolute() {
         return path.to_owned();
     }
     let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let file = absolute(Path::new(path));
     file.strip_prefix(absolute(home)).unwrap_or(&file).to_string_lossy().into_owned()
-}
-
-/// The advice of a reader is about a config, and there is none yet.
-fn without_config(error: Error) -> Error {
-    error.with_detail(
-        "no config was written; to use a setting, run `new` on a part that can be read, and edit its config",
-    )
-}
-
-/// A setting that only the user can choose is assumed here, so that the keys can still be found.
-async fn read(delivery: &mut FileDelivery, resources: &Arc<Resources>) -> Result<(Extract, Vec<&'static str>)> {
-    let mut open = Vec::new();
-    loop {
-        let error = match delivery.read(&reader(resources)?).await {
-            Ok(extract) => return Ok((extract, open)),
-            Err(error) => error,
-        };
-        let (SourceFormat::Csv(options), Some(setting)) = (&mut delivery.format, error.setting()) else {
-            return Err(without_config(error));
-        };
-        match setting {
-            "encoding" if options.encoding.is_none() => options.encoding = Some(encoding_rs::WINDOWS_1252),
-            _ if open.contains(&setting) || setting == "encoding" => return Err(error),
-            "decimal" => options.numbers = Some(NumberStyle { decimal: ',', thousands: Some('.') }),
-            _ => {
-                options.date_formats = ["%d/%m/%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y"]
-                    .into_iter()
-                    .filter_map(date::DateFormat::new)
-                    .collect()
-            }
-        }
-        open.extend((setting != "encoding").then_some(setting));
-    }
 }

@@ -2,15 +2,29 @@
 
 use std::fmt::Write;
 
-use super::{Place, Study};
-use crate::config::SourceFormat;
+use super::{Place, Question, Study};
+use crate::config::{LEFT_OPEN, SourceFormat};
 use crate::model::thresholds;
-use crate::source;
 use crate::text::{printable, some_of, yaml_scalar};
-use crate::types::type_name;
+use crate::types::{self, TEXT, pin_name, type_name};
 
-fn list(names: &[String]) -> String {
+pub fn list(names: &[String]) -> String {
     format!("[{}]", names.iter().map(|name| yaml_scalar(name)).collect::<Vec<_>>().join(", "))
+}
+
+impl Question {
+    /// The setting without a value, below a comment that tells how to choose one.
+    fn lines(&self, indent: &str) -> String {
+        let mut text = format!("{indent}# Left open: {}.\n", printable(&self.doubt));
+        for choice in &self.choices {
+            _ = writeln!(text, "{indent}#   {}", printable(choice));
+        }
+        _ = writeln!(text, "{indent}{}: {LEFT_OPEN}", self.setting);
+        if self.setting == "decimal" {
+            _ = writeln!(text, "{indent}thousands: {LEFT_OPEN}");
+        }
+        text
+    }
 }
 
 impl Study {
@@ -26,13 +40,12 @@ impl Study {
         };
         let mut text =
             format!("  {}:\n    type: {}\n    path: {}\n", yaml_scalar(&self.name), format.name(), yaml_scalar(path));
-        if let Some(dated) = source::looks_dated(&[path]) {
-            _ = writeln!(text, "    # To merge one file for each date, oldest first: path: {}", yaml_scalar(&dated));
-        }
-        if let SourceFormat::Json { records: Some(records) } = format {
+        if let SourceFormat::Json { records: Some(records) } = format
+            && self.question("records").is_none()
+        {
             _ = writeln!(
                 text,
-                "    records: {}  # A guess: the rows are this array inside the file's one object.",
+                "    records: {}  # The rows are this array inside the file's one object.",
                 yaml_scalar(records)
             );
         }
@@ -40,81 +53,103 @@ impl Study {
             _ = writeln!(text, "    sheet: {}", yaml_scalar(sheet));
         }
         if let SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. } = format {
-            if rows.encoding.is_some() {
-                text += "    encoding: windows-1252  # A guess: the file is not UTF-8. Check the accented letters after the first load.\n";
-            }
             if let Some(delimiter) = rows.delimiter {
-                _ = writeln!(
-                    text,
-                    "    delimiter: {}  # A guess from the first lines.",
-                    yaml_scalar(&delimiter.text())
-                );
+                _ = writeln!(text, "    delimiter: {}", yaml_scalar(&delimiter.text()));
             }
             if let Some(names) = &rows.header {
                 _ = writeln!(text, "    header: {}", list(names));
             }
-            if rows.skip_last_rows > 0 {
-                text +=
-                    "    skip_last_rows: 1  # A guess: the last line looks like a total. Remove this if it is a row.\n";
+            if let Some(lines) = rows.skip_last_rows
+                && self.question("skip_last_rows").is_none()
+            {
+                _ = writeln!(text, "    skip_last_rows: {lines}  # The file ends with a total or a trailer.");
             }
         }
-        if self.extract.title_lines > 0 {
-            _ = writeln!(text, "    skip_rows: {}  # The lines above the header.", self.extract.title_lines);
-        }
-        for setting in &self.open_settings {
-            text += match *setting {
-                "decimal" => {
-                    "    # The file does not show whether 1,234 is about one or over a thousand. Choose one:\n    # decimal: \",\"\n    # thousands: \",\"\n"
-                }
-                _ => {
-                    "    # The file does not show how its dates are meant. Choose one (%y is a two-digit year):\n    # date_format: \"%d/%m/%Y\"\n    # date_format: \"%m/%d/%Y\"\n"
-                }
-            };
+        for question in self.questions.iter().filter(|question| question.setting != "business_key") {
+            text += &question.lines("    ");
         }
         text
     }
 
     fn table(&self) -> String {
         let name = yaml_scalar(&self.name);
-        let columns: Vec<_> = self
-            .extract
-            .delivered
-            .columns
-            .iter()
-            .map(|c| format!("{} ({})", c.name, type_name(&c.data_type)))
-            .collect();
-        let source = match &self.place {
-            Place::Files { .. } => name.clone(),
-            Place::Database { object, .. } => format!("database, object: {}", yaml_scalar(object)),
+        let read = self.extract.delivered.columns.iter().filter(|column| !self.row_counters.contains(&column.name));
+        let columns: Vec<_> =
+            read.map(|column| format!("{} ({})", column.name, type_name(&column.data_type))).collect();
+        let mut source = match &self.place {
+            Place::Files { .. } => format!("system: {name}"),
+            Place::Database { object, .. } => format!("system: database, object: {}", yaml_scalar(object)),
         };
-        let mut text = format!(
-            "    {name}:\n      # Columns: {}\n      source: {{ system: {source} }}\n",
-            printable(&some_of(&columns))
-        );
-        let Some((key, others)) = self.keys.split_first() else {
-            let has = |wanted: &str| crate::types::find(&self.extract.delivered.columns, wanted).is_some();
-            let clashes = ["count", "from_timestamp", "to_timestamp"].into_iter().any(has);
-            text += "      # No unique key was found. A timeline needs none; with a business_key, use scd2.\n      strategy: timeline\n";
-            return text + if clashes { "      timeline: { system_prefix: sys_ }\n" } else { "" };
-        };
-        let others: Vec<_> = others.iter().map(|key| list(key)).collect();
-        let also = if others.is_empty() { String::new() } else { format!(" So are {}.", printable(&some_of(&others))) };
-        _ = write!(
-            text,
-            "      # This is unique in the file.{also} Check that it identifies a row for good.
-      business_key: {}
-      strategy: scd2  # Keeps every version of a row. scd1 keeps only the latest.
+        let mut remark = "";
+        if !self.row_counters.is_empty() {
+            source += &format!(", exclude_columns: {}", list(&self.row_counters));
+            remark = "  # That column has no name, and only counts the rows.";
+        }
+        let mut text = format!("    {name}:\n      # Columns: {}\n", printable(&some_of(&columns)));
+        _ = writeln!(text, "      source: {{ {source} }}{remark}");
+        if !self.renames.is_empty() {
+            let pairs: Vec<_> = self.renames.iter().map(|(old, new)| format!("{}: {new}", yaml_scalar(old))).collect();
+            _ = writeln!(
+                text,
+                "      rename: {{ {} }}  # pipetree's audit columns have the old names.",
+                pairs.join(", ")
+            );
+        }
+
+        match (self.question("business_key"), self.keys.split_first()) {
+            (Some(question), _) => text += &question.lines("      "),
+            (None, None) => return text + &self.timeline(),
+            (None, Some((key, others))) => {
+                let others: Vec<_> = others.iter().map(|key| list(key)).collect();
+                let also = if others.is_empty() {
+                    String::new()
+                } else {
+                    format!(" So are {}.", printable(&some_of(&others)))
+                };
+                _ = writeln!(
+                    text,
+                    "      # This is unique in the file.{also} Check that it identifies a row for good."
+                );
+                _ = writeln!(text, "      business_key: {}", list(key));
+            }
+        }
+        text += "      strategy: scd2  # Keeps every version of a row. scd1 keeps only the latest.
       merge:
         snapshot: true  # Each extract is complete, so a key that it lacks is deleted.
         snapshot_max_missing_ratio: 0.1  # An extract that lacks more of the keys is refused.
-",
-            list(key)
-        );
+        on_duplicates: fail  # So is one in which two rows of a key differ.
+";
         if self.extract.rows.rows() >= thresholds().vector_rows {
             text += "      # This writes only the rows that change. Polars, DuckDB and Spark read such a table. Python's deltalake
       # does so with QueryBuilder, and refuses it in its default read.
       deletion_vectors: true
 ";
+        }
+        text
+    }
+
+    fn timeline(&self) -> String {
+        let columns = &self.extract.delivered.columns;
+        let has = |wanted: &str| types::find(columns, wanted).is_some();
+        let mut text =
+            "      # No unique key was found. A timeline needs none; with a business_key, use scd2.\n      strategy: timeline\n".to_owned();
+        if ["count", "from_timestamp", "to_timestamp"].into_iter().any(has) {
+            text += "      timeline: { system_prefix: sys_ }\n";
+        }
+        if let Some(own) = types::find(columns, "timestamp") {
+            let new_name =
+                ["event_timestamp", "source_timestamp"].into_iter().find(|name| !has(name)).unwrap_or("own_timestamp");
+            text += "      # Each file is one snapshot. Without this line, that column would say which snapshot each row is of.\n";
+            _ = writeln!(text, "      rename: {{ {}: {new_name} }}", yaml_scalar(&own.name));
+        }
+        // Without a key, only a column that the config names can show where the header is.
+        let is_plain_text = |column: &&types::Column| column.data_type == TEXT && !column.undecided;
+        let mut named = columns.iter().filter(|column| !super::keys::is_unnamed(&column.name));
+        if self.extract.title_lines > 0
+            && let Some(column) = named.clone().find(is_plain_text).or(named.next())
+        {
+            let pin = format!("{}: {}", yaml_scalar(&column.name), pin_name(&column.data_type));
+            _ = writeln!(text, "      columns: {{ {pin} }}  # This name tells the header from the title above it.");
         }
         text
     }

@@ -1,16 +1,21 @@
 //! A zip archive, which is read as the folder of its members. They are unpacked as they are read.
 
+use std::collections::HashSet;
 use std::io::{self, PipeReader, Read};
 use std::thread::JoinHandle;
 
 use globset::GlobMatcher;
-use zip::ZipArchive;
+use zip::read::Config;
 use zip::result::ZipError;
+use zip::unstable::read::ZipIterable;
+use zip::{CompressionMethod, ZipArchive};
 
+use super::bytes::unsupported_compression;
 use super::file::{Cursor, Readable};
-use super::locate::{belongs, has_extension_of, is_passed_over};
+use super::file_names::{belongs, has_extension_of, is_passed_over, note_on_unread};
 use super::partitions::{FolderColumn, folders_of};
 use crate::config::SourceFormat;
+use crate::model::Note;
 use crate::text::some_of;
 use crate::{Error, Result};
 
@@ -54,7 +59,7 @@ pub struct Archive {
     pub cursor: Cursor,
     /// The members that are part of the extract, in name order.
     pub members: Vec<Readable>,
-    pub note: Option<String>,
+    pub note: Option<Note>,
 }
 
 fn refused(file: &Readable, cause: ZipError) -> Error {
@@ -66,6 +71,42 @@ fn refused(file: &Readable, cause: ZipError) -> Error {
     }
 }
 
+fn check_is_supported(file: &Readable, method: CompressionMethod) -> Result<()> {
+    if [CompressionMethod::STORE, CompressionMethod::DEFLATE, CompressionMethod::DEFLATE64].contains(&method) {
+        return Ok(());
+    }
+    let names = [
+        (CompressionMethod::BZIP2, "bzip2"),
+        (CompressionMethod::LZMA, "LZMA"),
+        (CompressionMethod::ZSTD, "Zstandard"),
+        (CompressionMethod::XZ, "xz"),
+        (CompressionMethod::PPMD, "PPMd"),
+    ];
+    let name = names.iter().find(|(known, _)| *known == method).map_or("a rare method", |(_, name)| name);
+    Err(unsupported_compression(&file.shown, name))
+}
+
+/// An archive keeps only the last member of each name, so its directory is read once more.
+fn check_names_differ(file: &Readable) -> Result<()> {
+    let mut directory =
+        ZipIterable::try_new(file.cursor()?, Config::default()).map_err(|cause| refused(file, cause))?;
+    let mut seen = HashSet::new();
+    for entry in directory.files().map_err(|cause| refused(file, cause))? {
+        let entry = entry.map_err(|cause| refused(file, cause))?;
+        let name = plain_name(&String::from_utf8_lossy(entry.name_raw()));
+        if !name.ends_with('/') && !is_passed_over(&name) && !seen.insert(name.clone()) {
+            return Err(Error::source(format!("{} has two members named {name}", file.shown))
+                .with_help("have it packed anew, with another name for each part or with only the right one"));
+        }
+    }
+    Ok(())
+}
+
+/// Old Windows tools write backslashes.
+fn plain_name(name: &str) -> String {
+    name.replace('\\', "/").trim_start_matches("./").to_owned()
+}
+
 /// The names of its files, without those that tools add.
 pub fn names(file: &Readable) -> Result<Vec<String>> {
     let archive = ZipArchive::new(file.cursor()?).map_err(|cause| refused(file, cause))?;
@@ -75,8 +116,7 @@ pub fn names(file: &Readable) -> Result<Vec<String>> {
 fn entries(archive: &ZipArchive<Cursor>, file: &Readable) -> Result<Vec<(String, usize)>> {
     let mut entries = Vec::new();
     for (index, name) in archive.file_names().enumerate() {
-        // Old Windows tools write backslashes.
-        let name = name.map_err(|cause| refused(file, cause))?.replace('\\', "/").trim_start_matches("./").to_owned();
+        let name = plain_name(&name.map_err(|cause| refused(file, cause))?);
         if !name.ends_with('/') && !is_passed_over(&name) {
             entries.push((name, index));
         }
@@ -102,6 +142,7 @@ fn common_folder(entries: &[(String, usize)]) -> usize {
 pub fn open(file: &Readable, format: &SourceFormat, wanted: Option<&GlobMatcher>) -> Result<Archive> {
     let cursor = file.cursor()?;
     let mut archive = ZipArchive::new(cursor.clone()).map_err(|cause| refused(file, cause))?;
+    check_names_differ(file)?;
     let entries = entries(&archive, file)?;
     let top = common_folder(&entries);
     // Beside files with the type's extension, one without any is a README or the like.
@@ -116,7 +157,10 @@ pub fn open(file: &Readable, format: &SourceFormat, wanted: Option<&GlobMatcher>
             left_out.push(name.as_str());
             continue;
         }
-        let size = archive.by_index(*index).map_err(|cause| refused(file, cause))?.size();
+        let entry = archive.by_index(*index).map_err(|cause| refused(file, cause))?;
+        let (size, method) = (entry.size(), entry.compression());
+        drop(entry);
+        check_is_supported(file, method)?;
         let folders = folders_of(name).filter_map(FolderColumn::parse).collect();
         members.push(file.member(Member { archive: archive.clone(), index: *index }, name, size, folders));
     }
@@ -126,12 +170,13 @@ pub fn open(file: &Readable, format: &SourceFormat, wanted: Option<&GlobMatcher>
             .with_help("check the system's `type`, or name a member, as in `path: export.zip/orders.txt`"));
     }
     let note = (wanted.is_none() && !left_out.is_empty()).then(|| {
-        format!(
+        let said = format!(
             "{}: {} file(s) of another kind or in subfolders were not read: {}",
             file.shown,
             left_out.len(),
             some_of(&left_out)
-        )
+        );
+        note_on_unread(said, &left_out)
     });
     Ok(Archive { cursor, members, note })
 }

@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 use super::Reader;
 use super::expect::Header;
 use crate::engine::{Stage, Staged};
+use crate::message::Message;
 use crate::model::{Owner, Owners, REASON, key_part};
 use crate::text::same_name;
 use crate::types::{self, Column, TEXT, show_value};
@@ -46,7 +47,7 @@ pub struct Unreadable {
     /// The columns of the quarantine from `reason` on, and then the parts of the key.
     pub rows: Arc<Staged>,
     /// What is wrong with the first few.
-    pub examples: Vec<String>,
+    pub examples: Vec<Message>,
 }
 
 /// Gathers the faults of one read, from several threads.
@@ -141,7 +142,7 @@ impl BadRows {
             "{} faults in all{listed}; `on_bad_row: quarantine` under `source` sets such rows aside, except in a timeline",
             tally.faults
         );
-        Err(first.clone().with_details(errors.map(|error| error.message().to_owned())).with_detail(total))
+        Err(first.clone().with_details(errors.map(Error::first_line)).with_detail(total))
     }
 
     /// Stages the bad rows of a batch, and gives its other rows. `columns` have `rows` values, with NULL for each misfit.
@@ -203,7 +204,7 @@ impl BadRows {
         }
         let tally = self.tally.lock();
         let examples = tally.first.values().filter(|_| self.owners.is_empty());
-        let examples = examples.map(|error| error.message().to_owned()).collect();
+        let examples = examples.map(Error::first_line).collect();
         Ok(self.quarantines.then(|| Unreadable { rows: self.stage.finish(&types::schema_of(&own)), examples }))
     }
 }

@@ -9,9 +9,10 @@ use parking_lot::Mutex;
 use super::partitions::FolderColumn;
 use crate::compile::Expectation;
 use crate::config::{Rules, SchemaPolicy};
+use crate::message::{Message, message};
 use crate::model::audit_columns::is_audit_column;
-use crate::model::{Habits, Owners};
-use crate::text::{bare_name, excerpt, fold, has_name, some_of, yaml_scalar};
+use crate::model::{Habits, Note, Owners, Warning};
+use crate::text::{bare_name, fold, has_name, some_of, yaml_scalar};
 use crate::types::parse::Exponents;
 use crate::types::{Column, MAX_COLUMNS, common_type, parts};
 use crate::{Error, Result};
@@ -23,7 +24,7 @@ pub struct Expect {
     exclude: HashSet<String>,
     /// The names in `exclude` that a file has had.
     excluded: Mutex<HashSet<String>>,
-    /// The delivered columns that were dropped for having the name of an audit column.
+    /// The delivered columns that were not read for having the name of an audit column.
     dropped: Mutex<BTreeSet<String>>,
     /// The columns of partition folders that were left out, as the table does not have them.
     unread_folders: Mutex<BTreeSet<String>>,
@@ -35,6 +36,10 @@ pub struct Expect {
     pub(super) usual: Vec<String>,
     /// In the order of the config.
     pub(super) keys: Vec<String>,
+    sequence: HashSet<String>,
+    /// The types that the values of sequence columns have turned out to have, where they came as text.
+    sequence_types: Mutex<HashMap<String, DataType>>,
+    pub(super) is_history: bool,
     pub(super) quarantines: bool,
     pub(super) owners: Arc<Owners>,
     drops_audit_columns: bool,
@@ -52,6 +57,7 @@ pub struct ColumnSpec {
     /// `None` for a new column, and for one that has had no value yet.
     pub stored: Option<DataType>,
     pub is_key: bool,
+    pub is_sequence: bool,
     /// The parts of the stored type that have had no value yet.
     pub undecided_parts: Vec<parts::Path>,
 }
@@ -77,6 +83,9 @@ impl Expect {
             present: table.present.iter().map(|name| fold(name)).collect(),
             usual: table.usual,
             keys: table.keys.iter().map(|name| fold(name)).collect(),
+            sequence: rules.sequence_by().iter().map(|name| fold(name)).collect(),
+            sequence_types: Mutex::default(),
+            is_history: table.is_history,
             quarantines: table.quarantines,
             owners: Arc::new(Owners::new(&table.erased)),
             drops_audit_columns: table.drops_audit_columns,
@@ -91,6 +100,7 @@ impl Expect {
         let name = fold(name);
         self.keys.contains(&name)
             || self.stored.contains_key(&name)
+            || self.present.contains(&name)
             || self.pinned.contains_key(&name)
             || self.rename.contains_key(&name)
     }
@@ -109,31 +119,83 @@ impl Expect {
         !self.exclude.is_empty()
     }
 
-    /// A misspelt name would let through the very column that was meant to stay out.
-    pub(super) fn note_on_exclusions(&self) -> Option<String> {
-        let mut unused: Vec<_> = self.exclude.difference(&self.excluded.lock()).cloned().collect();
-        unused.sort();
-        (!unused.is_empty())
-            .then(|| format!("exclude_columns: the extract has no column {}; check the spelling", some_of(&unused)))
+    /// Whether the table does not exist yet, or starts anew.
+    pub(super) fn is_new_table(&self) -> bool {
+        self.present.is_empty()
     }
 
-    pub(super) fn note_on_audit_columns(&self) -> Option<String> {
-        let dropped: Vec<_> = self.dropped.lock().iter().cloned().collect();
-        let example = yaml_scalar(dropped.first()?);
-        Some(format!(
-            "not read, as pipetree has audit columns of these names: {}; keep one with `rename: {{ {example}: source{} }}`, or list it in exclude_columns",
-            some_of(&dropped),
-            fold(&example)
-        ))
+    /// Whether the table has a column of this name.
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.present.contains(&fold(name))
     }
 
-    pub(super) fn note_on_folders(&self) -> Option<String> {
+    pub(super) fn pins(&self, name: &str) -> bool {
+        self.pinned.contains_key(&fold(name))
+    }
+
+    /// Whether an extract without any columns is taken to have this one.
+    pub(super) fn is_stand_in(&self, name: &str) -> bool {
+        has_name(&self.usual, name)
+    }
+
+    /// Whether this is a column of the sequence whose type no pin decides.
+    pub(super) fn orders_by(&self, name: &str) -> bool {
+        self.sequence.contains(&fold(name)) && !self.pins(name)
+    }
+
+    /// Whether the table has values in this column, and so keeps its type.
+    pub(super) fn stores(&self, name: &str) -> bool {
+        self.stored.get(&fold(name)).is_some_and(|column| !column.undecided)
+    }
+
+    /// From now on this column of the sequence is read as if the table had it in this type.
+    pub(super) fn settle_sequence(&self, name: &str, data_type: DataType) {
+        self.sequence_types.lock().insert(fold(name), data_type);
+    }
+
+    /// The table's columns that are NULL in a row which does not have them. The key and the sequence have to be there.
+    pub(super) fn optional_columns(&self) -> impl Iterator<Item = &String> {
+        self.usual.iter().filter(|name| {
+            let name = fold(name);
+            let is_needed = self.keys.contains(&name) || self.sequence.contains(&name);
+            self.stored.contains_key(&name) && !is_needed && !self.exclude.contains(&name)
+        })
+    }
+
+    /// The entries of `exclude_columns` that no file has had so far, in the order of the alphabet.
+    pub(super) fn unmatched_exclusions(&self) -> Vec<String> {
+        let mut unmatched: Vec<_> = self.exclude.difference(&self.excluded.lock()).cloned().collect();
+        unmatched.sort();
+        unmatched
+    }
+
+    /// The delivered columns that have the name of an audit column, each with a name that it could take.
+    pub fn audit_namesakes(&self) -> Vec<(String, String)> {
+        self.dropped.lock().iter().map(|name| (name.clone(), format!("source{}", fold(name)))).collect()
+    }
+
+    /// Only a query may lose such columns without a word, as `SELECT *` always brings its parents' along.
+    pub(super) fn refusal_of_audit_columns(&self, source: &str) -> Option<Error> {
+        let namesakes = self.audit_namesakes();
+        let names: Vec<_> = namesakes.iter().map(|(name, _)| yaml_scalar(name)).collect();
+        let renames: Vec<_> = namesakes.iter().map(|(name, new)| format!("{}: {new}", yaml_scalar(name))).collect();
+        let error = Error::schema(format!("{source}: pipetree has audit columns of the names {}", names.join(", ")));
+        let help = format!(
+            "keep them with `rename: {{ {} }}`, or leave them out with `exclude_columns: [{}]` under `source`",
+            renames.join(", "),
+            names.join(", ")
+        );
+        (!names.is_empty()).then(|| error.with_help(help))
+    }
+
+    pub(super) fn note_on_folders(&self) -> Option<Note> {
         let unread: Vec<_> = self.unread_folders.lock().iter().cloned().collect();
         let example = yaml_scalar(unread.first()?);
-        Some(format!(
+        let said = format!(
             "the folders name the column(s) {}, which the table was loaded without; take one in with `columns: {{ {example}: string }}`, or list it in exclude_columns",
             some_of(&unread)
-        ))
+        );
+        Some(Note::warning(Warning::Unread, said))
     }
 
     /// Those of a file's partition folders that become columns. `own` are the columns that the file itself has.
@@ -141,7 +203,7 @@ impl Expect {
         let mut taken = Vec::new();
         for folder in folders.iter().filter(|folder| !has_name(own, &folder.name) && !self.leaves_out(&folder.name)) {
             // A new column would give every row a new version, so a table that exists has to ask for it.
-            let is_asked_for = |spec: ColumnSpec| self.knows(&spec.name) || self.present.contains(&fold(&spec.name));
+            let is_asked_for = |spec: ColumnSpec| self.knows(&spec.name);
             if self.present.is_empty() || self.spec_for(&folder.name).is_some_and(is_asked_for) {
                 taken.push(folder.clone());
             } else {
@@ -198,7 +260,7 @@ impl Expect {
                 continue;
             }
             if let Some(other) = seen.insert(folded.clone(), delivered.to_owned()) {
-                return Err(Error::source(format!("two columns, `{}` and `{}`, have the same name", excerpt(&other), excerpt(delivered)))
+                return Err(Error::source(message!["two columns, ", Message::quote(&other), " and ", Message::quote(delivered), ", have the same name"])
                     .with_help("letter case does not count, and `rename:` may have joined them; give one another name, or exclude it. A CSV file or a sheet gets new names from `header: [a, b]` with `skip_rows: 1`"));
             }
             let stored = self.stored.get(&folded);
@@ -210,10 +272,12 @@ impl Expect {
                 header.unread.push(name.to_owned());
                 continue;
             }
+            let stored_type = stored.filter(|column| !column.undecided).map(|column| column.data_type.clone());
             let spec = ColumnSpec {
                 name: stored.map_or(name, |column| &column.name).to_owned(),
                 pinned: self.pinned.get(&folded).cloned(),
-                stored: stored.filter(|column| !column.undecided).map(|column| column.data_type.clone()),
+                stored: stored_type.or_else(|| self.sequence_types.lock().get(&folded).cloned()),
+                is_sequence: self.sequence.contains(&folded),
                 is_key: self.keys.contains(&folded),
                 undecided_parts: stored.map(|column| column.undecided_parts.clone()).unwrap_or_default(),
             };
@@ -252,6 +316,11 @@ impl ColumnSpec {
     /// The rule holds for wider types too, or a shortened code would turn its column into doubles.
     pub(super) fn exponents(&self) -> Exponents {
         self.settled_type().map_or(Exponents::Any, |data_type| Exponents::of(data_type, self.is_key))
+    }
+
+    /// The advice for times that have gained a zone.
+    pub(super) fn help_on_zone(&self) -> String {
+        format!("its times have a zone now; if the stored ones are in UTC, pin it: {}", self.pin("timestamptz"))
     }
 
     /// The config line that pins this column.

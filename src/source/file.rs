@@ -30,6 +30,8 @@ pub struct FileRef {
     pub(super) is_zip: bool,
     pub(super) is_secret: bool,
     pub(super) address: Address,
+    /// The file as it was loaded before, if it has only grown since. Those bytes are then passed over.
+    pub(super) grown_from: Option<SourceFile>,
 }
 
 #[derive(Debug, Clone)]
@@ -46,6 +48,7 @@ pub struct Readable {
     pub shown: String,
     pub size: u64,
     pub(super) folders: Vec<FolderColumn>,
+    pub(super) grown_from: Option<SourceFile>,
     origin: FileHome,
     /// A format that is not read from front to back gets a copy in the scratch folder, unless it is on the disk.
     scratch: PathBuf,
@@ -102,7 +105,15 @@ impl FileRef {
             }
         };
         let (shown, folders, scratch) = (self.shown.clone(), self.folders.clone(), resources.scratch().to_owned());
-        Ok(Readable { shown, size: self.size, folders, origin, scratch, copy: OnceLock::new() })
+        Ok(Readable {
+            shown,
+            size: self.size,
+            folders,
+            grown_from: self.grown_from.clone(),
+            origin,
+            scratch,
+            copy: OnceLock::new(),
+        })
     }
 
     pub fn is_table(&self) -> bool {
@@ -114,11 +125,31 @@ impl FileRef {
         if self.is_table() {
             return Ok(None);
         }
+        Ok(self.hashes_of_starts(vec![u64::MAX], resources).await?.pop())
+    }
+
+    /// The hash that the file had before it was packed.
+    pub(super) async fn hash_when_unpacked(&self, resources: &Resources) -> Result<String> {
         let file = self.readable(resources)?;
         let hash = move || {
-            let mut hasher = blake3::Hasher::new();
-            hasher.update_reader(file.stream()?).map_err(|cause| file.unreadable(&cause))?;
-            Ok(Some(hasher.finalize().to_string()))
+            let (plain, mut hasher) = (super::bytes::unpacked(file.stream()?, &file.shown), blake3::Hasher::new());
+            plain.and_then(|plain| hasher.update_reader(plain)).map_err(|cause| file.unreadable(&cause))?;
+            Ok(hasher.finalize().to_string())
+        };
+        tokio::task::spawn_blocking(hash).await?
+    }
+
+    /// For each of these sizes, which ascend, the hash of that many of its first bytes.
+    pub(super) async fn hashes_of_starts(&self, sizes: Vec<u64>, resources: &Resources) -> Result<Vec<String>> {
+        let file = self.readable(resources)?;
+        let hash = move || {
+            let (mut bytes, mut hasher, mut hashes) = (file.stream()?, blake3::Hasher::new(), Vec::new());
+            for size in sizes {
+                let more = bytes.by_ref().take(size - hasher.count());
+                hasher.update_reader(more).map_err(|cause| file.unreadable(&cause))?;
+                hashes.push(hasher.finalize().to_string());
+            }
+            Ok(hashes)
         };
         tokio::task::spawn_blocking(hash).await?
     }
@@ -220,6 +251,7 @@ impl Readable {
             shown: format!("{}/{name}", self.shown),
             size,
             folders: [self.folders.clone(), folders].concat(),
+            grown_from: None,
             origin: FileHome::Packed(member),
             scratch: self.scratch.clone(),
             copy: OnceLock::new(),

@@ -10,14 +10,17 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 
-use super::file::{Cursor, Readable};
-use super::locate::{self, Found};
+use super::file::{Cursor, FileRef, Readable};
+use super::loaded::EarlierLoad;
+use super::locate::{self, Found, Listing};
 use super::{
-    Delivery, Extract, Label, Reader, Source, archive, csv, delta, excel, json, odd_values, parquet, partitions,
+    Delivery, Extract, Label, Reader, Source, archive, csv, delta, excel, json, near_misses, odd_values, parquet,
+    partitions,
 };
-use crate::config::{SourceFormat, SystemPath};
+use crate::clock::{Time, show_time};
+use crate::config::{Config, Input, Settings, SourceFormat, SourceObject, SystemPath};
 use crate::engine::Resources;
-use crate::model::SourceFile;
+use crate::model::{Note, SourceFile};
 use crate::{Error, Result};
 
 pub struct FileSource {
@@ -25,6 +28,8 @@ pub struct FileSource {
     pub(super) place: SystemPath,
     pub(super) object: String,
     pub(super) home: PathBuf,
+    /// The paths of the config's tables, each with its object. Their files may lie beside this table's.
+    neighbours: Vec<(SystemPath, String)>,
 }
 
 impl FileSource {
@@ -33,7 +38,22 @@ impl FileSource {
         if let SourceFormat::Excel { sheet: Some(sheet), .. } = &mut format {
             *sheet = sheet.replace("{object}", object);
         }
-        Self { format, place: place.clone(), object: object.to_owned(), home: home.to_owned() }
+        Self { format, place: place.clone(), object: object.to_owned(), home: home.to_owned(), neighbours: Vec::new() }
+    }
+
+    /// Tells it of the other tables of its config.
+    pub fn among(mut self, config: &Config) -> Self {
+        if !self.place.is_dated() {
+            return self;
+        }
+        for table in &config.tables {
+            if let Input::Source { system, object: SourceObject::Named(object) } = &table.input
+                && let Ok(Settings::Files(_, place)) = system.settings()
+            {
+                self.neighbours.push((place.clone(), object.clone()));
+            }
+        }
+        self
     }
 }
 
@@ -43,12 +63,10 @@ impl Source for FileSource {
         self.place.shown(&self.object)
     }
 
-    fn is_dated(&self) -> bool {
-        self.place.is_dated()
-    }
-
     async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
-        let extracts = locate::find(&self.place, &self.object, &self.format, &self.home).await?;
+        let Listing { extracts, near_misses } =
+            locate::find(&self.place, &self.object, &self.format, &self.home).await?;
+        near_misses::check(near_misses, &self.place, &self.neighbours)?;
         Ok(extracts.into_iter().map(|found| Arc::new(FileDelivery::new(self.format.clone(), found)) as _).collect())
     }
 
@@ -72,10 +90,48 @@ impl FileDelivery {
             modified: found.files.iter().filter_map(|file| file.modified).max(),
             bytes: found.files.iter().map(|file| file.size).sum(),
             marks: found.files.iter().map(|file| file.mark.clone()).collect(),
-            passed_over: found.passed_over.clone(),
+            unfinished: found.unfinished.clone(),
+            grown_from: found.files.iter().filter_map(|file| file.grown_from.clone()).collect(),
             ..Label::default()
         };
         Self { format, found, label }
+    }
+
+    pub(super) fn with_only(&self, files: Vec<FileRef>) -> Self {
+        Self::new(self.format.clone(), Found { files, ..self.found.clone() })
+    }
+
+    /// The delivery without the files of these names, unless that leaves none.
+    pub fn without(&self, names: &[String]) -> Option<Self> {
+        let others: Vec<_> = self.found.files.iter().filter(|file| !names.contains(&file.shown)).cloned().collect();
+        (!others.is_empty()).then(|| self.with_only(others))
+    }
+
+    pub(super) fn overwriting(mut self, files: Vec<(String, EarlierLoad)>) -> Self {
+        self.label.overwrites = files;
+        self
+    }
+
+    /// The names of its files, unless they are secret. Those are only numbered, and do not stay the same.
+    pub fn lasting_names(&self) -> Option<Vec<String>> {
+        self.found.files.iter().all(|file| !file.is_secret).then(|| self.file_names())
+    }
+
+    /// The run that reads it gets these notes too.
+    pub fn with_notes(mut self, notes: Vec<Note>) -> Self {
+        self.found.notes.extend(notes);
+        self
+    }
+
+    /// The same files, as a delivery of a later date than their own.
+    pub fn counting_for(mut self, date: Time) -> Self {
+        let (last, own) = (show_time(date), self.label.date.map(show_time).unwrap_or_default());
+        let said = format!(
+            "{} has come late, and is added with the table's last date, {last}; --redo-from {own} gives it its own",
+            self.label.shown
+        );
+        self.label.late_from = self.label.date.replace(date);
+        self.with_notes(vec![said.into()])
     }
 
     /// The files that a path outside any config names, in the format that their names show.
@@ -83,7 +139,7 @@ impl FileDelivery {
         let (format, found) = locate::find_any(path).await?;
         let mut delivery = Self::new(format, found);
         // A text file may be an archive's README, so any other kind comes first.
-        let formats = delivery.member_names().await?.into_iter().filter_map(|name| locate::format_of(&name));
+        let formats = delivery.member_names().await?.into_iter().filter_map(|name| super::file_names::format_of(&name));
         if let Some(format) = formats.min_by_key(|format| matches!(format, SourceFormat::Csv(_))) {
             delivery.format = format;
         }
@@ -104,22 +160,33 @@ impl FileDelivery {
         self.found.files.iter().map(|file| file.shown.clone()).collect()
     }
 
-    /// For `pipetree new`: its format with the settings that its first file seems to need. A workbook has one for each sheet.
+    /// For `pipetree new`: its format with the separator that its first file shows. A workbook has one for each sheet.
     pub async fn proposals(&self, resources: &Resources) -> Result<Vec<SourceFormat>> {
         let mut format = self.format.clone();
-        if matches!(format, SourceFormat::Parquet | SourceFormat::Delta) {
+        if !matches!(format, SourceFormat::Csv(_) | SourceFormat::Excel { .. }) {
             return Ok(vec![format]);
         }
         let propose = move |files: &[Readable]| {
             match &mut format {
-                SourceFormat::Csv(options) => csv::propose(&files[0], options)?,
-                SourceFormat::Json { records } => *records = json::find_envelope(&files[0])?,
+                SourceFormat::Csv(options) => options.delimiter = csv::unusual_separator(&files[0])?,
                 SourceFormat::Excel { rows, .. } => return excel::propose(&files[0], rows),
-                SourceFormat::Parquet | SourceFormat::Delta => {}
+                _ => {}
             }
             Ok(vec![format])
         };
         self.with_files(resources, move |opened| propose(&opened.files)).await
+    }
+
+    /// For `pipetree new`: the arrays of objects in its JSON files that are one object each, by their paths and with their lengths.
+    pub async fn arrays(&self, resources: &Resources) -> Result<Vec<(String, usize)>> {
+        let find = |opened: Opened| opened.files.iter().map(json::arrays_in_envelope).collect::<Result<Vec<_>>>();
+        Ok(self.with_files(resources, find).await?.concat())
+    }
+
+    /// For `pipetree new`: the first word of its files that is not UTF-8, as its bytes.
+    pub async fn foreign_word(&self, resources: &Resources) -> Result<Vec<u8>> {
+        let find = |opened: Opened| opened.files.iter().map(csv::foreign_word).collect::<Result<Vec<_>>>();
+        Ok(self.with_files(resources, find).await?.into_iter().flatten().next().unwrap_or_default())
     }
 
     /// Opens the files, and runs work that blocks its thread.
@@ -162,6 +229,9 @@ impl FileDelivery {
             for (members, file, cursor) in opened.archives.into_iter().rev() {
                 extract.files.splice(members, [cursor.finish(&file)?]);
             }
+            if extract.parts.is_empty() {
+                extract.parts = opened.files.iter().map(|file| file.shown.clone()).collect();
+            }
             extract.notes.extend(opened.notes);
             Ok(extract)
         };
@@ -175,7 +245,7 @@ struct Opened {
     files: Vec<Readable>,
     /// Each archive, with the places of its members among the files.
     archives: Vec<(Range<usize>, Readable, Cursor)>,
-    notes: Vec<String>,
+    notes: Vec<Note>,
 }
 
 impl Delivery for FileDelivery {
@@ -185,6 +255,9 @@ impl Delivery for FileDelivery {
 
     fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
         Box::pin(async move {
+            if let Some(refusal) = &self.found.refusal {
+                return Err(refusal.clone());
+            }
             let mut extract = match self.format.clone() {
                 SourceFormat::Csv(options) => {
                     self.read_with(reader, move |reader, files| csv::read(reader, &options, files)).await?
@@ -204,8 +277,7 @@ impl Delivery for FileDelivery {
             }
             extract.notes.splice(0..0, self.found.notes.iter().cloned());
             extract.notes.extend(reader.expect.note_on_folders());
-            // A query gets no such note, as `SELECT *` always brings its parents' audit columns along.
-            extract.notes.extend(reader.expect.note_on_audit_columns());
+            extract.refusals.extend(reader.expect.refusal_of_audit_columns(&self.label.shown));
             Ok(extract)
         })
     }
@@ -218,6 +290,10 @@ impl Delivery for FileDelivery {
         resources: &'a Resources,
     ) -> BoxFuture<'a, Result<bool>> {
         Box::pin(async move {
+            // A file that has been packed since it was merged has only been put away.
+            if self.found.refusal.is_some() {
+                return Ok(false);
+            }
             if self.found.files.len() != files.len() {
                 return Ok(true);
             }
@@ -233,5 +309,9 @@ impl Delivery for FileDelivery {
             }
             Ok(false)
         })
+    }
+
+    fn as_files(&self) -> Option<&FileDelivery> {
+        (!matches!(self.format, SourceFormat::Delta)).then_some(self)
     }
 }

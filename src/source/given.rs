@@ -11,8 +11,10 @@ use futures::future::BoxFuture;
 use super::endless::without_endless_times;
 use super::row_hash::RowHash;
 use super::typed::{Intake, Part, RowNumbers};
+use super::validate::validate;
 use super::{Delivery, Extract, Label, Reader, Source};
 use crate::engine::Resources;
+use crate::message::Message;
 use crate::model::{SourceFile, thresholds};
 use crate::{Error, Result};
 
@@ -36,7 +38,7 @@ impl GivenRows {
         for batch in stream {
             let batch = batch.map_err(|cause| {
                 Error::source(format!("{NAME} broke off after {rows} row(s)"))
-                    .with_details(cause.to_string().lines().take(20).map(str::to_owned))
+                    .with_details(cause.to_string().lines().take(20).map(Message::value))
                     .with_help("correct what makes the rows, and run it again")
             })?;
             if batch.schema_ref().fields() != schema.fields() {
@@ -67,7 +69,9 @@ impl GivenRows {
         reader.side_by_side(self.batches.len(), || {
             while let Some((before, batch)) = self.batches.get(next.fetch_add(1, Relaxed)) {
                 let (mut columns, mut flaws) = (Vec::new(), Vec::new());
-                for (column, &place) in intake.places(0).iter().enumerate() {
+                for (column, (&place, spec)) in intake.places(0).iter().zip(intake.specs()).enumerate() {
+                    let help = "decode it in the frame, or exclude the column";
+                    validate(batch.column(place), &spec.name, *before, help).map_err(|error| error.at(NAME))?;
                     let help = || "replace it in the frame, or cast the column to text".to_owned();
                     columns.push(without_endless_times(batch.column(place).clone(), column, help, &mut flaws)?);
                 }
@@ -84,10 +88,6 @@ impl GivenRows {
 impl Source for GivenRows {
     fn shown(&self) -> String {
         NAME.to_owned()
-    }
-
-    fn is_dated(&self) -> bool {
-        false
     }
 
     async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
@@ -108,7 +108,7 @@ impl Delivery for GivenRows {
         Box::pin(async move {
             let (source, own) = (self.clone(), reader.clone());
             let mut extract = tokio::task::spawn_blocking(move || source.read_blocking(&own)).await??;
-            extract.notes.extend(reader.expect.note_on_audit_columns());
+            extract.refusals.extend(reader.expect.refusal_of_audit_columns(NAME));
             Ok(extract)
         })
     }

@@ -25,7 +25,7 @@ pub struct ListedFile {
     pub address: Address,
 }
 
-/// The files below `base` that the pattern matches, in name order.
+/// The files below `base` that the pattern matches or nearly matches, in name order.
 pub async fn list(base: &Location, pattern: &Pattern) -> Result<Vec<ListedFile>> {
     let mut entries = Vec::new();
     match base.on_disk() {
@@ -40,7 +40,12 @@ pub async fn list(base: &Location, pattern: &Pattern) -> Result<Vec<ListedFile>>
 
 async fn list_bucket(base: &Location, pattern: &Pattern) -> Result<Vec<ListedFile>> {
     base.check_reachable().await.map_err(|error| error.with_kind(ErrorKind::Source))?;
-    let keys = candidate_keys(base, pattern).await?;
+    let mut keys = ListedKeys::default();
+    for start in &pattern.fixed_starts {
+        let more = candidate_keys(base, pattern, start).await?;
+        keys.objects.extend(more.objects);
+        keys.odd.extend(more.odd);
+    }
     if let Some(odd) =
         keys.odd.iter().map(|key| base.name_of(key)).find(|name| pattern.matches(name) && !name.ends_with('/'))
     {
@@ -53,7 +58,7 @@ async fn list_bucket(base: &Location, pattern: &Pattern) -> Result<Vec<ListedFil
     let mut entries = Vec::new();
     for meta in &keys.objects {
         let name = base.name_of(meta.location.as_ref());
-        if !pattern.matches(name) || (meta.size == 0 && stands_for_folder(base, name, &keys).await?) {
+        if !pattern.is_worth_a_look(name) || (meta.size == 0 && stands_for_folder(base, name, &keys).await?) {
             continue;
         }
         entries.push(ListedFile {
@@ -68,12 +73,12 @@ async fn list_bucket(base: &Location, pattern: &Pattern) -> Result<Vec<ListedFil
 }
 
 /// Lists no more than the pattern needs: only keys that start as it does, and only the subfolders that it can reach.
-async fn candidate_keys(base: &Location, pattern: &Pattern) -> Result<ListedKeys> {
+async fn candidate_keys(base: &Location, pattern: &Pattern, start: &str) -> Result<ListedKeys> {
     if pattern.depth > 1 && pattern.only_name.is_none() {
-        return base.keys(&pattern.fixed_start, Depth::All).await;
+        return base.keys(start, Depth::All).await;
     }
-    let mut keys = base.keys(&pattern.fixed_start, Depth::OneLevel).await?;
-    let folders = keys.folders.iter().map(|folder| base.name_of(folder)).filter(|name| pattern.matches(name));
+    let mut keys = base.keys(start, Depth::OneLevel).await?;
+    let folders = keys.folders.iter().map(|folder| base.name_of(folder)).filter(|name| pattern.is_worth_a_look(name));
     let folders: Vec<_> = folders.map(|name| format!("{name}/")).collect();
     let listings = futures::stream::iter(folders).map(|folder| async move { base.keys(&folder, Depth::All).await });
     for inside in listings.buffered(LISTINGS_AT_ONCE).try_collect::<Vec<_>>().await? {
@@ -119,7 +124,7 @@ fn walk(
     for path in children {
         let own = pattern.only_name.clone().filter(|_| prefix.is_empty());
         let name = own.unwrap_or_else(|| format!("{prefix}{}", path.file_name().unwrap_or_default().to_string_lossy()));
-        let matches = pattern.matches(&name);
+        let matches = pattern.is_worth_a_look(&name);
         if !matches && depth <= 1 {
             continue;
         }

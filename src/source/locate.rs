@@ -2,33 +2,38 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::dates;
 use super::file::{Address, FileRef, discreet};
-use super::listing::list;
+use super::file_names::{belongs, format_of, is_passed_over, note_on_unread};
+use super::listing::{ListedFile, list};
+use super::near_misses::NearMiss;
 use super::partitions::{FolderColumn, folders_of};
-use super::pattern::{DATE, Pattern, has_wildcard, is_hidden};
+use super::pattern::{Pattern, finished_name, has_wildcard, unpacked_name};
 use crate::clock::{self, Time};
-use crate::config::{S3Settings, SourceFormat, SystemPath};
+use crate::config::{SourceFormat, SystemPath};
+use crate::model::Note;
 use crate::store::Location;
-use crate::text::some_of;
+use crate::text::{some_of, yaml_scalar};
 use crate::{Error, Result};
 
-static DATES: LazyLock<regex::Regex> =
-    LazyLock::new(|| regex::Regex::new(&format!("(?-u){DATE}")).expect("the pattern is valid"));
-
 /// The files of one extract, in name order.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Found {
     pub date: Option<Time>,
     pub files: Vec<FileRef>,
-    pub notes: Vec<String>,
-    /// On the newest dated extract, a note about files whose date is misspelt.
-    pub passed_over: Option<String>,
+    pub notes: Vec<Note>,
+    /// Files that would be among them, and are still being written.
+    pub unfinished: Vec<String>,
+    /// It is set if `path` does not name the files, which are the packed copies of those that it would name.
+    pub refusal: Option<Error>,
     /// The members of its archives that the path names, if it goes on after `.zip/`.
     pub members: Option<GlobMatcher>,
+    /// What has found it.
+    pub pattern: Option<Arc<Pattern>>,
 }
 
 impl Found {
@@ -37,11 +42,19 @@ impl Found {
     }
 }
 
-/// The extracts that a path names, oldest first. Without `{date}` that is exactly one.
-pub async fn find(place: &SystemPath, object: &str, format: &SourceFormat, home: &Path) -> Result<Vec<Found>> {
-    let mut extracts = find_files(place, object, format, home).await?;
+/// What there is at a path.
+pub struct Listing {
+    /// Oldest first. Without `{date}` that is exactly one.
+    pub extracts: Vec<Found>,
+    pub near_misses: Vec<NearMiss>,
+}
+
+pub async fn find(place: &SystemPath, object: &str, format: &SourceFormat, home: &Path) -> Result<Listing> {
+    let mut listing = find_files(place, object, format, home).await?;
     // A folder may be called `x.zip` too.
-    if let Some(at) = place.pattern.to_ascii_lowercase().find(".zip/").filter(|_| extracts.is_empty()) {
+    if listing.extracts.is_empty()
+        && let Some(at) = place.pattern.to_ascii_lowercase().find(".zip/")
+    {
         let (archive, inside) = (&place.pattern[..at + ".zip".len()], &place.pattern[at + ".zip/".len()..]);
         if place.is_dated() && !archive.contains("{date}") {
             return Err(Error::config("`path` has {date} only inside an archive")
@@ -51,120 +64,212 @@ pub async fn find(place: &SystemPath, object: &str, format: &SourceFormat, home:
         let glob = GlobBuilder::new(&glob).literal_separator(true).backslash_escape(false).build();
         let members =
             glob.map_err(|cause| Error::config(format!("`path` is not a valid pattern: {}", cause.kind())))?;
-        extracts =
+        listing =
             find_files(&SystemPath { pattern: archive.to_owned(), ..place.clone() }, object, format, home).await?;
-        for found in &mut extracts {
+        for found in &mut listing.extracts {
             found.members = Some(members.compile_matcher());
         }
     }
-    if extracts.is_empty() && !place.is_dated() {
+    if listing.extracts.is_empty() && !place.is_dated() {
         return Err(nothing_at(&place.shown(object), format));
     }
-    Ok(extracts)
+    Ok(listing)
 }
 
-async fn find_files(place: &SystemPath, object: &str, format: &SourceFormat, home: &Path) -> Result<Vec<Found>> {
+async fn find_files(place: &SystemPath, object: &str, format: &SourceFormat, home: &Path) -> Result<Listing> {
     let spelled = place.pattern.replace("{object}", object);
-    let shown = place.shown(object);
     let is_literal = !place.is_dated() && home.join(&spelled).exists();
-    let pattern = Pattern::new(&place.pattern, object, is_literal)?;
-    let locate = |path: &str| Location::parse_with(if path.is_empty() { "." } else { path }, home, &place.s3);
-    let listed = async { list(&locate(&pattern.base)?, &pattern).await }.await;
-    let entries = listed.map_err(|error| discreet(error, place.has_secret()).at(&shown))?;
-
-    let mut extracts = BTreeMap::<Option<Time>, Gathered>::new();
-    let (mut misspelt, mut spellings) = (Vec::new(), BTreeMap::new());
-    for entry in entries {
-        let Some(groups) = pattern.regex.captures(entry.name.as_bytes()) else { continue };
-        let text = |at: usize| groups.get(at).map(|group| String::from_utf8_lossy(group.as_bytes()).into_owned());
-        let matched_folders = match groups.get(groups.len() - 1) {
-            Some(inside) => &entry.name[..inside.start()],
-            None => entry.name.rsplit_once('/').map_or("", |(folders, _)| folders),
-        };
-        if pattern.strays_into_hidden(matched_folders) {
-            continue;
-        }
-        let date = match text(1).filter(|_| place.is_dated()) {
-            Some(spelling) if DATES.find(&spelling).is_none_or(|date| date.len() < spelling.len()) => {
-                misspelt.push(if place.secret.is_some() { spelling } else { entry.name });
-                continue;
-            }
-            Some(spelling)
-                if (2..groups.len() - 1).any(|at| {
-                    text(at).as_deref().and_then(clock::parse_extract_date) != clock::parse_extract_date(&spelling)
-                }) =>
-            {
-                continue;
-            }
-            Some(spelling) => Some(clock::parse_extract_date(&spelling).ok_or_else(|| {
-                let name = if place.secret.is_some() { &shown } else { &entry.name };
-                Error::source(format!("{name}: {spelling} is not a date")).with_help("rename the file, or move it away")
-            })?),
-            None => None,
-        };
-        let (spelling, inside) = (text(1).filter(|_| place.is_dated()), text(groups.len() - 1));
-        let Gathered { found, left_out, partitioned } = extracts.entry(date).or_default();
-        let dates: Vec<_> = groups.iter().take(groups.len() - 1).skip(1).flatten().map(|date| date.start()).collect();
-        let folders = folder_columns(&entry.name, &dates, &spelled);
-        let partition = inside.clone().filter(|inside| inside.contains('/'));
-        let is_named = inside.is_none()
-            && (is_literal || !has_wildcard(&place.pattern.replace("{object}", "").replace("{date}", "")));
-        let below = inside.as_deref().unwrap_or_else(|| entry.name.rsplit('/').next().unwrap_or_default());
-        let asks_for_hidden =
-            inside.is_none() && place.pattern.rsplit('/').next().is_some_and(|last| !last.starts_with(['*', '?']));
-        let name = match format {
-            SourceFormat::Delta => match inside
-                .as_deref()
-                .and_then(|inside| entry.name.strip_suffix(inside).filter(|_| is_delta_version(inside)))
-            {
-                Some(folder) => folder.trim_end_matches('/').to_owned(),
-                None => continue,
-            },
-            _ if is_named => entry.name,
-            _ if below.starts_with("_delta_log/") => {
-                return Err(Error::source(format!("{shown} is a Delta table")).with_help("read it with `type: delta`"));
-            }
-            _ if is_passed_over(below) && !asks_for_hidden => continue,
-            _ if inside.is_some() && !belongs(below, format) => {
-                left_out.push(below.to_owned());
-                continue;
-            }
-            _ => entry.name,
-        };
-        let is_zip = name.to_lowercase().ends_with(".zip");
-        let address = match format {
-            SourceFormat::Delta => Address::Table(locate(&format!("{}{name}", pattern.base))?),
-            _ => entry.address,
-        };
-        let shown = match &place.secret {
-            None => format!("{}{name}", pattern.base),
-            Some(_) => {
-                format!("{shown}{}", date.map(|date| format!(" of {}", clock::show_time(date))).unwrap_or_default())
-            }
-        };
-        if let Some(spelling) =
-            spelling.filter(|spelling| spellings.entry(date).or_insert_with(|| spelling.clone()) != spelling)
-        {
-            return Err(Error::source(format!("{} and {shown} are both of {spelling}", found.shown()))
-                .with_help("a date has one extract; move one of them away"));
-        }
-        found.date = date;
-        let (size, mark, modified) = (entry.size, entry.mark, entry.modified);
-        let file = FileRef { shown, size, mark, modified, folders, is_zip, is_secret: place.has_secret(), address };
-        match partition.filter(|_| !file.is_table()) {
-            Some(below) => partitioned.push((below, file)),
-            None => found.files.push(file),
-        }
+    let mut sorting = Sorting {
+        pattern: Arc::new(Pattern::new(&place.pattern, object, is_literal)?),
+        names_one_file: is_literal || !has_wildcard(&place.pattern.replace("{object}", "").replace("{date}", "")),
+        shown: place.shown(object),
+        spelled,
+        place,
+        format,
+        home,
+        extracts: BTreeMap::new(),
+        near_misses: Vec::new(),
+    };
+    let listed = async { list(&sorting.locate(&sorting.pattern.base)?, &sorting.pattern).await }.await;
+    for entry in listed.map_err(|error| discreet(error, place.has_secret()).at(&sorting.shown))? {
+        sorting.add(entry)?;
     }
+
+    let Sorting { pattern, extracts, near_misses, .. } = sorting;
     let mut extracts: Vec<_> = extracts.into_values().map(|gathered| tidy(gathered, place, format)).collect();
     extracts.retain(|found| !found.files.is_empty());
-    if let Some(newest) = extracts.last_mut().filter(|_| !misspelt.is_empty()) {
-        newest.passed_over = Some(format!(
-            "not read: {}; a date is spelled 2026-01-31, 20260131 or 2026-01-31T180000",
-            some_of(&misspelt)
-        ));
+    for found in &mut extracts {
+        found.pattern = Some(pattern.clone());
     }
-    Ok(extracts)
+    Ok(Listing { extracts, near_misses })
+}
+
+/// Sorts the files of a listing into extracts.
+struct Sorting<'a> {
+    place: &'a SystemPath,
+    /// The path with its object, and how messages show that.
+    spelled: String,
+    shown: String,
+    pattern: Arc<Pattern>,
+    /// The path has no wildcard, so a file that it matches is meant, whatever its name is like.
+    names_one_file: bool,
+    format: &'a SourceFormat,
+    home: &'a Path,
+    extracts: BTreeMap<Option<Time>, Gathered>,
+    near_misses: Vec<NearMiss>,
+}
+
+/// How the pattern matches one name.
+struct Match {
+    /// The date, and how the name spells it.
+    date: Option<(Time, String)>,
+    /// Where the name has its dates.
+    date_places: Vec<usize>,
+    /// The rest of the name, if it is a folder that the pattern matches.
+    inside: Option<String>,
+}
+
+impl Sorting<'_> {
+    fn locate(&self, path: &str) -> Result<Location> {
+        Location::parse_with(if path.is_empty() { "." } else { path }, self.home, &self.place.s3)
+    }
+
+    /// A glob of `ignore_files` may be for the whole path, for its part below the fixed folders, or for one name in that.
+    fn is_ignored(&self, name: &str) -> bool {
+        let path = format!("{}{name}", self.pattern.base);
+        [path.as_str(), name].into_iter().chain(name.split('/')).any(|text| self.place.ignored.is_match(text))
+    }
+
+    /// How messages and the run log show a file.
+    fn show(&self, name: &str, date: Option<Time>) -> String {
+        match (&self.place.secret, date) {
+            (None, _) => format!("{}{name}", self.pattern.base),
+            (Some(_), None) => self.shown.clone(),
+            (Some(_), Some(date)) => format!("{} of {}", self.shown, clock::show_time(date)),
+        }
+    }
+
+    fn match_of(&self, name: &str) -> Result<Option<Match>> {
+        let Some(groups) = self.pattern.regex.captures(name.as_bytes()) else { return Ok(None) };
+        let text = |at: usize| groups.get(at).map(|group| String::from_utf8_lossy(group.as_bytes()).into_owned());
+        let last = groups.len() - 1;
+        let matched_folders = match groups.get(last) {
+            Some(inside) => &name[..inside.start()],
+            None => name.rsplit_once('/').map_or("", |(folders, _)| folders),
+        };
+        if self.pattern.strays_into_hidden(matched_folders) {
+            return Ok(None);
+        }
+
+        let spellings: Vec<_> = (1..last).filter_map(text).collect();
+        let mut date = None;
+        if let Some(spelling) = spellings.first() {
+            let Some(time) = dates::parse(spelling) else {
+                let name = if self.place.secret.is_some() { &self.shown } else { name };
+                return Err(Error::source(format!("{name}: {spelling} is not a date")).with_help(
+                    "rename the file, or list it under the system's `ignore_files`; numbered parts need a `*`, as in {date}_*.csv",
+                ));
+            };
+            if spellings.iter().any(|other| dates::parse(other) != Some(time)) {
+                return Ok(None);
+            }
+            date = Some((time, spelling.clone()));
+        }
+        let date_places = (1..last).filter_map(|at| groups.get(at)).map(|date| date.start()).collect();
+        Ok(Some(Match { date, date_places, inside: text(last) }))
+    }
+
+    fn add(&mut self, entry: ListedFile) -> Result<()> {
+        if self.is_ignored(&entry.name) {
+            return Ok(());
+        }
+        let own = self.match_of(&entry.name)?;
+        let is_named = self.names_one_file && own.as_ref().is_some_and(|own| own.inside.is_none());
+        let asks_for_unfinished = is_named || finished_name(&self.place.pattern).is_some();
+        if !asks_for_unfinished && let Some(finished) = finished_name(&entry.name) {
+            if let Some(found) = own.map_or_else(|| self.match_of(finished), |own| Ok(Some(own)))? {
+                let date = found.date.map(|(date, _)| date);
+                let shown = match self.place.secret {
+                    Some(_) => format!("a file at {}", self.show("", date)),
+                    None => self.show(&entry.name, date),
+                };
+                if found.inside.is_none_or(|inside| belongs(finished_name(&inside).unwrap_or(&inside), self.format)) {
+                    self.extracts.entry(date).or_default().found.unfinished.push(shown);
+                }
+            }
+            return Ok(());
+        }
+        if let Some(own) = own {
+            return self.add_match(entry, &own, is_named);
+        }
+        if let Some(unpacked) = unpacked_name(&entry.name)
+            && let Some(Match { date: Some((date, _)), inside: None, .. }) = self.match_of(unpacked)?
+        {
+            let file = self.file_of(entry, Some(date), Vec::new());
+            let gathered = self.extracts.entry(Some(date)).or_default();
+            gathered.found.date = Some(date);
+            gathered.packed.push(file);
+        } else {
+            self.near_misses.extend(NearMiss::of(&self.pattern, &entry.name));
+        }
+        Ok(())
+    }
+
+    fn file_of(&self, entry: ListedFile, date: Option<Time>, folders: Vec<FolderColumn>) -> FileRef {
+        FileRef {
+            shown: self.show(&entry.name, date),
+            size: entry.size,
+            mark: entry.mark,
+            modified: entry.modified,
+            folders,
+            is_zip: entry.name.to_lowercase().ends_with(".zip"),
+            is_secret: self.place.has_secret(),
+            address: entry.address,
+            grown_from: None,
+        }
+    }
+
+    /// With `is_named`, the path names this very file.
+    fn add_match(&mut self, mut entry: ListedFile, found: &Match, is_named: bool) -> Result<()> {
+        let (date, inside) = (found.date.as_ref().map(|(date, _)| *date), found.inside.as_deref());
+        let folders = folder_columns(&entry.name, &found.date_places, &self.spelled);
+        let below = inside.unwrap_or_else(|| entry.name.rsplit('/').next().unwrap_or_default()).to_owned();
+        let last_part = self.place.pattern.rsplit('/').next().unwrap_or_default();
+        let asks_for_hidden = inside.is_none() && !last_part.starts_with(['*', '?']);
+        if matches!(self.format, SourceFormat::Delta) {
+            let Some(inside) = inside.filter(|inside| is_delta_version(inside)) else { return Ok(()) };
+            entry.name = entry.name[..entry.name.len() - inside.len()].trim_end_matches('/').to_owned();
+            entry.address = Address::Table(self.locate(&format!("{}{}", self.pattern.base, entry.name))?);
+        } else if !is_named {
+            if below.starts_with("_delta_log/") {
+                let shown = &self.shown;
+                return Err(Error::source(format!("{shown} is a Delta table")).with_help("read it with `type: delta`"));
+            }
+            if is_passed_over(&below) && !asks_for_hidden {
+                return Ok(());
+            }
+            if inside.is_some() && !belongs(&below, self.format) {
+                self.extracts.entry(date).or_default().left_out.push(below);
+                return Ok(());
+            }
+        }
+
+        let file = self.file_of(entry, date, folders);
+        let gathered = self.extracts.entry(date).or_default();
+        if let Some((_, spelling)) = &found.date
+            && gathered.spelling.get_or_insert_with(|| spelling.clone()) != spelling
+        {
+            return Err(Error::source(format!("{} and {} are both of {spelling}", gathered.found.shown(), file.shown))
+                .with_help("a date has one extract; move one of them away"));
+        }
+        gathered.found.date = date;
+        if below.contains('/') && !file.is_table() {
+            gathered.partitioned.push((below, file));
+        } else {
+            gathered.found.files.push(file);
+        }
+        Ok(())
+    }
 }
 
 /// Whether a file in a table's folder is a commit or a checkpoint. A log that was trimmed may have no commit left.
@@ -183,7 +288,11 @@ pub fn nothing_at(shown: &str, format: &SourceFormat) -> Error {
 #[derive(Default)]
 struct Gathered {
     found: Found,
+    /// How its files spell its date.
+    spelling: Option<String>,
     left_out: Vec<String>,
+    /// Files that the path would name if they had not been packed.
+    packed: Vec<FileRef>,
     /// The files in partitions of a matched folder, each with its name below that.
     partitioned: Vec<(String, FileRef)>,
 }
@@ -204,7 +313,7 @@ fn folder_columns(name: &str, dates: &[usize], path: &str) -> Vec<FolderColumn> 
 }
 
 fn tidy(
-    Gathered { mut found, mut left_out, partitioned }: Gathered,
+    Gathered { mut found, mut left_out, partitioned, packed, .. }: Gathered,
     place: &SystemPath,
     format: &SourceFormat,
 ) -> Found {
@@ -214,6 +323,15 @@ fn tidy(
         found.files = files;
     } else {
         left_out.extend(names);
+    }
+    if found.files.is_empty() && !packed.is_empty() {
+        found.files = packed;
+        let message = format!("{} is packed, and so `path` does not name it", found.shown());
+        let extension = found.files[0].shown.rsplit('.').next().filter(|_| place.secret.is_none()).unwrap_or("gz");
+        found.refusal = Some(Error::source(message).with_help(format!(
+            "unpack it, or end `path` with a `*`; to pass over such files, set `ignore_files: [{}]` on the system",
+            yaml_scalar(&format!("*.{extension}"))
+        )));
     }
     if matches!(format, SourceFormat::Delta) {
         // A table stands once, with the mark of its last commit.
@@ -230,46 +348,18 @@ fn tidy(
     }
     if !left_out.is_empty() {
         let names = if place.secret.is_some() { String::new() } else { format!(": {}", some_of(&left_out)) };
-        found.notes.push(format!("{} file(s) of another kind or in subfolders were not read{names}", left_out.len()));
+        let said = format!("{} file(s) of another kind or in subfolders were not read{names}", left_out.len());
+        found.notes.push(note_on_unread(said, &left_out));
+    }
+    if !found.unfinished.is_empty() {
+        found.notes.push(format!("not read, as it is not finished: {}", some_of(&found.unfinished)).into());
     }
     found
 }
 
-fn extension(name: &str) -> Option<String> {
-    let name = name.to_lowercase();
-    let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
-    name.rsplit('/').next()?.rsplit_once('.').map(|(_, extension)| extension.to_owned())
-}
-
-pub fn format_of(name: &str) -> Option<SourceFormat> {
-    match extension(name)?.as_str() {
-        "csv" | "tsv" | "psv" | "tab" | "txt" | "dat" => Some(SourceFormat::Csv(Box::default())),
-        "parquet" | "pq" | "parq" => Some(SourceFormat::Parquet),
-        "json" | "jsonl" | "ndjson" => Some(SourceFormat::Json { records: None }),
-        "xlsx" | "xlsm" | "xls" | "ods" => Some(SourceFormat::Excel { sheet: None, rows: Box::default() }),
-        _ => None,
-    }
-}
-
-/// Whether a name below a folder is one under which tools keep their own files.
-pub fn is_passed_over(name: &str) -> bool {
-    let file = name.rsplit('/').next().unwrap_or_default();
-    folders_of(name).any(is_hidden) || file.starts_with(['.', '_']) || file.starts_with("~$")
-}
-
-/// Whether a file in a folder, or in the partitions below it, is part of the extract.
-pub fn belongs(name: &str, format: &SourceFormat) -> bool {
-    let may_be_one = has_extension_of(name, format) || extension(name).is_none();
-    may_be_one && folders_of(name).all(|folder| FolderColumn::parse(folder).is_some())
-}
-
-pub fn has_extension_of(name: &str, format: &SourceFormat) -> bool {
-    format_of(name).is_some_and(|own| std::mem::discriminant(&own) == std::mem::discriminant(format))
-}
-
 /// Finds a source that is named on the command line, and tells its format from its files.
 pub async fn find_any(path: &str) -> Result<(SourceFormat, Found)> {
-    let place = SystemPath { pattern: path.to_owned(), secret: None, s3: S3Settings::default() };
+    let place = SystemPath { pattern: path.to_owned(), ..SystemPath::default() };
     if place.is_dated() {
         return Err(Error::config("{date} works only in a pipeline")
             .with_help("use * here, or `strategy: timeline` in a config"));
@@ -279,7 +369,7 @@ pub async fn find_any(path: &str) -> Result<(SourceFormat, Found)> {
         (SourceFormat::Json { records: None }, SourceFormat::Excel { sheet: None, rows: Box::default() });
     for format in [SourceFormat::Delta, SourceFormat::Parquet, json, SourceFormat::Csv(Box::default()), excel] {
         let found = match find(&place, "", &format, here).await {
-            Ok(mut extracts) => extracts.remove(0),
+            Ok(mut listing) => listing.extracts.remove(0),
             Err(error) if error.kind() == crate::ErrorKind::Source => {
                 failure = error;
                 continue;
@@ -296,14 +386,4 @@ pub async fn find_any(path: &str) -> Result<(SourceFormat, Found)> {
         }
     }
     Err(failure)
-}
-
-/// The path with `{date}` that would name these files one by one, if they differ only by a date.
-pub fn looks_dated(names: &[&str]) -> Option<String> {
-    let undated = |name: &&str| {
-        let date = DATES.find_iter(name).filter(|date| clock::parse_extract_date(date.as_str()).is_some()).last()?;
-        Some(format!("{}{{date}}{}", &name[..date.start()], &name[date.end()..]))
-    };
-    let first = undated(names.first()?)?;
-    names.iter().all(|name| undated(name).as_ref() == Some(&first)).then_some(first)
 }

@@ -8,28 +8,37 @@ mod bad_rows;
 mod bytes;
 mod csv;
 mod database;
+mod dates;
 mod delta;
 mod download;
 mod endless;
 mod excel;
+mod exclusions;
 mod expect;
 mod file;
+mod file_names;
 mod files;
 mod frame;
 mod given;
 mod json;
 mod listing;
+mod loaded;
 mod locate;
+mod near_misses;
 mod odd_values;
 mod parquet;
 mod partitions;
 mod pattern;
 mod recall;
 mod row_hash;
+mod sequence;
 mod settle;
+mod spreadsheet;
+mod sums;
+mod tail;
 mod typed;
+mod validate;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -37,17 +46,20 @@ use futures::future::BoxFuture;
 
 pub use bad_rows::{Unreadable, described};
 pub use database::{DatabaseSource, find_drivers_in};
+pub use dates::{date_in, dated_name, looks_dated, path_of_copies};
 pub use expect::Expect;
 pub use files::FileDelivery;
 pub use frame::FrameDelivery;
 pub use given::GivenRows;
-pub use locate::looks_dated;
+pub use loaded::{EarlierLoad, LoadedFiles, Rest, gone_files};
 pub use recall::{PastFiles, check_same_files};
+pub use spreadsheet::{ERROR_WORDS, Shortened};
+pub use sums::has_row_of_sums;
 
 use crate::clock::Time;
-use crate::config::{Settings, SourceObject, System};
-use crate::engine::{Resources, Staged};
-use crate::model::{DeliveredColumns, Habits, SeenParents, SourceFile};
+use crate::config::{Config, Settings, SourceObject, System};
+use crate::engine::{Resources, Stage, Staged};
+use crate::model::{DeliveredColumns, Habits, Note, SeenParents, SourceFile};
 use crate::{Error, Result};
 
 /// The most bytes in one field.
@@ -58,9 +70,6 @@ const MAX_FIELD: usize = 64 << 20;
 pub trait Source: Send + Sync {
     /// What it is called in a plan and in messages. That never gives a secret away.
     fn shown(&self) -> String;
-
-    /// Whether it has a delivery for each of several dates.
-    fn is_dated(&self) -> bool;
 
     /// What it has to deliver now, oldest first. A source that is not dated gives one delivery, or fails.
     async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>>;
@@ -84,6 +93,11 @@ pub trait Delivery: Send + Sync {
         marks: &'a [String],
         resources: &'a Resources,
     ) -> BoxFuture<'a, Result<bool>>;
+
+    /// Itself, if it is files that a table can remember one by one.
+    fn as_files(&self) -> Option<&FileDelivery> {
+        None
+    }
 }
 
 /// What is known of a delivery before it is read.
@@ -92,6 +106,8 @@ pub struct Label {
     /// What it is called in messages.
     pub shown: String,
     pub date: Option<Time>,
+    /// Its own date, if it has come late and counts for a later one.
+    pub late_from: Option<Time>,
     /// When the newest of its files was last written, if it has files.
     pub modified: Option<Time>,
     /// How many bytes there are to read, if that is known.
@@ -100,21 +116,41 @@ pub struct Label {
     pub marks: Vec<String>,
     /// For one date of a query, the state of each parent that it reads as of that date.
     pub parents: SeenParents,
-    /// A note about things beside it that look like deliveries and are not.
-    pub passed_over: Option<String>,
+    /// Files that would be part of it, and are still being written.
+    pub unfinished: Vec<String>,
+    /// For each of its files of which only the end is read, that file as it was loaded before.
+    pub grown_from: Vec<SourceFile>,
+    /// Those of its files whose names had other content before, each with the load of that.
+    pub overwrites: Vec<(String, EarlierLoad)>,
+    /// Stands for the host and the name of its database, if it is from one.
+    pub database: Option<String>,
 }
 
-/// The source for one object of a system. `home` is the folder that relative paths start from.
-pub fn of_system(system: &System, object: &SourceObject, home: &Path) -> Result<Box<dyn Source>> {
+/// The source for one object of a system of this config.
+pub fn of_system(system: &System, object: &SourceObject, config: &Config) -> Result<Box<dyn Source>> {
+    let home = &config.home;
     match (system.settings()?, object) {
         (Settings::Database(database), _) => Ok(Box::new(DatabaseSource::new(&system.name, database, object, home))),
         (Settings::Files(format, place), SourceObject::Named(object)) => {
-            Ok(Box::new(files::FileSource::new(format, place, object, home)))
+            Ok(Box::new(files::FileSource::new(format, place, object, home).among(config)))
         }
         (Settings::Frame, _) => Err(Error::source(format!("{} is of type frame, and no rows were given", system.name))
             .with_help("in Python, give them as `sources={TABLE: frame}`; or leave the table out with --select")),
         (Settings::Files(..), SourceObject::Query { .. }) => Err(Error::internal("files were given a query")),
     }
+}
+
+/// Reads a delivery for a table, and adds what only the whole extract can show.
+pub async fn read(delivery: &dyn Delivery, reader: &Reader) -> Result<Extract> {
+    let expect = &reader.expect;
+    // A line or a field that is out of place may hold an excluded value, so nothing that the reader has seen is quoted.
+    let mut extract = match sequence::read_typed(delivery, reader).await {
+        Ok(extract) if expect.excludes_columns() => extract.without_values(),
+        Err(error) if expect.excludes_columns() => return Err(error.without_values()),
+        read => read?,
+    };
+    exclusions::judge(expect, &mut extract);
+    Ok(extract)
 }
 
 /// An extract that has been read.
@@ -125,8 +161,14 @@ pub struct Extract {
     /// The rows that could not be read, if the table quarantines them. They are not among `rows`.
     pub unreadable: Option<Unreadable>,
     pub files: Vec<SourceFile>,
+    /// The names of the files, members of archives and sheets that the rows are from.
+    pub parts: Vec<String>,
+    /// Why the rows may not be the ones that were meant. A load fails with the first.
+    pub refusals: Vec<Error>,
+    /// Values that a spreadsheet may have shortened, in the order of their columns. Only the stored rows can tell.
+    pub shortened: Vec<Shortened>,
     /// What the run log should say of it.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// What was found from the files instead of the config.
     pub guesses: Vec<String>,
     pub habits: Habits,
@@ -166,6 +208,15 @@ impl Reader {
 }
 
 impl Extract {
+    /// It keeps its columns.
+    pub fn drop_rows(&mut self, resources: &Arc<Resources>) {
+        let emptied = |rows: &Staged| Stage::new(resources).finish(rows.schema());
+        self.rows = emptied(&self.rows);
+        if let Some(unreadable) = &mut self.unreadable {
+            unreadable.rows = emptied(&unreadable.rows);
+        }
+    }
+
     /// It fails if there are bad rows, unless those are quarantined.
     fn new(
         delivered: DeliveredColumns,
@@ -179,11 +230,26 @@ impl Extract {
             delivered,
             rows,
             files,
-            notes: expect.note_on_exclusions().into_iter().chain(bad_rows.note_on_erased()).collect(),
+            parts: Vec::new(),
+            refusals: Vec::new(),
+            shortened: Vec::new(),
+            notes: bad_rows.note_on_erased().into_iter().map(Note::from).collect(),
             guesses: Vec::new(),
             habits: expect.habits,
             title_lines: 0,
         })
+    }
+
+    /// The same extract, with messages that quote nothing.
+    fn without_values(mut self) -> Self {
+        for error in self.refusals.iter_mut().chain(self.shortened.iter_mut().map(|value| &mut value.refusal)) {
+            *error = error.without_values();
+        }
+        let examples = self.unreadable.iter_mut().flat_map(|unreadable| &mut unreadable.examples);
+        for message in self.notes.iter_mut().map(|note| &mut note.message).chain(examples) {
+            *message = message.without_values();
+        }
+        self
     }
 
     /// All rows, whether they could be read or not.

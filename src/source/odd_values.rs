@@ -9,6 +9,8 @@ use arrow::datatypes::DataType;
 use super::csv::is_null_word;
 use super::{Expect, Extract};
 use crate::Result;
+use crate::message::{Message, message};
+use crate::model::{Note, Warning};
 use crate::text::excerpt;
 use crate::types::TEXT;
 use crate::types::parse::date::{DayOrder, parse_iso, parse_spelled};
@@ -28,7 +30,7 @@ fn is_date(text: &[u8]) -> bool {
     parse_iso(text).is_some() || orders.into_iter().any(|order| parse_spelled(text, Some(order)).is_some())
 }
 
-pub fn notes(extract: &Extract, expect: &Expect) -> Result<Vec<String>> {
+pub fn notes(extract: &Extract, expect: &Expect) -> Result<Vec<Note>> {
     let mut notes = Vec::new();
     for (at, column) in extract.delivered.columns.iter().enumerate() {
         if column.data_type != TEXT || !expect.is_guessed_anew(&column.name) {
@@ -36,11 +38,13 @@ pub fn notes(extract: &Extract, expect: &Expect) -> Result<Vec<String>> {
         }
         for (kind, fits) in [("numbers", is_number as fn(&[u8]) -> bool), ("dates", is_date)] {
             if let Some((count, examples)) = odd_values(extract, at, fits)? {
-                notes.push(format!(
-                    "{} is kept as text, as {count} of its values are not {kind}: {}; if they are faults, pin its type under `columns`, set `on_bad_row: quarantine`, and load it anew with --init",
-                    column.name,
-                    examples.join(", ")
-                ));
+                let mut said =
+                    Message::from(format!("{} is kept as text, as {count} of its values are not {kind}", column.name));
+                for (at, example) in examples.iter().enumerate() {
+                    said = message![said, if at == 0 { ": " } else { ", " }, Message::quote(example)];
+                }
+                let advice = "; if they are faults, pin its type under `columns`, set `on_bad_row: quarantine`, and load it anew with --init";
+                notes.push(Note::warning(Warning::Reading, message![said, advice]));
             }
         }
     }
@@ -61,8 +65,8 @@ fn odd_values(extract: &Extract, column: usize, fits: fn(&[u8]) -> bool) -> Resu
                 continue;
             }
             odd += 1;
-            if examples.len() < NAMED && !examples.contains(&format!("`{}`", excerpt(value))) {
-                examples.push(format!("`{}`", excerpt(value)));
+            if examples.len() < NAMED && !examples.contains(&excerpt(value)) {
+                examples.push(excerpt(value));
             }
         }
         if odd * ONE_IN > extract.rows.rows() {

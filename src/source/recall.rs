@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use super::file::FileRef;
 use super::files::{FileDelivery, FileSource};
 use super::given::GivenRows;
 use super::locate::{self, Found};
 use crate::clock::Time;
-use crate::config::{S3Settings, Settings, SourceObject, System, SystemPath};
+use crate::config::{Settings, SourceObject, System, SystemPath};
 use crate::engine::Resources;
 use crate::model::SourceFile;
 use crate::{Error, ErrorKind, Result};
@@ -16,6 +17,8 @@ const HELP: &str = "if there is a copy of what the run read, name it with --sour
 /// What a run recorded of its extract.
 pub struct PastFiles<'a> {
     pub files: &'a [SourceFile],
+    /// For each of them of which it read only the end, that file as it had been loaded before.
+    pub grown_from: &'a [SourceFile],
     pub date: Option<Time>,
     /// Where copies of the files are now, if they are not to be looked for at their recorded paths.
     pub moved_to: Option<&'a str>,
@@ -32,19 +35,27 @@ impl PastFiles<'_> {
             ))
             .with_help("`pipetree plan --replay` saves a database's rows before a run"));
         };
-        let FileSource { format, mut place, object, mut home } = FileSource::new(format, place, object, home);
+        let FileSource { format, mut place, object, mut home, .. } = FileSource::new(format, place, object, home);
         if let Some(path) = self.moved_to {
             // The part of the path that names members of an archive still holds.
             let members =
                 place.pattern.to_ascii_lowercase().find(".zip/").map(|at| &place.pattern[at + ".zip".len()..]);
             let members = members.filter(|_| path.to_ascii_lowercase().ends_with(".zip")).unwrap_or_default();
             let pattern = format!("{path}{}", members.replace("{date}", "*"));
-            place = SystemPath { pattern, secret: None, s3: S3Settings::default() };
+            place = SystemPath { pattern, ..SystemPath::default() };
             home.clear();
         }
-        let extracts = locate::find(&place, &object, &format, &home).await.map_err(with_way_on)?;
-        let own = extracts.into_iter().find(|found| found.date == self.date || found.date.is_none());
-        Ok(FileDelivery::new(format, self.among(own.unwrap_or_default()).await?))
+        let extracts = locate::find(&place, &object, &format, &home).await.map_err(with_way_on)?.extracts;
+        let is_own = |found: &Found| found.date == self.date || found.date.is_none();
+        let mut own = extracts.iter().find(|found| is_own(found)).cloned().unwrap_or_default();
+        if !own.files.first().is_some_and(FileRef::is_table) {
+            // A file that came late was loaded with a later date than its own.
+            for older in extracts.into_iter().filter(|found| found.date < self.date && found.date.is_some()) {
+                own.members = own.members.or(older.members);
+                own.files.extend(older.files);
+            }
+        }
+        Ok(FileDelivery::new(format, self.among(own).await?))
     }
 
     /// The files of an import, which was given this path.
@@ -84,7 +95,8 @@ impl PastFiles<'_> {
                     None => Error::source(format!("{} is gone", wanted.path)).with_help(HELP),
                 });
             };
-            found.files.push(candidates.remove(at));
+            let grown_from = self.grown_from.iter().find(|earlier| earlier.path == wanted.path).cloned();
+            found.files.push(FileRef { grown_from, ..candidates.remove(at) });
         }
         Ok(found)
     }

@@ -4,7 +4,9 @@ use arrow::datatypes::DataType;
 
 use super::expect::ColumnSpec;
 use crate::config::SchemaPolicy;
+use crate::message::{Message, message};
 use crate::text::excerpt;
+use crate::types::parse::date::DateStyle;
 use crate::types::parts::{self, filled};
 use crate::types::{self, Column, Misfit, type_name};
 use crate::{Error, Result};
@@ -17,26 +19,36 @@ fn short_name(data_type: &DataType) -> String {
 pub fn misfit_error(spec: &ColumnSpec, from: &DataType, to: &DataType, misfit: &Misfit) -> Error {
     let help = match (from, to) {
         _ if spec.pinned.is_some() => "correct the value, or pin a type that holds it under `columns:`".to_owned(),
+        (_, DataType::Timestamp(_, None) | DataType::Date32) if has_zone(&misfit.value) && !from.is_temporal() => {
+            spec.help_on_zone()
+        }
         (DataType::Timestamp(..), DataType::Timestamp(..)) => {
             format!("to drop the digits past the microsecond, pin it: {}", spec.pin(&type_name(to)))
         }
-        (DataType::Decimal256(..), DataType::Decimal128(..)) => {
+        (DataType::Decimal256(..), DataType::Decimal128(..)) | (DataType::Utf8, DataType::Decimal128(38, _)) => {
             format!(
                 "a table's decimals have 38 digits; pin a scale that holds it, such as {}, or string",
                 spec.pin("\"decimal(38,6)\"")
             )
+        }
+        _ if spec.is_sequence => {
+            let wider = if to.is_temporal() { "timestamp" } else { "\"decimal(38,6)\"" };
+            format!("correct the value, or pin a type that holds it and keeps its order, such as {}", spec.pin(wider))
         }
         _ => format!(
             "pin a type that holds it, such as {}; only `schema_policy: evolve` widens by itself",
             spec.pin("string")
         ),
     };
-    let value = excerpt(&misfit.value);
-    let message = match &misfit.path[..] {
-        [] => format!("`{value}` does not fit {} exactly", short_name(to)),
-        path => format!("`{value}` does not fit the type of {}{} exactly", spec.name, excerpt(&parts::show(path))),
+    let problem = match &misfit.path[..] {
+        [] => format!(" does not fit {} exactly", short_name(to)),
+        path => format!(" does not fit the type of {}{} exactly", spec.name, excerpt(&parts::show(path))),
     };
-    Error::schema(message).with_help(help)
+    Error::schema(message![Message::quote(&misfit.value), problem]).with_help(help)
+}
+
+pub fn has_zone(text: &str) -> bool {
+    DateStyle::default().parse(text.trim().as_bytes()).is_some_and(|moment| moment.zoned)
 }
 
 /// The type that the table's column gets, from the types that the files deliver.
@@ -51,7 +63,10 @@ pub fn settle<'a>(
     let (mut settled, mut undecided_parts) = (spec.stored.clone(), spec.undecided_parts.clone());
     for (file, data_type) in delivered {
         let data_type = parts::without_empty_objects(data_type);
-        if data_type.is_null() {
+        // The text of a sequence is read as the numbers or the times that the table has.
+        let is_spelled_out =
+            spec.is_sequence && spec.stored.is_some() && types::plain_type(&data_type) == Some(types::TEXT);
+        if data_type.is_null() || is_spelled_out {
             continue;
         }
         let wrong = |path: &[String], message: String, help: String| {
@@ -87,7 +102,15 @@ pub fn settle<'a>(
         let (path, here, was) = parts::clash(&plain, &before);
         let change = format!("it is a {} here, and was a {}", short_name(here), short_name(was));
         let Some(common) = joined else {
-            let help = format!("correct the extract, or pin one type for both, such as {}", spec.pin("string"));
+            let help = match (&before, &plain) {
+                (DataType::Timestamp(_, None) | DataType::Date32, DataType::Timestamp(_, Some(_))) => {
+                    spec.help_on_zone()
+                }
+                (DataType::Timestamp(_, Some(_)), DataType::Timestamp(_, None)) => {
+                    format!("its times have lost their zone; if they are in UTC, pin it: {}", spec.pin("timestamptz"))
+                }
+                _ => format!("correct the extract, or pin one type for both, such as {}", spec.pin("string")),
+            };
             return Err(wrong(&path, change, help));
         };
         settled = Some(match policy {

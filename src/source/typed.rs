@@ -14,6 +14,7 @@ use super::partitions::{self, FolderColumn};
 use super::settle::{misfit_error, settle};
 use super::{Extract, MAX_FIELD, Reader};
 use crate::engine::{Stage, trimmed};
+use crate::message::{Message, message};
 use crate::model::DeliveredColumns;
 use crate::model::SourceFile;
 use crate::types::{self, Column, Misfit, Strictness, show_value};
@@ -228,7 +229,11 @@ impl Intake {
     }
 
     pub fn finish(&self, files: Vec<SourceFile>) -> Result<Extract> {
-        let delivery = DeliveredColumns { columns: self.columns.clone(), unread: self.first.unread.clone() };
+        let delivery = DeliveredColumns {
+            columns: self.columns.clone(),
+            unread: self.first.unread.clone(),
+            ..DeliveredColumns::default()
+        };
         Extract::new(delivery, self.stage.finish(&self.schema), &self.bad_rows, files, &self.reader.expect)
     }
 }
@@ -277,7 +282,10 @@ fn convert_what_fits(values: &ArrayRef, to: &DataType, strictness: Strictness) -
         }
     }
     let converted = convert(&take(values, &UInt32Array::from(kept), None)?)?;
-    Ok((converted.map_err(|misfit| Error::internal(format!("`{}` fits only alone", misfit.value)))?, misfits))
+    Ok((
+        converted.map_err(|misfit| Error::internal(message![Message::quote(&misfit.value), " fits only alone"]))?,
+        misfits,
+    ))
 }
 
 /// The bytes of the text and binary values that the array refers to, each as often as it occurs.

@@ -125,8 +125,8 @@ async fn fault_of(file: &DataFile, found: GetResult) -> Result<Option<String>> {
     if found.meta.size != file.size {
         return Ok(Some(format!("has {} bytes, and was written with {}", found.meta.size, file.size)));
     }
-    if let Some(hash) = &file.blake3 {
-        return Ok((hash_of(found).await?.to_hex().as_str() != hash).then(|| HASH_DIFFERS.to_owned()));
+    if file.has_hash() {
+        return Ok((!file.was_written_with(&hash_of(found).await?)).then(|| HASH_DIFFERS.to_owned()));
     }
     let (file, bytes) = (file.clone(), found.bytes().await?);
     Ok(tokio::task::spawn_blocking(move || fault_in_decoding(&file, bytes)).await?)

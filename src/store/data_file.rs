@@ -60,6 +60,11 @@ impl DataFile {
         self.blake3.as_deref() == Some(hash.to_hex().as_str())
     }
 
+    /// A file that was written for an earlier version has none of the rows that this one added.
+    pub fn may_have_rows_of(&self, version: u64) -> bool {
+        super::names::meant_for_version(&self.path).is_none_or(|own| own >= version)
+    }
+
     /// How many of its rows have left the table.
     pub fn marked_rows(&self) -> usize {
         self.vector.as_ref().map_or(0, Vector::marked_rows)

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::path::{Component, Path as DiskPath, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -14,6 +14,7 @@ use object_store::memory::InMemory;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
+use regex::Regex;
 use url::Url;
 
 use super::durable::{self, Durable};
@@ -59,9 +60,38 @@ fn resolve(path: &DiskPath) -> std::io::Result<PathBuf> {
     Ok(resolved)
 }
 
+/// A variable as a shell, Windows or a template spells it.
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\$\{[^}]*\}?|\$\([^)]*\)|(?:^|\B)\$[A-Za-z_]\w*|^%[A-Za-z_]\w+%|\{\{[^}]*\}\}")
+        .expect("the pattern is valid")
+});
+
+/// `~` is the user's home folder, as it is in a shell. Any other path starts at `home`.
+fn local_folder(text: &str, home: &DiskPath) -> Result<PathBuf> {
+    let Ok(rest) = DiskPath::new(text).strip_prefix("~") else { return Ok(home.join(text)) };
+    let literal = home.join(text);
+    if literal.exists() {
+        return Err(Error::config(format!(
+            "`~` is the home folder, and there is also the folder {}",
+            literal.display()
+        ))
+        .with_help("move that one to the home folder, or name it with ./ before the ~"));
+    }
+    let own = std::env::home_dir();
+    own.map(|own| own.join(rest))
+        .ok_or_else(|| Error::config("`~` is not known").with_help("set HOME, or write the folder itself"))
+}
+
 impl Location {
     /// A folder relative to `home`, a `file://` URL or an `s3://` URL.
     pub fn parse(text: &str, home: &DiskPath) -> Result<Self> {
+        // Such a folder could be made, and the history would then be in a place where nobody looks for it.
+        if let Some(variable) = VARIABLE.find(text) {
+            return Err(Error::config(format!("the location has {}, which nothing has expanded", variable.as_str()))
+                .with_help(
+                    "write the folder or the URL itself; or leave it out of the config, and give it as --warehouse \"$WH\"",
+                ));
+        }
         Self::parse_with(text, home, &S3Settings::default())
     }
 
@@ -71,7 +101,7 @@ impl Location {
             Error::config(format!("the location {why}")).with_help("give a folder, or a URL like s3://bucket/folder")
         };
         let folder = match text.split_once("://") {
-            None => home.join(text),
+            None => local_folder(text, home)?,
             Some(("file", _)) => Url::parse(text)
                 .ok()
                 .and_then(|url| url.to_file_path().ok())

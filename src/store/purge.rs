@@ -14,7 +14,7 @@ use super::log::{LOG_FOLDER, READS_AT_ONCE, commit_file, split_log_name};
 use super::names::{SET_ASIDE_FOLDER, STAGING_FOLDER, is_in, meant_for_version};
 use super::vacuum::remove_files;
 use super::{Action, Change, DataFile, Location, Provenance, Table, checksum, damage};
-use crate::model::withheld::note_without_values;
+use crate::model::TableRun;
 use crate::{Error, ErrorKind, Result};
 
 /// What a table's folder held before the commit that takes the rows out.
@@ -126,10 +126,15 @@ fn without_values(mut action: Value, live: &HashSet<&str>) -> Value {
             file["stats"] = Value::Object(statistics).to_string().into();
         }
     }
-    if let Some(run) = action.pointer_mut("/commitInfo/pipetree/run") {
-        let operation = run["operation"].as_str().unwrap_or_default().to_owned();
-        for note in run.get_mut("notes").and_then(Value::as_array_mut).into_iter().flatten() {
-            *note = note_without_values(&operation, note.as_str().unwrap_or_default()).into();
+    if let Some(run) = action.pointer_mut("/commitInfo/pipetree/run")
+        && let Ok(record) = serde_json::from_value::<TableRun>(run.clone())
+    {
+        // Only these members are written anew, so that one which a later release has added stays.
+        let cleared = serde_json::json!(record.without_values());
+        for name in ["notes", "quoted"] {
+            if let Some(member) = run.get_mut(name) {
+                *member = cleared[name].clone();
+            }
         }
     }
     action

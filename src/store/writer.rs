@@ -18,6 +18,7 @@ use parquet::file::metadata::ParquetMetaData;
 use super::encode::{Constants, Encoder};
 use super::names::new_stem;
 use super::{DataFile, Location, Table, stats};
+use crate::message::{Message, message};
 use crate::model::Split;
 use crate::types::{self, Column, Strictness};
 use crate::{Error, Result, clock};
@@ -141,8 +142,9 @@ impl NewFiles {
     /// The commit checks no schema, so this does: each column gets exactly the table's type, or the run fails.
     fn conform(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let column = |(values, field): (_, &FieldRef)| {
-            types::convert(values, field.data_type(), Strictness::Exact)
-                .map_err(|misfit| Error::data(format!("`{}` does not fit the column {}", misfit.value, field.name())))
+            types::convert(values, field.data_type(), Strictness::Exact).map_err(|misfit| {
+                Error::data(message![Message::quote(&misfit.value), " does not fit the column ", field.name()])
+            })
         };
         let columns = batch.columns().iter().zip(self.schema.fields()).map(column).collect::<Result<_>>()?;
         Ok(RecordBatch::try_new(self.schema.clone(), columns)?)

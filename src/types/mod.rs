@@ -176,6 +176,15 @@ pub fn type_name(data_type: &DataType) -> String {
     }
 }
 
+/// A type as it is written under `columns:`. A nested column can be pinned only as its JSON text.
+pub fn pin_name(data_type: &DataType) -> String {
+    match type_name(data_type) {
+        name if parse_type(&name).is_none() => "string".into(),
+        name if name.contains(',') => format!("\"{name}\""),
+        name => name,
+    }
+}
+
 /// The table type that holds values of any Arrow type, if Delta has one.
 pub fn plain_type(data_type: &DataType) -> Option<DataType> {
     nested_type(data_type).map(|plain| if plain == DataType::Utf8 { TEXT } else { plain })

@@ -47,19 +47,70 @@ fn a_path_may_name_members_and_an_archive_may_hold_any_type() {
     table.apply(&[]).fails(&["it has other.asc, t.asc", "name a member"]);
 }
 
-/// A short member has the same bytes in Deflate64, which Windows takes for large files, as in Deflate.
+/// An archive whose one member has these packed bytes, and unpacks to `text` by this method.
+fn archive_packed_with(method: u8, packed: &[u8], text: &[u8]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    writer.start_file("a.csv", stored).unwrap();
+    std::io::Write::write_all(&mut writer, packed).unwrap();
+    let mut archive = writer.finish().unwrap().into_inner();
+
+    let mut checksum = flate2::Crc::new();
+    checksum.update(text);
+    // The member's own header and the directory have these fields in the same order.
+    let directory = archive.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
+    for at in [8, directory + 10] {
+        archive[at] = method;
+        archive[at + 6..at + 10].copy_from_slice(&checksum.sum().to_le_bytes());
+        archive[at + 14..at + 18].copy_from_slice(&(text.len() as u32).to_le_bytes());
+    }
+    archive
+}
+
+/// Windows takes Deflate64 for large files. Its length code 285 has 16 extra bits, where plain Deflate has none.
 #[test]
 fn a_member_may_be_packed_with_deflate64() {
-    let mut archive = zip(&[("a.csv", b"id,v\n1,a\n2,b\n")]);
-    let directory = archive.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
-    for method in [8, directory + 10] {
-        assert_eq!(archive[method], 8);
-        archive[method] = 9;
-    }
-    let table = Project::with_system("type: csv, path: in.zip", SCD1);
-    table.write("in.zip", archive);
+    let (start, copied) = (b"n\n7\n", 1000_u32);
+    let high_bit_first = |code: u32, length: u32| (0..length).rev().map(move |bit| code >> bit & 1);
+    // It is the last block, and has the fixed codes.
+    let mut bits = vec![1, 1, 0];
+    bits.extend(start.iter().flat_map(|byte| high_bit_first(0x30 + u32::from(*byte), 8)));
+    bits.extend(high_bit_first(0xc5, 8).chain((0..16).map(|bit| (copied - 3) >> bit & 1)));
+    // The copy starts two bytes back, and then the block ends.
+    bits.extend(high_bit_first(1, 5).chain(high_bit_first(0, 7)));
+    let packed: Vec<u8> =
+        bits.chunks(8).map(|bits| bits.iter().rev().fold(0, |byte, bit| byte << 1 | *bit as u8)).collect();
+
+    let table = Project::with_system("type: csv, path: in.zip", "strategy: replace");
+    table.write("in.zip", archive_packed_with(9, &packed, format!("n\n{}", "7\n".repeat(501)).as_bytes()));
     table.apply(&[]).ok();
-    assert_eq!(table.rows("id, v"), ["1 | a", "2 | b"]);
+    assert_eq!(table.rows("count(*), sum(n)"), ["501 | 3507"]);
+}
+
+#[test]
+fn a_compression_that_is_not_read_is_named() {
+    let table = Project::with_system("type: csv, path: in.zip", SCD1);
+    table.write("in.zip", archive_packed_with(12, b"BZh91AY&SY", b"id\n1\n"));
+    table.apply(&[]).fails(&["bzip2"]);
+    table.reconfigure(SCD1);
+    for (start, name) in [(&b"BZh91AY&SY\xe3\x90"[..], "bzip2"), (b"\xfd7zXZ\0\0\x04\xe6", "xz")] {
+        assert!(!table.load(start).fails(&[name]).stderr.contains("encoding"));
+    }
+    table.load("id\n1\n").counts(&[("inserted", 1)]);
+}
+
+#[test]
+fn a_name_that_comes_twice_is_refused() {
+    let table = Project::with_system("type: csv, path: in.zip", SCD1);
+    let distinct = zip(&[("a.csv", b"id\n1\n"), ("b.csv", b"id\n2\n")]);
+    let mut twice = distinct.clone();
+    while let Some(at) = twice.windows(5).position(|bytes| bytes == b"b.csv") {
+        twice[at] = b'a';
+    }
+    table.write("in.zip", twice);
+    table.apply(&[]).fails(&["two members named a.csv"]);
+    table.write("in.zip", distinct);
+    table.apply(&[]).counts(&[("inserted", 2)]);
 }
 
 #[test]
@@ -87,7 +138,7 @@ fn dated_archives_are_merged_once_and_an_archive_in_a_folder_is_not_read() {
     assert_eq!(table.apply(&[]).ok().each("updated"), ["0", "1"]);
     assert!(!table.apply(&[]).ok().stdout.contains("has changed"));
     table.write("in/2025-03-02.zip", zip(&[("any name", b"id,v\n1,c\n2,a\n")]));
-    table.apply(&[]).says(&["2025-03-02.zip has changed"]);
+    table.apply(&[]).fails(&["2025-03-02.zip has changed"]);
 
     let folder = Project::with_system("type: csv, path: in", SCD1);
     folder.write("in/a.csv", "id\n1\n");
@@ -196,4 +247,48 @@ fn a_subfolder_of_a_partition_is_left_out_with_a_note() {
     table.write("in/country=DE/a.csv", "id\n1\n");
     table.write("in/country=DE/late/more/b.csv", "id\n2\n");
     table.apply(&[]).counts(&[("rows_read", 1)]).says(&["were not read: country=DE/late/more/b.csv"]);
+}
+
+fn packed(text: &str) -> Vec<u8> {
+    let mut writer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    std::io::Write::write_all(&mut writer, text.as_bytes()).unwrap();
+    writer.finish().unwrap()
+}
+
+#[test]
+fn a_dated_file_that_comes_packed_is_not_passed_over() {
+    let table = Project::with_system("type: csv, path: 'in/t_{date}.csv'", SNAPSHOT);
+    table.write("in/t_2025-03-01.csv", "id,v\n1,a\n");
+    table.write("in/t_2025-03-02.csv.gz", packed("id,v\n1,b\n"));
+    table.apply(&[]).fails(&["t_2025-03-02.csv.gz is packed", "end `path` with a `*`"]);
+    table.configure("type: csv, path: 'in/t_{date}.csv*'", SNAPSHOT);
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("v, _is_current"), ["a | false", "b | true"]);
+}
+
+#[test]
+fn a_part_with_a_compression_that_is_not_read_is_not_passed_over() {
+    let table = Project::with_system("type: csv, path: in", SNAPSHOT);
+    table.write("in/a.csv", "id\n1\n");
+    table.write("in/b.csv.bz2", b"BZh91AY&SY\xe3\x90");
+    table.apply(&[]).fails(&["b.csv.bz2 is packed with bzip2"]);
+    table.remove_file("in/b.csv.bz2");
+    table.write("in/b.csv.gz", packed("id\n2\n"));
+    table.apply(&[]).counts(&[("inserted", 2)]);
+}
+
+#[test]
+fn a_file_that_is_packed_after_its_load_is_not_appended_again() {
+    for path in ["in/t_{date}.csv*", "in"] {
+        let table = Project::with_system(&format!("type: csv, path: '{path}'"), "strategy: append");
+        table.write("in/t_2025-03-01.csv", "n\n1\n");
+        table.apply(&[]).ok();
+        table.remove_file("in/t_2025-03-01.csv");
+        table.write("in/t_2025-03-01.csv.gz", packed("n\n1\n"));
+        table.write("in/t_2025-03-02.csv.gz", packed("n\n2\n"));
+        table.apply(&[]).ok();
+        table.write("in/t_2025-03-01.csv.gz", packed("n\n5\n"));
+        table.apply(&[]).fails(&["t_2025-03-01.csv.gz has changed"]);
+        assert_eq!(table.rows("n"), ["1", "2"], "{path}");
+    }
 }

@@ -55,7 +55,7 @@ fn a_backfill_stops_at_a_bad_extract_and_goes_on_after_it() {
 }
 
 #[test]
-fn late_and_corrected_extracts_are_noted_until_they_are_redone() {
+fn late_and_corrected_extracts_fail_the_table_until_they_are_redone() {
     let table = Project::with_system(DATED, SNAPSHOT);
     deliver(&table, &[("2025-01-01", "1,a"), ("2025-01-03", "1,x"), ("2025-01-04", "1,d")]);
     let summary = table.run(&["apply"]).ok().stdout;
@@ -63,7 +63,7 @@ fn late_and_corrected_extracts_are_noted_until_they_are_redone() {
     assert!(summary.ends_with(&format!("Runs {}: 3 succeeded.\n", ids[0])), "{summary}");
     deliver(&table, &[("2025-01-01", "1,a"), ("2025-01-02", "1,b"), ("2025-01-03", "1,c")]);
     let noted = table.unchanged_by(|| {
-        table.apply(&[]).says(&["2025-01-02.csv is older", "2025-01-03.csv has changed", "--redo-from 2025-01-02"])
+        table.apply(&[]).fails(&["2025-01-02.csv is older", "2025-01-03.csv has changed", "--redo-from 2025-01-02"])
     });
     assert!(!noted.stdout.contains("2025-01-01.csv"));
 

@@ -62,11 +62,15 @@ fn new_gets_from_files_to_a_first_load() {
     project.write("in/stock_20250102.csv", "sku,n\na,2\nb,2\n");
     project.write("clicks.json", "{\"count\": 1}\n{\"count\": 1}\n");
     let files = ["new", "My Orders.csv", "in/stock_20250101.csv", "in/stock_20250102.csv", "clicks.json"];
-    project.run(&files).says(&[
+    let printed = project.run(&files).fails(&["windows-1252 (Western Europe) reads: Köln"]).stdout;
+    for said in [
         "my_orders: 3 row(s), 3 column(s); scd2 with the key order_id, line_no",
         "stock: 2 row(s)",
         "so it is a timeline",
-    ]);
+    ] {
+        assert!(printed.contains(said), "{printed}");
+    }
+    project.choose("pipeline.yaml", "windows-1252");
     project.run(&files).fails(&["exists already"]);
     assert_eq!(project.apply(&[]).ok().each("rows_read"), ["3", "1", "2", "2"]);
     assert_eq!(project.query("SELECT note FROM my_orders"), ["Köln", "b", "c"]);
@@ -74,9 +78,9 @@ fn new_gets_from_files_to_a_first_load() {
     project.write("days.csv", "id,day\n1,01/02/2026\n");
     project
         .run(&["new", "days.csv", "--config", "sub/p.yaml", "--warehouse", "sub/lake"])
-        .says(&["does not settle `date_format`"]);
+        .fails(&["`date_format` is left open"]);
     assert!(project.read("sub/p.yaml").contains("warehouse: lake "));
-    project.write("sub/p.yaml", project.read("sub/p.yaml").replacen("# date_format", "date_format", 1));
+    project.choose("sub/p.yaml", "'%d/%m/%Y'");
     project.apply(&["--config", "sub/p.yaml"]).counts(&[("inserted", 1)]);
 }
 

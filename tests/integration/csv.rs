@@ -147,7 +147,7 @@ fn the_files_of_a_folder_or_glob_are_matched_by_their_own_headers() {
     table.apply(&[]).fails(&["in/t_20250101.CSV", "also has Qty"]);
     table.configure("type: csv, path: \"in/t_*.csv\"", SCD1);
     table.write("in/t_20250102.CSV", "id,qty\n3,2\n");
-    table.apply(&[]).says(&["in/t_{date}.CSV"]);
+    table.apply(&[]).fails(&["in/t_{date}.CSV"]);
 }
 
 /// Several chunks long, with the oddity on the last line.

@@ -1,6 +1,11 @@
 //! Databases, by the example of SQLite, which needs no server.
 
-use crate::support::database::{Database, new_takes_the_primary_key, odd_names_and_queries, three_days};
+use std::io::Read;
+use std::process::Stdio;
+
+use crate::support::database::{
+    Database, another_database_needs_rekey, new_takes_the_primary_key, odd_names_and_queries, three_days,
+};
 use crate::support::{Output, Project, SCD1};
 
 #[test]
@@ -84,4 +89,64 @@ bronze:
         "no extract that could be old",
         "only a system of type database takes a query",
     ]);
+}
+
+#[test]
+fn sqlite_text_that_is_not_utf8_is_never_committed() {
+    let database = Database::sqlite(&["CREATE TABLE t AS SELECT 1 AS id, CAST(X'4dfc6c6c6572' AS text) AS name"]);
+    database.load(SCD1).fails(&["column name", "UTF-8"]);
+    database.change(&["UPDATE t SET name = 'Müller'"]);
+    database.load(SCD1).ok();
+    assert_eq!(database.project.rows("name"), ["Müller"]);
+}
+
+#[test]
+fn sqlite_is_opened_read_only() {
+    let database = Database::sqlite(&["CREATE TABLE t AS SELECT 1 AS id"]);
+    database.project.write("q.sql", "DELETE FROM t RETURNING id");
+    database.load("source: { system: erp, query: q.sql }, strategy: replace").fails(&[]);
+    database.load(SCD1).counts(&[("inserted", 1)]);
+}
+
+#[test]
+fn sqlite_waits_for_a_writer() {
+    let database = Database::sqlite(&["CREATE TABLE t AS SELECT 1 AS id"]);
+    let mut writer = std::process::Command::new("python3");
+    let script = "import sqlite3, sys
+connection = sqlite3.connect(sys.argv[1], isolation_level=None)
+connection.executescript('BEGIN EXCLUSIVE; INSERT INTO t VALUES (2)')
+print('locked', flush=True)
+sys.stdin.read()
+connection.execute('COMMIT')";
+    writer.args(["-c", script, &database.uri]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut writer = writer.spawn().unwrap();
+    writer.stdout.as_mut().unwrap().read_exact(&mut [0; 6]).unwrap();
+
+    database.configure(&database.uri, "", SCD1);
+    let run = database.project.command(&["apply", "--format", "json"]).spawn().unwrap();
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    drop(writer.stdin.take());
+    assert!(writer.wait().unwrap().success());
+    Output::from(run.wait_with_output().unwrap()).counts(&[("attempts", 1), ("inserted", 2)]);
+}
+
+#[test]
+fn sqlite_refuses_another_file_until_rekey() {
+    another_database_needs_rekey(&Database::sqlite(&[]), &Database::sqlite(&[]));
+}
+
+#[test]
+fn a_retry_of_an_append_adds_nothing() {
+    let database = Database::sqlite(&["CREATE TABLE t AS SELECT 1 AS id"]);
+    database.load("strategy: append").ok();
+    database.load("strategy: append").says(&["append_repeats"]);
+    // The same file under another spelling is no other database, and a copy of it has no new rows.
+    database.load_from("erp.db", "strategy: append").says(&["nothing new"]);
+    std::fs::copy(&database.uri, database.project.path("moved.db")).unwrap();
+    database.load_from("moved.db", "strategy: append").fails(&["--rekey"]);
+    database.project.apply(&["--rekey"]).ok();
+    database.project.apply(&[]).says(&["nothing new"]);
+    assert_eq!(database.project.rows("id"), ["1"]);
+    database.load_from("moved.db", "source: { system: erp, append_repeats: true }, strategy: append").ok();
+    assert_eq!(database.project.rows("id"), ["1", "1"]);
 }

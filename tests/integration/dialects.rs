@@ -38,11 +38,11 @@ fn a_trailer_decides_no_type_and_need_not_be_csv() {
     let table = Project::new(SNAPSHOT);
     table.load("id,v\n1,1\n2,2\n").ok();
     for trailer in ["Total,3", "TRL,2,OK"] {
-        table.load(format!("id,v\n1,1\n2,2\n{trailer}\n")).fails(&["line 4", "`skip_last_rows: 1`"]);
+        table.load(format!("id,v\n1,1\n2,2\n{trailer}\n")).fails(&[trailer, "`skip_last_rows: 1`"]);
     }
     table.configure(&csv("skip_last_rows: 1"), SNAPSHOT);
     assert_eq!(table.apply(&[]).counts(&[("unchanged", 2)]).each("notes"), ["[]"]);
-    table.load("id,v\n1,1\n2,2\n").says(&["has left out `2,2`, which looks like a row"]);
+    table.load("id,v\n1,1\n2,2\n").fails(&["would leave out `2,2`, which looks like a row"]);
 }
 
 #[test]
@@ -102,14 +102,46 @@ fn columns_that_have_changed_places_below_a_replaced_header_are_refused() {
 }
 
 #[test]
-fn a_total_that_fits_as_a_row_gets_a_note() {
+fn a_total_that_fits_as_a_row_is_refused() {
     let files =
         [("csv", b"id,v\r\n1,2\r\nTotal,2\r\n\r\n".to_vec()), ("excel", workbook(&[("S", "id|v\n1|2\nTotal|2")]))];
     for (kind, bytes) in files {
         let table = Project::with_system(&format!("type: {kind}, path: in.any"), SCD1);
         table.write("in.any", bytes);
-        table.apply(&["--dry-run"]).says(&["the last row, `Total,", "`skip_last_rows`"]);
+        table.apply(&["--dry-run"]).fails(&["a total or a footnote, `Total,", "`skip_last_rows: 1`"]);
         table.configure(&format!("type: {kind}, path: in.any, skip_last_rows: 1"), SCD1);
         assert_eq!(table.apply(&[]).counts(&[("rows_read", 1)]).each("notes"), ["[]"]);
     }
+}
+
+#[test]
+fn totals_are_told_from_rows_that_begin_alike() {
+    let rows = "id,name,amount\nA,a,10\nB,b,20\n";
+    let totals =
+        ["Total,,30\nAverage,,15", "Total,,30\nSource: x,y,", "All,,30", "Gesamtergebnis,,30", ",All regions,30"];
+    for total in totals {
+        let (table, setting) =
+            (Project::new("strategy: replace"), format!("skip_last_rows: {}", total.lines().count()));
+        table.load(format!("{rows}{total}\n")).fails(&[&setting]);
+        table.configure(&csv(&setting), "strategy: replace");
+        table.apply(&[]).counts(&[("rows_read", 2)]);
+    }
+    let table = Project::new("strategy: replace");
+    for row in ["All Saints,c,5", "Total Energies,c,5", "Max,c,5"] {
+        table.load(format!("{rows}{row}\n")).counts(&[("rows_read", 3)]);
+    }
+    table.configure(&csv("skip_last_rows: 1"), "strategy: replace");
+    table.load(format!("{rows}Total Energies,c,5\n")).fails(&["looks like a row"]);
+    Project::new(SCD1).load("id,name\nEUR,Euro\nTRL,Turkish lira\n").counts(&[("inserted", 2)]);
+}
+
+#[test]
+fn a_second_header_is_noticed_behind_a_byte_order_mark() {
+    let (table, part) = (Project::new("strategy: replace"), "\u{feff}name,city\nAnn,Oslo\n");
+    table.load(part.repeat(2)).fails(&["line 3", "header"]);
+    table.configure("type: csv, path: in", "strategy: replace");
+    table.write("in/a.csv", part);
+    table.write("in/b.csv", part);
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("name"), ["Ann", "Ann"]);
 }

@@ -125,7 +125,7 @@ fn a_value_that_a_note_quotes_goes_from_the_commit_and_the_run_log() {
     project.load(keys(1..200, |id| if id == 42 { "zz`odd".into() } else { id.to_string() })).says(&["zz`odd"]);
     erase(&project, &["--key", "id=42"]).ok();
     project.has_no_trace_of("zz");
-    project.run(&["log"]).says(&["v is kept as text, as 1 of its values are not numbers: […]"]);
+    project.run(&["log"]).says(&["v is kept as text, as 1 of its values are not numbers: `[…]`; if they are faults"]);
 }
 
 #[test]

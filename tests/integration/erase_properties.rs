@@ -112,7 +112,7 @@ fn no_file_holds_the_text_and_all_other_rows_are_unchanged(config: ProptestConfi
         tokio::runtime::Runtime::new().unwrap().block_on(live_through(&project, &table, &events));
         let others = project.query("SELECT * FROM t WHERE id <> 3");
         let own_rest = project.query("SELECT * EXCLUDE (mail) FROM t WHERE id = 3");
-        let runs = project.query("SELECT * EXCLUDE (error_message, notes) FROM _meta.pipeline_run_log");
+        let runs = project.query("SELECT * EXCLUDE (error_message, notes, quoted) FROM _meta.pipeline_run_log");
         prop_assert!(!project.traces_of("planted").is_empty());
 
         let columns: &[&str] = if erases_column { &["--columns", "mail"] } else { &[] };
@@ -124,7 +124,7 @@ fn no_file_holds_the_text_and_all_other_rows_are_unchanged(config: ProptestConfi
             let expected = if erases_column { own_rest } else { Vec::new() };
             prop_assert_eq!(project.query("SELECT * EXCLUDE (mail) FROM t WHERE id = 3"), expected);
         }
-        let earlier = "SELECT * EXCLUDE (error_message, notes) FROM _meta.pipeline_run_log WHERE operation <> 'erase'";
+        let earlier = "SELECT * EXCLUDE (error_message, notes, quoted) FROM _meta.pipeline_run_log WHERE operation <> 'erase'";
         prop_assert_eq!(project.query(earlier), runs);
         project.run(&["verify"]).ok();
         let read = python("read_columns.py", &[&project.table(), "id, mail"]).stdout;

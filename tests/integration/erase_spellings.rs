@@ -13,7 +13,9 @@ fn a_key_that_may_have_a_mark_between_thousands_erases_nobody() {
     project.write("keys.csv", "id\n2\n1.000\n");
     project.write("latin.csv", b"id,name\n2,M\xfcller\n");
     project.unchanged_by(|| project.run(&["erase", "t", "--key", "id=1.000"]).fails(&["write it as 1000"]));
-    project.unchanged_by(|| project.run(&["erase", "t", "--keys", "keys.csv"]).fails(&["write it as 1000"]));
+    project.unchanged_by(|| {
+        project.run(&["erase", "t", "--keys", "keys.csv"]).fails(&["`1.000` could have", "plain numbers"])
+    });
     project.unchanged_by(|| project.run(&["erase", "t", "--keys", "latin.csv"]).fails(&["save it as CSV in UTF-8"]));
     project.run(&["erase", "t", "--key", "id=1000"]).ok();
     assert_eq!(project.rows("id"), ["1", "2"]);

@@ -11,7 +11,11 @@ const TABLES: [&str; 5] = ["a", "b", "joined", "dim", "fact"];
 
 /// The strategy of the second parent, with the query for its present rows and whether its past outlives `vacuum`.
 const SECOND_PARENTS: [(&str, &str, bool); 4] = [
-    ("strategy: append", "SELECT id, max(v) || count(*) AS v FROM b GROUP BY id", true),
+    (
+        "source: { system: erp, on_changed_past: redo }, strategy: append",
+        "SELECT id, max(v) || count(*) AS v FROM b GROUP BY id",
+        true,
+    ),
     ("strategy: timeline", "SELECT id, v FROM b WHERE to_timestamp = (SELECT max(to_timestamp) FROM b)", true),
     ("strategy: scd2, business_key: [id]", "SELECT id, v FROM b WHERE _is_current", true),
     ("strategy: scd1, business_key: [id]", "SELECT id, v FROM b", false),
@@ -89,9 +93,12 @@ struct Story {
 
 impl Story {
     fn note(&mut self, done: &Output) {
-        let is_lost = done.code != Some(0) || done.stdout.contains("keeps what it has before");
-        assert!(done.code == Some(0) || done.stderr.contains("vacuum has removed"), "{}", done.stderr);
-        self.has_met_lost_past |= is_lost;
+        // A file that is left out fails its table until it is taken in. Nothing else may fail, but for a lost past.
+        let is_fault = |line: &str| line.starts_with("error: ") && !line.contains("LeftOutError");
+        let has_failed = done.stderr.lines().any(is_fault);
+        assert!(!has_failed || done.stderr.contains("vacuum has removed"), "{}", done.stderr);
+        assert_eq!(done.code, Some(i32::from(has_failed || done.stderr.contains("LeftOutError"))), "{}", done.stderr);
+        self.has_met_lost_past |= has_failed || done.stdout.contains("keeps what it has before");
     }
 
     fn apply(&mut self, table: Option<usize>, flags: &[&str]) -> Output {
@@ -101,13 +108,13 @@ impl Story {
         done
     }
 
-    /// Applies, redoes each parent from the earliest date that its notes name, and lets the other tables follow.
-    fn heed_notes(&mut self) {
-        let advice = regex::Regex::new(r"in/(\w)_\S+ [^;]*; to merge it, run with --redo-from ([\d-]+)").unwrap();
-        let notes = self.apply(None, &[]).stdout;
+    /// Applies, redoes each parent from the date that its error names, and lets the other tables follow.
+    fn heed_advice(&mut self) {
+        let advice = regex::Regex::new(r"--select bronze\.(\w) --redo-from ([\d-]+)` takes it in").unwrap();
+        let errors = self.apply(None, &[]).stderr;
         let mut has_redone = false;
         for (parent, name) in TABLES[..2].iter().enumerate() {
-            let dates = advice.captures_iter(&notes).filter(|found| &found[1] == *name);
+            let dates = advice.captures_iter(&errors).filter(|found| &found[1] == *name);
             if let Some(from) = dates.map(|found| found[2].to_owned()).min() {
                 self.apply(Some(parent), &["--redo-from", &from]);
                 has_redone = true;
@@ -124,7 +131,7 @@ impl Story {
                 let rows: Vec<_> =
                     (1..).zip(values).filter_map(|(id, value)| Some(format!("{id},{}", (*value)?))).collect();
                 self.project.deliver(TABLES[*parent], &[(*day, &rows.join(" "))]);
-                if *is_heeded { self.heed_notes() } else { _ = self.apply(None, &[]) }
+                if *is_heeded { self.heed_advice() } else { _ = self.apply(None, &[]) }
             }
             Happening::Redo { table, day } => _ = self.apply(*table, &["--redo-from", &date(*day)]),
             Happening::Restore { table, run } => {
@@ -151,7 +158,7 @@ fn any_story_ends_in_the_rows_and_validity_of_a_clean_load(config: ProptestConfi
         for happening in &happenings {
             story.tell(happening);
         }
-        story.heed_notes();
+        story.heed_advice();
         if story.has_met_lost_past {
             prop_assert!(!SECOND_PARENTS[second_parent].2, "no past is lost that the rows themselves keep");
             story.project.apply(&["--redo-from", &date(1)]).ok();

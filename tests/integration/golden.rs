@@ -97,17 +97,23 @@ fn the_timeline_commands_and_verify_print_their_sql() {
 #[track_caller]
 pub fn assert_executes_what_it_prints(project: &Project) {
     let script = saved_plan(project, &[]);
-    let mut printed = BTreeSet::new();
+    let (mut printed, mut on_request) = (BTreeSet::new(), BTreeSet::new());
     for step in script.split("\nCREATE VIEW ").skip(1) {
-        let statement = step.split_once(" AS\n").unwrap().1;
-        printed.insert(format!("{:?}", statement.split_once(";\n").unwrap().0));
+        let (name, statement) = step.split_once(" AS\n").unwrap();
+        let statement = format!("{:?}", statement.split_once(";\n").unwrap().0);
+        // These run only for an extract that has duplicates, is refused, or has come late.
+        if ["conflicts", "lookalikes", "corrections"].contains(&name) {
+            on_request.insert(statement);
+        } else {
+            printed.insert(statement);
+        }
     }
 
     let applied = project.apply(&["-vvv"]).ok();
     let events = applied.stderr.lines().filter(|line| line.contains("table{name=bronze.t}"));
     let executed: BTreeSet<_> =
         events.filter_map(|line| Some(line.split_once("planning sql=")?.1.to_owned())).collect();
-    assert_eq!(executed, printed, "{script}");
+    assert_eq!(&executed - &on_request, printed, "{script}");
     assert_eq!(project.run(&["log", "--sql", "r2"]).ok().stdout, script);
 }
 
@@ -129,12 +135,16 @@ fn the_plain_snapshot_plan_is_short_and_has_no_trace_of_options_that_are_off() {
     let project = Project::new(SNAPSHOT);
     project.write("in.csv", EXTRACT);
     let script = saved_plan(&project, &[]);
-    assert!(script.lines().count() <= 150 && script.matches("CREATE VIEW").count() <= 12, "{script}");
+    // One step has no part in the table: it lists the rows that lose a tie.
+    let (conflicts, merge): (Vec<_>, Vec<_>) = script.split("\n\n").partition(|step| step.contains("VIEW conflicts "));
+    let merge = merge.join("\n\n");
+    assert!(merge.lines().count() <= 150 && merge.matches("CREATE VIEW").count() <= 12, "{script}");
+    assert!(conflicts.concat().lines().count() <= 12, "{script}");
     for word in ["'delete'", "'late'", "sequence", "scope", "surrogate", "unknown"] {
         assert!(!script.contains(word), "{word}");
     }
     // Besides the header, a column stands in the dedup's order, and on both sides of its comparison.
-    assert_eq!(script.matches("\"price\"").count(), 3);
+    assert_eq!(merge.matches("\"price\"").count(), 3);
 }
 
 #[test]

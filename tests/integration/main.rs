@@ -36,6 +36,7 @@ mod memory;
 mod merge_properties;
 mod models;
 mod new;
+mod new_guesses;
 mod notifications;
 mod operators;
 mod output;
@@ -59,6 +60,7 @@ mod typed_sources;
 mod vacuum;
 mod vectors;
 mod verify;
+mod workbook_looks;
 mod workbooks;
 
 /// The tests that call the library get the allocator of the command, which is quicker.

@@ -58,7 +58,7 @@ fn they_agree_under_checks_and_a_held_key_stays_as_it_is(config: ProptestConfig)
                 prop_assert_eq!(project.rows("*"), model.table());
             }
         }
-        prop_assert_eq!(project.query("SELECT count(*) FROM _meta.quarantine"), [all_quarantined.to_string()]);
+        prop_assert_eq!(project.query("SELECT count(*) FROM _meta.quarantine"), [(all_quarantined + model.conflicts).to_string()]);
         project.run(&["verify"]).ok();
     });
 }

@@ -25,7 +25,7 @@ fn it_proposes_the_setting_that_a_file_needs() {
         ("t.csv", b"id,v\n1,a\n2,b\nTRL,2,OK\n", "skip_last_rows: 1"),
         (
             "t.json",
-            br#"{"links": [{"to": 1}], "data": {"rows": [{"id": 1, "v": "a"}, {"id": 2, "v": "b"}]}}"#,
+            br#"{"links": [], "data": {"rows": [{"id": 1, "v": "a"}, {"id": 2, "v": "b"}]}}"#,
             "records: data.rows",
         ),
         (
@@ -41,15 +41,15 @@ fn it_proposes_the_setting_that_a_file_needs() {
         assert_eq!(project.rows("id, v"), ["1 | a", "2 | b"]);
     }
     for total in ["Total", ""] {
-        let text = format!("id,v\n1,2\n{total},2\n");
-        loaded(&[("t.csv", text.as_bytes())], &["t.csv"], &["the last line looks like a total", "with the key id"]);
+        let text = format!("id,v\n1,2\n2,5\n{total},7\n");
+        loaded(&[("t.csv", text.as_bytes())], &["t.csv"], &["ends with a total or a trailer", "with the key id"]);
     }
 }
 
 #[test]
 fn it_proposes_nothing_for_files_that_only_look_odd() {
     for text in
-        ["name,2023,2024\nTotal Energies,1,2\n", "a:b,c:d\nx:y,z:z\n", "#id\n1\n", "id,v\n1,Total\n", "id,v\n,a\n"]
+        ["name,2023,2024\nTotal Energies,1,2\n", "a:b,c:d\nx:y,z:z\n", "#id\n1\n", "id,v\n1,Total\n", "n,v\n,a\n"]
     {
         let project = loaded(&[("t.csv", text.as_bytes())], &["t.csv"], &["1 row(s)"]);
         assert!(!project.read("pipeline.yaml").contains("A guess"), "{text}");
@@ -89,7 +89,13 @@ fn a_folder_of_dated_copies_gets_a_key_that_holds_in_each() {
 fn a_partitioned_folder_has_its_column_in_the_key() {
     let part = parquet(vec![ids(2)]);
     let files: [(&str, &[u8]); 2] = [("t/country=DE/0.parquet", &part), ("t/country=FR/0.parquet", &part)];
-    assert_eq!(loaded(&files, &["t"], &["with the key id, country"]).rows("count(*)"), ["4"]);
+    let project = Project::empty();
+    for (name, bytes) in files {
+        project.write(name, bytes);
+    }
+    project.run(&["new", "t"]).fails(&["id looks like the key, but it repeats", "[id, country]"]);
+    project.choose("pipeline.yaml", "[id, country]");
+    project.apply(&[]).counts(&[("inserted", 4)]);
 }
 
 #[test]

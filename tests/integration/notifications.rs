@@ -45,7 +45,7 @@ fn apply(project: &Project, url: &str, value: &str, flags: &[&str]) -> Output {
 
 #[test]
 fn a_run_sends_one_message_with_its_json_and_a_summary() {
-    let (project, (url, messages)) = (project("webhook: { secret: alerts-url }"), webhook());
+    let (project, (url, messages)) = (project("values: true, webhook: { secret: alerts-url }"), webhook());
     apply(&project, &url, "-1", &["--dry-run"]).fails(&[]);
     let mut printed = apply(&project, &url, "-1", &[]).fails(&[]).json();
     let refusal = "CheckError: in․csv fails the check positive";
@@ -105,7 +105,7 @@ fn a_secret_that_is_unset_or_no_url_is_named_and_never_shown() {
 
 #[test]
 fn users_text_can_neither_mention_nor_link() {
-    let (project, (url, messages)) = (project("webhook: { secret: alerts-url }"), webhook());
+    let (project, (url, messages)) = (project("values: true, webhook: { secret: alerts-url }"), webhook());
     apply(&project, &url, "1", &[]).ok();
     for value in ["<!channel> @here", "[a](http://b.example)", "www.b.example"] {
         apply(&project, &url, value, &[]).fails(&[value]);
@@ -145,4 +145,15 @@ fn a_command_that_fails_or_is_absent_is_a_warning() {
 #[ignore = "slow"]
 fn a_command_that_hangs_is_given_up() {
     assert_command_is_a_warning("sleep, '60'", "10 seconds");
+}
+
+#[test]
+fn a_message_has_the_values_only_on_request() {
+    for (setting, has_value) in [("", false), ("values: true,", true)] {
+        let (project, (url, messages)) = (project(&format!("{setting} webhook: {{ secret: alerts-url }}")), webhook());
+        apply(&project, &url, "-4.25", &[]).fails(&["-4.25"]);
+        let sent = messages.lock().unwrap()[0].to_string();
+        assert!(sent.contains("fails the check positive"), "{sent}");
+        assert_eq!(sent.contains("-4.25"), has_value, "{sent}");
+    }
 }

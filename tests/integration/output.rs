@@ -52,22 +52,48 @@ fn the_history_of_an_scd1_key_reaches_across_a_change_of_its_type() {
 }
 
 #[test]
-fn csv_is_exact_unless_formulas_are_to_be_escaped() {
+fn csv_has_no_live_formula_unless_it_is_to_be_exact() {
     let project = Project::with_system("type: csv, path: =in.csv", SCD2);
     project.write("=in.csv", "id,@v,n\n1,=1+1,-5\n2,-3.5,-6\n3,-cmd,7\n");
     project.apply(&[]).ok();
     let query = ["query", "SELECT \"@v\", n FROM t ORDER BY id"];
     let csv = |arguments: &[&str], flags: &[&str]| project.run(&[arguments, &["--format", "csv"], flags].concat()).ok();
-    assert_eq!(csv(&query, &[]).stdout, "@v,n\n=1+1,-5\n-3.5,-6\n-cmd,7\n");
+    assert_eq!(csv(&query, &["--exact"]).stdout, "@v,n\n=1+1,-5\n-3.5,-6\n-cmd,7\n");
     let escaped = "'@v,n\n'=1+1,-5\n-3.5,-6\n'-cmd,7\n";
+    assert_eq!(csv(&query, &[]).says(&["3 value(s)", "--exact"]).stdout, escaped);
     assert_eq!(csv(&query, &["--escape-formulas"]).stdout, escaped);
     project.run(&[&query[..], &["--output", "out.csv", "--escape-formulas"]].concat()).ok();
     assert_eq!(project.read("out.csv"), escaped);
 
     project.run(&["timeline", "add", "=in.csv", "line", "--at", "1"]).ok();
     for command in [&["history", "t", "--key", "id=1"][..], &["diff", "t"], &["timeline", "snapshots", "line"]] {
-        assert!(csv(command, &[]).stdout.contains(",=1+1"));
+        assert!(csv(command, &["--exact"]).stdout.contains(",=1+1"));
+        csv(command, &[]).says(&[",'=1+1"]);
         csv(command, &["--escape-formulas"]).says(&[",'=1+1"]);
     }
     project.run(&[&query[..], &["--escape-formulas"]].concat()).fails(&["--format csv"]);
+}
+
+#[test]
+fn an_output_keeps_the_mode_of_the_file_that_it_replaces() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let project = Project::new(SCD1);
+    project.load("id\n1\n").ok();
+    for (name, mode) in [("out.csv", 0o600), ("out.parquet", 0o640), ("out.xlsx", 0o664)] {
+        project.write(name, "old");
+        std::fs::set_permissions(project.path(name), std::fs::Permissions::from_mode(mode)).unwrap();
+        project.run(&["query", "SELECT id FROM t", "--output", name]).ok();
+        assert_ne!(project.read_bytes(name), b"old");
+        assert_eq!(project.path(name).metadata().unwrap().permissions().mode() & 0o777, mode, "{name}");
+    }
+}
+
+#[test]
+fn a_tilde_is_the_home_folder() {
+    let project = Project::new(SCD1);
+    project.write("in.csv", "id\n1\n");
+    project.write("pipeline.yaml", format!("defaults: {{ warehouse: ~/data }}\n{}", project.read("pipeline.yaml")));
+    Output::from(project.command(&["apply"]).env("HOME", project.path("home")).output().unwrap()).ok();
+    assert!(project.path("home/data/bronze/t/_delta_log").is_dir() && !project.path("~").exists());
 }

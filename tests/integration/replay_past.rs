@@ -39,7 +39,8 @@ fn every_run_of_random_histories_replays_after_the_config_has_changed(config: Pr
         let mut extracts: Vec<_> = history.iter().map(|rows| merge::csv(rows)).collect();
         let table = match case % 6 {
             0 => {
-                ["strategy: append", "strategy: replace, business_key: [a], unknown_member: true"][case / 6 % 2].into()
+                let append = "source: { system: erp, append_repeats: true }, strategy: append";
+                [append, "strategy: replace, business_key: [a], unknown_member: true"][case / 6 % 2].into()
             }
             1 => "source: { system: erp, exclude_columns: [note, s1, s2, gone] }, strategy: timeline".into(),
             2 => {

@@ -162,7 +162,11 @@ fn other_readers_get_the_same_rows_across_a_checkpoint_and_after_they_are_turned
 #[test]
 fn a_table_with_vectors_can_be_the_source_of_another() {
     let marked = twice_marked(SCD1);
-    let copy = Project::with_system(&format!("type: delta, path: '{}'", marked.table()), "strategy: replace");
+    let system = format!("type: delta, path: '{}'", marked.table());
+    let copy = Project::with_system(&system, "strategy: replace");
+    let excluded = "exclude_columns: [_execution_id, _inserted_at, _is_deleted, _source_system, _updated_at]";
+    copy.apply(&[]).fails(&[excluded]);
+    copy.configure(&system, &format!("source: {{ system: erp, {excluded} }}, strategy: replace"));
     copy.apply(&[]).ok();
     assert_eq!(copy.rows("id, v"), rows_of(&hundred_keys(1..4, "c")));
 }

@@ -129,7 +129,25 @@ fn each_format_and_date_system_gives_the_same_row() {
         assert_eq!(table.rows("id, code, day, at, opens"), ["1 | 007 | 2025-01-31 | 2025-01-31T18:05:01 | 08:30:00"]);
     }
     table.configure("type: excel, path: uncalculated.xlsx", "strategy: replace");
-    table.apply(&[]).fails(&["cell B2", "no stored value"]);
+    table.apply(&[]).fails(&["cell B2", "never calculated"]);
+}
+
+#[test]
+fn a_duration_reads_the_same_from_each_format() {
+    let table = Project::with_system(EXCEL, SNAPSHOT);
+    let (mut book, hours) = (rust_xlsxwriter::Workbook::new(), rust_xlsxwriter::Format::new().set_num_format("[h]:mm"));
+    let sheet = book.add_worksheet().write_row(0, 0, ["id", "took"]).unwrap().write(1, 0, "a").unwrap();
+    sheet.write_number_with_format(1, 1, 1.5, &hours).unwrap();
+    table.write("in.xlsx", book.save_to_buffer().unwrap());
+    table.apply(&[]).ok();
+
+    let took = r#"<table:table-cell office:value-type="time" office:time-value="PT36H00M00S"/>"#.to_owned();
+    let rows = [[text_cell("id", 1), text_cell("took", 1)], [text_cell("a", 1), took]];
+    let rows = rows.map(|cells| format!("<table:table-row>{}</table:table-row>", cells.concat()));
+    table.write("in.ods", open_document(&rows.concat()));
+    table.configure("type: excel, path: in.ods", SNAPSHOT);
+    table.apply(&[]).counts(&[("unchanged", 1)]);
+    assert_eq!(table.rows("took"), ["36:00:00"]);
 }
 
 #[test]

@@ -38,9 +38,31 @@ impl Database {
     }
 
     pub fn load_from(&self, uri: &str, table: &str) -> Output {
-        self.project.configure(&format!("type: database, driver: '{}', uri: '{uri}'", self.driver), table);
+        self.configure(uri, "", table);
         self.project.apply(&[])
     }
+
+    /// `settings` are more keys of the system.
+    pub fn load_with(&self, settings: &str, table: &str) -> Output {
+        self.configure(&self.uri, settings, table);
+        self.project.apply(&[])
+    }
+
+    pub fn configure(&self, uri: &str, settings: &str, table: &str) {
+        self.project.configure(&format!("type: database, driver: '{}', uri: '{uri}', {settings}", self.driver), table);
+    }
+}
+
+pub fn another_database_needs_rekey(production: &Database, staging: &Database) {
+    production.change(&["CREATE TABLE t AS SELECT 1 AS id, 'real' AS v"]);
+    staging.change(&["CREATE TABLE t AS SELECT 1 AS id, 'test' AS v"]);
+    let project = &production.project;
+    production.load(SNAPSHOT).ok();
+    project
+        .unchanged_by(|| production.load_from(&staging.uri, SNAPSHOT).fails(&["another host or database", "--rekey"]));
+    project.apply(&["--rekey"]).counts(&[("updated", 1)]);
+    project.apply(&[]).counts(&[("unchanged", 1)]);
+    assert_eq!(project.rows("v, _is_current"), ["real | false", "test | true"]);
 }
 
 pub fn three_days(database: &Database) {

@@ -24,9 +24,12 @@ bronze:
   tables:\n"
             .to_owned();
         for (name, keys, query) in tables {
-            let input =
-                if query.is_some() { format!("logic: {name}.sql") } else { "source: { system: erp }".to_owned() };
-            config += &format!("    {name}: {{ {input}, {keys} }}\n");
+            let input = match query {
+                Some(_) => format!("logic: {name}.sql, "),
+                None if keys.contains("source:") => String::new(),
+                None => "source: { system: erp }, ".to_owned(),
+            };
+            config += &format!("    {name}: {{ {input}{keys} }}\n");
             if let Some(query) = query {
                 self.write(&format!("{name}.sql"), query);
             }

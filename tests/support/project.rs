@@ -180,6 +180,14 @@ impl Project {
         );
     }
 
+    /// Gives this value to the setting that `new` has left open in a config.
+    #[track_caller]
+    pub fn choose(&self, config: &str, value: &str) {
+        let text = self.read(config);
+        assert!(text.contains(": <choose>"), "{text}");
+        self.write(config, text.replace(": <choose>", &format!(": {value}")));
+    }
+
     pub fn reconfigure(&self, table: &str) {
         self.configure("type: csv, path: in.csv", table);
     }

@@ -60,9 +60,12 @@ impl MergeOptions<'_> {
         }
         let key = if self.config.is_feed() { "key and time" } else { "key" };
         sentences.push(match self.config.on_duplicates {
-            OnDuplicates::Resolve => {
+            OnDuplicates::Resolve | OnDuplicates::ResolveWithinCopy => {
                 order.push("the greatest, compared column by column".into());
-                format!("Of several rows with one {key}, only one counts: {}.", order.join(", then "))
+                format!(
+                    "Of several rows with one {key}, only one counts: {}. A row that ties and differs is quarantined.",
+                    order.join(", then ")
+                )
             }
             OnDuplicates::Fail if order.is_empty() => format!("The run fails if rows with one {key} differ."),
             OnDuplicates::Fail => format!(

@@ -5,12 +5,14 @@
 mod brief;
 mod checks;
 mod former;
+mod order;
 
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use self::former::FormerColumns;
+use self::order::{OrderPart, SequenceOrder};
 use super::checks::RowChecks;
 use super::layout::{Layout, required};
 use super::plan::{Sequel, wrap_list};
@@ -23,6 +25,15 @@ use crate::syntax::Resolved;
 use crate::text::{did_you_mean, shell_word};
 use crate::types::{self, Column};
 use crate::{Error, Result};
+
+/// The check of the keys whose rows tie and differ, if that fails the run.
+pub const TIES: &str = "ties";
+/// The step of the rows that have lost such a tie, if it does not. Its last column is the reason.
+pub const CONFLICTS: &str = "conflicts";
+/// The step that a late file of a change feed is held against.
+pub const CORRECTIONS: &str = "corrections";
+/// The step that the guard's message asks for.
+pub const LOOKALIKES: &str = "lookalikes";
 
 /// What can happen to a key, besides nothing. They are in the order in which `changes` tests for them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -48,6 +59,7 @@ pub struct MergeOptions<'a> {
     filter: Option<Resolved>,
     delete_when: Option<Resolved>,
     checks: RowChecks,
+    order: SequenceOrder,
     tracked: Vec<String>,
     ignored: Vec<String>,
     scope: Vec<String>,
@@ -76,6 +88,11 @@ pub struct MergeContext {
     /// The column that marks a delete row, if the batch has one.
     delete_flag: Vec<&'static str>,
     sequence: Vec<String>,
+    /// The same columns, each with how it is ordered.
+    order: Vec<OrderPart>,
+    delivered_columns: Vec<String>,
+    /// The parts of the key that are text.
+    text_key: Vec<String>,
     /// The columns that order a key's rows after the sequence and the delete flag.
     tie_breakers: Vec<String>,
     tracked: Vec<String>,
@@ -102,7 +119,7 @@ impl<'a> MergeOptions<'a> {
         let config = rules.strategy.merge().ok_or_else(|| Error::internal("a merge has no options"))?;
         let layout = stamped::layout(basis, facts, audit_columns)?;
         let filter = layout.filter(rules)?;
-        let delivered = DeliveredColumns { columns: layout.delivered(), unread: Vec::new() };
+        let delivered = DeliveredColumns { columns: layout.delivered(), ..DeliveredColumns::default() };
         let (ignored, tracked) = split_compared_columns(basis, config, &layout)?;
         let guard = rules.strategy.guard();
         let scope = required(&delivered, guard.map_or(&[], |snapshot| &snapshot.scope), "snapshot_scope")?;
@@ -125,6 +142,7 @@ impl<'a> MergeOptions<'a> {
         let former = facts.former.and_then(|former| FormerColumns::of(config, &layout, &tracked, former));
         let checks = RowChecks::resolve(&rules.checks, &layout)?;
         Ok(Self {
+            order: SequenceOrder::of(rules, &layout, facts.delivered),
             basis,
             config,
             layout,
@@ -153,6 +171,12 @@ impl<'a> MergeOptions<'a> {
         self.guard.is_some() || self.config.max_changed_ratio.is_some()
     }
 
+    fn text_key(&self) -> Vec<String> {
+        let is_text =
+            |name: &String| types::find(&self.layout.source, name).is_some_and(|part| part.data_type == types::TEXT);
+        self.layout.key.iter().filter(|name| is_text(name)).cloned().collect()
+    }
+
     pub fn context(&self) -> MergeContext {
         let layout = &self.layout;
         let mut table = TableContext::new(self.basis, layout, self.filter.as_ref());
@@ -172,6 +196,9 @@ impl<'a> MergeOptions<'a> {
             candidates: if self.drops_delete_rows() { "candidates" } else { "keyed" },
             delete_flag: if self.has(Outcome::Delete) { vec!["_is_delete"] } else { Vec::new() },
             sequence: quoted(&layout.sequence),
+            order: self.order.parts(),
+            delivered_columns: quoted(&types::names(&layout.delivered())),
+            text_key: quoted(&self.text_key()),
             tie_breakers: quoted(&tie_breakers),
             tracked: quoted(&self.tracked),
             ignored: quoted(&self.ignored),
@@ -199,7 +226,7 @@ impl<'a> MergeOptions<'a> {
         if self.drops_delete_rows() {
             steps.add(template!("merge/candidates"), Role::View)?;
         }
-        Ok(())
+        self.order.add_checks(steps)
     }
 
     /// Adds the steps from there to `batch`.
@@ -208,6 +235,9 @@ impl<'a> MergeOptions<'a> {
             steps.add_check(template!("merge/ties"), checks::ties)?;
         }
         steps.add(template!("merge/batch"), Role::View)?;
+        if self.config.on_duplicates != OnDuplicates::Fail {
+            steps.add(template!("merge/conflicts"), Role::OnRequest)?;
+        }
         if !self.scope.is_empty() {
             steps.add(template!("merge/scopes"), Role::Staged)?;
         }
@@ -258,6 +288,9 @@ impl<'a> MergeOptions<'a> {
             let (allows_empty, is_scoped) = (snapshot.allow_empty, !self.scope.is_empty());
             if is_scoped && !allows_empty {
                 steps.add_check(template!("merge/empty_extract"), checks::empty_extract)?;
+            }
+            if !self.text_key().is_empty() {
+                steps.add(template!("merge/lookalikes"), Role::OnRequest)?;
             }
             steps
                 .add_check(template!("merge/guard"), move |finding| checks::guard(finding, allows_empty, is_scoped))?;

@@ -10,6 +10,7 @@ use crate::compile::merge::{MergeContext, MergeOptions, Outcome};
 use crate::compile::reading::{EarlierRows, Moment};
 use crate::compile::templates::{Steps, quoted, template};
 use crate::compile::{Basis, Finding, LoadFacts, Plan, ReadPlan, Role, stamped};
+use crate::message::message;
 use crate::model::{Definition, RunValues, SourceTime};
 use crate::text::has_name;
 use crate::types::{self, Column, time_value};
@@ -127,6 +128,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     steps.add(template!("feed/contested"), Role::Staged)?;
     steps.add(template!("feed/rivals"), Role::Selected { bounds_the_rest: false })?;
     steps.add(template!("feed/accepted"), Role::Staged)?;
+    steps.add(template!("feed/corrections"), Role::OnRequest)?;
     if is_rekeyed {
         steps.add(template!("feed/ends"), Role::Staged)?;
     }
@@ -165,7 +167,7 @@ fn effect(outcome: Outcome) -> &'static str {
 
 fn untimed(finding: &Finding<'_>, column: &str) -> Error {
     Error::data(format!("{} has events whose {column} is NULL, so they have no place in the history", finding.source))
-        .with_detail(format!("without a time: {}", finding.keys()))
+        .with_detail(message!["without a time: ", finding.keys()])
         .with_help("correct the extract, or leave those rows out with source.where")
 }
 

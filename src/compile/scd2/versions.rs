@@ -64,7 +64,8 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
         );
         steps.add(template!("scd2/undated"), Role::Note { text, only_with: None })?;
     } else {
-        steps.add_check(template!("scd2/too_early"), too_early)?;
+        let gains_dates = facts.date.is_some() && basis.remembered().is_some_and(|state| state.last_extract.is_none());
+        steps.add_check(template!("scd2/too_early"), move |finding| too_early(finding, gains_dates))?;
     }
     if has_late_rows && config.snapshot.is_none() {
         let text =
@@ -142,10 +143,18 @@ fn about_times(config: &Merge) -> Vec<String> {
     sentences
 }
 
-fn too_early(finding: &Finding<'_>) -> Error {
+/// With `gains_dates`, this is the first dated extract of a table that has been loaded by the clock.
+fn too_early(finding: &Finding<'_>, gains_dates: bool) -> Error {
     let (time, last) = (finding.cell("run_time"), finding.cell("last_run_time"));
-    Error::data(format!("the run time {time} is not after the table's last run time, {last}"))
-        .with_help("history only grows forward: use a later --as-of, or first go back with `pipetree restore`")
+    let help = if gains_dates {
+        format!(
+            "the table has been loaded by the clock so far; `{} --init` builds its history anew from the dated files that are there",
+            finding.command
+        )
+    } else {
+        "history only grows forward: use a later --as-of, or first go back with `pipetree restore`".to_owned()
+    };
+    Error::data(format!("the run time {time} is not after the table's last run time, {last}")).with_help(help)
 }
 
 fn ahead(finding: &Finding<'_>) -> Error {

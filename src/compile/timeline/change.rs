@@ -13,6 +13,7 @@ use crate::compile::erasure::Erasures;
 use crate::compile::plan::Sequel;
 use crate::compile::templates::{Steps, template};
 use crate::compile::{Basis, Finding, LoadFacts, NextVersion, Plan, Role, TargetShape};
+use crate::message::message;
 use crate::model::{Definition, RunValues, Split, Timestamp, timestamp};
 use crate::types::type_name;
 use crate::{Error, Result};
@@ -239,12 +240,12 @@ fn undated(finding: &Finding<'_>, column: &str) -> Error {
 
 fn conflicts(finding: &Finding<'_>) -> Error {
     let (snapshots, source) = (finding.examples(), finding.source);
-    Error::data(format!("the timeline has the snapshot {snapshots} already, with other rows than {source}"))
+    Error::data(message!["the timeline has the snapshot ", snapshots, " already, with other rows than ", source])
         .with_help("to put the new rows in its place, use `pipetree timeline add --replace`")
 }
 
 fn unlisted(finding: &Finding<'_>) -> Error {
-    Error::table(format!("stored rows start or end at {}, which the list of timestamps lacks", finding.examples()))
+    Error::table(message!["stored rows start or end at ", finding.examples(), ", which the list of timestamps lacks"])
         .with_help(
             "the list in adp.timestamps must have every stored FROM and TO; set it with `pipetree timeline timestamps --set`",
         )

@@ -1,8 +1,6 @@
 //! Takes erased values out of the quarantine and the run log.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, AsArray, BooleanArray, ListBuilder, RecordBatch, StringArray, StringBuilder};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, StringArray};
 use arrow::compute::{cast, filter_record_batch};
 use arrow::datatypes::DataType;
 use futures::TryStreamExt;
@@ -10,9 +8,8 @@ use futures::TryStreamExt;
 use super::part::Part;
 use crate::config::TableName;
 use crate::engine::{Resources, Session, stored_rows};
-use crate::model::withheld::{message_without_values, note_without_values};
 use crate::model::{Owner, Owners, Split};
-use crate::run::{Project, own_tables};
+use crate::run::{Project, log, own_tables};
 use crate::store::{Action, Change, NewFiles, Provenance, Purge, Table};
 use crate::types::{self, Strictness};
 use crate::{Error, Result};
@@ -39,26 +36,20 @@ pub async fn clear_quarantine(project: &Project, parts: &[Part]) -> Result<Vec<u
 /// Takes the quoted values out of the notes and error messages of these tables' runs.
 pub async fn clear_run_log(project: &Project, tables: &[String]) -> Result<()> {
     let clear = |batch: RecordBatch| {
-        let (names, operations) = (texts(&batch, "table_fqn")?, texts(&batch, "operation")?);
-        let (error_types, old_messages) = (texts(&batch, "error_type")?, texts(&batch, "error_message")?);
-        let old_notes = column(&batch, "notes")?.as_list::<i32>();
-        let (mut messages, mut notes) = (StringBuilder::new(), ListBuilder::new(StringBuilder::new()));
-        for (row, (message, row_notes)) in old_messages.iter().zip(old_notes.iter()).enumerate() {
-            let is_cleared = tables.iter().any(|table| table == names.value(row));
-            messages.append_option(message.map(|message| match is_cleared {
-                true => message_without_values(error_types.value(row), message),
-                false => message.to_owned(),
-            }));
-            if let Some(row_notes) = &row_notes {
-                for note in cast(row_notes, &DataType::Utf8)?.as_string::<i32>().iter().flatten() {
-                    let cleared = is_cleared.then(|| note_without_values(operations.value(row), note));
-                    notes.values().append_value(cleared.as_deref().unwrap_or(note));
-                }
+        let mut records = log::records_of(&batch)?;
+        for record in &mut records {
+            if tables.contains(&record.table_fqn) {
+                *record = record.without_values();
             }
-            notes.append(row_notes.is_some());
         }
-        let batch = with_column(&batch, "error_message", Arc::new(messages.finish()))?;
-        with_column(&batch, "notes", Arc::new(notes.finish()))
+        let cleared = log::batch_of(&records)?;
+        let mut batch = batch;
+        for name in ["error_message", "notes", "quoted"] {
+            if batch.column_by_name(name).is_some() {
+                batch = with_column(&batch, name, column(&cleared, name)?.clone())?;
+            }
+        }
+        Ok(batch)
     };
     rewrite(project, &TableName::run_log(), clear).await
 }

@@ -18,9 +18,8 @@ use super::runner::RunContext;
 use crate::clock::{Time, show_time};
 use crate::compile::compiler;
 use crate::config::TableConfig;
-use crate::model::{Following, hash_of_extracts};
+use crate::model::{Following, Note, hash_of_extracts};
 use crate::store::{LedgerEntry, Table};
-use crate::text::shell_word;
 use crate::{Error, Result};
 
 /// The parents of a table that have dates.
@@ -54,7 +53,7 @@ struct Follower<'a> {
     skip: &'a [Time],
     /// The command that runs this table alone.
     command: String,
-    notes: Vec<String>,
+    notes: Vec<Note>,
 }
 
 /// Where a table's past and its parents' part.
@@ -89,7 +88,7 @@ pub async fn backlog(
         following: Following { newest_only, ..before.clone() },
         redo_from: requests.redo_from,
         skip: &requests.skip,
-        command: format!("pipetree apply{} --select {}", project.arguments(), shell_word(&config.name.to_string())),
+        command: context.command(config),
         notes: Vec::new(),
     };
     follower.follow_again_from_redo()?;
@@ -141,7 +140,9 @@ fn end_outdated_skips(backlog: &mut Backlog, parents: &[FollowedParent]) {
     for (date, extracts) in backlog.memory.skipped_because_of.clone() {
         if extracts != hash_of_extracts(&[], &seen_after(parents, date)) {
             backlog.stop_skipping(date);
-            backlog.notes.push(format!("{} is no longer skipped, as its extracts have changed", show_time(date)));
+            backlog
+                .notes
+                .push(format!("{} is no longer skipped, as its extracts have changed", show_time(date)).into());
         }
     }
 }
@@ -178,7 +179,7 @@ fn note_on_redo_and_query(
     if !dropped.is_empty() && own.compiler.builds_on_stored_rows() {
         note += &format!("; it no longer has {}", show_dates(dropped));
     }
-    backlog.notes.push(note);
+    backlog.notes.push(note.into());
 }
 
 impl<'a> Follower<'a> {

@@ -8,6 +8,7 @@ use chrono::TimeDelta;
 
 use super::{Divergence, Follower};
 use crate::clock::{Time, show_time};
+use crate::model::{Note, Warning};
 use crate::run::backlog::show_dates;
 use crate::run::logic::FollowedParent;
 use crate::run::redo::{Cut, past_is_gone};
@@ -32,8 +33,9 @@ impl<'a> Follower<'a> {
         let Some(date) = self.redo_from.filter(|date| Some(*date) > obstacle) else { return false };
         if self.following.since != Some(date) {
             self.following.since = Some(date);
-            self.notes
-                .push(format!("it follows its parents from {} on, and keeps what it has before that", show_time(date)));
+            self.notes.push(
+                format!("it follows its parents from {} on, and keeps what it has before that", show_time(date)).into(),
+            );
         }
         true
     }
@@ -104,11 +106,11 @@ impl<'a> Follower<'a> {
         let last_run = loads.iter().filter_map(|load| load.execution_id).max();
         for parent in self.parents {
             if Some(parent.past.seen_after(last_left).last_run) > last_run {
-                self.notes.push(format!(
+                self.notes.push(Note::warning(Warning::History, format!(
                     "the past of {} up to {} has changed, and what this table has for that time stays as it is; --init rebuilds it",
                     parent.name,
                     show_time(last_left)
-                ));
+                )));
             }
         }
     }
@@ -151,11 +153,14 @@ impl<'a> Follower<'a> {
         let (Some(first), Some(start)) = (self.followed().next(), self.followed().find(|date| *date > gone)) else {
             return;
         };
-        self.notes.push(format!(
-            "it starts at {} and not at {}, because {}",
-            show_time(start),
-            show_time(first),
-            why_gone(parent, gone)
+        self.notes.push(Note::warning(
+            Warning::History,
+            format!(
+                "it starts at {} and not at {}, because {}",
+                show_time(start),
+                show_time(first),
+                why_gone(parent, gone)
+            ),
         ));
         self.following.since = Some(start);
     }

@@ -14,6 +14,7 @@ use url::Url;
 use super::Run;
 use crate::Result;
 use crate::config::{Config, Occasion};
+use crate::model::TableRun;
 use crate::text::cause_of;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -24,7 +25,8 @@ pub async fn notify(config: &Config, outcome: &Result<Run>) -> Vec<String> {
     if !notifications.when.iter().any(|occasion| applies(*occasion, outcome)) {
         return Vec::new();
     }
-    let (mut message, text) = match outcome {
+    let told = if notifications.has_values { outcome.clone() } else { without_values(outcome) };
+    let (mut message, text) = match &told {
         Ok(run) => (serde_json::json!(run), text::of_run(run)),
         Err(error) => (error.as_json(true), text::of_error(error)),
     };
@@ -41,6 +43,14 @@ pub async fn notify(config: &Config, outcome: &Result<Run>) -> Vec<String> {
     let command = run_command(&notifications.command, &config.home, &message);
     let (webhook, command) = futures::join!(warning_of("webhook", webhook), warning_of("command", command));
     webhook.into_iter().chain(command).collect()
+}
+
+/// A chat or a mailbox is outside the warehouse, where no erasure reaches.
+fn without_values(outcome: &Result<Run>) -> Result<Run> {
+    match outcome {
+        Ok(run) => Ok(Run { tables: run.tables.iter().map(TableRun::without_values).collect(), ..run.clone() }),
+        Err(error) => Err(error.without_values()),
+    }
 }
 
 fn applies(occasion: Occasion, outcome: &Result<Run>) -> bool {

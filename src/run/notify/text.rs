@@ -1,9 +1,9 @@
 //! The short summary of a run that a chat shows.
 
-use crate::Error;
 use crate::model::{Status, TableRun, Warning};
 use crate::run::Run;
 use crate::text::printable;
+use crate::{Error, ErrorKind};
 
 const LISTED_TABLES: usize = 10;
 const MESSAGE_CHARACTERS: usize = 300;
@@ -68,9 +68,15 @@ fn warnings(records: &[TableRun]) -> Vec<String> {
                         records.iter().map(|record| record.counts.quarantined).sum::<i64>()
                     )
                 }
-                Warning::Stale if record.status.is_failure() => continue,
+                Warning::Stale if record.has_failed_with(&[ErrorKind::StaleSource]) => continue,
                 Warning::Stale => "the source is stale".to_owned(),
                 Warning::MissingShare => "unusually many keys were missing".to_owned(),
+                Warning::Conflict => "rows of one key tie and differ".to_owned(),
+                Warning::Reading => "a column may not be read as it was meant".to_owned(),
+                Warning::Unread => "files or folders beside the extract were not read".to_owned(),
+                Warning::Exclusion => "`exclude_columns` may not do what was meant".to_owned(),
+                Warning::History => "its history may lack something".to_owned(),
+                Warning::Erasure => "an erasure is not finished".to_owned(),
             };
             if !said.contains(&sentence) {
                 said.push(sentence);

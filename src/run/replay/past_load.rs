@@ -16,7 +16,7 @@ use crate::run::project::LookingBack;
 use crate::run::{Load, Origin, Past, Project, RunEnvironment, runs};
 use crate::source::{Delivery, GivenRows, PastFiles, check_same_files};
 use crate::store::{Commit, OldVersions, Stored, Table};
-use crate::types::{Column, type_name};
+use crate::types::{self, Column, TEXT, type_name};
 use crate::{Error, Result};
 
 pub struct PastLoad<'a> {
@@ -44,6 +44,19 @@ async fn commit_of(table: &Table, run: &TableRun) -> Result<Option<Commit>> {
         .with_help("`pipetree log --sql` still prints the run's SQL"))
 }
 
+/// A sequence that the run left as text has to be read as text again, whatever type its values would get today.
+async fn pin_text_sequence(config: &mut TableConfig, table: &Table, run: &TableRun) -> Result<()> {
+    let Some(version) = run.table_version else { return Ok(()) };
+    let Some(after) = OldVersions::of(table.clone()).without_files(version).await? else { return Ok(()) };
+    for name in &after.state.sequence_by {
+        let is_text = types::find(&after.columns, name).is_some_and(|own| own.data_type == TEXT && !own.undecided);
+        if is_text && !config.rules.pins(name) {
+            config.rules.columns.push((name.clone(), TEXT));
+        }
+    }
+    Ok(())
+}
+
 impl<'a> PastLoad<'a> {
     pub async fn of(project: &Project, run: &'a TableRun) -> Result<Self> {
         let name = TableName::parse(&run.table_fqn).ok_or_else(|| Error::table("that is no table's name"))?;
@@ -54,6 +67,7 @@ impl<'a> PastLoad<'a> {
             Some(settings) => (settings.config.config(&run.layer, &name)?, settings),
             None => released::settings(project, run, commit.as_ref(), &sql)?,
         };
+        pin_text_sequence(&mut config, &table, run).await?;
         config.parents = settings.parents.iter().filter_map(|name| TableName::parse(name)).collect();
         let mut project = project.clone();
         project.looking_back = Some(Arc::new(LookingBack { run: run.execution_id, parents: config.parents.clone() }));
@@ -145,7 +159,13 @@ impl<'a> PastLoad<'a> {
 
     async fn delivery(&self, moved_to: Option<&str>) -> Result<Arc<dyn Delivery>> {
         let (project, resources) = (&self.project, &self.environment.resources);
-        let files = PastFiles { files: &self.run.source_files, date: self.date(), moved_to, resources };
+        let files = PastFiles {
+            files: &self.run.source_files,
+            grown_from: &self.settings.grown_from,
+            date: self.date(),
+            moved_to,
+            resources,
+        };
         if let Some(import) = &self.settings.import {
             return Ok(Arc::new(files.of_import(&import.path).await?));
         }

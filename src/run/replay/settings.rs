@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::compile::LoadFlags;
 use crate::config::RecordedTable;
-use crate::model::{HistoryFormat, TableRun};
+use crate::model::{HistoryFormat, SourceFile, TableRun};
 use crate::run::{Load, Project, runs};
 use crate::store::Table;
 use crate::{Error, Result};
@@ -26,6 +26,9 @@ pub struct LoadSettings {
     /// It built on commits of a redo that had not landed yet.
     pub is_ahead: bool,
     pub import: Option<ImportSettings>,
+    /// For each of its files that had only grown, that file as it was loaded before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub grown_from: Vec<SourceFile>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +51,7 @@ impl LoadSettings {
             rekey: load.flags.rekey,
             max_missing_ratio: load.flags.max_missing_ratio,
             former_version: load.former.as_ref().map(|former| former.version),
+            grown_from: label.grown_from.clone(),
             is_ahead: table.is_ahead(),
             import: import.map(|(path, format)| ImportSettings { path, format }),
         })

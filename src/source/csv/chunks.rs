@@ -3,16 +3,17 @@
 use std::io::Read;
 
 use super::dialect::{self, Dialect};
-use super::quotes::{Quotes, count_lines};
+use super::quotes::{Quotes, count_lines, without_padding};
 use super::records::Records;
-use super::trailer::{WithoutTrailer, looks_like_total};
+use super::trailer::WithoutTrailer;
 use crate::config::CsvOptions;
+use crate::message::{Message, message};
 use crate::model::{SourceFile, thresholds};
 use crate::source::bytes::Text;
 use crate::source::expect::{Expect, too_many_columns};
 use crate::source::file::Readable;
+use crate::source::tail::Line;
 use crate::source::{MAX_FIELD, Progress};
-use crate::text::excerpt;
 use crate::types::MAX_COLUMNS;
 use crate::{Error, Result};
 
@@ -30,13 +31,31 @@ pub struct Chunker<'a> {
     line: usize,
     /// All of the file has been read, though some of it may be pending.
     ended: bool,
-    /// The start of the last line that has been handed out.
-    last_line: String,
+    /// A line with a stray quote is a chunk of its own, and no error.
+    sets_strays_aside: bool,
+}
+
+/// What has been put into a chunk.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub first_line: usize,
+    /// It is one line, which cannot be split into fields.
+    pub has_stray_quote: bool,
+}
+
+/// What is known of a file once all of it has been read.
+pub struct FileEnd {
+    pub read: SourceFile,
+    /// How many fields its rows have.
+    pub width: usize,
+    pub skipped: Vec<Line>,
+    pub ends_abruptly: bool,
+    pub refusal: Option<Error>,
 }
 
 /// `bytes` holds something that is not UTF-8.
 pub fn wrong_encoding(bytes: &[u8]) -> Error {
-    Error::source(format!("`{}` is not in the expected encoding", excerpt(&String::from_utf8_lossy(bytes))))
+    Error::source(message![Message::quote(&String::from_utf8_lossy(bytes)), " is not in the expected encoding"])
         .with_help("files are UTF-8 unless the system says otherwise; set `encoding`, such as `encoding: windows-1252`")
         .needing("encoding")
 }
@@ -59,7 +78,8 @@ fn fill(text: &mut WithoutTrailer, buffer: &mut Vec<u8>, count: usize, file: &Re
 
 impl<'a> Chunker<'a> {
     pub fn open(file: &'a Readable, options: &CsvOptions, expect: &Expect, progress: Progress) -> Result<Self> {
-        let mut text = WithoutTrailer::new(Text::open(file, options.encoding, progress)?, options.skip_last_rows);
+        let mut text =
+            WithoutTrailer::new(Text::open(file, options.encoding, progress)?, options.skip_last_rows.unwrap_or(0));
         let mut pending = Vec::new();
         let mut ended = fill(&mut text, &mut pending, HEAD_BYTES, file)?;
         while !ended
@@ -85,20 +105,53 @@ impl<'a> Chunker<'a> {
         let dialect = dialect::find(&pending[..whole_lines], options, expect).map_err(|error| error.at(&file.shown))?;
         let line = 1 + count_lines(&pending[..dialect.header_end]);
         pending.drain(..dialect.header_end);
-        Ok(Self { file, text, dialect, pending, line, ended, last_line: String::new() })
+        let header_end = dialect.header_end;
+        let mut chunker = Self { file, text, dialect, pending, line, ended, sets_strays_aside: expect.quarantines };
+        let loaded = Text::measure_loaded_part(file, options.encoding, |text| {
+            let length = std::io::copy(text, &mut std::io::sink()).map_err(|cause| file.unreadable(&cause))?;
+            Ok(usize::try_from(length).unwrap_or(usize::MAX))
+        })?;
+        if loaded > header_end {
+            chunker.pass_over(loaded - header_end)?;
+        }
+        Ok(chunker)
+    }
+
+    /// Drops the next bytes, which have been loaded before.
+    fn pass_over(&mut self, mut count: usize) -> Result<()> {
+        let (mut bytes, mut last) = (Vec::new(), b'\n');
+        while count > 0 && !self.is_used_up() {
+            bytes.clear();
+            self.read_on(&mut bytes, count.min(HEAD_BYTES))?;
+            let is_split_break = last == b'\r' && bytes.starts_with(b"\n");
+            self.line += count_lines(&bytes) - usize::from(is_split_break);
+            count -= bytes.len();
+            last = bytes.last().copied().unwrap_or(last);
+        }
+        bytes.clear();
+        self.read_on(&mut bytes, 1)?;
+        if !b"\r\n".contains(&last) && bytes.first().is_some_and(|next| !b"\r\n".contains(next)) {
+            let message =
+                format!("{}: line {} has grown, so it was cut off when it was loaded", self.file.shown, self.line);
+            return Err(Error::source(message).with_help(
+                "go back to before that load with `pipetree restore`, or load the table anew with --init; then run it again",
+            ));
+        }
+        self.pending.splice(..0, bytes);
+        Ok(())
     }
 
     pub fn encoding(&self) -> &'static str {
         self.text.text().encoding.name()
     }
 
-    /// Puts the next records into `chunk`, and gives the number of their first line. `None` at the end of the file.
-    pub fn next(&mut self, chunk: &mut Vec<u8>) -> Result<Option<usize>> {
+    /// Puts the next records into `chunk`, or gives `None` at the end of the file.
+    pub fn next(&mut self, chunk: &mut Vec<u8>) -> Result<Option<Piece>> {
         self.cut(chunk, thresholds().chunk_bytes)
     }
 
     /// The same for the records that were read with the header, which are enough for a sample.
-    pub fn head(&mut self, chunk: &mut Vec<u8>) -> Result<Option<usize>> {
+    pub fn head(&mut self, chunk: &mut Vec<u8>) -> Result<Option<Piece>> {
         self.cut(chunk, self.pending.len())
     }
 
@@ -118,8 +171,9 @@ impl<'a> Chunker<'a> {
     }
 
     /// Takes the whole records among the next `wanted` bytes, or as many more bytes as the first record needs.
-    fn cut(&mut self, chunk: &mut Vec<u8>, mut wanted: usize) -> Result<Option<usize>> {
+    fn cut(&mut self, chunk: &mut Vec<u8>, mut wanted: usize) -> Result<Option<Piece>> {
         chunk.clear();
+        let mut has_stray_quote = false;
         let length = loop {
             self.read_on(chunk, wanted)?;
             let quotes = Quotes::scan(chunk, self.dialect.syntax);
@@ -127,19 +181,34 @@ impl<'a> Chunker<'a> {
             // Records before a fault go first, so that errors come in the order of the file.
             match if is_whole { Some(chunk.len()) } else { quotes.whole_records(chunk) } {
                 Some(length) => break length,
+                None if self.sets_strays_aside && quotes.stray.is_some() => {
+                    if let Some(length) = self.line_with_stray_quote(chunk, &quotes) {
+                        has_stray_quote = true;
+                        break length;
+                    }
+                    // The chunk may end within that line.
+                    if self.is_used_up() || count_lines(chunk) > 1 || chunk.len() > MAX_FIELD {
+                        self.check_unfinished(chunk, &quotes)?;
+                    }
+                }
                 None => self.check_unfinished(chunk, &quotes)?,
             }
             wanted = chunk.len().clamp(thresholds().chunk_bytes, 16 << 20);
         };
         self.pending.splice(..0, chunk.drain(length..));
-        let filled = chunk.trim_ascii_end();
-        if !filled.is_empty() {
-            let last = &filled[memchr::memrchr2(b'\n', b'\r', filled).map_or(0, |end| end + 1)..];
-            self.last_line = String::from_utf8_lossy(&last[..last.len().min(240)]).into_owned();
-        }
         let first_line = self.line;
         self.line += count_lines(chunk);
-        Ok((length > 0).then_some(first_line))
+        Ok((length > 0).then_some(Piece { first_line, has_stray_quote }))
+    }
+
+    /// The length of the first line, if it has the stray quote and is a whole row. Otherwise nothing tells where rows begin.
+    fn line_with_stray_quote(&self, bytes: &[u8], quotes: &Quotes) -> Option<usize> {
+        let field = quotes.stray.as_ref()?;
+        let end = memchr::memchr2(b'\n', b'\r', bytes).filter(|end| field.start < *end)?;
+        let separators = memchr::memmem::find_iter(&bytes[..end], self.dialect.syntax.delimiter.as_bytes()).count();
+        let is_whole = field.end < end || separators + 1 == self.dialect.width;
+        let may_get_its_lf = &bytes[end..] == b"\r" && !self.is_used_up();
+        (is_whole && !may_get_its_lf).then(|| end + 1 + usize::from(bytes[end..].starts_with(b"\r\n")))
     }
 
     /// Fails if the one record in `bytes` cannot become a good one by reading on.
@@ -151,13 +220,13 @@ impl<'a> Chunker<'a> {
             format!("{}: line {}{column}", self.file.shown, self.line + count_lines(&bytes[..offset]))
         };
         let shown = |from: usize| {
-            excerpt(
+            Message::quote(
                 String::from_utf8_lossy(&bytes[from..bytes.len().min(from + 240)]).lines().next().unwrap_or_default(),
             )
         };
         let advice = "have the file delivered again; if quotes are plain text in it, set `quote: \"\"`";
         if let Some(field) = &quotes.stray {
-            let message = format!("the quote that opens `{}` is not closed at the end of a field", shown(field.start));
+            let message = message!["the quote that opens ", shown(field.start), " is not closed at the end of a field"];
             let syntax = self.dialect.syntax;
             let is_escaped = |quote| memchr::memmem::find(&bytes[field.start..], &[b'\\', quote]).is_some();
             let help = if syntax.escape.is_none() && syntax.quote.is_some_and(is_escaped) {
@@ -170,10 +239,11 @@ impl<'a> Chunker<'a> {
         if self.is_used_up()
             && let Some(open) = quotes.unclosed
         {
-            return Err(Error::source(format!(
-                "the quote that opens `{}` is never closed, so the file may be cut off",
-                shown(open)
-            ))
+            return Err(Error::source(message![
+                "the quote that opens ",
+                shown(open),
+                " is never closed, so the file may be cut off"
+            ])
             .with_help(advice)
             .at(at(open)));
         }
@@ -188,20 +258,15 @@ impl<'a> Chunker<'a> {
         }
     }
 
-    /// The note for a total that has become a row, or for a row that was skipped as the trailer. All has been read.
-    pub fn note_on_trailer(&self) -> Option<String> {
-        if looks_like_total(&self.last_line) {
-            return Some(super::note_on_total(&self.file.shown, &self.last_line));
+    pub fn finish(self) -> Result<FileEnd> {
+        let (mut skipped, mut records) = (Vec::new(), Records::default());
+        for line in self.text.skipped() {
+            let line = without_padding(line, self.dialect.syntax);
+            records.parse(&line, self.dialect.syntax, 1);
+            skipped.extend(records.lines(&line, 0..records.len()));
         }
-        let (line, mut records) = (self.text.first_skipped()?, Records::default());
-        records.parse(line, self.dialect.syntax, 1);
-        let text = String::from_utf8_lossy(line);
-        let has_all_fields = records.len() == 1 && records.width(0) == self.dialect.width;
-        (has_all_fields && !records.field(0, 0).is_empty() && !looks_like_total(&text))
-            .then(|| super::note_on_skipped_row(&self.file.shown, &text))
-    }
-
-    pub fn finish(self) -> Result<SourceFile> {
-        self.text.into_text().finish(self.file)
+        let (ends_abruptly, refusal) = (self.text.ends_abruptly(), self.text.text().refusal_of_encoding(self.file));
+        let read = self.text.into_text().finish(self.file)?;
+        Ok(FileEnd { read, width: self.dialect.width, skipped, ends_abruptly, refusal })
     }
 }

@@ -9,7 +9,8 @@ use arrow::datatypes::DataType;
 use super::evidence::{Evidence, Witness};
 use super::fitting::Fitting;
 use crate::config::{CsvOptions, SchemaPolicy, Separator};
-use crate::model::Habits;
+use crate::message::{Message, message};
+use crate::model::{Habits, Note, Warning};
 use crate::source::Reader;
 use crate::source::expect::{ColumnSpec, Header};
 use crate::source::file::Readable;
@@ -52,7 +53,7 @@ pub struct Decision {
     pub choices: Vec<Choice>,
     /// What the table is to remember.
     pub habits: Habits,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub guesses: Vec<String>,
 }
 
@@ -72,14 +73,15 @@ pub fn decide(header: &Header, evidence: &[Evidence], context: &CsvContext<'_>, 
     if context.options.date_formats.is_empty() && known.dates.is_some() {
         decision.habits.dates = known.dates;
     }
-    decision.notes = notes_on_changed_habits(context.habits, decision.habits);
+    let mut doubts = notes_on_changed_habits(context.habits, decision.habits);
 
     for column in &columns {
         let choice = column.choose(known, is_final)?;
-        decision.notes.extend(note_on_choice(column, &choice));
+        doubts.extend(note_on_choice(column, &choice));
         decision.guesses.extend(guess(column.spec, &choice, context.options));
         decision.choices.push(choice);
     }
+    decision.notes = doubts.into_iter().map(|said| Note::warning(Warning::Reading, said)).collect();
     Ok(decision)
 }
 
@@ -109,7 +111,7 @@ fn known_day_order(columns: &[Fitting<'_>], context: &CsvContext<'_>) -> Option<
     shown.iter().all(|&order| order == first).then_some(first)
 }
 
-fn notes_on_changed_habits(before: Habits, now: Habits) -> Vec<String> {
+fn notes_on_changed_habits(before: Habits, now: Habits) -> Vec<Message> {
     let mut notes = Vec::new();
     if let (Some(old), Some(new)) = (before.numbers, now.numbers)
         && old.decimal != new.decimal
@@ -126,25 +128,26 @@ fn notes_on_changed_habits(before: Habits, now: Habits) -> Vec<String> {
 }
 
 /// A note for a new column whose type may not be the one that was meant.
-fn note_on_choice(column: &Fitting<'_>, choice: &Choice) -> Option<String> {
+fn note_on_choice(column: &Fitting<'_>, choice: &Choice) -> Option<Message> {
     let (spec, evidence) = (column.spec, column.evidence);
     let name = &spec.name;
     match choice {
         Choice::TextSoFar if column.settled_style().is_some() => {
-            Some(format!("{name} is kept as text; if its commas are decimal marks, set `decimal: \",\"`"))
+            Some(format!("{name} is kept as text; if its commas are decimal marks, set `decimal: \",\"`").into())
         }
         _ if spec.settled_type().is_some() => None,
         // pandas writes whole numbers so once their column has a gap, and the next file may have them without the `.0`.
-        Choice::Text if spec.is_key && !evidence.not_point_zero => Some(format!(
-            "the key {name} is kept as text, as its values are written like `{}`; if they are whole numbers, pin it and load it anew with --init: {}",
-            evidence.first.as_ref()?.value,
-            spec.pin("bigint")
-        )),
+        Choice::Typed(_) if spec.is_key && !evidence.not_point_zero => Some(message![
+            format!("the key {name} is read as bigint, although its values are written like "),
+            Message::quote(&evidence.first.as_ref()?.value),
+            format!("; if they are text, pin it and load it anew with --init: {}", spec.pin("string"))
+        ]),
         // Measurements are written like this too, so it is no error.
-        Choice::Typed(reading) if reading.data_type == DataType::Float64 => Some(format!(
-            "{name} is read as double, and has `{}`; if that is a code that a spreadsheet has shortened, its digits are lost, so export the file again and load it with --init",
-            evidence.first_shortened.as_ref()?.value
-        )),
+        Choice::Typed(reading) if reading.data_type == DataType::Float64 => Some(message![
+            format!("{name} is read as double, and has "),
+            Message::quote(&evidence.first_shortened.as_ref()?.value),
+            "; if that is a code that a spreadsheet has shortened, its digits are lost, so export the file again and load it with --init"
+        ]),
         _ => None,
     }
 }
@@ -193,9 +196,10 @@ impl<'a> CsvContext<'a> {
         let name = &spec.name;
         Error::source(match witness {
             Some(Witness { file, line, value }) => {
-                format!("{}: line {line}, column {name}: `{value}` {problem}", self.files[*file].shown)
+                let place = format!("{}: line {line}, column {name}: ", self.files[*file].shown);
+                message![place, "`", Message::value(value), "` ", problem]
             }
-            None => format!("{}: column {name}: a value {problem}", self.files[0].shown),
+            None => format!("{}: column {name}: a value {problem}", self.files[0].shown).into(),
         })
     }
 }

@@ -5,8 +5,10 @@ use std::ops::Range;
 use super::quotes::{Quotes, Syntax, count_lines, without_padding};
 use super::records::Records;
 use crate::config::{CsvOptions, Separator};
+use crate::message::{Message, message};
 use crate::source::expect::{Expect, too_many_columns};
-use crate::text::{bare_name, excerpt, same_name, yaml_scalar};
+use crate::source::tail::{Line, has_only_figures, is_figure};
+use crate::text::{bare_name, excerpt, has_name, is_id_name, same_name, yaml_scalar};
 use crate::types::MAX_COLUMNS;
 use crate::{Error, Result};
 
@@ -89,6 +91,26 @@ impl Trial {
             .map_or(0, |(at, _)| at + 1)
     }
 
+    /// Whether a row is names, each once, above a column of figures. No row of data is like that.
+    fn is_names_above_figures(&self, row: usize, head: &[u8]) -> bool {
+        let lines = self.records.lines(head, row..self.records.len().min(row + 10));
+        let Some((Line { fields, .. }, below)) = lines.split_first() else { return false };
+        let names = &fields[..self.named(row)];
+        let is_name = |at: usize| !is_figure(&names[at]) && !names[..at].contains(&names[at]);
+        (0..names.len()).all(is_name) && (0..names.len()).any(|column| has_only_figures(below, column))
+    }
+
+    /// For `new`, which knows no name: a header below a title that is as wide.
+    ///
+    /// A row of units is also names above figures. So either the first row must be no header, or this one must have an id.
+    fn header_below_wide_title(&self, head: &[u8]) -> Option<usize> {
+        let row = (0..self.records.len().min(5)).rfind(|&row| self.is_names_above_figures(row, head))?;
+        let lines = self.records.lines(head, 0..row + 1);
+        let has_id = |line: &Line| line.fields.iter().any(|name| is_id_name(name));
+        let is_title = lines[0].fields.iter().any(|field| is_figure(field) || field.trim().is_empty());
+        (row > 0 && !has_id(&lines[0]) && (is_title || has_id(&lines[row]))).then_some(row)
+    }
+
     /// The row that is the header if those above it are titles: the first that has as many values as rows have.
     fn likely_header(&self) -> Option<usize> {
         let fullest = (1..self.records.len())
@@ -126,6 +148,9 @@ pub fn find(head: &[u8], options: &CsvOptions, expect: &Expect) -> Result<Dialec
         if let Some(last) = records.len().checked_sub(1) {
             let skipped: Vec<_> = records.fields(last).map(|field| String::from_utf8_lossy(field).into()).collect();
             check_replaced_header(names, &skipped)?;
+            let skipped = records.lines(&head[..start], last..last + 1);
+            records.parse(body, plain, 10);
+            check_is_no_row(names, &skipped[0], &records.lines(body, 0..records.len()))?;
         }
         return Ok(Dialect { syntax, names: names.clone(), width, header_end: start, title_lines: 0 });
     }
@@ -143,12 +168,20 @@ pub fn find(head: &[u8], options: &CsvOptions, expect: &Expect) -> Result<Dialec
         {
             trial.known.0
         }
+        _ if trial.known.1 > 0 && trial.is_names_above_figures(trial.known.0, body) => trial.known.0,
         Some(row) if expect.guesses_titles => row,
+        None if expect.guesses_titles => trial.header_below_wide_title(body).unwrap_or(0),
         Some(row) => {
             let lines = count_lines(&head[..start]) + trial.records.lines_before(row, body);
-            let title = excerpt(&String::from_utf8_lossy(trial.records.field(0, 0)));
-            return Err(Error::source(format!("the first line, `{title}`, has fewer names than the rows have fields"))
-                .with_help(format!("if it is a title, set `skip_rows: {lines}` on the system; otherwise check the header and `delimiter`")));
+            let title = Message::quote(&String::from_utf8_lossy(trial.records.field(0, 0)));
+            return Err(Error::source(message![
+                "the first line, ",
+                title,
+                ", has fewer names than the rows have fields"
+            ])
+            .with_help(format!(
+                "if it is a title, set `skip_rows: {lines}` on the system; otherwise check the header and `delimiter`"
+            )));
         }
         None => 0,
     };
@@ -182,6 +215,16 @@ pub fn check_replaced_header(given: &[String], skipped: &[String]) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// With `header`, nothing else would show that a file lacks the line that `skip_rows` is for, and loses its first row.
+pub fn check_is_no_row(given: &[String], skipped: &Line, rows: &[Line]) -> Result<()> {
+    let has_a_name = skipped.fields.iter().any(|field| has_name(given, field));
+    if has_a_name || skipped.fields.len() < given.len() || !skipped.fits(rows) || !skipped.shares_figures_with(rows) {
+        return Ok(());
+    }
+    Err(Error::source(message!["`skip_rows` would leave out ", Message::quote(&skipped.text), ", which looks like a row"])
+        .with_help("if the file has no header line, lower `skip_rows`; if that line is its header, give one of its names in `header`"))
 }
 
 impl Dialect {

@@ -8,6 +8,7 @@ use super::decide::CsvContext;
 use super::evidence::Witness;
 use super::fields::Fields;
 use super::fitting::misfit;
+use crate::message::Message;
 use crate::source::Reader;
 use crate::source::bad_rows::{BadRow, BadRows, as_json};
 use crate::source::expect::Header;
@@ -49,7 +50,7 @@ impl Faults {
         let (mut rows, mut bad) = (Vec::new(), Vec::new());
         for (line, (row, error)) in chunk.lines(ragged.iter().map(|(row, _)| *row)).into_iter().zip(ragged) {
             let (has, width) = (records.width(row), chunk.dialect.width);
-            let error = error.at(chunk.place(line, has)).with_details(chunk.trailer_advice(row));
+            let error = error.at(chunk.place(line, has));
             if has < width && row + 1 == records.len() {
                 self.note_last_row(file, line, Some(error.clone()));
             }
@@ -65,6 +66,15 @@ impl Faults {
             });
         }
         (rows, bad)
+    }
+
+    /// The row for the quarantine that a line with a stray quote is.
+    pub fn stray_row(&self, (file, line): (usize, usize), shown: &str, bytes: &[u8]) -> BadRow {
+        let reason = "the row has a quote that is not closed at the end of a field";
+        self.note_last_row(file, line, None);
+        self.bad_rows.note((file, line, 0), || Error::source(reason).at(format!("{shown}: line {line}")));
+        let text = self.keeps_lines.then(|| String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned());
+        BadRow { parsed: None, misfits: Vec::new(), reason: reason.into(), line: Some(line), text }
     }
 
     /// Notes the values that do not fit, and gives their rows for the quarantine.
@@ -84,7 +94,6 @@ impl Faults {
                 let (spec, value) = (&header.specs[column].1, excerpt(value_of(column).trim()));
                 let data_type = spec.settled_type().unwrap_or(&crate::types::TEXT);
                 misfit(spec, data_type, Some(&Witness { file, line, value }), context)
-                    .with_details(chunk.trailer_advice(row))
             };
             for &column in &columns {
                 self.bad_rows.note((file, line, column), || error_of(column));
@@ -95,9 +104,14 @@ impl Faults {
                 }
             }
             if self.bad_rows.quarantines {
+                // A value that does not fit its column may be that of an excluded one.
+                let is_shown = |column: usize| self.keeps_lines || !columns.contains(&column);
                 let (error, place) = (error_of(columns[0]), format!("{}: line {line}, ", chunk.file));
-                let text =
-                    as_json(header, |column| Some(value_of(column).into_owned()).filter(|text| !text.is_empty()));
+                let error = if self.keeps_lines { error } else { error.without_values() };
+                let text = as_json(header, |column| match is_shown(column) {
+                    true => Some(value_of(column).into_owned()).filter(|text| !text.is_empty()),
+                    false => Some(Message::value(value_of(column).as_ref()).without_values().to_string()),
+                });
                 let reason = error.message().strip_prefix(&place).unwrap_or(error.message()).to_owned();
                 bad.push(BadRow { parsed: Some(row), misfits: columns, reason, line: Some(line), text: Some(text) });
             }

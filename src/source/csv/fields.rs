@@ -9,12 +9,13 @@ use super::dialect::Dialect;
 use super::evidence::is_null_word;
 use super::quotes::count_lines;
 use super::records::Records;
-use super::trailer::looks_like_total;
 use crate::config::CsvOptions;
+use crate::message::{Message, message};
 use crate::source::MAX_FIELD;
-use crate::text::excerpt;
 use crate::types::parse::{Reading, parse_column};
 use crate::{Error, Result};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub struct Fields<'a> {
     pub bytes: &'a [u8],
@@ -92,6 +93,7 @@ impl<'a> Fields<'a> {
         let fields = self.records.column(place);
         let mut column = StringBuilder::with_capacity(fields.len(), fields.clone().map(|range| range.len()).sum());
         let has_list = self.options.null_values.is_some();
+        let empty_is_null = !self.options.is_text_dump();
         let has_literals = self.records.has_literals();
         for range in fields {
             if has_literals && let Some(literal) = self.records.literal(&range) {
@@ -99,7 +101,7 @@ impl<'a> Fields<'a> {
                 continue;
             }
             match text.get(range) {
-                Some(field) if !(field.is_empty() || has_list && self.is_listed(field.as_bytes())) => {
+                Some(field) if !(field.is_empty() && empty_is_null || has_list && self.is_listed(field.as_bytes())) => {
                     column.append_value(field)
                 }
                 _ => column.append_null(),
@@ -108,10 +110,25 @@ impl<'a> Fields<'a> {
         Arc::new(column.finish())
     }
 
+    /// Where files have been joined, the second header may have a byte order mark, and behind that its quotes.
+    fn is_header(&self, row: usize) -> bool {
+        let (names, records) = (&self.dialect.names, self.records);
+        let first = records.field(row, 0);
+        let marked = first.strip_prefix(BYTE_ORDER_MARK);
+        let bare = marked
+            .map_or(first, |name| name.strip_prefix(b"\"").and_then(|name| name.strip_suffix(b"\"")).unwrap_or(name));
+        let has_others =
+            || (1..names.len()).all(|column| records.field(row, column).trim_ascii() == names[column].as_bytes());
+        (names.len() > 1 || marked.is_some())
+            && names.first().is_some_and(|name| name.as_bytes() == bare)
+            && has_others()
+    }
+
     /// Refuses broken bytes and a second header, and gives the fields' text.
     pub fn checked_text(&self) -> Result<&'a str> {
-        let (names, records) = (&self.dialect.names, self.records);
+        let records = self.records;
         let text = simdutf8::basic::from_utf8(records.text());
+        let header_start = self.dialect.names.first().and_then(|name| name.as_bytes().first());
         let looks_closer = text.is_err() || self.bytes.len() > MAX_FIELD;
         for row in 0..records.len() {
             for (column, field) in records.fields(row).enumerate().take(if looks_closer { usize::MAX } else { 0 }) {
@@ -120,7 +137,9 @@ impl<'a> Fields<'a> {
                     return Err(error.at(self.place(self.line(row), column)));
                 }
             }
-            if names.len() > 1 && records.fields(row).take(names.len()).eq(names.iter().map(String::as_bytes)) {
+            // One byte rules out nearly every row.
+            let start = records.field(row, 0).first();
+            if (start == header_start || start == Some(&BYTE_ORDER_MARK[0])) && self.is_header(row) {
                 let help = match self.options.header {
                     Some(_) => {
                         "`header` is for files without one; remove it, or pass over the file's own with `skip_rows: 1`"
@@ -136,19 +155,6 @@ impl<'a> Fields<'a> {
         text.map_err(|_| wrong_encoding(records.text()).at(self.file))
     }
 
-    /// What to add to the fault of a row that may be no row at all.
-    pub fn trailer_advice(&self, row: usize) -> Option<String> {
-        let is_last = row + 1 == self.records.len();
-        (is_last && looks_like_total(&String::from_utf8_lossy(&self.bytes[self.records.span(row, self.bytes)]))).then(
-            || {
-                format!(
-                    "if this line is a trailer or a total, set `skip_last_rows: {}`",
-                    self.options.skip_last_rows + 1
-                )
-            },
-        )
-    }
-
     /// What is wrong with a row that has too many fields or too few.
     #[inline]
     pub fn raggedness(&self, row: usize) -> Option<Error> {
@@ -158,17 +164,23 @@ impl<'a> Fields<'a> {
             return None;
         }
         let extra = records.fields(row).skip(names.len()).find(|field| !field.trim_ascii().is_empty());
-        let last = || excerpt(&String::from_utf8_lossy(extra.unwrap_or_else(|| records.field(row, has - 1))));
+        let last = || Message::quote(&String::from_utf8_lossy(extra.unwrap_or_else(|| records.field(row, has - 1))));
         if has > *width || extra.is_some() {
             let (names, last) = (names.len(), last());
-            let message =
-                format!("the row has {has} fields and the header {names} names; `{last}` belongs to no column");
+            let message = message![
+                format!("the row has {has} fields and the header {names} names; "),
+                last,
+                " belongs to no column"
+            ];
             let help = "a value that holds the separator needs quotes; check `delimiter` and `quote`, and set `skip_rows` if the first line is a title";
             return Some(Error::source(message).with_help(help));
         }
         (has < *width && !self.options.allow_short_rows).then(|| {
-            let message =
-                format!("the row ends after `{}`, with {has} of {width} fields, so the file may be cut off", last());
+            let message = message![
+                "the row ends after ",
+                last(),
+                format!(", with {has} of {width} fields, so the file may be cut off")
+            ];
             let help =
                 "have it delivered again; if the exporter leaves out empty last fields, set `allow_short_rows: true`";
             Error::source(message).with_help(help)

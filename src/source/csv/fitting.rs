@@ -10,11 +10,15 @@ use super::evidence::{Evidence, Witness};
 use crate::config::{SchemaPolicy, Separator};
 use crate::model::Habits;
 use crate::source::expect::ColumnSpec;
-use crate::types::parse::Reading;
+use crate::source::settle::has_zone;
+use crate::source::spreadsheet::is_error_word;
 use crate::types::parse::date::DayOrder;
 use crate::types::parse::number::{Number, NumberStyle};
+use crate::types::parse::{Exponents, Reading, TypeOrigin};
 use crate::types::{TEXT, type_name};
 use crate::{Error, Result};
+
+const POINT_BETWEEN_THOUSANDS: NumberStyle = NumberStyle { decimal: ',', thousands: Some('.') };
 
 /// What a message says of a whole number or a code in exponent form.
 pub const SHORTENED: &str = "is in exponent form, and may have lost digits";
@@ -101,6 +105,15 @@ impl<'a> Fitting<'a> {
             return Ok(Choice::TextSoFar);
         }
 
+        // As text, `1.0` would be another key than the `1` of a later file. No two of these keys are the same number.
+        if settled_type.is_none()
+            && self.spec.is_key
+            && !self.evidence.not_point_zero
+            && let Some(reading) = self.as_whole_key()
+        {
+            return Ok(Choice::Typed(reading));
+        }
+
         // A value in a configured date format, such as 20250131, is a date before it is a number.
         let (number, boolean, date) = (self.as_number(known.numbers), self.as_boolean(), self.as_date(known.dates));
         let verdicts = if self.evidence.not_formatted { [number, boolean, date] } else { [date, number, boolean] };
@@ -119,6 +132,18 @@ impl<'a> Fitting<'a> {
         }
     }
 
+    /// The reading for a key whose values are all like `1.0`, with the decimal mark that they have.
+    fn as_whole_key(&self) -> Option<Reading> {
+        let decimal = self.evidence.first.as_ref()?.value.chars().rev().nth(1)?;
+        let plain = Reading::plain(&DataType::Int64, TypeOrigin::Stored)?;
+        Some(Reading { numbers: NumberStyle { decimal, thousands: None }, exponents: Exponents::OnlyRound, ..plain })
+    }
+
+    /// Whether the table has whole numbers in this column.
+    fn holds_whole_numbers(&self) -> bool {
+        self.spec.settled_type().is_some_and(DataType::is_integer)
+    }
+
     fn as_boolean(&self) -> Verdict {
         self.boolean.clone().map_or(Verdict::NoFit, Verdict::Read)
     }
@@ -134,8 +159,10 @@ impl<'a> Fitting<'a> {
             return Verdict::NoFit;
         }
         let problem = "could have a decimal mark or a thousands mark";
+        let has_comma = self.evidence.first_marked.as_ref().is_some_and(|witness| witness.value.contains(','));
+        let mark = if has_comma { ',' } else { '.' };
         let help = format!(
-            "set `decimal` and `thousands` on the system, such as `decimal: \",\"` or `thousands: \",\"`; or keep it as text with {}",
+            "set `decimal` and `thousands` on the system, such as `thousands: \"{mark}\"` if 1{mark}234 is over a thousand, or `decimal: \"{mark}\"` if it is about one; or keep it as text with {}",
             self.spec.pin("string")
         );
         let error = self.context.error(self.spec, self.evidence.first_marked.as_ref(), problem);
@@ -153,14 +180,20 @@ impl<'a> Fitting<'a> {
         if let Some(plain) = self.ungrouped('.')
             && self.ungrouped(',').is_some()
         {
-            // No value has a mark yet. Where a comma could be the decimal mark, the first mark must be looked at.
-            let numbers = if self.context.is_comma_separated() { plain.numbers } else { NumberStyle::WHOLE };
+            // No value has a mark yet. Where a point could be a thousands mark, the first one must be looked at.
+            let numbers = if self.context.is_comma_separated() && !self.holds_whole_numbers() {
+                plain.numbers
+            } else {
+                NumberStyle::WHOLE
+            };
             return Some(Reading { numbers, ..plain });
         }
         match known {
             Some(known) => self.in_style(known).or_else(|| self.ungrouped(known.decimal)),
             // Semicolons come from the lands of the decimal comma, where 1.234 is over a thousand.
             None if self.context.delimiters.contains(&Separator::of_sign(b';')) => None,
+            // Among whole numbers, 1.200 is likelier to be 1200 than the first fraction.
+            None if self.holds_whole_numbers() && self.in_style(POINT_BETWEEN_THOUSANDS).is_some() => None,
             None => self.ungrouped('.'),
         }
     }
@@ -227,6 +260,17 @@ impl<'a> Fitting<'a> {
 /// The error for a column that has a type, and a value that no reading of that type takes.
 pub fn misfit(spec: &ColumnSpec, data_type: &DataType, witness: Option<&Witness>, context: &CsvContext<'_>) -> Error {
     let value = witness.map_or("", |witness| &witness.value);
+    if is_error_word(value.as_bytes()) {
+        let help = format!(
+            "correct the formula and save the file again; if it means that there is no value, set `null_values: [\"{value}\"]` on the system; \
+             if it is meant as text, pin the column: {}",
+            spec.pin("string")
+        );
+        return context
+            .error(spec, witness, "is the error of a spreadsheet's formula")
+            .with_help(help)
+            .needing("null_values");
+    }
     if let Some(number) = Number::parse(value.replace(',', ".").as_bytes(), NumberStyle::POINT)
         && !spec.exponents().allow(&number)
     {
@@ -240,6 +284,10 @@ pub fn misfit(spec: &ColumnSpec, data_type: &DataType, witness: Option<&Witness>
         let pin = spec.pin("timestamptz");
         let help = format!("if its times without a zone are in UTC, say so with {pin}; otherwise deliver their offset");
         return context.error(spec, witness, &problem).with_help(help);
+    }
+
+    if has_zone(value) && matches!(data_type, DataType::Timestamp(_, None) | DataType::Date32) {
+        return context.error(spec, witness, &problem).with_help(spec.help_on_zone());
     }
 
     let is_fraction = value.parse::<f64>().is_ok() && value.contains(['.', 'e', 'E']);

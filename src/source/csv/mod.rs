@@ -12,6 +12,7 @@ mod dialect;
 mod evidence;
 mod faults;
 mod fields;
+mod findings;
 mod fitting;
 mod pass;
 mod propose;
@@ -23,20 +24,20 @@ mod trailer;
 
 use super::expect::{Expect, Header};
 use super::file::Readable;
-use super::{Extract, Reader};
+use super::tail::Tail;
+use super::{Extract, Reader, has_row_of_sums};
 use crate::config::CsvOptions;
-use crate::model::DeliveredColumns;
-use crate::text::{excerpt, some_of};
+use crate::model::{DeliveredColumns, Note};
+use crate::text::some_of;
 use crate::types::{self, Column};
 use crate::{Error, ErrorKind, Result};
 use decide::{Choice, CsvContext, Decision};
-pub use dialect::check_replaced_header;
+pub use dialect::{check_is_no_row, check_replaced_header};
 use evidence::Evidence;
 pub use evidence::is_null_word;
 use fitting::Fitting;
 use pass::{Pass, PassOutcome, PassScope};
-pub use propose::propose;
-pub use trailer::looks_like_total;
+pub use propose::{foreign_word, unusual_separator};
 
 /// Each pass rules out a reading for good, so only a file that keeps changing needs this many.
 const MAX_PASSES: usize = 40;
@@ -56,22 +57,21 @@ pub fn find_header(text: &str, options: &CsvOptions, expect: &Expect) -> Result<
     Ok((quotes::count_lines(&text.as_bytes()[..dialect.header_end]), dialect.title_lines))
 }
 
-pub fn note_on_titles(file: &str, lines: usize) -> String {
-    format!("{file}: {lines} line(s) above the header were skipped; `skip_rows` overrides this")
+pub fn note_on_titles(file: &str, lines: usize) -> Note {
+    format!("{file}: {lines} line(s) above the header were skipped; `skip_rows` overrides this").into()
 }
 
-pub fn note_on_total(file: &str, line: &str) -> String {
-    format!(
-        "{file}: the last row, `{}`, looks like a total; if it is one, leave it out with `skip_last_rows`",
-        excerpt(line)
-    )
-}
-
-pub fn note_on_skipped_row(file: &str, line: &str) -> String {
-    format!(
-        "{file}: `skip_last_rows` has left out `{}`, which looks like a row; check that the trailer is there",
-        excerpt(line)
-    )
+/// Why the files may not have been read as they were meant, by what is known at their ends.
+fn refusals(pass: &PassOutcome, options: &CsvOptions, extract: Option<&Extract>) -> Vec<Error> {
+    let mut refusals = Vec::new();
+    for (number, end) in pass.files.iter().enumerate() {
+        let rows = pass.found.last_rows(number);
+        let (file, skipped) = (&end.read.path, &end.skipped);
+        let tail = Tail { file, width: end.width, rows: &rows, skipped, ends_abruptly: end.ends_abruptly };
+        refusals.extend(end.refusal.clone());
+        refusals.extend(tail.refusal(options, || extract.is_some_and(has_row_of_sums)));
+    }
+    refusals
 }
 
 /// With a quarantine, a column whose values are spelled in two ways is read in the way that the table knows.
@@ -84,7 +84,7 @@ fn narrow_stuck_columns(
     narrowed: &mut Vec<usize>,
 ) -> bool {
     let before = narrowed.len();
-    for (column, ((_, spec), evidence)) in pass.header.specs.iter().zip(&pass.evidence).enumerate() {
+    for (column, ((_, spec), evidence)) in pass.header.specs.iter().zip(&pass.found.evidence).enumerate() {
         if reader.expect.quarantines && !narrowed.contains(&column) && Fitting::new(spec, evidence, context).is_stuck()
         {
             narrowed.push(column);
@@ -105,30 +105,35 @@ fn read_narrowing(
     if narrow_stuck_columns(reader, &sample, &context, narrowed) {
         return Ok(None);
     }
-    let (header, mut evidence) = (sample.header, sample.evidence);
+    let (header, mut evidence) = (sample.header, sample.found.evidence);
     let first_decision = decide::decide(&header, &evidence, &context, false);
     let mut choices = first_decision.or_else(|error| sample.faults.bad_rows.check().and(Err(error)))?.choices;
     for _ in 0..MAX_PASSES {
         let scope = PassScope::All { header: &header, choices: &choices, evidence: &evidence };
         let pass = Pass::new(reader, options, files, scope).run()?;
-        pass.faults.check()?;
+        // A total is a bad row too as a rule, and the advice for a bad row would not help.
+        pass.faults.check().map_err(|error| refusals(&pass, options, None).into_iter().next().unwrap_or(error))?;
         context.delimiters.clone_from(&pass.delimiters);
         if narrow_stuck_columns(reader, &pass, &context, narrowed) {
             return Ok(None);
         }
-        evidence = pass.evidence;
+        evidence.clone_from(&pass.found.evidence);
+        let all_fit = !pass.found.any_misfit;
         let mut decision = decide::decide(&header, &evidence, &context, false)?;
         // An open question is an error only if every value has had its say.
-        if pass.all_fit && decision.choices == choices {
+        if all_fit && decision.choices == choices {
             decision = decide::decide(&header, &evidence, &context, true)?;
         }
         let read_alike = choices.iter().zip(&decision.choices).all(|(used, right)| used.reads_like(right));
-        if pass.all_fit && read_alike && decision.choices.iter().all(|choice| !matches!(choice, Choice::Open)) {
+        if all_fit && read_alike && decision.choices.iter().all(|choice| !matches!(choice, Choice::Open)) {
             let columns = columns(&header, &decision, &evidence);
             let rows = pass.stage.finish(&types::schema_of(&columns));
-            let delivered = DeliveredColumns { columns, unread: header.unread.clone() };
-            let mut extract = Extract::new(delivered, rows, &pass.faults.bad_rows, pass.files, &reader.expect)?;
-            extract.notes.extend([pass.notes, decision.notes, null_notes(&header, &pass.null_words)].concat());
+            let delivered = DeliveredColumns { columns, unread: header.unread.clone(), ..DeliveredColumns::default() };
+            let read = pass.files.iter().map(|end| end.read.clone()).collect();
+            let mut extract = Extract::new(delivered, rows, &pass.faults.bad_rows, read, &reader.expect)?;
+            extract.refusals = refusals(&pass, options, Some(&extract));
+            extract.shortened = pass.found.shortened();
+            extract.notes.extend([pass.notes, decision.notes, null_notes(&header, &pass.found.null_words)].concat());
             extract.guesses = [pass.guesses, decision.guesses].concat();
             (extract.habits, extract.title_lines) = (decision.habits, pass.title_lines);
             return Ok(Some(extract));
@@ -151,7 +156,7 @@ fn columns(header: &Header, decision: &Decision, evidence: &[Evidence]) -> Vec<C
     columns
 }
 
-fn null_notes(header: &Header, counts: &[usize]) -> Vec<String> {
+fn null_notes(header: &Header, counts: &[usize]) -> Vec<Note> {
     let columns = header.specs.iter().zip(counts).filter(|(_, count)| **count > 0);
     let names: Vec<_> = columns.map(|((_, spec), _)| spec.name.as_str()).collect();
     let note = format!(
@@ -159,5 +164,5 @@ fn null_notes(header: &Header, counts: &[usize]) -> Vec<String> {
         counts.iter().sum::<usize>(),
         some_of(&names)
     );
-    if names.is_empty() { Vec::new() } else { vec![note] }
+    if names.is_empty() { Vec::new() } else { vec![note.into()] }
 }

@@ -3,27 +3,28 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, Schema};
 use parking_lot::Mutex;
 
-use super::chunks::Chunker;
+use super::chunks::{Chunker, FileEnd, Piece};
 use super::decide::{Choice, CsvContext};
 use super::dialect::{Dialect, delimiter_name};
 use super::evidence::Evidence;
 use super::faults::{Chunk, Faults};
 use super::fields::Fields;
-use super::fitting::{SHORTENED, shortened_help};
+use super::findings::Findings;
 use super::quotes::without_padding;
 use super::records::{FIRST_SHARED, Records};
 use crate::config::{CsvOptions, Separator};
 use crate::engine::Stage;
-use crate::model::{SourceFile, thresholds};
+use crate::model::{Note, thresholds};
 use crate::source::Reader;
-use crate::source::expect::{ColumnSpec, Header};
+use crate::source::expect::Header;
 use crate::source::file::Readable;
 use crate::source::partitions::FolderColumn;
-use crate::types::parse::number::is_spreadsheet_exponent;
+use crate::source::spreadsheet::is_error_word;
+use crate::types::TEXT;
 use crate::{Error, Result};
 
 const SAMPLE_ROWS: usize = 256;
@@ -43,15 +44,12 @@ pub enum PassScope<'a> {
 
 pub struct PassOutcome {
     pub header: Header,
-    pub evidence: Vec<Evidence>,
-    /// Every value fitted its column's reading, so `stage` has all rows.
-    pub all_fit: bool,
+    pub found: Findings,
     pub stage: Arc<Stage>,
     pub faults: Arc<Faults>,
-    pub null_words: Vec<usize>,
-    pub files: Vec<SourceFile>,
+    pub files: Vec<FileEnd>,
     pub delimiters: Vec<Separator>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub guesses: Vec<String>,
     pub title_lines: usize,
 }
@@ -87,13 +85,6 @@ pub struct Pass<'a> {
     found: Mutex<Findings>,
 }
 
-#[derive(Default)]
-struct Findings {
-    evidence: Vec<Evidence>,
-    null_words: Vec<usize>,
-    any_misfit: bool,
-}
-
 impl<'a> Pass<'a> {
     pub fn new(reader: &'a Reader, options: &'a CsvOptions, files: &'a [Readable], scope: PassScope<'a>) -> Self {
         let (header, evidence) = match scope {
@@ -103,17 +94,15 @@ impl<'a> Pass<'a> {
         let outcome = PassOutcome {
             faults: Arc::new(Faults::new(reader, &header)),
             header,
-            evidence: Vec::new(),
-            all_fit: true,
+            found: Findings::default(),
             stage: Arc::new(Stage::new(&reader.resources)),
-            null_words: Vec::new(),
             files: Vec::new(),
             delimiters: Vec::new(),
             notes: Vec::new(),
             guesses: Vec::new(),
             title_lines: 0,
         };
-        let found = Findings { null_words: vec![0; evidence.len()], evidence, any_misfit: false };
+        let found = Findings::new(evidence);
         Self {
             reader,
             options,
@@ -131,9 +120,9 @@ impl<'a> Pass<'a> {
         let stage = self.shared.lock().outcome.stage.clone();
         self.reader.side_by_side(if is_sample { 1 } else { chunks }, || {
             let (mut chunk, mut records) = (Vec::new(), Records::default());
-            while let Some((position, shape)) = self.next(&mut chunk) {
-                if let Err(error) = self.parse(&chunk, &mut records, position, &shape, &stage) {
-                    self.shared.lock().fail(position, error);
+            while let Some((file, piece, shape)) = self.next(&mut chunk) {
+                if let Err(error) = self.parse(&chunk, &mut records, (file, piece), &shape, &stage) {
+                    self.shared.lock().fail((file, piece.first_line), error);
                 }
                 if is_sample {
                     break;
@@ -147,21 +136,17 @@ impl<'a> Pass<'a> {
                 // No chunk is handed out after a failure, so the bad rows that are known come before it.
                 shared.outcome.faults.bad_rows.check().and(Err(error))
             }
-            None => Ok(PassOutcome {
-                evidence: found.evidence,
-                null_words: found.null_words,
-                all_fit: !found.any_misfit,
-                ..shared.outcome
-            }),
+            None => Ok(PassOutcome { found, ..shared.outcome }),
         }
     }
 
-    fn next(&self, chunk: &mut Vec<u8>) -> Option<(Position, Arc<FileShape>)> {
+    /// The next chunk, with the number of its file.
+    fn next(&self, chunk: &mut Vec<u8>) -> Option<(usize, Piece, Arc<FileShape>)> {
         let mut shared = self.shared.lock();
         while shared.failure.is_none() && shared.outcome.files.len() < self.files.len() {
             let file = shared.outcome.files.len();
             match self.advance(&mut shared, chunk) {
-                Ok(Some((line, shape))) => return Some(((file, line), shape)),
+                Ok(Some((piece, shape))) => return Some((file, piece, shape)),
                 Ok(None) => {}
                 Err(error) => shared.fail((file, usize::MAX), error),
             }
@@ -170,23 +155,22 @@ impl<'a> Pass<'a> {
     }
 
     /// The next chunk of the current file, or `None` if that file is finished.
-    fn advance(&self, shared: &mut PassState<'a>, chunk: &mut Vec<u8>) -> Result<Option<(usize, Arc<FileShape>)>> {
+    fn advance(&self, shared: &mut PassState<'a>, chunk: &mut Vec<u8>) -> Result<Option<(Piece, Arc<FileShape>)>> {
         self.reader.resources.check_not_stopped()?;
         let (mut chunker, shape) = match shared.current.take() {
             Some(current) => current,
             None => self.open(&mut shared.outcome)?,
         };
-        let first_line = match self.scope {
+        let piece = match self.scope {
             PassScope::FirstRows { .. } => chunker.head(chunk)?,
             PassScope::All { .. } => chunker.next(chunk)?,
         };
-        let Some(line) = first_line else {
-            shared.outcome.notes.extend(chunker.note_on_trailer());
+        let Some(piece) = piece else {
             shared.outcome.files.push(chunker.finish()?);
             return Ok(None);
         };
         shared.current = Some((chunker, shape.clone()));
-        Ok(Some((line, shape)))
+        Ok(Some((piece, shape)))
     }
 
     fn open(&self, outcome: &mut PassOutcome) -> Result<(Chunker<'a>, Arc<FileShape>)> {
@@ -243,12 +227,14 @@ impl<'a> Pass<'a> {
         &self,
         bytes: &[u8],
         records: &mut Records,
-        position: Position,
+        (file, piece): (usize, Piece),
         shape: &FileShape,
         stage: &Stage,
     ) -> Result<()> {
         let syntax = shape.dialect.syntax;
-        let bytes = &*without_padding(bytes, syntax);
+        let position = (file, piece.first_line);
+        let stray = piece.has_stray_quote.then(|| shape.faults.stray_row(position, &self.files[file].shown, bytes));
+        let bytes = &*without_padding(if piece.has_stray_quote { &[] } else { bytes }, syntax);
         let limit = if matches!(self.scope, PassScope::FirstRows { .. }) { SAMPLE_ROWS } else { usize::MAX };
         records.parse_values(bytes, syntax, self.options, limit);
         for folder in &shape.folders {
@@ -260,6 +246,8 @@ impl<'a> Pass<'a> {
         // A ragged row says nothing of the columns, so it is taken out first.
         let whole = Fields { bytes, records, dialect, options, file, first_line };
         let (ragged, mut bad) = shape.faults.ragged_rows((position.0, &whole));
+        bad.extend(stray);
+        let last_rows = Findings::last_rows_of(&whole);
         if !ragged.is_empty() {
             whole.checked_text()?;
             records.remove(&ragged);
@@ -267,12 +255,19 @@ impl<'a> Pass<'a> {
         let chunk = Fields { bytes, records, dialect, options, file, first_line };
         let text = chunk.checked_text()?;
 
+        let may_have_errors = memchr::memchr(b'#', bytes).is_some();
         let mut columns = Vec::with_capacity(shape.places.len());
         let mut null_words = vec![0; shape.places.len()];
         let mut misfits = BTreeMap::<usize, Vec<usize>>::new();
         for (column, null_words) in null_words.iter_mut().enumerate() {
-            let (values, bad_rows) = self.parse_column((position.0, &chunk), text, shape, column, null_words)?;
+            let (values, mut bad_rows) = self.parse_column((position.0, &chunk), text, shape, column, null_words);
             columns.extend(values);
+            if may_have_errors && shape.header.specs[column].1.pinned != Some(TEXT) {
+                let fields = chunk.values(shape.places[column]).into_iter();
+                bad_rows.extend(fields.filter(|(_, field)| is_error_word(field.trim_ascii())).map(|(row, _)| row));
+                bad_rows.sort_unstable();
+                bad_rows.dedup();
+            }
             for row in bad_rows {
                 misfits.entry(row).or_default().push(column);
             }
@@ -280,7 +275,11 @@ impl<'a> Pass<'a> {
         let context = CsvContext::new(self.reader, options, self.files, Vec::new());
         bad.extend(shape.faults.misfit_rows((position.0, &chunk), misfits, (&shape.header, &shape.places), &context));
 
+        let shortened = Findings::shortened_in((position.0, &chunk), (&shape.header, &shape.places), &context)?;
+
         let mut found = self.found.lock();
+        found.add_last_rows(position, last_rows);
+        found.add_shortened(shortened);
         found.null_words.iter_mut().zip(null_words).for_each(|(total, count)| *total += count);
         let has_all = matches!(self.scope, PassScope::All { .. }) && columns.len() == shape.places.len();
         let is_wanted = self.reader.keeps_rows && !found.any_misfit && has_all;
@@ -302,11 +301,13 @@ impl<'a> Pass<'a> {
         shape: &FileShape,
         column: usize,
         null_words: &mut usize,
-    ) -> Result<(Option<ArrayRef>, Vec<usize>)> {
+    ) -> (Option<ArrayRef>, Vec<usize>) {
         let (place, spec) = (shape.places[column], &shape.header.specs[column].1);
         let choice = if let PassScope::All { choices, .. } = self.scope { &choices[column] } else { &Choice::Open };
-        // A column whose type is still to be guessed can become text, and so has no bad values.
-        let is_bad = |value: &[u8]| spec.settled_type().is_some() && shape.evidence[column].fits_nothing(value);
+        // A column whose type is still to be guessed can become text, and so has no bad values but a formula's errors.
+        let is_bad = |value: &[u8]| {
+            is_error_word(value) || (spec.settled_type().is_some() && shape.evidence[column].fits_nothing(value))
+        };
         let mut has_bad = false;
         let values = match choice {
             Choice::Typed(reading) => chunk.typed(place, reading, null_words, |value| {
@@ -332,10 +333,7 @@ impl<'a> Pass<'a> {
             let nulls = (0..values.len()).filter(|&row| values.is_null(row));
             bad_rows.extend(nulls.filter(|&row| chunk.is_value(chunk.records.field(row, place))));
         }
-        if let Some(values) = &values {
-            check_text_key(spec, values, chunk)?;
-        }
-        Ok((values, bad_rows))
+        (values, bad_rows)
     }
 }
 
@@ -345,19 +343,6 @@ impl PassState<'_> {
             self.failure = Some((position, error));
         }
     }
-}
-
-/// A key that is text holds codes, which a spreadsheet shortens just as it does numbers.
-fn check_text_key(spec: &ColumnSpec, values: &ArrayRef, chunk: &Fields<'_>) -> Result<()> {
-    let Some(keys) = values.as_string_opt::<i32>().filter(|_| spec.is_key && spec.pinned.is_none()) else {
-        return Ok(());
-    };
-    let Some(row) = keys.iter().position(|key| key.is_some_and(|key| is_spreadsheet_exponent(key.as_bytes()))) else {
-        return Ok(());
-    };
-    let (line, key) = (chunk.line(row), crate::text::excerpt(keys.value(row)));
-    Err(Error::source(format!("{}: line {line}, column {}: `{key}` {SHORTENED}", chunk.file, spec.name))
-        .with_help(shortened_help(spec, "string")))
 }
 
 fn unnamed_batch(columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {

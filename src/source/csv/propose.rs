@@ -1,13 +1,12 @@
-//! The settings that `pipetree new` proposes for a CSV file. No load ever guesses them.
+//! What `pipetree new` finds out about a CSV file. No load ever looks for it.
 
-use std::io::{self, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use super::trailer::{WithoutTrailer, looks_like_total};
 use crate::Result;
-use crate::config::{CsvOptions, Separator};
+use crate::config::Separator;
 use crate::source::bytes::Text;
 use crate::source::file::Readable;
 
@@ -15,33 +14,38 @@ use crate::source::file::Readable;
 static SIGNS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"[^\w "'()\[\]%./\u{feff}-]+"#).expect("the pattern is valid"));
 
-/// Sets `delimiter` and `skip_last_rows` if the file seems to need them.
-pub fn propose(file: &Readable, options: &mut CsvOptions) -> Result<()> {
-    let mut text = WithoutTrailer::new(Text::open(file, options.encoding, Arc::new(|_| ()))?, 1);
-    let mut head = Vec::new();
-    let read = text.by_ref().take(64 << 10).read_to_end(&mut head).and_then(|_| io::copy(&mut text, &mut io::sink()));
-    read.map_err(|cause| file.unreadable(&cause))?;
+/// How many lines below the first have to have the separator too.
+const CONFIRMING_LINES: usize = 5;
 
-    let last = text.first_skipped().unwrap_or_default();
-    // A total without a label has only numbers, and is the only line whose first field is empty.
-    let starts_empty = |line: &[u8]| line.first().is_some_and(|first| b",;\t|".contains(first));
-    let has_only_numbers = last.iter().all(|byte| byte.is_ascii_digit() || b",;\t|.-\" ".contains(byte));
-    let is_unlabelled =
-        has_only_numbers && starts_empty(last) && !head.split(|byte| b"\r\n".contains(byte)).any(starts_empty);
-    if !head.is_empty() && (is_unlabelled || looks_like_total(&String::from_utf8_lossy(last))) {
-        options.skip_last_rows = 1;
-    }
-    head.extend_from_slice(last);
-    options.delimiter = unusual_separator(&String::from_utf8_lossy(&head));
-    Ok(())
+/// The one run of signs that the first line has between its names, if the next lines have it too and no load would find it.
+pub fn unusual_separator(file: &Readable) -> Result<Option<Separator>> {
+    let mut head = Vec::new();
+    let mut text = Text::open(file, None, Arc::new(|_| ()))?.take(64 << 10);
+    text.read_to_end(&mut head).map_err(|cause| file.unreadable(&cause))?;
+    let head = String::from_utf8_lossy(&head);
+    let mut lines = head.lines().filter(|line| !line.trim().is_empty());
+
+    // A spreadsheet fills a title's line up with separators, and those stand between no names.
+    let header = lines.next().unwrap_or_default().trim_end_matches([',', ';', '\t', ' ']);
+    let runs: Vec<_> = SIGNS.find_iter(header).map(|run| run.as_str()).collect();
+    let Some(&first) = runs.first() else { return Ok(None) };
+    let is_usual = [",", ";", "\t", "|", "\u{fffd}"].contains(&first);
+    let below: Vec<_> = lines.take(CONFIRMING_LINES).collect();
+    // The last of them may be a trailer.
+    let rows = if below.len() > 1 { &below[..below.len() - 1] } else { &below[..] };
+    let is_in_rows = !rows.is_empty() && rows.iter().all(|line| line.matches(first).count() >= runs.len());
+    let is_steady = is_in_rows && runs.iter().all(|run| *run == first);
+    Ok(if is_steady && !is_usual { Separator::parse(first) } else { None })
 }
 
-/// The one run of signs that the first line has between its names, if the second has it too and no load would find it.
-fn unusual_separator(head: &str) -> Option<Separator> {
-    let mut lines = head.lines();
-    let runs: Vec<_> = SIGNS.find_iter(lines.next()?).map(|run| run.as_str()).collect();
-    let first = *runs.first()?;
-    let is_usual = [",", ";", "\t", "|", "\u{fffd}"].contains(&first);
-    let is_steady = runs.iter().all(|run| *run == first) && lines.next()?.matches(first).count() >= runs.len();
-    Separator::parse(first).filter(|_| is_steady && !is_usual)
+/// The first word that is not UTF-8, as its bytes.
+pub fn foreign_word(file: &Readable) -> Result<Option<Vec<u8>>> {
+    for line in BufReader::new(Text::open(file, None, Arc::new(|_| ()))?).split(b'\n') {
+        let line = line.map_err(|cause| file.unreadable(&cause))?;
+        let mut words = line.split(|byte| b",;\t\"\r ".contains(byte));
+        if let Some(word) = words.find(|word| std::str::from_utf8(word).is_err()) {
+            return Ok(Some(word.iter().copied().take(40).collect()));
+        }
+    }
+    Ok(None)
 }

@@ -9,6 +9,7 @@ use memchr::memchr;
 
 use super::quotes::{Syntax, count_lines};
 use crate::config::CsvOptions;
+use crate::source::tail::Line;
 
 mod bytewise;
 
@@ -256,6 +257,16 @@ impl Records {
     /// How many lines of `input` come before a row.
     pub fn lines_before(&self, row: usize, input: &[u8]) -> usize {
         count_lines(&input[..self.span(row, input).start])
+    }
+
+    /// The start of some rows of `input` and of each of their fields, as text.
+    pub fn lines(&self, input: &[u8], rows: Range<usize>) -> Vec<Line> {
+        let start_of = |bytes: &[u8]| String::from_utf8_lossy(&bytes[..bytes.len().min(240)]).into_owned();
+        let line = |row| Line {
+            text: start_of(&input[self.span(row, input)]),
+            fields: self.fields(row).map(start_of).collect(),
+        };
+        rows.map(line).collect()
     }
 
     /// Takes out these rows, which are in ascending order.

@@ -2,25 +2,11 @@
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::source::bytes::Text;
 
 /// A line that is longer is passed on in pieces. Each counts as a line, so such a line is never skipped whole.
 const LONGEST_LINE: usize = 1 << 20;
-
-static TOTAL: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "(grand )?totals?|totale|totaal|sum|summe|gesamt(summe)?|trl|trailer|footer|eof|end of \\w+|(row|record) ?count";
-    Regex::new(&format!(r#"(?i)^[\s"',;|#*(-]*(({words})\s*([^\w\s]|\t|\d|$)|\d+ (rows?|records?)\b)"#))
-        .expect("the pattern is valid")
-});
-
-/// Whether a line begins as totals and trailers do.
-pub fn looks_like_total(line: &str) -> bool {
-    TOTAL.is_match(line)
-}
 
 /// A spreadsheet saves an empty row as bare separators.
 fn is_blank(line: &[u8]) -> bool {
@@ -50,9 +36,14 @@ impl WithoutTrailer {
         self.text.into_inner()
     }
 
-    /// The first line of the trailer, once all has been read.
-    pub fn first_skipped(&self) -> Option<&[u8]> {
-        self.held.front()?.split(|byte| b"\r\n".contains(byte)).next()
+    /// The lines of the trailer, once all has been read.
+    pub fn skipped(&self) -> impl Iterator<Item = &[u8]> {
+        self.held.iter().filter_map(|line| line.split(|byte| b"\r\n\x1a".contains(byte)).next())
+    }
+
+    /// Whether the trailer's last line has no line break.
+    pub fn ends_abruptly(&self) -> bool {
+        self.held.back().is_some_and(|line| memchr::memchr2(b'\n', b'\r', line).is_none())
     }
 
     /// It is empty at the end of the file. The LF of a CRLF comes as a blank line of its own.

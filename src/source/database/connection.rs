@@ -1,26 +1,56 @@
 //! A connection through an ADBC driver, whose errors never show the password.
 
 use std::path::Path;
+use std::sync::{Arc, mpsc};
 
 use adbc_core::options::{InfoCode, OptionDatabase};
-use adbc_core::{Connection as _, Database as _, Driver as _, Statement as _};
+use adbc_core::{CancelHandle, Connection as _, Database as _, Driver as _, Statement as _};
 use adbc_driver_manager::{ManagedConnection, ManagedStatement};
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::Schema;
+use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 
 use super::driver::load_driver;
+use super::session;
 use crate::config::Database;
+use crate::message::{Message, message};
+use crate::source::validate::validate;
 use crate::types::show_value;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// Drivers give a wrong password the same status as a server that is down. Only the second is worth trying again.
-const SIGNS_OF_AN_OUTAGE: [&str; 7] =
-    ["refused", "timeout", "timed out", "closed", "starting up", "shutting down", "too many"];
+const SIGNS_OF_AN_OUTAGE: [&str; 8] =
+    ["refused", "timeout", "timed out", "closed", "starting up", "shutting down", "too many", "is locked"];
 
 pub struct Connection {
     inner: ManagedConnection,
     pub discretion: Discretion,
+    cancel: Arc<Cancel>,
+}
+
+/// Stops a connection's query from another thread.
+#[derive(Default)]
+pub struct Cancel(Mutex<CancelState>);
+
+#[derive(Default)]
+struct CancelState {
+    is_cancelled: bool,
+    statement: Option<Box<dyn CancelHandle>>,
+}
+
+/// A read that is given up would otherwise leave its query running on the server.
+pub struct CancelOnDrop(pub Arc<Cancel>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        let mut state = self.0.0.lock();
+        state.is_cancelled = true;
+        if let Some(statement) = state.statement.take() {
+            // Not every driver can do that, and a statement that has ended needs nothing.
+            statement.try_cancel().ok();
+        }
+    }
 }
 
 /// A query's result. The driver needs its statement for as long as it is read.
@@ -34,7 +64,8 @@ pub struct Discretion(Vec<String>);
 
 impl Discretion {
     /// A driver that cannot parse a URI may quote any piece of it.
-    fn of(uri: &str) -> Self {
+    fn of(database: &Database) -> Self {
+        let uri = database.uri.as_str();
         let after_scheme = uri.split_once("://").map_or(uri, |(_, rest)| rest);
         let mut passwords =
             Vec::from_iter(after_scheme.rsplit_once('@').and_then(|(user, _)| Some(user.split_once(':')?.1)));
@@ -42,6 +73,11 @@ impl Discretion {
             for (at, _) in uri.to_ascii_lowercase().match_indices(key) {
                 let Some(value) = uri[at + key.len()..].trim_start().strip_prefix('=') else { continue };
                 passwords.extend(value.split(['&', ';']).next().and_then(|value| value.split('=').next()));
+            }
+        }
+        for (name, value) in &database.options {
+            if ["password", "pwd", "token", "secret", "key"].iter().any(|word| name.to_lowercase().contains(word)) {
+                passwords.push(value);
             }
         }
         let mut hidden = vec![uri.to_owned()];
@@ -69,18 +105,31 @@ impl Discretion {
         if cause.contains(": ERROR: ") && !cause.contains("canceling statement") {
             return self.refused(&cause);
         }
-        Error::new(ErrorKind::Io, format!("the rows stopped coming: {}", self.told(&cause)))
+        Error::outage(format!("the rows stopped coming: {}", self.told(&cause)))
             .with_help("check the server and the network, and run it again")
     }
 
     fn refused(&self, cause: &str) -> Error {
-        Error::source(format!("the database refuses the query: {}", self.told(cause)))
-            .with_help("check `object`, whose letter case counts, or `query`; and that the user may read it")
+        let told = self.told(cause);
+        let help = if told.contains("row-level security") {
+            "a policy would hide rows, which would then count as deleted; read as a user with BYPASSRLS, \
+             or accept the policy with `options: { row_security: \"on\" }` on the system"
+        } else if ["read-only transaction", "readonly database"].iter().any(|sign| told.contains(sign)) {
+            "pipetree only reads; make `query` a SELECT that changes nothing"
+        } else if told.contains("for encoding") {
+            "the database has text that is not in its own encoding; convert it in a `query`, \
+             as with convert_from(textsend(name), 'LATIN1') or convert_from(name::bytea, 'LATIN1'), or exclude the column"
+        } else {
+            "check `object`, whose letter case counts, or `query`; and that the user may read it"
+        };
+        // The database may quote a value that its query has failed on.
+        Error::source(message!["the database refuses the query: ", Message::value(told)]).with_help(help)
     }
 
     fn of_query(&self, cause: &adbc_core::error::Error) -> Error {
         use adbc_core::error::Status::{Cancelled, IO, Timeout};
-        let is_lost = matches!(cause.status, IO | Timeout | Cancelled) && is_outage(&cause.message);
+        let is_lost = (matches!(cause.status, IO | Timeout | Cancelled) && is_outage(&cause.message))
+            || cause.message.contains("database is locked");
         if is_lost { self.broken_off(&cause.message) } else { self.refused(&cause.message) }
     }
 }
@@ -89,31 +138,39 @@ fn is_outage(message: &str) -> bool {
     SIGNS_OF_AN_OUTAGE.iter().any(|sign| message.to_lowercase().contains(sign))
 }
 
-/// SQLite's URI is a file, whose path starts at the config's folder. The driver would create one that is missing.
-fn located_uri(database: &Database, home: &Path) -> Result<String> {
-    if !database.driver.to_lowercase().contains("sqlite") || database.uri.contains(':') {
-        return Ok(database.uri.clone());
-    }
-    let file = home.join(&database.uri);
-    if !file.is_file() {
-        return Err(Error::source("`uri` names no file").with_help("check it; a path starts at the config's folder"));
-    }
-    Ok(file.to_string_lossy().into_owned())
-}
-
 impl Connection {
-    pub fn open(database: &Database, home: &Path) -> Result<Self> {
-        let (mut driver, discretion) = (load_driver(&database.driver, home)?, Discretion::of(&database.uri));
-        let options = [(OptionDatabase::Uri, located_uri(database, home)?.into())];
-        match driver.new_database_with_opts(options).and_then(|database| database.new_connection()) {
-            Ok(inner) => Ok(Self { inner, discretion }),
-            Err(cause) => {
-                let kind = if is_outage(&cause.message) { ErrorKind::Io } else { ErrorKind::Source };
-                Err(Error::new(kind, format!("cannot connect: {}", discretion.told(&cause.message))).with_help(
+    pub fn open(database: &Database, home: &Path, cancel: Arc<Cancel>) -> Result<Self> {
+        let (mut driver, discretion) = (load_driver(&database.driver, home)?, Discretion::of(database));
+        let mut options = vec![(OptionDatabase::Uri, session::uri(database, home)?.into())];
+        options.extend(session::driver_options(database).into_iter().map(|(name, value)| (name.into(), value.into())));
+
+        // A driver waits for a silent server for ever, so it gets a thread that can be left behind.
+        let (limit, (sender, receiver)) = (session::connect_timeout(database)?, mpsc::channel());
+        let connect =
+            move || sender.send(driver.new_database_with_opts(options).and_then(|own| own.new_connection())).ok();
+        std::thread::Builder::new().spawn(connect).map_err(|cause| Error::io("start a thread", &cause))?;
+        let inner = match receiver.recv_timeout(limit) {
+            Ok(Ok(inner)) => inner,
+            Ok(Err(cause)) => {
+                let message = format!("cannot connect: {}", discretion.told(&cause.message));
+                let error = if is_outage(&cause.message) { Error::outage(message) } else { Error::source(message) };
+                return Err(error.with_help(
                     "check that the server runs, and the host, user and password in `uri`; in a URL, signs in a password are percent-encoded",
-                ))
+                ));
             }
-        }
+            Err(_) => {
+                return Err(Error::outage(format!(
+                    "cannot connect: there is no answer within {} seconds",
+                    limit.as_secs()
+                ))
+                .with_help(
+                    "check the server and the network; `options: { connect_timeout: 60 }` on the system waits longer",
+                ));
+            }
+        };
+        let mut connection = Self { inner, discretion, cancel };
+        session::begin(&mut connection, database)?;
+        Ok(connection)
     }
 
     /// The name of the database's product in lower case, among other text. It is empty if the driver does not tell.
@@ -127,7 +184,17 @@ impl Connection {
     fn statement(&mut self, sql: &str) -> Result<ManagedStatement> {
         let mut statement = self.inner.new_statement().map_err(|cause| self.discretion.of_query(&cause))?;
         statement.set_sql_query(sql).map_err(|cause| self.discretion.of_query(&cause))?;
+        let mut state = self.cancel.0.lock();
+        if state.is_cancelled {
+            return Err(Error::interrupted());
+        }
+        state.statement = Some(statement.get_cancel_handle());
         Ok(statement)
+    }
+
+    /// Runs a statement whose rows do not matter.
+    pub fn run(&mut self, sql: &str) -> Result<()> {
+        self.statement(sql)?.execute_update().map(drop).map_err(|cause| self.discretion.of_query(&cause))
     }
 
     /// A query's columns, without running it. Not every driver can do that.
@@ -144,7 +211,15 @@ impl Connection {
     /// All of a small result.
     pub fn fetch(&mut self, sql: &str) -> Result<Vec<RecordBatch>> {
         let mut rows = self.execute(sql)?;
-        rows.batches.by_ref().map(|batch| batch.map_err(|cause| self.discretion.broken_off(&cause))).collect()
+        let mut batches = Vec::new();
+        for batch in rows.batches.by_ref() {
+            let batch = batch.map_err(|cause| self.discretion.broken_off(&cause))?;
+            for (values, field) in batch.columns().iter().zip(batch.schema_ref().fields()) {
+                validate(values, field.name(), 0, "give the table and its columns names in UTF-8")?;
+            }
+            batches.push(batch);
+        }
+        Ok(batches)
     }
 
     /// The names of a table's or a subquery's columns.

@@ -2,7 +2,9 @@
 
 mod connection;
 mod driver;
+mod identity;
 mod postgres;
+mod session;
 mod sqlite;
 
 use std::path::{Path, PathBuf};
@@ -20,13 +22,14 @@ use super::endless::without_endless_times;
 use super::expect::Expect;
 use super::row_hash::RowHash;
 use super::typed::{Intake, Part, RowNumbers};
+use super::validate::validate;
 use super::{Delivery, Extract, Label, Reader, Source};
 use crate::config::{Database, SourceObject};
 use crate::engine::Resources;
 use crate::model::{SourceFile, thresholds};
 use crate::types::show_value;
 use crate::{Error, Result};
-use connection::Connection;
+use connection::{Cancel, CancelOnDrop, Connection};
 pub use driver::find_drivers_in;
 
 /// It has one delivery, which is itself.
@@ -141,7 +144,11 @@ fn plan(connection: &mut Connection, object: &SourceObject, expect: &Expect) -> 
 impl DatabaseSource {
     pub fn new(system: &str, database: &Database, object: &SourceObject, home: &Path) -> Self {
         let (SourceObject::Named(shown) | SourceObject::Query { path: shown, .. }) = object;
-        let label = Label { shown: format!("{shown} of {system}"), ..Label::default() };
+        let label = Label {
+            shown: format!("{shown} of {system}"),
+            database: Some(identity::of(database, home)),
+            ..Label::default()
+        };
         Self {
             system: system.to_owned(),
             database: database.clone(),
@@ -155,7 +162,7 @@ impl DatabaseSource {
     pub async fn primary_key(&self) -> Result<Vec<String>> {
         let source = self.clone();
         let find = move || {
-            let mut connection = Connection::open(&source.database, &source.home)?;
+            let mut connection = Connection::open(&source.database, &source.home, Arc::default())?;
             let vendor = connection.vendor();
             let relation = Relation::new(&source.object, &vendor);
             let sql = if vendor.contains("postgres") {
@@ -174,9 +181,10 @@ impl DatabaseSource {
         tokio::task::spawn_blocking(find).await?
     }
 
-    fn read_blocking(&self, reader: &Reader) -> Result<Extract> {
+    fn read_blocking(&self, reader: &Reader, cancel: Arc<Cancel>) -> Result<Extract> {
         let located = |error: Error| error.at(&self.label.shown);
-        let mut connection = Connection::open(&self.database, &self.home).map_err(|error| error.at(&self.system))?;
+        let mut connection =
+            Connection::open(&self.database, &self.home, cancel).map_err(|error| error.at(&self.system))?;
         let Fetch { sql, fields, decode } = plan(&mut connection, &self.object, &reader.expect).map_err(located)?;
         let intake_of = |schema| Intake::new(reader, &[Part::named(&self.label.shown, schema)]);
         let declared = fields.map(|fields| Arc::new(Schema::new(fields)));
@@ -212,6 +220,8 @@ impl DatabaseSource {
                     let piece = batch.slice(start, batch_rows.min(batch.num_rows() - start));
                     let (mut columns, mut flaws) = (Vec::new(), Vec::new());
                     for (column, (&place, spec)) in intake.places(0).iter().zip(intake.specs()).enumerate() {
+                        let help = "correct it in the database, convert it in a `query`, or exclude the column";
+                        validate(piece.column(place), &spec.name, before + start, help).map_err(located)?;
                         let values = match decode {
                             Some(decode) => decode(piece.column(place), schema.field(place).data_type())?,
                             None => piece.column(place).clone(),
@@ -238,10 +248,6 @@ impl Source for DatabaseSource {
         shown.clone()
     }
 
-    fn is_dated(&self) -> bool {
-        false
-    }
-
     async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
         Ok(vec![Arc::new(self.clone())])
     }
@@ -259,8 +265,10 @@ impl Delivery for DatabaseSource {
     fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
         Box::pin(async move {
             let (source, own) = (self.clone(), reader.clone());
-            let mut extract = tokio::task::spawn_blocking(move || source.read_blocking(&own)).await??;
-            extract.notes.extend(reader.expect.note_on_audit_columns());
+            let running = CancelOnDrop(Arc::default());
+            let cancel = running.0.clone();
+            let mut extract = tokio::task::spawn_blocking(move || source.read_blocking(&own, cancel)).await??;
+            extract.refusals.extend(reader.expect.refusal_of_audit_columns(&self.label.shown));
             Ok(extract)
         })
     }

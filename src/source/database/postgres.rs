@@ -4,10 +4,10 @@ use arrow::datatypes::{DataType, Field};
 
 use super::connection::Connection;
 use super::{Fetch, Relation};
-use crate::Result;
-use crate::source::expect::Expect;
+use crate::source::expect::{ColumnSpec, Expect};
 use crate::syntax::{identifier, literal};
-use crate::types::TEXT;
+use crate::types::{TEXT, show_value};
+use crate::{Error, Result};
 
 const TEXTS: [&str; 6] = ["text", "varchar", "bpchar", "name", "json", "jsonb"];
 const EXACT_IN_ARROW: [&str; 10] =
@@ -43,22 +43,80 @@ fn decimal_of(field: &Field) -> Option<DataType> {
 }
 
 pub fn plan(connection: &mut Connection, relation: &Relation, expect: &Expect) -> Result<Fetch> {
-    let (mut selected, mut has_casts) = (Vec::new(), false);
+    let (mut selected, mut has_casts, mut questions) = (Vec::new(), false, Vec::new());
     for field in
         connection.describe(&relation.whole())?.fields().iter().filter(|field| !expect.leaves_out(field.name()))
     {
-        let is_wanted_as_text = expect.spec_for(field.name()).is_some_and(|spec| spec.pinned == Some(TEXT));
-        let cast = cast_of(field, is_wanted_as_text);
+        let spec = expect.spec_for(field.name());
+        let cast = cast_of(field, spec.as_ref().is_some_and(|spec| spec.pinned == Some(TEXT)));
         has_casts |= cast.is_some();
         selected.push(identifier(field.name()) + cast.unwrap_or_default());
+        questions.extend(spec.and_then(|spec| Question::about(field, spec)));
     }
     let sql = if relation.query.is_some() && !has_casts { relation.whole() } else { relation.select(&selected) };
 
+    let decimals = survey(connection, relation, &questions)?;
     let mut fields = Vec::new();
     for field in connection.describe(&sql)?.fields() {
-        fields.push(Field::new(field.name(), decimal_of(field).unwrap_or_else(|| field.data_type().clone()), true));
+        let surveyed = decimals.iter().find(|(name, _)| name == field.name()).map(|(_, data_type)| data_type.clone());
+        let data_type = surveyed.or_else(|| decimal_of(field)).unwrap_or_else(|| field.data_type().clone());
+        fields.push(Field::new(field.name(), data_type, true));
     }
     Ok(Fetch { sql, fields: Some(fields), decode: None })
+}
+
+/// What a column's type does not tell, and its values have to.
+enum Question {
+    /// The scale of a `numeric` that has none of its own.
+    Scale(String),
+    /// Whether an array has several dimensions, which the driver would flatten.
+    Dimensions(String, ColumnSpec),
+}
+
+impl Question {
+    fn about(field: &Field, spec: ColumnSpec) -> Option<Self> {
+        let (name, own_type) = (field.name().clone(), type_name(field)?);
+        let is_open = spec.pinned.is_none() && spec.stored != Some(TEXT);
+        match own_type {
+            "numeric" | "money" if is_open && decimal_of(field).is_none() => Some(Self::Scale(name)),
+            _ if own_type.starts_with('_') && spec.pinned.is_none() => Some(Self::Dimensions(name, spec)),
+            _ => None,
+        }
+    }
+}
+
+/// Answers the questions with one query, and gives the type of each decimal that was asked about.
+fn survey(connection: &mut Connection, relation: &Relation, questions: &[Question]) -> Result<Vec<(String, DataType)>> {
+    if questions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let aggregate = |question: &Question| match question {
+        // NaN and infinity have no scale. They are bad values of their rows.
+        Question::Scale(name) => {
+            format!("max(coalesce(scale({0}::numeric), 0)) FILTER (WHERE {0} IS NOT NULL)", identifier(name))
+        }
+        Question::Dimensions(name, _) => format!("max(array_ndims({}))", identifier(name)),
+    };
+    let answers = connection.fetch(&relation.select(&questions.iter().map(aggregate).collect::<Vec<_>>()))?;
+
+    let mut decimals = Vec::new();
+    for (at, question) in questions.iter().enumerate() {
+        let answer: Option<u32> = answers.first().and_then(|row| show_value(row.column(at), 0)?.parse().ok());
+        match question {
+            Question::Scale(name) => {
+                let decimal = |scale: u32| DataType::Decimal128(38, scale.min(38) as i8);
+                decimals.push((name.clone(), answer.map_or(DataType::Null, decimal)));
+            }
+            Question::Dimensions(name, spec) if answer > Some(1) => {
+                return Err(Error::schema(format!(
+                    "column {name} has an array of several dimensions, and a list has one"
+                ))
+                .with_help(format!("keep it as text with {}, or exclude it", spec.pin("string"))));
+            }
+            Question::Dimensions(..) => {}
+        }
+    }
+    Ok(decimals)
 }
 
 pub fn primary_key_query(table: &Relation) -> String {

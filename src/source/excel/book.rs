@@ -5,18 +5,20 @@
 use std::io::{self, BufReader, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use calamine::{Data, DataRef, Ods, Reader, SheetType, Sheets, Xls, XlsOptions, Xlsx};
+use calamine::{Data, DataRef, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, XlsOptions, Xlsx};
 use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
 use super::cell::Cell;
+use super::looks::{self, Looks};
 use crate::source::file::{Cursor, Readable};
+use crate::source::tail::Line;
 use crate::text::cause_of;
 use crate::{Error, Result};
 
 /// The most that a workbook may unpack to, and the most memory that a sheet's cells may take.
-const MAX_BYTES: usize = 512 << 20;
-const CELL_BYTES: usize = size_of::<Data>();
+pub const MAX_BYTES: usize = 512 << 20;
+pub const CELL_BYTES: usize = size_of::<Data>();
 
 pub struct Row {
     /// Counted from 1, as a spreadsheet shows it.
@@ -29,12 +31,24 @@ impl Row {
     pub fn cell(&self, column: usize) -> Option<&Cell> {
         self.cells.binary_search_by_key(&column, |(at, _)| *at).ok().map(|at| &self.cells[at].1)
     }
+
+    pub fn cell_mut(&mut self, column: usize) -> Option<&mut Cell> {
+        self.cells.binary_search_by_key(&column, |(at, _)| *at).ok().map(|at| &mut self.cells[at].1)
+    }
+
+    /// Its cells in these columns, as text.
+    pub fn line(&self, columns: impl Iterator<Item = usize>) -> Line {
+        let fields: Vec<_> = columns.map(|column| self.cell(column).map(Cell::text).unwrap_or_default()).collect();
+        Line { text: fields.join(",").trim_end_matches(',').to_owned(), fields }
+    }
 }
 
 pub struct Book<'a> {
     file: &'a Readable,
     pub cursor: Cursor,
     sheets: Sheets<BufReader<Cursor>>,
+    /// Its writer has left it to the spreadsheet to calculate the formulas, and has stored 0 for those it does not know.
+    is_uncalculated: bool,
 }
 
 fn unreadable(file: &Readable, cause: &(dyn std::error::Error + 'static)) -> Error {
@@ -43,7 +57,7 @@ fn unreadable(file: &Readable, cause: &(dyn std::error::Error + 'static)) -> Err
     )
 }
 
-fn too_large(file: &Readable) -> Error {
+pub fn too_large(file: &Readable) -> Error {
     Error::source(format!("{} unpacks to more than the limit of 512 MiB for a workbook", file.shown))
         .with_help("deliver it as CSV or Parquet, which have no such limit")
 }
@@ -71,7 +85,7 @@ fn unpacks_within_limit(archive: &mut ZipArchive<Cursor>) -> io::Result<bool> {
     Ok(true)
 }
 
-fn attribute(element: &BytesStart<'_>, name: &str) -> Option<usize> {
+pub fn attribute(element: &BytesStart<'_>, name: &str) -> Option<usize> {
     element.try_get_attribute(name).ok()??.value.parse().ok()
 }
 
@@ -116,9 +130,24 @@ fn spells_out_within_limit(content: impl Read) -> quick_xml::Result<bool> {
     Ok(false)
 }
 
+fn asks_for_calculation(workbook: impl Read) -> quick_xml::Result<bool> {
+    let (mut xml, mut buffer) = (quick_xml::Reader::from_reader(BufReader::new(workbook)), Vec::new());
+    loop {
+        match xml.read_event_into(&mut buffer)? {
+            Event::Eof => return Ok(false),
+            Event::Start(element) | Event::Empty(element) if element.local_name().as_ref() == "calcPr" => {
+                let flag = element.try_get_attribute("fullCalcOnLoad").ok().flatten();
+                return Ok(flag.is_some_and(|flag| matches!(&*flag.value, "1" | "true")));
+            }
+            _ => buffer.clear(),
+        }
+    }
+}
+
 impl<'a> Book<'a> {
     pub fn open(file: &'a Readable) -> Result<Self> {
         let cursor = file.cursor()?;
+        let mut is_uncalculated = false;
         let sheets = guarded(file, || {
             let bytes = BufReader::new(cursor.clone());
             let mut start = [0; 2];
@@ -134,6 +163,9 @@ impl<'a> Book<'a> {
             if !unpacks_within_limit(&mut archive).map_err(|cause| unreadable(file, &cause))? {
                 return Err(too_large(file));
             }
+            if let Ok(workbook) = archive.by_name("xl/workbook.xml") {
+                is_uncalculated = asks_for_calculation(workbook).map_err(|cause| unreadable(file, &cause))?;
+            }
             let Ok(content) = archive.by_name("content.xml") else {
                 return Xlsx::new(bytes).map(Sheets::Xlsx).map_err(|cause| unreadable(file, &cause));
             };
@@ -142,7 +174,7 @@ impl<'a> Book<'a> {
             }
             Ods::new(bytes).map(Sheets::Ods).map_err(|cause| unreadable(file, &cause))
         })?;
-        Ok(Self { file, cursor, sheets })
+        Ok(Self { file, cursor, sheets, is_uncalculated })
     }
 
     /// The names of its sheets, without those that are charts.
@@ -151,9 +183,34 @@ impl<'a> Book<'a> {
         sheets.map(|sheet| sheet.name.clone()).collect()
     }
 
+    /// Without those that only a program can show, in which add-ins keep their settings.
+    pub fn names_for_users(&self) -> Vec<String> {
+        let is_very_hidden = |name: &String| {
+            self.sheets
+                .sheets_metadata()
+                .iter()
+                .any(|sheet| sheet.name == *name && sheet.visible == SheetVisible::VeryHidden)
+        };
+        self.names().into_iter().filter(|name| !is_very_hidden(name)).collect()
+    }
+
+    /// Its merged ranges and its padded numbers.
+    pub fn looks(&mut self, sheet: &str) -> Result<Looks> {
+        let (file, cursor) = (self.file, self.cursor.clone());
+        guarded(file, || match &mut self.sheets {
+            Sheets::Xlsx(book) => looks::of_xlsx(book, sheet).map_err(|cause| unreadable(file, &cause)),
+            Sheets::Xls(book) => looks::of_xls(book, sheet).map_err(|cause| unreadable(file, &cause)),
+            _ => {
+                let mut archive = ZipArchive::new(cursor).map_err(|cause| unreadable(file, &cause))?;
+                let content = archive.by_name("content.xml").map_err(|cause| unreadable(file, &cause))?;
+                looks::of_ods(content, sheet).map_err(|cause| unreadable(file, &cause))
+            }
+        })
+    }
+
     pub fn names_with_cells(&mut self) -> Result<Vec<String>> {
         let mut names = Vec::new();
-        for name in self.names() {
+        for name in self.names_for_users() {
             if !self.cells(&name, 1)?.is_empty() {
                 names.push(name);
             }
@@ -195,6 +252,15 @@ impl<'a> Book<'a> {
                 {
                     let cell = match next.value {
                         DataRef::Empty if next.formula.is_some() => Some(Cell::Uncalculated),
+                        DataRef::Float(0.0) | DataRef::Int(0) if next.formula.is_some() && self.is_uncalculated => {
+                            Some(Cell::Uncalculated)
+                        }
+                        // In a cell with the format of a date, that 0 has become one.
+                        DataRef::DateTime(time)
+                            if time.as_f64() == 0.0 && next.formula.is_some() && self.is_uncalculated =>
+                        {
+                            Some(Cell::Uncalculated)
+                        }
                         value => Cell::of(&value.into()),
                     };
                     if !add((next.pos.0 as usize, next.pos.1 as usize), cell)? {

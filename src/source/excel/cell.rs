@@ -6,6 +6,7 @@ use chrono::{NaiveDateTime, NaiveTime, TimeDelta};
 
 use crate::Error;
 use crate::config::CsvOptions;
+use crate::message::{Message, message};
 use crate::source::csv::is_null_word;
 use crate::source::expect::ColumnSpec;
 use crate::types::{TEXT, TIMESTAMP, common_type};
@@ -16,6 +17,8 @@ const LEAST_INEXACT: f64 = 1e15;
 #[derive(Debug, Clone)]
 pub enum Cell {
     Number(f64),
+    /// A whole number whose format fills it up with zeros to this many digits, as that of a code does.
+    Code(f64, usize),
     Boolean(bool),
     Time(NaiveDateTime),
     Text(Box<str>),
@@ -32,7 +35,30 @@ fn clock(length: TimeDelta) -> Cell {
     Cell::Text(format!("{sign}{:02}:{}", length.num_hours(), rest.format("%M:%S%.f")).into())
 }
 
+/// OpenDocument writes a length of time as `PT25H30M00S`. The library reads only those of less than a day.
+fn iso_duration(text: &str) -> Option<TimeDelta> {
+    let (sign, mut rest) = text.strip_prefix('-').map_or((1.0, text), |rest| (-1.0, rest));
+    rest = rest.strip_prefix('P')?;
+    let mut seconds = 0.0;
+    for (unit, length) in [('D', 86_400.0), ('H', 3600.0), ('M', 60.0), ('S', 1.0)] {
+        if let Some((number, after)) = rest.split_once(unit) {
+            seconds += length * number.trim_start_matches('T').parse::<f64>().ok()?;
+            rest = after;
+        }
+    }
+    // The other formats give milliseconds too.
+    TimeDelta::try_milliseconds((sign * seconds * 1000.0).round() as i64).filter(|_| rest.is_empty())
+}
+
 impl Cell {
+    /// The same cell under a format of this many zeros.
+    pub fn padded(self, digits: usize) -> Self {
+        match self {
+            Self::Number(number) if number >= 0.0 && number.fract() == 0.0 => Self::Code(number, digits),
+            other => other,
+        }
+    }
+
     /// `None` for an empty one.
     pub fn of(data: &Data) -> Option<Self> {
         let as_it_is = || Self::Text(data.to_string().into());
@@ -47,7 +73,7 @@ impl Cell {
             Data::DateTime(time) if time.is_duration() || (0.0..1.0).contains(&time.as_f64()) => {
                 time.as_duration().map_or_else(as_it_is, clock)
             }
-            Data::DurationIso(_) => data.as_duration().map_or_else(as_it_is, clock),
+            Data::DurationIso(text) => iso_duration(text).map_or_else(as_it_is, clock),
             Data::DateTime(_) | Data::DateTimeIso(_) => {
                 let time = data.as_datetime().or_else(|| Some(data.as_date()?.into()));
                 time.map_or_else(as_it_is, Self::Time)
@@ -63,6 +89,7 @@ impl Cell {
     pub fn text(&self) -> String {
         match self {
             Self::Number(number) => number.to_string(),
+            Self::Code(number, digits) => format!("{number:0>digits$}"),
             Self::Boolean(truth) => truth.to_string(),
             Self::Time(time) if time.time() == NaiveTime::MIN => time.date().to_string(),
             Self::Time(time) => time.to_string(),
@@ -89,25 +116,34 @@ impl Cell {
             (Self::Number(number), DataType::Decimal128(..)) => {
                 format!("{number:.14e}").parse::<f64>().unwrap_or(*number).to_string()
             }
+            (Self::Code(number, _), data_type) if data_type.is_numeric() => number.to_string(),
             _ => self.text(),
         }
     }
 
     /// Why it is a bad value whatever its column's type, if it is one.
     pub fn flaw(&self, spec: &ColumnSpec) -> Option<Error> {
-        let (message, help) = match self {
+        let (message, help): (Message, _) = match self {
             Self::Error(code) => (
-                format!("the cell has the error {code}"),
+                format!("the cell has the error {code}").into(),
                 format!("correct its formula; if it means that there is no value, set `null_values: [\"{code}\"]`"),
             ),
             Self::Uncalculated => (
-                "the cell has a formula and no stored value".to_owned(),
+                "the cell has a formula that was never calculated".into(),
                 "open the workbook in a spreadsheet program and save it, or have it written with values".to_owned(),
             ),
-            Self::Number(number) if spec.is_key && spec.pinned.is_none() && number.abs() >= LEAST_INEXACT => (
-                format!("the key `{number}` has more than the 15 digits that a spreadsheet keeps of a number"),
-                format!("export the column as text; if the value is meant, pin it: {}", spec.pin("string")),
-            ),
+            Self::Number(number) | Self::Code(number, _)
+                if spec.is_key && spec.pinned.is_none() && number.abs() >= LEAST_INEXACT =>
+            {
+                (
+                    message![
+                        "the key ",
+                        Message::quote(&number.to_string()),
+                        " has more than the 15 digits that a spreadsheet keeps of a number"
+                    ],
+                    format!("export the column as text; if the value is meant, pin it: {}", spec.pin("string")),
+                )
+            }
             _ => return None,
         };
         Some(Error::source(message).with_help(help))
@@ -120,7 +156,7 @@ impl Cell {
             Self::Boolean(_) => DataType::Boolean,
             Self::Time(time) if time.time() == NaiveTime::MIN => DataType::Date32,
             Self::Time(_) => TIMESTAMP,
-            Self::Text(_) => TEXT,
+            Self::Text(_) | Self::Code(..) => TEXT,
             Self::Error(_) | Self::Uncalculated => DataType::Null,
         }
     }

@@ -1,19 +1,24 @@
-//! Workbooks: one sheet of each file. Its header is found as that of a CSV file is, and its cells keep their types.
+//! Workbooks: one sheet of each file, or those that a glob names.
+//! A header is found as that of a CSV file is, and the cells keep their types.
 
 mod book;
 mod cell;
+mod looks;
+mod text_dates;
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringViewBuilder};
 use arrow::datatypes::{DataType, Field, Schema};
+use globset::GlobBuilder;
 
 use super::expect::{Expect, too_many_columns};
 use super::file::Readable;
+use super::tail::{self, Line, Tail};
 use super::typed::{Intake, Part, RowNumbers};
-use super::{Extract, Reader, csv};
+use super::{Extract, Reader, csv, has_row_of_sums};
 use crate::config::{CsvOptions, Separator, SourceFormat};
-use crate::model::thresholds;
+use crate::model::{Note, thresholds};
 use crate::text::{bare_name, did_you_mean, same_name, some_of, yaml_scalar};
 use crate::types::{MAX_COLUMNS, TEXT};
 use crate::{Error, Result};
@@ -31,24 +36,39 @@ struct Sheet {
     columns: Vec<(usize, String)>,
     rows: Vec<Row>,
     title_lines: usize,
-    notes: Vec<String>,
+    /// The rows that `skip_last_rows` leaves out.
+    skipped: Vec<Row>,
+    notes: Vec<Note>,
 }
 
-fn sheet_name(book: &mut Book<'_>, wanted: Option<&str>) -> Result<String> {
+/// The sheets to read. A glob may name several, as `path` may name several files.
+fn sheet_names(book: &mut Book<'_>, wanted: Option<&str>) -> Result<Vec<String>> {
     let Some(wanted) = wanted else {
-        return match &book.names_with_cells()?[..] {
-            [] => Err(Error::source("no sheet has a cell").with_help("an extract without rows still has its header")),
-            [only] => Ok(only.clone()),
-            names => Err(Error::source(format!("several sheets have cells: {}", some_of(names)))
+        return match book.names_with_cells()? {
+            names if names.len() == 1 => Ok(names),
+            names if names.is_empty() => {
+                Err(Error::source("no sheet has a cell").with_help("an extract without rows still has its header"))
+            }
+            names => Err(Error::source(format!("several sheets have cells: {}", some_of(&names)))
                 .with_help(format!("choose one on the system, such as `sheet: {}`", yaml_scalar(&names[0])))),
         };
     };
     let names = book.names();
     let found = names.iter().find(|name| *name == wanted).or_else(|| names.iter().find(|name| same_name(name, wanted)));
-    found.cloned().ok_or_else(|| {
-        Error::source(format!("it has no sheet `{wanted}`"))
-            .with_help(did_you_mean(wanted, names.iter().map(String::as_str)))
-    })
+    if let Some(name) = found {
+        return Ok(vec![name.clone()]);
+    }
+    let mut matching = Vec::new();
+    if let Ok(glob) = GlobBuilder::new(wanted).case_insensitive(true).backslash_escape(false).build() {
+        let glob = glob.compile_matcher();
+        matching = book.names_with_cells()?;
+        matching.retain(|name| glob.is_match(name));
+    }
+    if matching.is_empty() {
+        return Err(Error::source(format!("it has no sheet `{wanted}`"))
+            .with_help(did_you_mean(wanted, names.iter().map(String::as_str))));
+    }
+    Ok(matching)
 }
 
 /// The start of a sheet as CSV, with a line for each of its rows.
@@ -70,12 +90,14 @@ fn as_csv(rows: &[Row], first_column: usize) -> String {
 impl Sheet {
     fn new(shown: String, mut rows: Vec<Row>, options: &CsvOptions, expect: &Expect) -> Result<Self> {
         let mut notes = Vec::new();
-        let trailer = rows.split_off(rows.len().saturating_sub(options.skip_last_rows));
+        let trailer = rows.split_off(rows.len().saturating_sub(options.skip_last_rows.unwrap_or(0)));
         let skipped = rows.extract_if(.., |row| row.number <= options.skip_rows.unwrap_or(0)).last();
         if let Some((given, own)) = options.header.as_ref().zip(skipped) {
             let columns = (own.cells[0].0..=own.cells[own.cells.len() - 1].0).take(MAX_COLUMNS);
-            let texts: Vec<_> = columns.map(|at| own.cell(at).map(Cell::text).unwrap_or_default()).collect();
-            csv::check_replaced_header(given, &texts)?;
+            let below: Vec<_> = rows.iter().take(tail::ROWS).map(|row| row.line(columns.clone())).collect();
+            let own = own.line(columns);
+            csv::check_replaced_header(given, &own.fields)?;
+            csv::check_is_no_row(given, &own, &below)?;
         }
         let span = |rows: &[Row]| {
             let columns = rows.iter().flat_map(|row| [row.cells[0].0, row.cells[row.cells.len() - 1].0]);
@@ -106,13 +128,6 @@ impl Sheet {
                 "deliver one table on the sheet; with `header`, pass over the sheet's own with `skip_rows`",
             ));
         }
-        let as_line = |row: &Row| row.cells.iter().map(|(_, cell)| cell.text()).collect::<Vec<_>>().join(", ");
-        if let Some(row) = rows.last().filter(|row| is_total(row)) {
-            notes.push(csv::note_on_total(&shown, &as_line(row)));
-        }
-        if let Some(row) = trailer.first().filter(|row| row.cells.len() == names.len() && !is_total(row)) {
-            notes.push(csv::note_on_skipped_row(&shown, &as_line(row)));
-        }
 
         // A column with neither a name nor a value is only space.
         let mut columns: std::collections::BTreeMap<_, _> =
@@ -120,7 +135,34 @@ impl Sheet {
         for (at, _) in rows.iter().flat_map(|row| &row.cells) {
             columns.entry(*at).or_insert_with(|| format!("column_{}", at + 1));
         }
-        Ok(Self { shown, columns: columns.into_iter().collect(), rows, title_lines, notes })
+        Ok(Self { shown, columns: columns.into_iter().collect(), rows, skipped: trailer, title_lines, notes })
+    }
+
+    fn read(file: &Readable, book: &mut Book<'_>, name: &str, options: &CsvOptions, expect: &Expect) -> Result<Self> {
+        let shown = format!("{}, sheet {name}", file.shown);
+        let mut sheet =
+            Self::new(shown.clone(), book.rows(name)?, options, expect).map_err(|error| error.at(&shown))?;
+        if !book.looks(name)?.apply_to(&mut sheet.rows) {
+            return Err(book::too_large(file));
+        }
+        for (place, name) in &sheet.columns {
+            if let Some(spec) = expect.spec_for(name) {
+                text_dates::read(&mut sheet.rows, *place, &spec, options).map_err(|error| error.at(&shown))?;
+            }
+        }
+        Ok(sheet)
+    }
+
+    /// Why its last rows, or those that are skipped, may not be what they are taken for.
+    fn refusal(&self, options: &CsvOptions, extract: Option<&Extract>) -> Option<Error> {
+        let lines = |rows: &[Row]| -> Vec<Line> {
+            rows.iter().map(|row| row.line(self.columns.iter().map(|(place, _)| *place))).collect()
+        };
+        let rows = lines(&self.rows[self.rows.len().saturating_sub(tail::ROWS)..]);
+        let skipped = lines(&self.skipped);
+        let tail =
+            Tail { file: &self.shown, width: self.columns.len(), rows: &rows, skipped: &skipped, ends_abruptly: false };
+        tail.refusal(options, || extract.is_some_and(has_row_of_sums))
     }
 
     fn schema(&self, options: &CsvOptions, expect: &Expect) -> Arc<Schema> {
@@ -155,48 +197,46 @@ impl Sheet {
     }
 }
 
-fn is_total(row: &Row) -> bool {
-    csv::looks_like_total(&row.cells[0].1.text())
-}
-
 pub fn read(reader: &Reader, sheet: Option<&str>, options: &CsvOptions, files: &[Readable]) -> Result<Extract> {
     let (mut sheets, mut read) = (Vec::new(), Vec::new());
     for file in files {
         reader.resources.check_not_stopped()?;
         let mut book = Book::open(file)?;
-        let name = sheet_name(&mut book, sheet).map_err(|error| error.at(&file.shown))?;
-        let shown = format!("{}, sheet {name}", file.shown);
-        sheets.push(
-            Sheet::new(shown.clone(), book.rows(&name)?, options, &reader.expect).map_err(|error| error.at(shown))?,
-        );
+        for name in sheet_names(&mut book, sheet).map_err(|error| error.at(&file.shown))? {
+            sheets.push((file, Sheet::read(file, &mut book, &name, options, &reader.expect)?));
+        }
         read.push(book.cursor.finish(file)?);
         (reader.progress)(file.size);
     }
     let mut parts = Vec::new();
-    for (sheet, file) in sheets.iter().zip(files) {
+    for (file, sheet) in &sheets {
         parts.push(Part { name: &sheet.shown, ..Part::of(file, sheet.schema(options, &reader.expect)) });
     }
     let intake = Intake::new(reader, &parts)?;
-    for (index, sheet) in sheets.iter().enumerate() {
+    for (index, (_, sheet)) in sheets.iter().enumerate() {
         sheet.push(&intake, index, options)?;
     }
-    let mut extract = intake.finish(read)?;
-    extract.title_lines = sheets[0].title_lines;
-    extract.notes.extend(sheets.into_iter().flat_map(|sheet| sheet.notes));
+
+    let refusals = |extract: Option<&Extract>| -> Vec<Error> {
+        sheets.iter().filter_map(|(_, sheet)| sheet.refusal(options, extract)).collect()
+    };
+    // A total is a bad row too as a rule, and the advice for a bad row would not help.
+    let mut extract = intake.finish(read).map_err(|error| refusals(None).into_iter().next().unwrap_or(error))?;
+    extract.refusals = refusals(Some(&extract));
+    extract.title_lines = sheets[0].1.title_lines;
+    extract.parts = sheets.iter().map(|(_, sheet)| sheet.shown.clone()).collect();
+    extract.notes.extend(sheets.into_iter().flat_map(|(_, sheet)| sheet.notes));
     Ok(extract)
 }
 
-/// For `pipetree new`: the settings of each sheet that has more than one row, or else of each that has any.
+/// For `pipetree new`: the format for each sheet that has more than one row, or else for each that has any.
 pub fn propose(file: &Readable, options: &CsvOptions) -> Result<Vec<SourceFormat>> {
     let mut book = Book::open(file)?;
     let (names, mut tables, mut others) = (book.names_with_cells()?, Vec::new(), Vec::new());
     for name in &names {
-        let rows = book.rows(name)?;
-        let skip_last_rows = usize::from(rows.len() > 1 && rows.last().is_some_and(is_total));
-        let (sheet, options) =
-            (Some(name.clone()).filter(|_| names.len() > 1), CsvOptions { skip_last_rows, ..options.clone() });
-        if rows.len() > 1 { &mut tables } else { &mut others }
-            .push(SourceFormat::Excel { sheet, rows: Box::new(options) });
+        let sheet = (names.len() > 1).then(|| name.clone());
+        let format = SourceFormat::Excel { sheet, rows: Box::new(options.clone()) };
+        if book.rows(name)?.len() > 1 { tables.push(format) } else { others.push(format) }
     }
     Ok(if tables.is_empty() { others } else { tables })
 }

@@ -1,4 +1,4 @@
-//! Finds the `records` that `pipetree new` proposes. No load ever guesses it.
+//! Finds the arrays in an envelope that `records` could name. No load ever chooses one.
 
 use std::fmt;
 use std::io::BufReader;
@@ -14,8 +14,8 @@ use crate::source::file::Readable;
 #[derive(Default)]
 struct Outline {
     is_object: bool,
-    /// The longest array of objects that is the value or is reached through objects alone: its length, and the way to it.
-    longest: Option<(usize, Vec<String>)>,
+    /// The arrays of objects that are the value or are reached through objects alone: the way to each, and its length.
+    arrays: Vec<(Vec<String>, usize)>,
 }
 
 impl<'de> Deserialize<'de> for Outline {
@@ -33,8 +33,9 @@ impl<'de> Visitor<'de> for Outline {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
         while let Some((name, member)) = members.next_entry::<String, Self>()? {
-            let inside = member.longest.map(|(length, path)| (length, [vec![name], path].concat()));
-            self.longest = self.longest.max(inside);
+            for (path, length) in member.arrays {
+                self.arrays.push(([vec![name.clone()], path].concat(), length));
+            }
         }
         Ok(Self { is_object: true, ..self })
     }
@@ -45,7 +46,7 @@ impl<'de> Visitor<'de> for Outline {
             length += 1;
             are_objects &= item.is_object;
         }
-        Ok(Self { longest: (are_objects && length > 0).then(|| (length, Vec::new())), ..self })
+        Ok(Self { arrays: Vec::from_iter(are_objects.then(|| (Vec::new(), length))), ..self })
     }
 
     fn visit_unit<E>(self) -> Result<Self, E> {
@@ -73,9 +74,18 @@ impl<'de> Visitor<'de> for Outline {
     }
 }
 
-/// The path to the rows, if the file is one object around an array of objects. Its faults are for the read to tell.
-pub fn find_envelope(file: &Readable) -> Result<Option<String>> {
+/// The file's outline, if it is one object. Its faults are for the read to tell.
+fn one_object(file: &Readable) -> Result<Option<Outline>> {
     let text = BufReader::new(Text::open(file, None, Arc::new(|_| ()))?);
-    let whole = serde_json::from_reader::<_, Outline>(text).ok().filter(|whole| whole.is_object);
-    Ok(whole.and_then(|whole| whole.longest).map(|(_, path)| path.join(".")))
+    Ok(serde_json::from_reader::<_, Outline>(text).ok().filter(|whole| whole.is_object))
+}
+
+pub fn is_one_object(file: &Readable) -> Result<bool> {
+    Ok(one_object(file)?.is_some())
+}
+
+/// If the file is one object, the paths of its arrays of objects, with their lengths.
+pub fn arrays_in_envelope(file: &Readable) -> Result<Vec<(String, usize)>> {
+    let arrays = one_object(file)?.map(|whole| whole.arrays).unwrap_or_default();
+    Ok(arrays.into_iter().map(|(path, length)| (path.join("."), length)).collect())
 }

@@ -18,12 +18,13 @@ use regex::{Captures, Regex};
 use super::file::Readable;
 use super::typed::{Intake, Part};
 use super::{Extract, Reader};
+use crate::message::Message;
 use crate::model::{SourceFile, thresholds};
-use crate::text::yaml_scalar;
+use crate::text::{has_name, same_name, yaml_scalar};
 use crate::types::TEXT;
 use crate::{Error, ErrorKind, Result};
-pub use envelope::find_envelope;
-use rows::each_row;
+pub use envelope::arrays_in_envelope;
+use rows::{each_new_row, loaded_rows};
 use shape::{Shape, Wanted, add_members, with_nested_as_text};
 
 /// Each object takes room for every member that any object has, so a batch is also limited in those.
@@ -54,21 +55,22 @@ pub fn read(reader: &Reader, records: Option<&str>, files: &[Readable]) -> Resul
             Some(_) => Wanted::Values,
         })
     };
-    let surveyed = files
-        .iter()
-        .map(|file| each_row(reader, records, file, |row| add_members(&mut shapes, row, 0, &mut columns, wanted)))
-        .collect::<Result<Vec<_>>>()?;
-    if shapes.is_empty() {
-        shapes.extend(reader.expect.usual.iter().map(|name| (name.clone(), Shape::Null)));
+    let (mut surveyed, mut loaded) = (Vec::new(), Vec::new());
+    for file in files {
+        let rows = loaded_rows(reader, records, file)?;
+        let survey = |row: &str| add_members(&mut shapes, row, 0, &mut columns, wanted);
+        surveyed.push(each_new_row(reader, records, (file, rows), survey)?);
+        loaded.push(rows);
     }
+    let has_members = !shapes.is_empty();
+    let implied = if has_members { absent_members(reader, &shapes, &files[0]) } else { Vec::new() };
+    let without_values = if has_members { &implied } else { &reader.expect.usual };
+    shapes.extend(without_values.iter().map(|name| (name.clone(), Shape::Null)));
+
     let field = |(name, shape): (&String, &Shape)| {
         let settled = spec(name).and_then(|spec| spec.pinned.or(spec.stored));
         let as_text = settled == Some(TEXT) && matches!(shape, Shape::Number { .. } | Shape::Boolean);
-        Field::new(
-            name,
-            if as_text { DataType::Utf8 } else { shape.data_type(matches!(settled, Some(DataType::Decimal128(..)))) },
-            true,
-        )
+        Field::new(name, if as_text { DataType::Utf8 } else { shape.data_type(settled.as_ref()) }, true)
     };
     // A member that is left out means NULL, so the files share one schema.
     let schema = Arc::new(Schema::new(shapes.iter().map(field).collect::<Fields>()));
@@ -82,26 +84,52 @@ pub fn read(reader: &Reader, records: Option<&str>, files: &[Readable]) -> Resul
         }
     }
     for (index, (file, surveyed)) in files.iter().zip(&surveyed).enumerate() {
-        if decode(reader, &intake, &Layout { records, schema: &schema, texts: &texts }, (index, file))? != *surveyed {
+        if decode(reader, &intake, &Layout { records, schema: &schema, texts: &texts }, (index, file, loaded[index]))?
+            != *surveyed
+        {
             return Err(Error::new(ErrorKind::Io, format!("{} was replaced while it was being read", file.shown))
                 .with_help("run again"));
         }
     }
     let mut extract = intake.finish(surveyed)?;
-    if records.is_none() && extract.row_count() == files.len() {
-        extract.notes.extend(note_on_envelope(reader, &files[0], &shapes)?);
+    if records.is_none() && has_members && extract.row_count() == files.len() {
+        let delivered = shapes.keys().filter(|name| !implied.contains(name));
+        extract.refusals.extend(refusal_of_envelope(reader, &files[0], delivered)?);
     }
+    if let ([file], None, 1) = (files, records, extract.row_count()) {
+        extract.delivered.is_one_object = envelope::is_one_object(file)?;
+    }
+    extract.delivered.implied = implied;
     Ok(extract)
 }
 
-/// An envelope that is read without `records` is one row, which lacks the columns that the table needs.
-fn note_on_envelope(reader: &Reader, file: &Readable, shapes: &IndexMap<String, Shape>) -> Result<Option<String>> {
-    if shapes.keys().any(|name| reader.expect.knows(name)) {
+/// The table's columns for which no row has a member. A writer that leaves NULLs out does so in all rows at times.
+fn absent_members(reader: &Reader, shapes: &IndexMap<String, Shape>, file: &Readable) -> Vec<String> {
+    let delivered: Vec<_> = shapes.keys().filter_map(|name| Some(reader.expect.spec_for(name)?.name)).collect();
+    let is_delivered =
+        |name: &str| has_name(&delivered, name) || file.folders.iter().any(|folder| same_name(&folder.name, name));
+    // Under `rename`, a member with a column's name may be another column.
+    let is_read_as_itself = |name: &str| reader.expect.spec_for(name).is_some_and(|spec| same_name(&spec.name, name));
+    reader.expect.optional_columns().filter(|name| !is_delivered(name) && is_read_as_itself(name)).cloned().collect()
+}
+
+/// An envelope that is read without `records` would be one row. `members` are its own.
+fn refusal_of_envelope<'a>(
+    reader: &Reader,
+    file: &Readable,
+    mut members: impl Iterator<Item = &'a String> + Clone,
+) -> Result<Option<Error>> {
+    if members.clone().any(|name| reader.expect.knows(name)) {
         return Ok(None);
     }
-    Ok(find_envelope(file)?.map(|path| {
-        format!("{} is one object; if the rows are an array in it, set `records: {}`", file.shown, yaml_scalar(&path))
-    }))
+    let longest = arrays_in_envelope(file)?.into_iter().max_by_key(|(_, length)| *length);
+    let (Some((path, _)), Some(member)) = (longest, members.next()) else { return Ok(None) };
+    let error = Error::source(format!("{} is one object, and may be an envelope around the rows", file.shown));
+    Ok(Some(error.needing("records").with_help(format!(
+        "if the rows are an array in it, set `records: {}` on the system; if the object is a row, pin one of its members, as in `columns: {{ {}: string }}`",
+        yaml_scalar(&path),
+        yaml_scalar(member)
+    ))))
 }
 
 /// Whether a value of this type is neither text nor nested.
@@ -126,23 +154,24 @@ struct Layout<'a> {
     texts: &'a [&'a str],
 }
 
+/// `loaded` is how many of the file's rows have been loaded before.
 fn decode(
     reader: &Reader,
     intake: &Intake,
     layout: &Layout<'_>,
-    (index, file): (usize, &Readable),
+    (index, file, loaded): (usize, &Readable, usize),
 ) -> Result<SourceFile> {
     let Layout { records, schema, texts } = *layout;
     let places = intake.places(index);
     let undecodable = |cause: arrow::error::ArrowError| {
-        Error::source(cause.to_string()).with_help("correct the extract, or exclude the column")
+        Error::source(Message::value(cause.to_string())).with_help("correct the extract, or exclude the column")
     };
     let batch_rows = thresholds().batch_rows;
     let builder = arrow::json::ReaderBuilder::new(Arc::new(schema.project(places)?))
         .with_coerce_primitive(true)
         .with_batch_size(batch_rows);
     let mut decoder = builder.build_decoder().map_err(undecodable)?;
-    let (mut done, mut waiting_bytes, mut waiting_objects) = (0, 0, 0);
+    let (mut done, mut waiting_bytes, mut waiting_objects) = (loaded, 0, 0);
     let leaves: usize = places.iter().map(|&place| crate::types::leaf_count(schema.field(place).data_type())).sum();
     let mut flush = |decoder: &mut arrow::json::reader::Decoder| -> Result<()> {
         let Some(batch) = decoder.flush().map_err(undecodable)? else { return Ok(()) };
@@ -152,7 +181,7 @@ fn decode(
         done += batch.num_rows();
         Ok(())
     };
-    let read = each_row(reader, records, file, |row| {
+    let read = each_new_row(reader, records, (file, loaded), |row| {
         let may_nest = !texts.is_empty() && row.bytes().skip(1).any(|byte| byte == b'{' || byte == b'[');
         let flat = may_nest.then(|| with_nested_as_text(row, |name| texts.contains(&name))).transpose()?;
         let row = flat.as_deref().unwrap_or(row);

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde::de::{DeserializeSeed, Deserializer, Error as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
+use crate::message::{Message, message};
 use crate::model::SourceFile;
 use crate::source::bytes::Text;
 use crate::source::file::Readable;
@@ -92,22 +93,39 @@ impl<'de> Visitor<'de> for Envelope<'_> {
     }
 }
 
-/// Hands over each row's text. `records` is the path to the rows, if they are in an envelope.
-pub fn each_row(
+/// How many rows a grown file had when it was loaded. That is 0 for any other file.
+pub fn loaded_rows(reader: &Reader, records: Option<&str>, file: &Readable) -> Result<usize> {
+    Text::measure_loaded_part(file, None, |text| each_row(reader, records, file, text, |_, _| Ok(())))
+}
+
+/// Hands over the text of each row after those that are `loaded`. `records` is the path to the rows, if they are in an envelope.
+pub fn each_new_row(
     reader: &Reader,
     records: Option<&str>,
-    file: &Readable,
+    (file, loaded): (&Readable, usize),
     mut take: impl FnMut(&str) -> Result<()>,
 ) -> Result<SourceFile> {
     let progress = reader.progress.clone();
     let mut text = Text::open(file, None, Arc::new(move |bytes| progress(bytes / 2)))?;
+    each_row(reader, records, file, &mut text, |number, row| if number > loaded { take(row) } else { Ok(()) })?;
+    text.finish(file)
+}
+
+/// Hands over each row with its number, and tells how many they were.
+fn each_row(
+    reader: &Reader,
+    records: Option<&str>,
+    file: &Readable,
+    text: &mut Text,
+    mut take: impl FnMut(usize, &str) -> Result<()>,
+) -> Result<usize> {
     let (row_bytes, mut rows, mut failure) = (AtomicUsize::new(0), 0, None);
-    let mut input = BufReader::with_capacity(64 << 10, Limited(&mut text, &row_bytes));
+    let mut input = BufReader::with_capacity(64 << 10, Limited(text, &row_bytes));
     let first = input.fill_buf().map_err(|cause| file.unreadable(&cause))?.trim_ascii_start().first().copied();
     let mut visit = |row: &RawValue| {
         row_bytes.store(0, Relaxed);
         rows += 1;
-        failure = reader.resources.check_not_stopped().and_then(|()| take(row.get())).err();
+        failure = reader.resources.check_not_stopped().and_then(|()| take(rows, row.get())).err();
         failure.is_none()
     };
     let mut parser = serde_json::Deserializer::from_reader(input);
@@ -136,12 +154,14 @@ pub fn each_row(
                 ))
         }
         (None, Err(cause)) if cause.is_io() => Err(file.unreadable(&cause.into())),
-        (None, Err(cause)) if cause.is_data() && records.is_some() => {
-            Err(Error::source(format!("{} has no array where `records` says: {cause}", file.shown))
-                .with_help("check the delivery, and that `records` is the path to the rows, such as data.items"))
-        }
+        (None, Err(cause)) if cause.is_data() && records.is_some() => Err(Error::source(message![
+            &file.shown,
+            " has no array where `records` says: ",
+            Message::value(cause.to_string())
+        ])
+        .with_help("check the delivery, and that `records` is the path to the rows, such as data.items")),
         (None, Err(cause)) => Err(Error::source(format!("{} is not whole JSON: {cause}", file.shown))
             .with_help("have it delivered again, as one object to a line or one array of objects, in UTF-8")),
-        (None, Ok(())) => text.finish(file),
+        (None, Ok(())) => Ok(rows),
     }
 }

@@ -8,6 +8,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::message::{Message, message};
 use crate::source::expect::too_many_members;
 use crate::text::{excerpt, yaml_scalar};
 use crate::types::MAX_COLUMNS;
@@ -35,6 +36,8 @@ pub enum Shape {
     Number {
         bigint: bool,
         double: bool,
+        /// Each is a double as programs print one, perhaps with more digits than it needs.
+        printed_double: bool,
         whole: u32,
         scale: u32,
     },
@@ -80,7 +83,7 @@ impl Shape {
                 Some(b't' | b'f') => Self::Boolean,
                 Some(b'"') => Self::Text,
                 Some(b'n') | None => Self::Null,
-                Some(_) => Self::Number { bigint: true, double: true, whole: 0, scale: 0 },
+                Some(_) => Self::Number { bigint: true, double: true, printed_double: true, whole: 0, scale: 0 },
             };
         }
         match (&mut *self, value.as_bytes().first()) {
@@ -93,17 +96,18 @@ impl Shape {
                     .try_for_each(|value| item.add(value.get(), depth + 1, columns))?;
             }
             (Self::Object(_) | Self::List(_), _) | (_, Some(b'{' | b'[')) => {
-                return Err(Error::source(format!(
-                    "`{}` is of another kind than the values before it",
-                    excerpt(value)
-                )));
+                return Err(Error::source(message![
+                    Message::quote(value),
+                    " is of another kind than the values before it"
+                ]));
             }
-            (Self::Number { bigint, double, whole, scale }, Some(b'-' | b'0'..=b'9')) => {
+            (Self::Number { bigint, double, printed_double, whole, scale }, Some(b'-' | b'0'..=b'9')) => {
                 let number = Number::parse(value.as_bytes(), NumberStyle::POINT);
                 let (before, after) = number.and_then(|number| number.width()).unwrap_or((u32::MAX, 0));
                 *bigint &= value.parse::<i64>().is_ok();
                 *double &=
                     number.is_some_and(|number| before.saturating_add(after) <= 15 || number.exact_double().is_some());
+                *printed_double &= *double || number.is_some_and(|number| number.printed_double().is_some());
                 (*whole, *scale) = (before.max(*whole), after.max(*scale));
             }
             _ => *self = Self::Text,
@@ -111,11 +115,14 @@ impl Shape {
         Ok(())
     }
 
-    pub fn data_type(&self, prefers_decimal: bool) -> DataType {
+    /// `settled` is the type that the table or a pin has for these values.
+    pub fn data_type(&self, settled: Option<&DataType>) -> DataType {
+        let prefers_decimal = matches!(settled, Some(DataType::Decimal128(..)));
         match self {
             Self::Null => DataType::Null,
             Self::Boolean => DataType::Boolean,
             Self::Number { bigint: true, .. } => DataType::Int64,
+            Self::Number { printed_double: true, .. } if settled == Some(&DataType::Float64) => DataType::Float64,
             Self::Number { double, whole, scale, .. } => {
                 match i8::try_from(*scale).ok().filter(|_| whole.saturating_add(*scale) <= 38) {
                     Some(scale) if prefers_decimal || !double => DataType::Decimal128(38, scale),
@@ -124,10 +131,18 @@ impl Shape {
                 }
             }
             Self::Text => DataType::Utf8,
-            Self::List(item) => DataType::new_list(item.data_type(false), true),
-            Self::Object(members) => DataType::Struct(
-                members.iter().map(|(name, shape)| Field::new(name, shape.data_type(false), true)).collect(),
-            ),
+            Self::List(item) => {
+                let settled = if let Some(DataType::List(item)) = settled { Some(item.data_type()) } else { None };
+                DataType::new_list(item.data_type(settled), true)
+            }
+            Self::Object(members) => {
+                let settled = |name: &str| match settled {
+                    Some(DataType::Struct(fields)) => Some(fields.find(name)?.1.data_type()),
+                    _ => None,
+                };
+                let field = |(name, shape): (&String, &Self)| Field::new(name, shape.data_type(settled(name)), true);
+                DataType::Struct(members.iter().map(field).collect())
+            }
         }
     }
 }
@@ -140,7 +155,7 @@ pub fn add_members(
     wanted: impl Fn(&str) -> Wanted,
 ) -> Result<()> {
     let Members(members) = serde_json::from_str(object).map_err(|_| {
-        Error::source(format!("`{}` is not an object", excerpt(object))).with_help("each row must be a JSON object")
+        Error::source(message![Message::quote(object), " is not an object"]).with_help("each row must be a JSON object")
     })?;
     let mut seen = std::collections::HashSet::new();
     for (name, value) in members {
@@ -178,7 +193,7 @@ pub fn add_members(
 }
 
 fn broken(cause: serde_json::Error) -> Error {
-    Error::source(cause.to_string())
+    Error::source(Message::value(cause.to_string()))
 }
 
 fn too_deep() -> Error {

@@ -9,6 +9,7 @@ use parquet::basic::Type;
 
 use super::calendar::Calendar;
 use super::leaves;
+use crate::message::{Message, message};
 use crate::source::Expect;
 use crate::source::expect::ColumnSpec;
 use crate::types::{self, show_value};
@@ -91,9 +92,12 @@ impl FileColumns {
                     true => "deliver the times in microseconds, or exclude the column".to_owned(),
                     false => format!("to drop those digits, pin it: {}", spec.pin("timestamptz")),
                 };
-                return Err(
-                    Error::schema(format!("the time `{time}` has more digits past the microsecond")).with_help(help)
-                );
+                return Err(Error::schema(message![
+                    "the time ",
+                    Message::quote(&time),
+                    " has more digits past the microsecond"
+                ])
+                .with_help(help));
             }
         }
         Ok(())

@@ -45,32 +45,44 @@ pub struct Moment {
 #[derive(Debug, Clone, PartialEq)]
 pub struct DateFormat(Vec<Item<'static>>);
 
-impl DateFormat {
-    /// Takes strftime (`%d/%m/%Y`) or the letters that Java and spreadsheets use (`dd/MM/yyyy`).
-    pub fn new(text: &str) -> Option<Self> {
-        let mut pattern = text.to_owned();
-        if !text.contains('%') {
-            if !text.contains(['H', 'h']) {
-                pattern = pattern.replace('m', "M");
-            }
-            #[rustfmt::skip]
-            let letters = [
-                ("yyyy", "%Y"), ("YYYY", "%Y"), ("yy", "%y"), ("YY", "%y"), ("MMMM", "%B"), ("MMM", "%b"), ("MM", "%m"),
-                ("M", "%m"), ("dd", "%d"), ("DD", "%d"), ("d", "%d"), ("D", "%d"), ("HH", "%H"), ("H", "%H"), ("hh", "%I"),
-                ("h", "%I"), ("mm", "%M"), ("ss", "%S"), (".SSSSSS", "%.f"), (".SSS", "%.f"), ("a", "%p"), ("XXX", "%#z"),
-                ("'", ""),
-            ];
-            let mut rest = pattern.as_str();
-            let mut translated = String::new();
+/// The strftime pattern for one in Java's letters. There, text in single quotes stands for itself.
+fn strftime_of(text: &str) -> String {
+    #[rustfmt::skip]
+    const LETTERS: [(&str, &str); 22] = [
+        ("yyyy", "%Y"), ("YYYY", "%Y"), ("yy", "%y"), ("YY", "%y"), ("MMMM", "%B"), ("MMM", "%b"), ("MM", "%m"),
+        ("M", "%m"), ("dd", "%d"), ("DD", "%d"), ("d", "%d"), ("D", "%d"), ("HH", "%H"), ("H", "%H"), ("hh", "%I"),
+        ("h", "%I"), ("mm", "%M"), ("ss", "%S"), (".SSSSSS", "%.f"), (".SSS", "%.f"), ("a", "%p"), ("XXX", "%#z"),
+    ];
+    // Every second piece is between quotes.
+    let pieces: Vec<_> = text.split('\'').collect();
+    let has_hours = pieces.iter().step_by(2).any(|piece| piece.contains(['H', 'h']));
+    let mut pattern = String::new();
+    for (at, piece) in pieces.iter().enumerate() {
+        let is_doubled_quote = piece.is_empty() && at > 0 && at + 1 < pieces.len();
+        if is_doubled_quote {
+            pattern.push('\'');
+        } else if at % 2 == 1 {
+            pattern.push_str(piece);
+        } else {
+            // Spreadsheets write the month in small letters too.
+            let piece = if has_hours { (*piece).to_owned() } else { piece.replace('m', "M") };
+            let mut rest = piece.as_str();
             while let Some(first) = rest.chars().next() {
                 let literal = &rest[..first.len_utf8()];
                 let (from, to) =
-                    letters.into_iter().find(|(from, _)| rest.starts_with(from)).unwrap_or((literal, literal));
-                translated.push_str(to);
+                    LETTERS.into_iter().find(|(from, _)| rest.starts_with(from)).unwrap_or((literal, literal));
+                pattern.push_str(to);
                 rest = &rest[from.len()..];
             }
-            pattern = translated;
         }
+    }
+    pattern
+}
+
+impl DateFormat {
+    /// Takes strftime (`%d/%m/%Y`) or the letters that Java and spreadsheets use (`dd/MM/yyyy`).
+    pub fn new(text: &str) -> Option<Self> {
+        let pattern = if text.contains('%') { text.to_owned() } else { strftime_of(text) };
         let has = |codes: &[&str]| codes.iter().any(|code| pattern.contains(code));
         let whole_date = has(&["%Y", "%y", "%F", "%D", "%s", "%+"]);
         StrftimeItems::new(&pattern).parse_to_owned().ok().filter(|_| whole_date).map(Self)

@@ -1,6 +1,7 @@
 //! Text to typed values. A [`Reading`] either keeps a value exactly or refuses it.
 
 pub mod date;
+mod guess;
 pub mod number;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use arrow::datatypes::{
 use crate::Error;
 use crate::clock::{Time, parse_extract_date};
 use date::{DateStyle, MICROS_PER_DAY};
+pub use guess::{TypeGuess, guess_type};
 use number::{ExponentForm, Number, NumberStyle};
 
 /// How the text of one column becomes values of a type other than string.
@@ -59,7 +61,7 @@ impl Exponents {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TypeOrigin {
     Guessed,
-    /// `4.0` is a bigint, and midnight is a date.
+    /// `4.0` is a bigint, midnight is a date, and `0.10000000000000001` is the double 0.1.
     Stored,
     /// Also `042`, `+5` and `5-` are numbers, `yes` is true, and a time without an offset is in UTC.
     Pinned,
@@ -105,6 +107,7 @@ impl Reading {
         }
         match self.number(text) {
             Some(number) if self.is_pinned() => Some(number.nearest_double()).filter(|value| value.is_finite()),
+            Some(number) if self.basis == TypeOrigin::Stored => number.printed_double(),
             Some(number) => number.exact_double(),
             None => number::special_double(text),
         }

@@ -155,6 +155,17 @@ impl Number {
         let back = Self::parse(format!("{value:e}").as_bytes(), NumberStyle::POINT)?;
         (!self.too_long && back.digits == self.digits && back.exponent == self.exponent).then_some(value)
     }
+
+    /// The same, or else the double that prints as this number. Programs print 17 digits, so that no double is lost.
+    pub fn printed_double(&self) -> Option<f64> {
+        let value = self.nearest_double();
+        let prints_so = |digits: u32| {
+            let printed = format!("{value:.*e}", digits as usize - 1);
+            Self::parse(printed.as_bytes(), NumberStyle::POINT)
+                .is_some_and(|back| back.digits == self.digits && back.exponent == self.exponent)
+        };
+        self.exact_double().or_else(|| (!self.too_long && prints_so(self.length().max(16))).then_some(value))
+    }
 }
 
 /// Whether the text is what a spreadsheet makes of a long number, such as `5.01235E+12`.

@@ -176,11 +176,20 @@ pub struct Model {
     last_surrogate: i64,
     run: usize,
     counts: Counts,
+    /// How many rows have lost a tie, in all runs that were committed.
+    pub conflicts: usize,
 }
 
 impl Model {
     pub fn new(options: &Options) -> Self {
-        Self { options: options.clone(), rows: Vec::new(), last_surrogate: 0, run: 0, counts: Counts::new() }
+        Self {
+            options: options.clone(),
+            rows: Vec::new(),
+            last_surrogate: 0,
+            run: 0,
+            counts: Counts::new(),
+            conflicts: 0,
+        }
     }
 
     /// The run's counts, or the type of its error.
@@ -261,9 +270,12 @@ impl Model {
         let mut batch = BTreeMap::new();
         for (key, rows) in by_key {
             let best = *rows.iter().max_by_key(|row| (rank(row), **row)).unwrap();
-            if options.fail_on_ties && rows.iter().any(|row| rank(row) == rank(&best) && *row != best) {
+            let losers =
+                rows.iter().filter(|row| options.sequence(row) == options.sequence(&best) && **row != best).count();
+            if options.fail_on_ties && losers > 0 {
                 return Err("DataError");
             }
+            self.conflicts += losers;
             rows[1..].iter().for_each(|_| self.count("duplicates_dropped"));
             batch.insert(key, best);
         }

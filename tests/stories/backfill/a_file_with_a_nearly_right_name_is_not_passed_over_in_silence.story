@@ -25,12 +25,15 @@ id,v
 apply
 ---
 run 1, bronze.t as of 2025-01-02: rows_read 1, rows_written 1, inserted 1
-  note: not read: 2025-01-04T18:00:00.csv, 2025-1-3.csv; a date is spelled 2026-01-31, 20260131 or 2026-01-31T180000
+run 1, bronze.t as of 2025-01-03: rows_read 1, rows_written 2, updated 1
+run 1, bronze.t as of 2025-01-04T18:00:00Z: rows_read 1, rows_written 2, updated 1
 
 query SELECT v FROM t
 ---
 v
 b
+c
+d
 
 write in/20250102.csv
 id,v

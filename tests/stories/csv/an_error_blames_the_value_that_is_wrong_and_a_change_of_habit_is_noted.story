@@ -45,3 +45,4 @@ id,day
 ---
 run 5, bronze.t: rows_read 1, unchanged 1
   note: day and month are in another order than in earlier files; set `date_format` if it must stay the same
+  warning: reading

@@ -7,7 +7,7 @@ id;x;day
 ---
 run 1, bronze.t: failed
 error: bronze.t: SourceError: in.csv: line 2, column x: `1,234` could have a decimal mark or a thousands mark
-  help: set `decimal` and `thousands` on the system, such as `decimal: ","` or `thousands: ","`; or keep it as text with `columns: { x: string }`
+  help: set `decimal` and `thousands` on the system, such as `thousands: ","` if 1,234 is over a thousand, or `decimal: ","` if it is about one; or keep it as text with `columns: { x: string }`
 Nothing was written.
 exit code 1
 
@@ -17,7 +17,7 @@ id;x;day
 ---
 run 2, bronze.t: failed
 error: bronze.t: SourceError: in.csv: line 2, column x: `1.234` could have a decimal mark or a thousands mark
-  help: set `decimal` and `thousands` on the system, such as `decimal: ","` or `thousands: ","`; or keep it as text with `columns: { x: string }`
+  help: set `decimal` and `thousands` on the system, such as `thousands: "."` if 1.234 is over a thousand, or `decimal: "."` if it is about one; or keep it as text with `columns: { x: string }`
 Nothing was written.
 exit code 1
 
@@ -68,7 +68,7 @@ id;x;y;day
 ---
 run 7, bronze.t: failed
 error: bronze.t: SourceError: in.csv: line 2, column x: `5.678` could have a decimal mark or a thousands mark
-  help: set `decimal` and `thousands` on the system, such as `decimal: ","` or `thousands: ","`; or keep it as text with `columns: { x: string }`
+  help: set `decimal` and `thousands` on the system, such as `thousands: "."` if 1.234 is over a thousand, or `decimal: "."` if it is about one; or keep it as text with `columns: { x: string }`
 Nothing was written.
 exit code 1
 

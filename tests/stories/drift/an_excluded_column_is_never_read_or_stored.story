@@ -15,6 +15,21 @@ load
 id,snn
 1,a
 ---
-run 2, bronze.t: rows_read 1, rows_written 1, updated 1
-  note: exclude_columns: the extract has no column ssn; check the spelling
+run 2, bronze.t: failed
+error: bronze.t: SchemaError: exclude_columns: the extract has no column ssn, and it has the new snn
+  help: if that is an excluded column under another name, add it to exclude_columns; to store it, pin it: `columns: { snn: string }`
+Nothing was written.
+exit code 1
+
+table source: { system: erp, exclude_columns: [SSN] }, business_key: [id], strategy: scd1, columns: { snn: string }
+apply
+---
+run 3, bronze.t: rows_read 1, rows_written 1, updated 1
+  note: exclude_columns: the extract has no column ssn, and snn is stored; check the spelling
   note: schema: added: snn (string)
+  warning: exclusion
+
+query SELECT snn FROM t
+---
+snn
+a

@@ -35,6 +35,7 @@ run 4, bronze.t: init, rows_read 2, rows_written 2, inserted 2
   note: keys were erased when id was a bigint, and now it is text; one that is spelled differently now, as with leading zeros, has been loaded and must be erased again
   note: 1 row(s) have an erased key, and what was erased of it is left out
   note: init: 1 row(s) were replaced; to get them back: pipetree restore --select bronze.t --to-run <run 3>
+  warning: erasure
 
 query SELECT id FROM t
 ---

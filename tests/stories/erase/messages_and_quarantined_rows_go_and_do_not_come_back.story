@@ -73,8 +73,8 @@ NULL
 query SELECT error_type, error_message FROM _meta.pipeline_run_log WHERE status = 'failed'
 ---
 error_type  | error_message
-CheckError  | "in.csv fails the check short\n  the rest is withheld, as it may quote erased values"
-SourceError | the message is withheld, as it may quote erased values
+CheckError  | "in.csv fails the check short\n  short: 1 row(s)\n    id = […], mail = […]\n  help: correct the rows; or load them with `on_failure: warn`, or, except in a timeline, set those of an `expect` aside with `on_failure: quarantine`"
+SourceError | "in.csv: line 4, column age: `[…]` does not fit the column's type, int\n  help: correct the extract, or pin the column to string with `columns: { age: string }`; for another spelling set `decimal`, `thousands` or `null_values`"
 
 # A row whose key cannot be read may be the erased person's, so only its place is kept.
 apply

@@ -1,5 +1,6 @@
 # Every event is a row and a late one finds its place.
-table business_key: [id], strategy: scd2, merge: { valid_from: at, delete_when: "op = 'D'" }
+table source: { system: erp, append_repeats: true },
+      business_key: [id], strategy: scd2, merge: { valid_from: at, delete_when: "op = 'D'" }
 
 load
 id,v,op,at

@@ -37,6 +37,7 @@ run 1, bronze.t as of 2025-03-02: rows_read 2, rows_written 2, updated 1, unchan
 run 1, bronze.t as of 2025-03-03: rows_read 2, rows_written 4, updated 2
 run 1, bronze.dim as of 2025-03-02: rows_read 2, rows_written 2, inserted 2
   note: bronze.t holds dates after 2025-03-02, and this run records their rows as of that time; for a history by date, set `follow_dates: true` and load it with --init
+  warning: history
 
 write in/t_2025-03-04.csv
 id,v
@@ -68,6 +69,7 @@ run 3, bronze.t as of 2025-03-05: rows_read 2, unchanged 2
 run 3, bronze.t as of 2025-03-06: rows_read 2, unchanged 2
 run 3, bronze.dim: rows_read 2, unchanged 2
   note: bronze.t has merged 2 dates that this table has not seen, and it records only the last; for a history by date, set `follow_dates: true` and load it with --init
+  warning: history
 
 apply --redo-from 2025-03-06
 ---
@@ -76,6 +78,7 @@ run 4, bronze.t: restore
 run 4, bronze.t as of 2025-03-06: rows_read 2, unchanged 2
 run 4, bronze.dim: rows_read 2, unchanged 2
   note: the past of bronze.t has been redone, and this table's stays as it was; for a history by date, set `follow_dates: true` and load it with --init
+  warning: history
 
 write pipeline.yaml
 defaults: { follow_dates: true }

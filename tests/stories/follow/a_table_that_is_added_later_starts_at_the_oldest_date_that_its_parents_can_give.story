@@ -112,6 +112,7 @@ apply
 run 2, bronze.t as of 2025-03-03: rows_read 2, rows_written 2, updated 2
 run 2, bronze.dim as of 2025-03-02: rows_read 2, rows_written 2, inserted 2
   note: it starts at 2025-03-02 and not at 2025-03-01, because vacuum has removed bronze.t as it was after 2025-03-01
+  warning: history
 run 2, bronze.dim as of 2025-03-03: rows_read 2, rows_written 4, updated 2
 
 query SELECT v, _valid_from, _valid_to FROM dim

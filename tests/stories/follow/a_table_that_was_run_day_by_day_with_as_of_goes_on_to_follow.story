@@ -75,6 +75,7 @@ run 4, bronze.t: succeeded
 run 4, bronze.dim: restore
   note: the past of bronze.t up to 2025-03-01 has changed, and what this table has for that time stays as it is; --init rebuilds it
   note: redone from 2025-03-02, because the past of bronze.t has changed
+  warning: history
 run 4, bronze.dim as of 2025-03-02: rows_read 2, rows_written 2, updated 1, unchanged 1
 run 4, bronze.dim as of 2025-03-03: rows_read 2, rows_written 4, updated 2
 

@@ -64,8 +64,10 @@ run 2, bronze.u: succeeded
   note: no new extract; the last is of 2025-03-01
 run 2, bronze.dim as of 2025-03-03: rows_read 2, rows_written 2, inserted 2
   note: it starts at 2025-03-03 and not at 2025-03-01, because vacuum has removed bronze.t as it was after 2025-03-02
+  warning: history
 run 2, bronze.last as of 2025-03-03: rows_read 1, rows_written 1, inserted 1
   note: it starts at 2025-03-03 and not at 2025-03-01, because bronze.dim starts after 2025-03-01
+  warning: history
 
 query SELECT v, _valid_from, _valid_to FROM last
 ---

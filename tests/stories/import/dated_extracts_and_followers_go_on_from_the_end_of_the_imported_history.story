@@ -58,6 +58,7 @@ run 2, bronze.t as of 2025-03-05: rows_read 1, rows_written 2, updated 1
 run 2, bronze.other as of 2025-03-01: rows_read 1, rows_written 1, inserted 1
 run 2, bronze.dim as of 2025-03-03: rows_read 1, rows_written 1, inserted 1
   note: it starts at 2025-03-03 and not at 2025-03-01, because bronze.t has imported history, and no runs, for 2025-03-01
+  warning: history
 run 2, bronze.dim as of 2025-03-04: rows_read 1, rows_written 2, updated 1
 run 2, bronze.dim as of 2025-03-05: rows_read 1, rows_written 2, updated 1
 

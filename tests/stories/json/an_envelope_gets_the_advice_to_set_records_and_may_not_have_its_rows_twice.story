@@ -9,10 +9,9 @@ write in.json
 pipetree apply
 ---
 bronze.t: failed
-  in.json is one object; if the rows are an array in it, set `records: data.items`
 Run <run 1>: 1 failed.
-error: bronze.t: SchemaError: in.json: the extract has no column `id`, which business_key names
-  help: did you mean `data`? If the extract calls it otherwise, map it with `rename:`.
+error: bronze.t: SourceError: in.json is one object, and may be an envelope around the rows
+  help: if the rows are an array in it, set `records: data.items` on the system; if the object is a row, pin one of its members, as in `columns: { data: string }`
 Nothing was written.
 exit code 1
 

@@ -1,5 +1,5 @@
 # Columns may have the names of the steps and of their own columns.
-table business_key: [_rank], strategy: scd2,
+table source: { system: erp, exclude_columns: [_is_current] }, business_key: [_rank], strategy: scd2,
       merge: { snapshot: true, delete_when: "_is_delete = 'y'", sequence_by: [run_time] }
 
 load
@@ -17,7 +17,6 @@ c",{{ x }},x.y,-- z,_is_current
 2,a,y,2,s,q,r,t,u,x
 ---
 run 2, bronze.t: rows_read 2, rows_written 3, updated 1, deleted 1
-  note: not read, as pipetree has audit columns of these names: _is_current; keep one with `rename: { _is_current: source_is_current }`, or list it in exclude_columns
 
 query SELECT _rank, _outcome, "x.y", _is_current FROM t
 ---

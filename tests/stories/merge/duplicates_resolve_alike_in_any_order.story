@@ -15,6 +15,8 @@ id,v,seq,op
 run 1, bronze.t: rows_read 8, rows_written 2, null_keys_dropped 1, duplicates_dropped 4, inserted 2, unchanged 1
   note: 4 duplicate row(s) dropped
   note: 1 NULL-key row(s) dropped
+  note: conflict: rows tie and differ for id = 1, 2, 3; the greatest counts, and the others are quarantined; to see them: pipetree quarantine bronze.t --run <run 1>
+  warning: conflict
 
 query SELECT id, v FROM t
 ---
@@ -40,6 +42,8 @@ id,v,seq,op
 run 1, bronze.t: rows_read 8, rows_written 2, null_keys_dropped 1, duplicates_dropped 4, inserted 2, unchanged 1
   note: 4 duplicate row(s) dropped
   note: 1 NULL-key row(s) dropped
+  note: conflict: rows tie and differ for id = 1, 2, 3; the greatest counts, and the others are quarantined; to see them: pipetree quarantine bronze.t --run <run 1>
+  warning: conflict
 
 query SELECT id, v FROM t
 ---

@@ -35,10 +35,10 @@ run 1, bronze.t: rows_read 2, rows_written 2, inserted 2
 
 apply
 ---
-run 2, bronze.t: rows_read 2, rows_written 2, inserted 2
-  note: the same files were appended by the last run, <run 1>, so their rows are in the table again
+run 2, bronze.t: succeeded
+  note: no new file; in.csv has been loaded already
 
-# Another file gets no such note.
+# Another file under that name is the next delivery.
 load
 id,n
 3,2.5
@@ -52,5 +52,3 @@ id   | n   | _execution_id
 3    | 2.5 | run 3
 NULL | 1.0 | run 1
 NULL | 1.0 | run 1
-NULL | 1.0 | run 2
-NULL | 1.0 | run 2

@@ -66,8 +66,8 @@ run 2, silver.clean: upstream_failed
   note: not run, because bronze.t did not succeed
 run 2, gold.totals: upstream_failed
   note: not run, because silver.clean did not succeed
-run 2, bronze.other: rows_read 1, rows_written 1, inserted 1
-  note: the same files were appended by the last run, <run 1>, so their rows are in the table again
+run 2, bronze.other: succeeded
+  note: no new file; other.csv has been loaded already
 error: bronze.t: SnapshotGuardError: 2 of 3 active keys are missing from t.csv, more than 0.5
   missing: id = 2, 3
   help: if they are really gone, raise merge.snapshot_max_missing_ratio, or run once: pipetree apply --select bronze.t --max-missing-ratio 0.67
@@ -79,7 +79,6 @@ query SELECT _execution_id FROM totals UNION ALL SELECT _execution_id FROM other
 _execution_id
 run 1
 run 1
-run 2
 
 apply --max-missing-ratio 1
 ---

@@ -16,9 +16,9 @@ run 1, bronze.t: rows_read 4, rows_written 1, inserted 1, quarantined 3
 
 query SELECT * FROM _meta.quarantine
 ---
-_execution_id | table_fqn | reason                                               | file   | line | row
-run 1         | bronze.t  | column v: `x` does not fit the column's type, bigint | in.csv | 3    | {"id":"2","v":"x"}
-run 1         | bronze.t  | positive                                             | in.csv | NULL | {"id":1,"v":-1}
-run 1         | bronze.t  | the row has 4 field(s) and the header 3              | in.csv | 4    | NULL
+_execution_id | table_fqn | reason                                                 | file   | line | row
+run 1         | bronze.t  | column v: `[…]` does not fit the column's type, bigint | in.csv | 3    | {"id":"2","v":"[…]"}
+run 1         | bronze.t  | positive                                               | in.csv | NULL | {"id":1,"v":-1}
+run 1         | bronze.t  | the row has 4 field(s) and the header 3                | in.csv | 4    | NULL
 
 gone SECRET

@@ -66,6 +66,7 @@ id,ean
 ---
 run 1, bronze.t: rows_read 2, rows_written 2, inserted 2
   note: ean is read as double, and has `5.01235E+12`; if that is a code that a spreadsheet has shortened, its digits are lost, so export the file again and load it with --init
+  warning: reading
 
 # Among codes it is refused until the column is pinned.
 restart

@@ -5,8 +5,11 @@ load
 id,_valid_from
 1,2020-01-01
 ---
-run 1, bronze.t: rows_read 1, rows_written 1, inserted 1
-  note: not read, as pipetree has audit columns of these names: _valid_from; keep one with `rename: { _valid_from: source_valid_from }`, or list it in exclude_columns
+run 1, bronze.t: failed
+error: bronze.t: SchemaError: in.csv: pipetree has audit columns of the names _valid_from
+  help: keep them with `rename: { _valid_from: source_valid_from }`, or leave them out with `exclude_columns: [_valid_from]` under `source`
+Nothing was written.
+exit code 1
 
 table strategy: replace, rename: { _valid_from: source_valid_from }
 

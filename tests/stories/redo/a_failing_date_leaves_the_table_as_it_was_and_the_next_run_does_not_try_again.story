@@ -52,10 +52,13 @@ untouched bronze.t
 
 apply
 ---
-run 3, bronze.t: succeeded
-  note: in/t_2025-03-02.csv has changed since it was merged, and it is left out; to merge it, run with --redo-from 2025-03-02
-  note: in/t_2025-03-03.csv has changed since it was merged, and it is left out; to merge it, run with --redo-from 2025-03-03
+run 3, bronze.t: failed
   note: no new extract; the last is of 2025-03-03
+error: bronze.t: LeftOutError: in/t_2025-03-02.csv has changed since it was merged, and the change is left out
+  in/t_2025-03-03.csv has changed since it was merged, and the change is left out
+  help: `pipetree apply --select bronze.t --redo-from 2025-03-02` takes it in, as `on_changed_past: redo` under `source` does by itself; `pipetree apply --select bronze.t --skip-extract 2025-03-02 --skip-extract 2025-03-03` leaves the table as it is
+Nothing was written.
+exit code 1
 
 untouched bronze.t
 
@@ -148,10 +151,13 @@ untouched bronze.t
 
 apply
 ---
-run 3, bronze.t: succeeded
-  note: in/t_2025-03-02.csv has changed since it was merged, and it is left out; to merge it, run with --redo-from 2025-03-02
-  note: in/t_2025-03-03.csv has changed since it was merged, and it is left out; to merge it, run with --redo-from 2025-03-03
+run 3, bronze.t: failed
   note: no new extract; the last is of 2025-03-03
+error: bronze.t: LeftOutError: in/t_2025-03-02.csv has changed since it was merged, and the change is left out
+  in/t_2025-03-03.csv has changed since it was merged, and the change is left out
+  help: `pipetree apply --select bronze.t --redo-from 2025-03-02` takes it in, as `on_changed_past: redo` under `source` does by itself; `pipetree apply --select bronze.t --skip-extract 2025-03-02 --skip-extract 2025-03-03` leaves the table as it is
+Nothing was written.
+exit code 1
 
 untouched bronze.t
 

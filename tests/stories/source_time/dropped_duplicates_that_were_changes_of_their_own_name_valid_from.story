@@ -8,6 +8,8 @@ id,v,at
 ---
 run 1, bronze.t as of 2025-03-10: rows_read 2, rows_written 1, duplicates_dropped 1, inserted 1
   note: 1 duplicate row(s) dropped
+  note: conflict: rows tie and differ for id = 1; the greatest counts, and the others are quarantined; to see them: pipetree quarantine bronze.t --run <run 1>
+  warning: conflict
 
 load --as-of 2025-03-11
 id,v,at

@@ -20,6 +20,7 @@ use crate::compile::{Basis, Expectation, LoadFacts, NextVersion, Plan, Role};
 use crate::config::{Merge, Strategy};
 use crate::model::row_change::StoredRow;
 use crate::model::{Habits, HistoryFormat, audit_columns};
+use crate::model::{Note, Warning};
 use crate::syntax::identifier;
 use crate::text::some_of;
 use crate::types::{self, time_value};
@@ -61,7 +62,7 @@ fn options<'a>(basis: &Basis<'a>) -> Result<&'a Merge> {
 /// The columns `_valid_from` and `_valid_to` have to be read, so the plan leaves the audit columns out and not the reader.
 pub fn expectation(basis: &Basis<'_>) -> Result<Expectation> {
     options(basis)?;
-    Ok(Expectation { keys: basis.rules.business_key.clone(), ..Expectation::default() })
+    Ok(Expectation { keys: basis.rules.business_key.clone(), is_history: true, ..Expectation::default() })
 }
 
 /// In every zone the year 9999 begins after this.
@@ -111,13 +112,14 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, format: &HistoryFormat) ->
     let mut plan = stamped::plan(basis, facts, &layout, steps(basis, config, &context)?, "import")?;
     plan.header.extend(wrap_list("Left out", file.left_out.clone()));
     if !file.left_out.is_empty() {
-        plan.notes.push(format!("left out as bookkeeping: {}; `rename:` keeps a column", some_of(&file.left_out)));
+        plan.notes
+            .push(format!("left out as bookkeeping: {}; `rename:` keeps a column", some_of(&file.left_out)).into());
     }
     if let Some((zone, column)) = format.time_zone.as_ref().zip(config.valid_from.as_ref()) {
-        plan.notes.push(format!(
+        plan.notes.push(Note::warning(Warning::Reading, format!(
             "--time-zone holds for this file alone: in later extracts, a value of {column} without a zone is in UTC and not in \
              {zone}; have them deliver its offset"
-        ));
+        )));
     }
     plan.run.push(("end_of_time".into(), time_value(end_of_time())));
     plan.run.push(("tomorrow".into(), time_value(Some(facts.start + TimeDelta::days(1)))));

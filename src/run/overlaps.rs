@@ -1,0 +1,60 @@
+//! Refuses a file that has been written over, and still has most of the rows that an `append` table has from it.
+//!
+//! That is a correction, or an export of all rows so far whose bytes do not simply grow, such as a workbook or a JSON array.
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::{ident, lit};
+
+use crate::engine::{Resources, Session, stored_rows};
+use crate::source::{EarlierLoad, Extract, Label};
+use crate::store::{Stored, Table};
+use crate::types;
+use crate::{Error, Result};
+
+pub async fn check_rows_are_new(
+    label: &Label,
+    extract: &Extract,
+    table: &Table,
+    resources: &Arc<Resources>,
+) -> Result<()> {
+    let Some(stored) = table.stored.as_deref() else { return Ok(()) };
+    let mut seen = Vec::new();
+    for (file, load) in &label.overwrites {
+        let Some(run) = load.execution_id.filter(|run| !seen.contains(run)) else { continue };
+        seen.push(run);
+        let (shared, earlier) = count_rows(extract, (table, stored), *load, resources).await?;
+        if shared * 2 > earlier.min(extract.rows.rows()) {
+            let message =
+                format!("{file} has been written over, and has {shared} row(s) again that run {run} has appended");
+            return Err(Error::source(message).with_help(
+                "if it takes the place of that delivery, `pipetree restore` the table to the run before, or run with --init if there is none; \
+                 if each delivery has all rows so far, use `strategy: replace`; if its rows are new all the same, set `append_repeats: true` under `source`",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// How many different rows the extract shares with that load, and how many rows the load has.
+async fn count_rows(
+    extract: &Extract,
+    (table, stored): (&Table, &Stored),
+    load: EarlierLoad,
+    resources: &Arc<Resources>,
+) -> Result<(usize, usize)> {
+    let (mut delivered, mut kept) = (Vec::new(), Vec::new());
+    for column in extract.delivered.columns.iter().filter(|column| !column.data_type.is_nested()) {
+        if let Some(had) = types::find(&stored.columns, &column.name).filter(|had| had.data_type == column.data_type) {
+            delivered.push(ident(&column.name));
+            kept.push(ident(&had.name));
+        }
+    }
+    let Some(run) = load.execution_id.filter(|_| !delivered.is_empty()) else { return Ok((0, 0)) };
+
+    let session = Session::new(resources, extract.rows.rows());
+    let newer_files = stored_rows(&table.location, stored, |file| file.may_have_rows_of(load.version))?;
+    let earlier = session.frame(newer_files).filter(ident("_execution_id").eq(lit(run)))?.select(kept)?;
+    let source = session.frame(extract.rows.plan("source")?).select(delivered)?;
+    Ok((source.intersect_distinct(earlier.clone())?.count().await?, earlier.count().await?))
+}
