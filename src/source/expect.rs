@@ -24,6 +24,8 @@ pub struct Expect {
     exclude: HashSet<String>,
     /// The names in `exclude` that a file has had.
     excluded: Mutex<HashSet<String>>,
+    /// Those that a file with a new column has lacked, whatever the other files have.
+    lacked: Mutex<HashSet<String>>,
     /// The delivered columns that were not read for having the name of an audit column.
     dropped: Mutex<BTreeSet<String>>,
     /// The columns of partition folders that were left out, as the table does not have them.
@@ -76,6 +78,7 @@ impl Expect {
             rename: rules.rename.iter().map(|(from, to)| (fold(from), to.clone())).collect(),
             exclude: rules.exclude_columns.iter().map(|name| fold(name)).collect(),
             excluded: Mutex::default(),
+            lacked: Mutex::default(),
             dropped: Mutex::default(),
             unread_folders: Mutex::default(),
             pinned: rules.columns.iter().map(|(name, data_type)| (fold(name), data_type.clone())).collect(),
@@ -162,9 +165,24 @@ impl Expect {
         })
     }
 
-    /// The entries of `exclude_columns` that no file has had so far, in the order of the alphabet.
+    /// Takes note of one file's columns, in a format whose files may differ in them.
+    pub(super) fn note_columns_of_file(&self, names: &[String]) {
+        let is_new =
+            |name: &String| self.spec_for(name).is_some_and(|spec| !self.has(&spec.name) && !self.pins(&spec.name));
+        if self.is_new_table() || !names.iter().any(is_new) {
+            return;
+        }
+        let mut lacked = self.exclude.clone();
+        for name in names.iter().map(|name| fold(name)) {
+            lacked.retain(|entry| *entry != name && self.rename.get(&name).is_none_or(|to| *entry != fold(to)));
+        }
+        self.lacked.lock().extend(lacked);
+    }
+
+    /// The entries of `exclude_columns` that no file has had, or that one with a new column has lacked. They are sorted.
     pub(super) fn unmatched_exclusions(&self) -> Vec<String> {
-        let mut unmatched: Vec<_> = self.exclude.difference(&self.excluded.lock()).cloned().collect();
+        let matched = &*self.excluded.lock() - &*self.lacked.lock();
+        let mut unmatched: Vec<_> = self.exclude.difference(&matched).cloned().collect();
         unmatched.sort();
         unmatched
     }

@@ -61,6 +61,7 @@ pub fn read(reader: &Reader, records: Option<&str>, files: &[Readable]) -> Resul
         let survey = |row: &str| add_members(&mut shapes, row, 0, &mut columns, wanted);
         surveyed.push(each_new_row(reader, records, (file, rows), survey)?);
         loaded.push(rows);
+        reader.expect.note_columns_of_file(&known.take().into_keys().collect::<Vec<_>>());
     }
     let has_members = !shapes.is_empty();
     let implied = if has_members { absent_members(reader, &shapes, &files[0]) } else { Vec::new() };

@@ -60,3 +60,48 @@ id,name,account
 unchanged bronze.t
 
 gone DE0012
+
+# An older JSON file beside it, which still has the excluded member, does not let the new name through.
+restart
+system type: json, path: in
+table source: { system: erp, exclude_columns: [iban] }, business_key: [id], strategy: scd1
+
+write in/a.json
+{"id": 1, "iban": "DE0012"}
+---
+
+apply
+---
+
+write in/b.json
+{"id": 2, "account": "DE0034"}
+---
+
+apply
+---
+run 2, bronze.t: failed
+error: bronze.t: SchemaError: exclude_columns: the extract has no column iban, and it has the new account
+  help: if that is an excluded column under another name, add it to exclude_columns; to store it, pin it: `columns: { account: string }`
+Nothing was written.
+exit code 1
+
+table source: { system: erp, exclude_columns: [iban, account] }, business_key: [id], strategy: scd1
+apply
+---
+
+gone DE00
+
+# A new member beside the excluded ones is only new.
+write in/c.json
+{"id": 3, "iban": "DE0056", "account": "DE0078", "city": "Oslo"}
+---
+
+apply
+---
+
+query SELECT id, city FROM t
+---
+id | city
+1  | NULL
+2  | NULL
+3  | Oslo
