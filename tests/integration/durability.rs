@@ -55,7 +55,8 @@ async fn a_merge_survives_each_write_failing() {
 #[tokio::test]
 #[ignore = "slow"]
 async fn an_append_is_never_doubled_by_a_retry() {
-    let sound = before_third_day("strategy: append");
+    // The days share rows. With this setting, no memory of files can hide a retry that commits twice.
+    let sound = before_third_day("source: { system: erp, append_repeats: true }, strategy: append");
     let all_days = ["1 | a", "1 | a", "1 | z", "2 | b", "2 | b", "2 | b", "3 | c", "3 | y", "3 | y"];
     for fault in [Fault::Once, Fault::AfterLanding, Fault::AsLostRace] {
         fail_each_write(&sound, fault, &all_days).await;
