@@ -80,7 +80,8 @@ silver: {{ tables: {{ {} }} }}",
         reference.register_batch(name, rows).unwrap();
     }
     QUERIES.iter().enumerate().for_each(|(at, sql)| project.write(&format!("q{at}.sql"), sql));
-    let applied = project.apply_without(without, &["-vv"]).ok();
+    // Tables that run side by side share the memory, and which way one of them takes would then depend on timing.
+    let applied = project.apply_without(without, &["-vv", "--max-workers", "1"]).ok();
     for (at, sql) in QUERIES.iter().enumerate() {
         let ours =
             pairs(project.pipeline().query(&format!("SELECT x, y FROM silver.q{at}"), None).await.unwrap()).await;
