@@ -76,3 +76,11 @@ def test_a_dict_may_have_dates_and_sets():
     history = pipeline(merge={"first_valid_from": date(1900, 1, 1)}, tags={"daily"})
     history.apply(sources={"t": frame(a=1)}, tag="daily")
     assert tuples(history.query("SELECT CAST(_valid_from AS DATE) FROM t")) == [(date(1900, 1, 1),)]
+
+
+def test_text_that_is_not_utf8_is_refused_until_it_is_decoded():
+    history, latin = pipeline(), pa.array(["Müller".encode("latin-1")])
+    with pytest.raises(pipetree.PipetreeError, match="not UTF-8"):
+        history.apply(sources={"t": pa.table({"id": [1], "name": latin.view(pa.string())})})
+    history.apply(sources={"t": pa.table({"id": [1], "name": [latin[0].as_py().decode("latin-1")]})})
+    assert versions(history) == [(1, "Müller", True)]

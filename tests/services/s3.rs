@@ -50,7 +50,7 @@ async fn extracts_may_be_dated_and_fill_several_pages_of_a_listing() {
     let project = Project::with_system(&format!("type: csv, path: \"{url}/{{date}}/*.csv\""), SCD1);
     assert_eq!(project.apply(&[]).ok().each("rows_read"), ["1100", "1"]);
     put(("2025-01-02/all.csv".into(), "id,v\n1,c\n".into())).await.unwrap();
-    project.apply(&[]).says(&["all.csv has changed"]);
+    project.apply(&[]).fails(&["LeftOutError", "all.csv has changed"]);
     project.run(&["timeline", "add", &format!("{url}/2025-01-02/all.csv"), &format!("{url}/line"), "--at", "1"]).ok();
     project.configure(&format!("type: delta, path: {url}/line"), SCD1);
     project.apply(&[]).counts(&[("updated", 1)]);
