@@ -8,13 +8,13 @@ use std::sync::Arc;
 use super::date_requests::DateRequests;
 use super::left_out::LeftOut;
 use super::redo::Redo;
-use crate::Result;
 use crate::clock::{Time, show_time};
 use crate::engine::Resources;
 use crate::model::{Following, Note, State, UnfinishedRedo, hash_of_extracts};
 use crate::source::{Delivery, FileDelivery};
 use crate::store::{LedgerEntry, Table};
 use crate::text::some_of;
+use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct Backlog {
@@ -130,6 +130,19 @@ impl Backlog {
 
     pub fn dates(&self) -> impl Iterator<Item = Time> {
         self.waiting.iter().filter_map(|delivery| delivery.label().date)
+    }
+
+    /// `--init` takes effect only with a load, so without one the table would keep its old rows.
+    pub(super) fn check_init_has_a_date(&self, table: &Table) -> Result<()> {
+        let Some(&last) = self.memory.skipped.iter().max() else { return Ok(()) };
+        if table.stored.is_none() || !self.waiting.is_empty() {
+            return Ok(());
+        }
+        let skipped = show_dates(self.memory.skipped.iter().copied());
+        Err(Error::source(format!("--init has nothing to load, as the table skips {skipped}")).with_help(format!(
+            "deliver another extract; or first take that one in, with `--redo-from {}`",
+            show_time(last)
+        )))
     }
 
     /// Says which dates of the table `--init` cannot bring back. `why` ends the sentence.

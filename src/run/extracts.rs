@@ -44,6 +44,7 @@ pub async fn backlog(
     }
     backlog.note_idle_skips(requests);
     if requests.init {
+        backlog.check_init_has_a_date(table)?;
         backlog.note_dropped_dates(table, "for want of its files").await?;
     }
     backlog.redo = past.and_then(|past| Redo::of(past, cut));
@@ -86,7 +87,7 @@ impl<'a> Survey<'a> {
         if let Some((past, cut)) = self.past.zip(cut.as_ref()) {
             self.check_files_are_there(past, cut, &backlog, &requests.skip)?;
         }
-        let kept = self.kept(cut.as_ref(), &mut backlog).await?;
+        let kept = self.kept(cut.as_ref()).await?;
 
         let imported_until = self.past.and_then(|past| past.present.state.imported_until);
         for delivery in self.deliveries {
@@ -114,7 +115,7 @@ impl<'a> Survey<'a> {
         Ok((backlog, cut))
     }
 
-    async fn kept(&self, cut: Option<&Cut>, backlog: &mut Backlog) -> Result<Kept<'a>> {
+    async fn kept(&self, cut: Option<&Cut>) -> Result<Kept<'a>> {
         let Some(past) = self.past else { return Ok(Kept::default()) };
         let all = past.ledger.loads();
         let loads: Vec<_> = match cut {
@@ -129,9 +130,7 @@ impl<'a> Survey<'a> {
         }
         kept.anew_from = cut.filter(|cut| cut.kept.is_empty()).map(|cut| cut.from);
         if self.config.rules.remembers_files() {
-            let (files, warning) = repeats::loaded_files(self.context, self.config, &loads).await?;
-            kept.files = Some(files);
-            backlog.notes.extend(warning);
+            kept.files = Some(repeats::loaded_files(self.context, self.config, &loads).await?);
         }
         Ok(kept)
     }

@@ -82,7 +82,7 @@ impl Load<'_> {
         record.add_notes(extract.notes.iter().cloned());
 
         // Compile the rules, the stored columns and the delivered ones into SQL, and keep that SQL and the settings for auditors.
-        let plan = self.compile_with_advice(table, &erased, &extract).await?;
+        let plan = self.compile_with_advice(table, &erased, &extract, true).await?;
         if let Some(note) = repeats::note_on_same_rows(self, table, &extract).await? {
             record.notes.push(note);
             if !self.flags.rekey {
@@ -148,7 +148,7 @@ impl Load<'_> {
     pub async fn prepare(&self, table: &Table, keeps_rows: bool) -> Result<(Extract, Plan)> {
         let erased = table.erased_keys().await?;
         let extract = self.read_and_judge(table, &erased, keeps_rows).await?;
-        let plan = self.compile_with_advice(table, &erased, &extract).await?;
+        let plan = self.compile_with_advice(table, &erased, &extract, keeps_rows).await?;
         Ok((extract, plan))
     }
 
@@ -174,6 +174,9 @@ impl Load<'_> {
         }
         if self.rules.takes_rows_again() {
             overlaps::check_rows_are_new(label, &extract, table, &self.environment.resources).await?;
+            if self.rules.remembers_files() && self.delivery.as_files().is_some() && !self.flags.init {
+                overlaps::check_is_no_lost_load(label, &extract, table, &self.environment.resources).await?;
+            }
         }
         Ok(extract)
     }
@@ -195,10 +198,16 @@ impl Load<'_> {
     }
 
     /// The compiler sees only names. If they look renamed, it is asked again with what the values show.
-    async fn compile_with_advice(&self, table: &Table, erased: &ErasedKeys, extract: &Extract) -> Result<Plan> {
+    async fn compile_with_advice(
+        &self,
+        table: &Table,
+        erased: &ErasedKeys,
+        extract: &Extract,
+        has_kept_rows: bool,
+    ) -> Result<Plan> {
         match self.compile(table, erased, extract) {
             Err(error) if error.setting() == Some("rename") => {
-                let mut extract = self.read(table, erased, true).await?;
+                let mut extract = if has_kept_rows { extract.clone() } else { self.read(table, erased, true).await? };
                 extract.delivered.likely_renames =
                     renames::likely(&extract, table, &self.environment.resources).await?;
                 self.compile(table, erased, &extract)

@@ -41,14 +41,22 @@ pub fn check_is_one_copy(rules: &Rules, extract: &Extract, has_conflicts: bool, 
         Some(_) if repeats_its_keys => "many keys come more than once in this snapshot",
         _ => return Ok(()),
     };
-    let is_allowed = rules.strategy.merge().is_some_and(|merge| merge.on_duplicates == OnDuplicates::Resolve);
-    let Some(path) = source::path_of_copies(&extract.parts).filter(|_| !is_allowed) else { return Ok(()) };
+    if rules.strategy.merge().is_some_and(|merge| merge.on_duplicates == OnDuplicates::Resolve) {
+        return Ok(());
+    }
+    let copies = if let Some(path) = source::path_of_copies(&extract.parts) {
+        format!("daily copies, merge them one by one with `path: \"{path}\"`")
+    } else if let Some(path) = source::path_of_periods(&extract.parts) {
+        format!("copies, name each after a day such as 2026-01-31, and merge them one by one with `path: \"{path}\"`")
+    } else {
+        return Ok(());
+    };
     Err(Error::source(format!(
         "{said}, and these files differ by a date: {}",
         some_of(&extract.parts)
     ))
     .with_help(format!(
-        "if they are daily copies, merge them one by one with `path: \"{path}\"`, and with --init if the table has been loaded already; \
+        "if they are {copies}, and with --init if the table has been loaded already; \
          if they are parts of one extract, set `on_duplicates: resolve` under `merge`, which keeps the row with the highest sequence_by, or else the greatest"
     )))
 }

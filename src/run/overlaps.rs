@@ -1,9 +1,12 @@
-//! Refuses a file that has been written over, and still has most of the rows that an `append` table has from it.
+//! Refuses a file that has most of the rows of an earlier load of an `append` table, where the memory of files cannot tell.
 //!
-//! That is a correction, or an export of all rows so far whose bytes do not simply grow, such as a workbook or a JSON array.
+//! A file that has been written over may be a correction, or an export of all rows so far whose bytes do not simply grow,
+//! such as a workbook or a JSON array. And of a load whose commit is lost, only the rows are left.
 
 use std::sync::Arc;
 
+use arrow::array::AsArray;
+use arrow::datatypes::Int64Type;
 use datafusion::logical_expr::{ident, lit};
 
 use crate::engine::{Resources, Session, stored_rows};
@@ -30,6 +33,34 @@ pub async fn check_rows_are_new(
             return Err(Error::source(message).with_help(
                 "if it takes the place of that delivery, `pipetree restore` the table to the run before, or run with --init if there is none; \
                  if each delivery has all rows so far, use `strategy: replace`; if its rows are new all the same, set `append_repeats: true` under `source`",
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub async fn check_is_no_lost_load(
+    label: &Label,
+    extract: &Extract,
+    table: &Table,
+    resources: &Arc<Resources>,
+) -> Result<()> {
+    let Some(stored) = table.stored.as_deref().filter(|stored| stored.state.log_starts_at.is_some()) else {
+        return Ok(());
+    };
+    let known: Vec<_> = table.ledger().await?.loads().iter().filter_map(|load| load.execution_id).collect();
+    let session = Session::new(resources, 0);
+    let runs = session.frame(stored_rows(&table.location, stored, |_| true)?).select([ident("_execution_id")])?;
+    let runs = session.fetch(runs.distinct()?.into_unoptimized_plan(), None).await?;
+    for run in runs.column(0).as_primitive::<Int64Type>().iter().flatten().filter(|run| !known.contains(run)) {
+        let load = EarlierLoad { version: 0, execution_id: Some(run) };
+        let (shared, earlier) = count_rows(extract, (table, stored), load, resources).await?;
+        if shared * 2 > earlier.min(extract.rows.rows()) {
+            let files = &label.shown;
+            let message =
+                format!("{files} has {shared} row(s) again that run {run} has appended, whose commit is lost");
+            return Err(Error::source(message).with_help(
+                "list the files of that run under the system's `ignore_files`; if the rows are new all the same, load the table anew with --init",
             ));
         }
     }

@@ -9,26 +9,21 @@ use super::runner::RunContext;
 use super::{Load, log};
 use crate::compile::{Basis, LoadFlags};
 use crate::config::TableConfig;
-use crate::model::{Note, Warning};
+use crate::model::Note;
 use crate::source::{self, Delivery, EarlierLoad, Extract, FileDelivery, LoadedFiles};
 use crate::store::{LedgerEntry, Table};
 use crate::text::some_of;
 use crate::{Error, Result};
 
-/// The files of some loads, and a warning if those of some are not known.
-pub async fn loaded_files(
-    context: &RunContext,
-    config: &TableConfig,
-    loads: &[&LedgerEntry],
-) -> Result<(LoadedFiles, Option<Note>)> {
-    // Of a commit that `recover` has given up, only the run log tells.
+pub async fn loaded_files(context: &RunContext, config: &TableConfig, loads: &[&LedgerEntry]) -> Result<LoadedFiles> {
+    // Of a commit that `recover` has given up, only the run log tells. Without that, `overlaps` goes by the rows.
     let mut logged = Vec::new();
     if loads.iter().any(|load| load.is_lost) {
         logged = log::read(&context.project.warehouse, &context.environment.resources).await?;
         logged.retain(|run| run.table_fqn == config.name.to_string());
         logged.sort_by_key(|run| run.execution_id);
     }
-    let (mut loaded, mut unknown) = (LoadedFiles::default(), 0);
+    let mut loaded = LoadedFiles::default();
     for load in loads {
         let version = load.version;
         if !load.is_lost {
@@ -36,13 +31,9 @@ pub async fn loaded_files(
             loaded.add(EarlierLoad { version, execution_id: load.execution_id }, &load.source_files, marks);
         } else if let Some(run) = logged.iter().rfind(|run| run.table_version == Some(version)) {
             loaded.add(EarlierLoad { version, execution_id: Some(run.execution_id) }, &run.source_files, &[]);
-        } else {
-            unknown += 1;
         }
     }
-    let said =
-        format!("{unknown} of its commits are lost, so a file that one of them has loaded would be loaded again");
-    Ok((loaded, (unknown > 0).then(|| Note::warning(Warning::History, said))))
+    Ok(loaded)
 }
 
 /// What a table without dates has to load of a delivery.
@@ -69,20 +60,21 @@ pub async fn new_part(
     Basis::new(rules, table.definition(), LoadFlags { rekey: requests.rekey, ..LoadFlags::default() })?;
 
     let ledger = table.ledger().await?;
-    let (mut loaded, warning) = loaded_files(context, config, &ledger.loads().iter().collect::<Vec<_>>()).await?;
-    if !rules.takes_rows_again() {
+    let mut loaded = loaded_files(context, config, &ledger.loads().iter().collect::<Vec<_>>()).await?;
+    let resources = &context.environment.resources;
+    let rest;
+    if rules.takes_rows_again() {
+        rest = loaded.rest_of(files, resources).await?;
+        check_none_is_a_correction(&rest.changed)?;
+    } else {
         // In a change feed, an earlier file that comes once more takes a correction back.
         loaded.keep_only_last_deliveries();
+        rest = loaded.rest_of(files, resources).await?;
+        if rest.new.is_none() && was_merged_last_and_whole(files, ledger.loads()) {
+            return Ok(NewPart { delivery: Some(delivery.clone()), notes: rest.notes });
+        }
     }
-    let rest = loaded.rest_of(files, &context.environment.resources).await?;
-    if rules.takes_rows_again() {
-        check_none_is_a_correction(&rest.changed)?;
-    }
-    let mut notes = Vec::from_iter(warning);
-    notes.extend(rest.notes);
-    if rest.new.is_none() && !rules.takes_rows_again() && was_merged_last_and_whole(files, ledger.loads()) {
-        return Ok(NewPart { delivery: Some(delivery.clone()), notes });
-    }
+    let mut notes = rest.notes;
     if rest.new.is_none() {
         notes.push(format!("no new file; {} has been loaded already", delivery.label().shown).into());
     }

@@ -11,7 +11,7 @@ pub async fn grouped(paths: &[String]) -> Result<IndexMap<String, Vec<String>>> 
     let mut groups = IndexMap::<String, Vec<String>>::new();
     for path in paths {
         for file in extracts_at(path).await? {
-            groups.entry(looks_dated(&[&file]).unwrap_or_else(|| file.clone())).or_default().push(file);
+            groups.entry(dated_name(&file).unwrap_or_else(|| file.clone())).or_default().push(file);
         }
     }
     for copies in groups.values_mut() {
@@ -43,7 +43,7 @@ async fn extracts_at(path: &str) -> Result<Vec<String>> {
 }
 
 fn are_copies(files: &[String]) -> bool {
-    let mut patterns: Vec<_> = files.iter().map(|file| looks_dated(&[file])).collect();
+    let mut patterns: Vec<_> = files.iter().map(|file| dated_name(file)).collect();
     patterns.sort();
     patterns.dedup();
     patterns.len() < files.len() && patterns.iter().all(Option::is_some)

@@ -19,6 +19,13 @@ pub static DATE: LazyLock<String> = LazyLock::new(|| format!(r"\d{{4}}-\d{{2}}-\
 static DAY_AND_TIME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("(?-u)({DAY})({TIME})?")).expect("the pattern is valid"));
 
+/// A year with what may stand beside it: a month, a quarter, a week, or a day and a month in either order.
+static PERIOD: LazyLock<Regex> = LazyLock::new(|| {
+    let part = r"(?:\d{1,2}|[qwh]\d{1,2}|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)";
+    Regex::new(&format!(r"(?i-u)(?:{part}[-_. ]?){{0,2}}(?:19|20)\d\d(?:[-_./ ]?{part})?"))
+        .expect("the pattern is valid")
+});
+
 fn parse_day(text: &str) -> Option<NaiveDate> {
     if text.as_bytes()[2] == b'.' {
         return NaiveDate::parse_from_str(text, "%d.%m.%Y").ok();
@@ -43,13 +50,29 @@ pub fn parse(text: &str) -> Option<Time> {
     Some(parse_day(&found[1])?.and_time(time).and_utc())
 }
 
+/// Whether the first two extracts of a day, with these spellings, are more likely its parts 1001 and 1002 than two minutes.
+pub fn are_numbered_parts(first: &str, second: &str) -> bool {
+    let number = |spelling: &str| {
+        let found = DAY_AND_TIME.captures(spelling)?;
+        let digits = found.get(2)?.as_str().trim_start_matches(['_', '-', ' ']);
+        Some((parse_day(&found[1])?, digits.parse::<u32>().ok()?))
+    };
+    let (Some((day, first)), Some((next_day, second))) = (number(first), number(second)) else { return false };
+    day == next_day && first % 1000 <= 1 && second == first + 1
+}
+
+/// Whether no digit touches this part of a path.
+fn stands_alone(path: &str, place: &Range<usize>) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    !path[..place.start].ends_with(is_digit) && !path[place.end..].starts_with(is_digit)
+}
+
 /// The last date in a path, and where it stands. Digits that no extract could have for its date do not count.
 fn last_date(path: &str) -> Option<(Time, Range<usize>)> {
     let mut last = None;
     for found in DAY_AND_TIME.captures_iter(path) {
         for spelling in [found.get(0), found.get(1)].into_iter().flatten() {
-            let neighbours = [path[..spelling.start()].chars().next_back(), path[spelling.end()..].chars().next()];
-            let stands_alone = !neighbours.iter().flatten().any(char::is_ascii_digit);
+            let stands_alone = stands_alone(path, &spelling.range());
             let is_likely = |date: &Time| date.year() >= 1970 && clock::check_not_ahead(*date, "").is_ok();
             if let Some(date) = parse(spelling.as_str()).filter(|date| stands_alone && is_likely(date)) {
                 last = Some((date, spelling.range()));
@@ -83,15 +106,31 @@ pub fn looks_dated(names: &[&str]) -> Option<String> {
 
 /// The same if any two of the files begin alike and then have different dates. What else differs becomes a `*`.
 pub fn path_of_copies(names: &[String]) -> Option<String> {
+    path_of_differing(names, last_date)
+}
+
+/// The same for files that are named after a month, a year or the like, which `{date}` does not read.
+pub fn path_of_periods(names: &[String]) -> Option<String> {
+    path_of_differing(names, |name| {
+        let period = PERIOD.find_iter(name).filter(|period| stands_alone(name, &period.range())).last()?;
+        last_date(name).is_none().then(|| (period.as_str().to_owned(), period.range()))
+    })
+}
+
+/// `date_of` gives a name's date, and where it stands.
+fn path_of_differing<D: PartialEq + Clone>(
+    names: &[String],
+    date_of: impl Fn(&str) -> Option<(D, Range<usize>)>,
+) -> Option<String> {
     let mut seen = HashMap::new();
     for name in names {
-        let Some((date, place)) = last_date(name) else { continue };
+        let Some((date, place)) = date_of(name) else { continue };
         let (start, end) = (&name[..place.start], &name[place.end..]);
-        let (first_date, first_end) = *seen.entry(start).or_insert((date, end));
-        if first_date != date {
+        let (first_date, first_end) = seen.entry(start).or_insert((date.clone(), end));
+        if *first_date != date {
             let extension = end.rfind('.').map_or("", |dot| &end[dot..]);
             let any = if end.starts_with('/') { "/*" } else { "*" };
-            return Some(if first_end == end {
+            return Some(if *first_end == end {
                 format!("{start}{{date}}{end}")
             } else {
                 format!("{start}{{date}}{any}{extension}")

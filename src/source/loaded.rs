@@ -1,6 +1,7 @@
 //! The files that a table has loaded, by path and hash, and what a delivery has beyond them.
 //!
-//! A file that has been packed, renamed or moved since is still the same file.
+//! A file that has been packed, renamed or moved since is still the same file. One that has been written since, under a
+//! name of its own, is a new delivery whatever its bytes.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,11 +10,12 @@ use super::file::FileRef;
 use super::files::FileDelivery;
 use super::locate::Found;
 use super::pattern::unpacked_name;
-use crate::Result;
+use crate::clock;
 use crate::config::SourceFormat;
 use crate::engine::Resources;
 use crate::model::{Note, SourceFile};
 use crate::text::some_of;
+use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct LoadedFiles {
@@ -136,6 +138,12 @@ impl LoadedFiles {
             if matches!(standing, Standing::New) && !is_secret(&file.shown) {
                 let beginnings = if can_grow(file) && last.is_none() { &overwritten[..] } else { &[] };
                 standing = self.standing_under_another_name(file, &taken, beginnings, resources).await?;
+                if let Standing::Same(at) = standing
+                    && !overwritten.contains(&at)
+                    && !self.has_become(at, file)?
+                {
+                    standing = Standing::New;
+                }
                 if let Standing::Same(at) | Standing::Grown(at) = standing {
                     taken.insert(at);
                     renamed.push(format!("{} was {}", file.shown, self.all[at].file.path));
@@ -169,6 +177,34 @@ impl LoadedFiles {
             rest.new = Some(delivery.with_only(new).overwriting(overwrites));
         }
         Ok(rest)
+    }
+
+    /// Whether a loaded file that is gone has become this one, which has the same bytes.
+    fn has_become(&self, at: usize, file: &FileRef) -> Result<bool> {
+        let Loaded { file: earlier, load, .. } = &self.all[at];
+        // Renaming a file on a disk keeps its modification time.
+        let loaded_at = load.execution_id.and_then(clock::start_of);
+        if file.modified.zip(loaded_at).is_some_and(|(modified, loaded_at)| modified <= loaded_at) {
+            return Ok(true);
+        }
+        // A move in a bucket is a copy, so then only the names can tell.
+        let (old_path, new_path) = (plain_name(&earlier.path), plain_name(&file.shown));
+        let new_parts: Vec<_> = new_path.split('/').collect();
+        if old_path.rsplit('/').next() != new_parts.last().copied() {
+            return Ok(false);
+        }
+        match old_path.split('/').find(|folder| !new_parts.contains(folder)) {
+            None => Ok(true),
+            // Each batch may have a numbered folder.
+            Some(left) if left.contains(|c: char| c.is_ascii_digit()) => Ok(false),
+            Some(_) => Err(Error::source(format!(
+                "{} has the name and the bytes of {}, which has been loaded and is gone",
+                file.shown, earlier.path
+            ))
+            .with_help(
+                "if it has only been moved, list it or its folder under the system's `ignore_files`; if its rows are new, give it another name",
+            )),
+        }
     }
 
     fn last_delivery_of(&self, path: &str) -> Option<usize> {

@@ -96,12 +96,35 @@ async fn find_files(place: &SystemPath, object: &str, format: &SourceFormat, hom
     }
 
     let Sorting { pattern, extracts, near_misses, .. } = sorting;
+    check_times_are_no_part_numbers(&extracts)?;
     let mut extracts: Vec<_> = extracts.into_values().map(|gathered| tidy(gathered, place, format)).collect();
     extracts.retain(|found| !found.files.is_empty());
     for found in &mut extracts {
         found.pattern = Some(pattern.clone());
     }
     Ok(Listing { extracts, near_misses })
+}
+
+/// If the parts of one extract were read as times of day, each would be taken for the whole.
+fn check_times_are_no_part_numbers(extracts: &BTreeMap<Option<Time>, Gathered>) -> Result<()> {
+    let all: Vec<_> = extracts.values().collect();
+    let day_of = |extract: &Gathered| extract.found.date.map(|date| date.date_naive());
+    for day in all.chunk_by(|a, b| day_of(a) == day_of(b)) {
+        if let [first, second, ..] = day
+            && let (Some(one), Some(other)) = (&first.spelling, &second.spelling)
+            && dates::are_numbered_parts(one, other)
+        {
+            let (one, other) = (first.found.shown(), second.found.shown());
+            return Err(Error::source(format!(
+                "{one} and {other} look like numbered parts, and not like two times of day"
+            ))
+            .with_help(
+                "parts need a `*`, as in {date}_*.csv, and --init if one has been loaded as a time; \
+                     if they are times, put a T before each, as in 20260131T1001",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Sorts the files of a listing into extracts.

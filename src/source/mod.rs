@@ -46,7 +46,7 @@ use futures::future::BoxFuture;
 
 pub use bad_rows::{Unreadable, described};
 pub use database::{DatabaseSource, find_drivers_in};
-pub use dates::{date_in, dated_name, looks_dated, path_of_copies};
+pub use dates::{date_in, dated_name, looks_dated, path_of_copies, path_of_periods};
 pub use expect::Expect;
 pub use files::FileDelivery;
 pub use frame::FrameDelivery;

@@ -85,3 +85,13 @@ fn late_and_corrected_extracts_fail_the_table_until_they_are_redone() {
     table.apply(&["--redo-from", "2025-01-03"]).ok();
     assert_eq!(table.rows(VERSIONS), redone);
 }
+
+#[test]
+fn a_file_that_is_renamed_on_its_disk_is_not_appended_again() {
+    let table = Project::with_system("type: csv, path: \"in/*.csv\"", "strategy: append");
+    table.write("in/batch.csv", "n\n1\n");
+    table.apply(&[]).ok();
+    std::fs::rename(table.path("in/batch.csv"), table.path("in/done_7.csv")).unwrap();
+    table.apply(&[]).says(&["in/done_7.csv was in/batch.csv"]);
+    assert_eq!(table.rows("n"), ["1"]);
+}

@@ -192,6 +192,26 @@ fn a_checkpoint_and_the_commits_before_it_make_up_for_each_other() {
 
 #[test]
 #[ignore = "slow"]
+fn a_file_whose_load_is_lost_from_the_log_and_the_run_log_is_not_appended_again() {
+    let project = Project::with_system("type: csv, path: \"in/{date}.csv\"", "strategy: append");
+    for day in 1..=22 {
+        project.write(&format!("in/2025-01-{day:02}.csv"), format!("n\n{day}\n"));
+    }
+    project.apply(&[]).ok();
+    project.write(&commit(7), "");
+    project.run(&["recover", "t"]).says(&["no row is lost"]);
+    project.remove_folder("warehouse/_meta/pipeline_run_log");
+    project.remove_folder("warehouse/_meta/heads");
+    project.remove_folder("warehouse/_meta/ledgers");
+    project.write("in/2025-01-23.csv", "n\n23\n");
+    project.unchanged_by(|| project.apply(&[]).fails(&["in/2025-01-08.csv", "whose commit is lost", "ignore_files"]));
+    project.configure("type: csv, path: \"in/{date}.csv\", ignore_files: [2025-01-08.csv]", "strategy: append");
+    project.apply(&[]).ok();
+    assert_eq!(project.query("SELECT count(*), count(DISTINCT n) FROM t"), ["23 | 23"]);
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_timeline_without_a_pipeline_has_its_own_way_on() {
     let project = Project::empty();
     for day in ["1", "2"] {

@@ -46,6 +46,18 @@ fn sqlite_values_stay_exact_whatever_their_column_has_had_before() {
 }
 
 #[test]
+fn a_time_limit_for_connecting_must_be_seconds() {
+    let Database { project, driver, .. } = Database::sqlite(&["CREATE TABLE t (id)", "INSERT INTO t VALUES (1)"]);
+    let system =
+        |limit| format!("type: database, driver: '{driver}', uri: erp.db, options: {{ connect_timeout: '{limit}' }}");
+    project.configure(&system("1m"), SCD1);
+    project.apply(&[]).fails(&["connect_timeout is not a number of seconds", "such as 30"]);
+    project.configure(&system("30"), SCD1);
+    project.apply(&[]).ok();
+    assert_eq!(project.rows("id"), ["1"]);
+}
+
+#[test]
 fn a_driver_is_found_by_name_and_a_missing_one_says_how_to_install_it() {
     let Database { project, driver, .. } = Database::sqlite(&["CREATE TABLE t (id)", "INSERT INTO t VALUES (1)"]);
     project.configure("type: database, driver: sqlite_of_a_test, uri: erp.db", SCD1);
