@@ -28,13 +28,19 @@ What several steps share. Each comparison is in parentheses, because DataFusion 
 
 {# Row a has the higher sequence: part by part from the left, with NULL lowest. #}
 {% macro higher(a, b, order) -%}
-{% set c = order[0].column %}
-{{ by_value(a ~ ".", order[0]) }} > {{ by_value(b ~ ".", order[0]) }}
-OR ({{ a }}.{{ c }} IS NOT NULL AND {{ b }}.{{ c }} IS NULL){% if order | length > 1 %}
+{% if order | length == 1 %}
+{{ part_is_higher(a, b, order[0], "\n") }}
+{%- else %}
+CASE
+{% for part in order %}
+    WHEN ({{ a }}.{{ part.column }} IS DISTINCT FROM {{ b }}.{{ part.column }}) THEN {{ part_is_higher(a, b, part, " ") }}
+{% endfor %}
+END
+{%- endif %}
+{%- endmacro %}
 
-OR (({{ a }}.{{ c }} IS NOT DISTINCT FROM {{ b }}.{{ c }}) AND (
-    {{ higher(a, b, order[1:]) | indent(4) }}
-)){% endif %}
+{% macro part_is_higher(a, b, part, gap) -%}
+{{ by_value(a ~ ".", part) }} > {{ by_value(b ~ ".", part) }}{{ gap }}OR ({{ a }}.{{ part.column }} IS NOT NULL AND {{ b }}.{{ part.column }} IS NULL)
 {%- endmacro %}
 
 {# The row has the unknown member's key. #}

@@ -21,8 +21,9 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// A start that is later than `after` and than every start handed out before.
+    /// A start that is later than every start handed out before, and than `after` unless that is [far ahead](is_far_ahead).
     pub fn start_after(&self, after: Option<Time>) -> Time {
+        let after = after.filter(|after| !is_far_ahead(*after));
         let mut last = self.last.lock();
         let start = (*last).max(after).map_or_else(now, |floor| now().max(floor + TimeDelta::milliseconds(1)));
         *last = Some(start);
@@ -31,7 +32,8 @@ impl Clock {
 
     /// `start`, unless a table's last run started no earlier.
     pub fn start_on(&self, start: Time, last_start: Option<Time>) -> Time {
-        if Some(start) <= last_start { self.start_after(last_start) } else { start }
+        let is_too_early = last_start.is_some_and(|last| start <= last && !is_far_ahead(last));
+        if is_too_early { self.start_after(last_start) } else { start }
     }
 }
 
@@ -68,9 +70,14 @@ pub fn show_time(time: Time) -> String {
     }
 }
 
+/// Whether a time is further ahead than any zone or any drift of a clock can explain.
+pub fn is_far_ahead(time: Time) -> bool {
+    time > now() + TimeDelta::days(1)
+}
+
 /// Refuses a run time that would block the runs after it.
 pub fn check_not_ahead(time: Time, what: &str) -> Result<()> {
-    if time <= now() + TimeDelta::days(1) {
+    if !is_far_ahead(time) {
         return Ok(());
     }
     Err(Error::config(format!("{what} is {}, more than a day ahead of the clock", show_time(time)))

@@ -45,6 +45,7 @@ mod compile;
 mod config;
 mod engine;
 mod error;
+mod lineage;
 mod message;
 mod model;
 mod pipeline;

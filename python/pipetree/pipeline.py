@@ -133,6 +133,7 @@ class Pipeline:
         init: bool = False,
         rekey: bool = False,
         redo_from: Time | None = None,
+        current_parents: bool = False,
         as_of: Time | None = None,
         explain: bool = False,
         replay: AnyPath | None = None,
@@ -146,6 +147,7 @@ class Pipeline:
             init=init,
             rekey=rekey,
             redo_from=optional_text(redo_from),
+            current_parents=current_parents,
             as_of=optional_text(as_of),
             explain=explain,
             replay=replay and local_path(replay),
@@ -165,6 +167,7 @@ class Pipeline:
         max_missing_ratio: float | None = None,
         skip_extract: Time | Iterable[Time] | None = None,
         redo_from: Time | None = None,
+        current_parents: bool = False,
         max_workers: int | None = None,
         memory_limit: Size | None = None,
         cluster: str | None = None,
@@ -183,6 +186,7 @@ class Pipeline:
             max_missing_ratio=max_missing_ratio,
             skip_extract=times(skip_extract),
             redo_from=optional_text(redo_from),
+            current_parents=current_parents,
             max_workers=max_workers,
             memory_limit=optional_text(memory_limit),
             cluster=cluster,
@@ -200,6 +204,7 @@ class Pipeline:
         valid_from: str | None = None,
         valid_to: str | None = None,
         time_zone: str | None = None,
+        deleted: str | None = None,
         init: bool = False,
         dry_run: bool = False,
         memory_limit: Size | None = None,
@@ -211,6 +216,7 @@ class Pipeline:
             valid_from=valid_from,
             valid_to=valid_to,
             time_zone=time_zone,
+            deleted=deleted,
             init=init,
             dry_run=dry_run,
             memory_limit=optional_text(memory_limit),
@@ -226,10 +232,11 @@ class Pipeline:
         valid_from: str | None = None,
         valid_to: str | None = None,
         time_zone: str | None = None,
+        deleted: str | None = None,
         init: bool = False,
     ) -> str:
         """The script that this import would run."""
-        keywords = dict(from_=from_, valid_from=valid_from, valid_to=valid_to, time_zone=time_zone, init=init)
+        keywords = dict(from_=from_, valid_from=valid_from, valid_to=valid_to, time_zone=time_zone, deleted=deleted, init=init)
         return self._native.import_sql(table, os.fspath(file), keywords)
 
     def query(
@@ -299,6 +306,8 @@ class Pipeline:
         keys: AnyPath | None = None,
         columns: Names | None = None,
         with_dependents: bool = False,
+        via: Names | None = None,
+        except_: Names | None = None,
         forget: bool = False,
         force: bool = False,
         dry_run: bool = False,
@@ -310,6 +319,8 @@ class Pipeline:
             keys=optional_path(keys),
             columns=narrowing("columns", columns),
             with_dependents=with_dependents,
+            via=names(via),
+            except_=names(except_),
             forget=forget,
             force=force,
             dry_run=dry_run,
@@ -324,6 +335,8 @@ class Pipeline:
         keys: AnyPath | None = None,
         columns: Names | None = None,
         with_dependents: bool = False,
+        via: Names | None = None,
+        except_: Names | None = None,
     ) -> list[str]:
         """The script that this erasure would run for each table."""
         keywords = dict(
@@ -331,11 +344,14 @@ class Pipeline:
             keys=optional_path(keys),
             columns=narrowing("columns", columns),
             with_dependents=with_dependents,
+            via=names(via),
+            except_=names(except_),
         )
         return self._native.erase_sql(table, keywords)
 
     def verify(self, **selection: Unpack[Selection]) -> list[Verified]:
         """Checks the tables' files and invariants, and raises a `TableError` that tells all that is wrong."""
+        self._warn_of_stray_tables()
         verified, failures = [], []
         for table in json.loads(self._native.verify(chosen(selection))):
             if "error_type" in table:
@@ -353,9 +369,12 @@ class Pipeline:
         """Each table's checks as a script, or `None` if it is not loaded yet."""
         return {table["table"]: table["sql"] for table in checked_tables(self._native.verify_sql(chosen(selection)))}
 
-    def recover(self, table: str, *, dry_run: bool = False) -> Recovered | None:
-        """Lets a table whose log is damaged go on. It gives `None` if the log is whole."""
-        done = self._native.recover(table, dry_run)
+    def recover(self, table: str, *, accept: bool = False, dry_run: bool = False) -> Recovered | None:
+        """Lets a table whose log is damaged go on. It gives `None` if the log is whole.
+
+        With `accept` it takes the table as it is, after another tool has changed its rows or moved it.
+        """
+        done = self._native.recover(table, accept, dry_run)
         return None if done is None else Recovered(**json.loads(done))
 
     def vacuum(
@@ -363,7 +382,12 @@ class Pipeline:
     ) -> list[Tidied]:
         """Compacts small files, and removes those that have been unused for longer than `retain`. A number is days."""
         keywords = dict(chosen(selection), retain=optional_text(retain), dry_run=dry_run)
+        self._warn_of_stray_tables()
         return [Tidied(**table) for table in checked_tables(self._native.vacuum(keywords))]
+
+    def _warn_of_stray_tables(self) -> None:
+        for warning in self._native.stray_tables():
+            warnings.warn(_native.printable(warning), stacklevel=3)
 
     def report(self, out: AnyPath | None = None) -> str:
         """One HTML page about the tables and their runs. It is also written to the file `out`."""

@@ -77,6 +77,7 @@ impl<'py> Keywords<'py> {
         options.init = self.get("init")?;
         options.rekey = self.get("rekey")?;
         options.redo_from = self.time("redo_from")?;
+        options.current_parents = self.get("current_parents")?;
         options.as_of = self.time("as_of")?;
         options.explain = self.get("explain")?;
         options.replay = self.get("replay")?;
@@ -98,6 +99,7 @@ impl<'py> Keywords<'py> {
             options.skip_extracts.push(pipetree::parse_time(&date).map_err(|error| wrong("skip_extract", error))?);
         }
         options.redo_from = self.time("redo_from")?;
+        options.current_parents = self.get("current_parents")?;
         options.max_workers = self.get("max_workers")?;
         if options.max_workers == Some(0) {
             return Err(wrong("max_workers", "give at least 1"));
@@ -113,6 +115,7 @@ impl<'py> Keywords<'py> {
         options.format.valid_from = self.get("valid_from")?;
         options.format.valid_to = self.get("valid_to")?;
         options.format.time_zone = self.get("time_zone")?;
+        options.format.deleted = self.get("deleted")?;
         options.init = self.get("init")?;
         options.dry_run = self.get("dry_run")?;
         options.memory_limit = self.memory_limit()?;
@@ -140,6 +143,8 @@ impl<'py> Keywords<'py> {
         options.keys_file = self.get("keys")?;
         options.columns = self.get("columns")?;
         options.with_dependents = self.get("with_dependents")?;
+        options.via = self.get("via")?;
+        options.except = self.get("except_")?;
         options.forget = self.get("forget")?;
         options.force = self.get("force")?;
         options.dry_run = self.get("dry_run")?;

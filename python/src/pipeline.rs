@@ -191,10 +191,18 @@ impl Pipeline {
         Ok(outcomes_as_json(&outcomes, |script| json!({"sql": script})))
     }
 
-    fn recover(&self, py: Python<'_>, table: &str, dry_run: bool) -> PyResult<Option<String>> {
-        let done = wait(py, self.0.recover(table, dry_run))?;
+    fn recover(&self, py: Python<'_>, table: &str, accept: bool, dry_run: bool) -> PyResult<Option<String>> {
+        let done = if accept {
+            Some(wait(py, self.0.accept(table, dry_run))?)
+        } else {
+            wait(py, self.0.recover(table, dry_run))?
+        };
         Ok(done
             .map(|done| json!({"notes": done.notes, "warnings": done.warnings, "version": done.version}).to_string()))
+    }
+
+    fn stray_tables(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        wait(py, async { Ok(self.0.stray_tables().await) })
     }
 
     fn vacuum(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<String> {

@@ -67,29 +67,43 @@ pub async fn diff(
         return Ok(stream::empty().boxed());
     };
 
+    let mut refreshed = Vec::new();
     let compared = async {
-        match by_own_rows(&table, &commits, commit, resources).await? {
-            Some(compared) => Ok(compared),
-            None => by_files(&table, commit.version, resources).await,
-        }
+        let Some(compared) = by_own_rows(&table, &commits, commit, resources).await? else {
+            return by_files(&table, commit.version, resources).await;
+        };
+        let past = project.past_of(name, &table).await?;
+        refreshed =
+            past.ledger.position_of(commit.version).map(|at| past.refreshed_after(at).to_vec()).unwrap_or_default();
+        Ok(compared)
     };
     let Compared { rows, comparison } = compared.await.map_err(|error: Error| error.at(name))?;
     let batches = offloaded(rows).execute_stream().await?;
 
     let run = commit.run().cloned();
-    let changes = batches.map_ok(move |batch| stream::iter(changes_in(&batch, &comparison, run.as_ref())).map(Ok));
+    let changes = batches.map_ok(move |batch| {
+        let changes =
+            changes_in(&batch, &comparison, run.as_ref()).into_iter().map(|change| Ok(change.without(&refreshed)));
+        stream::iter(changes.collect::<Vec<_>>())
+    });
     Ok(changes.map_err(Error::from).try_flatten().boxed())
+}
+
+/// The old and the new values in a row of a comparison's plan.
+pub(super) fn sides_of(batch: &RecordBatch, row: usize, columns: &[Column]) -> (Row, Row) {
+    let (mut old, mut new) = (Row::new(), Row::new());
+    for (column, [old_values, new_values]) in columns.iter().zip(batch.columns()[1..].as_chunks().0) {
+        old.insert(column.name.clone(), json_value(old_values, row));
+        new.insert(column.name.clone(), json_value(new_values, row));
+    }
+    (old, new)
 }
 
 /// `batch` has rows of the comparison's plan.
 fn changes_in(batch: &RecordBatch, comparison: &Comparison, run: Option<&TableRun>) -> Vec<RowChange> {
     let mut changes = Vec::new();
     for (row, whole) in StoredRow::all(batch).enumerate() {
-        let (mut old, mut new) = (Row::new(), Row::new());
-        for (column, [old_values, new_values]) in comparison.columns.iter().zip(batch.columns()[1..].as_chunks().0) {
-            old.insert(column.name.clone(), json_value(old_values, row));
-            new.insert(column.name.clone(), json_value(new_values, row));
-        }
+        let (old, new) = sides_of(batch, row, &comparison.columns);
         let (change, old, new) = match show_value(batch.column(0), row).as_deref() {
             Some("updated") => (ChangeKind::Updated, Some(&old), Some(&new)),
             Some("deleted") => (ChangeKind::Deleted, Some(&old), None),
@@ -153,7 +167,7 @@ async fn by_files(table: &Table, version: u64, resources: &Arc<Resources>) -> Re
 }
 
 /// The columns of both versions, each in a type that holds the values of both.
-fn joint_columns(old: &[Column], new: &[Column]) -> Vec<Column> {
+pub(super) fn joint_columns(old: &[Column], new: &[Column]) -> Vec<Column> {
     let mut columns = new.to_vec();
     for old in old {
         match columns.iter_mut().find(|new| same_name(&new.name, &old.name)) {

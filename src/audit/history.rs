@@ -5,15 +5,21 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{BooleanArray, RecordBatch};
+use arrow::compute::filter_record_batch;
+use serde_json::Value;
 
-use crate::compile::reading::{Cause, HistoryPlan};
+use super::diff::{joint_columns, sides_of};
+use crate::clock::{self, show_time};
+use crate::compile::reading::{Cause, Comparison, HistoryPlan};
 use crate::compile::{ReadPlan, compiler_of};
-use crate::engine::{Resources, Session};
+use crate::engine::{Resources, Session, Stage, fit_columns};
 use crate::model::row_change::{Row, StoredRow};
-use crate::model::{ChangeKind, Key, RowChange, TableRun};
+use crate::model::{ChangeKind, Difference, ErasureRule, Key, RowChange, TableRun};
+use crate::run::Past;
 use crate::store::{Commit, Stored, Table};
-use crate::types::{self, Column};
+use crate::text::same_name;
+use crate::types::{self, Column, show_value};
 use crate::{Error, Result};
 
 /// More stored rows than this are not one key's.
@@ -21,22 +27,53 @@ const MAX_ROWS: usize = 100_000;
 
 struct KeyHistory<'a> {
     table: &'a Table,
+    past: &'a Past,
     /// In the types that the table has now.
     key: Key,
     commits: Vec<Commit>,
     resources: &'a Arc<Resources>,
 }
 
-/// `pairs` are the key's columns, each with its value as text.
-pub async fn history(table: &Table, pairs: &[(String, String)], resources: &Arc<Resources>) -> Result<Vec<RowChange>> {
-    let stored = table.loaded()?;
-    let key = Key::resolve(&source_columns(stored), pairs)?;
-    let plan = compiler_of(stored.definition()).history(stored.definition(), &key)?;
-    let history = KeyHistory { table, key, commits: table.commits().await?, resources };
-    match plan {
-        Some(plan) => history.by_own_rows(stored, &plan).await,
-        None => history.by_versions(stored.state.oldest_version).await,
+/// `pairs` are the key's columns or the surrogate key, each with its value as text.
+pub async fn history(past: &Past, pairs: &[(String, String)], resources: &Arc<Resources>) -> Result<Vec<RowChange>> {
+    let (table, stored) = (past.table(), &past.present);
+    let key = match (pairs, &stored.state.surrogate_key) {
+        ([(name, _)], Some(surrogate_key)) if same_name(name, surrogate_key) => {
+            let rows =
+                fetch(table, stored, &ReadPlan::rows_of(&Key::resolve(&stored.columns, pairs)?)?, resources).await?;
+            let Some(key) = Key::of_row(&rows, &stored.state.business_key) else { return Ok(Vec::new()) };
+            key
+        }
+        _ => Key::resolve(&source_columns(stored), pairs)?,
+    };
+    let plan = past.compiler.history(stored.definition(), &key)?;
+    let history = KeyHistory { table, past, key, commits: table.commits().await?, resources };
+    let mut changes = match plan {
+        Some(plan) => history.by_own_rows(stored, &plan).await?,
+        None => history.by_versions(stored.state.oldest_version).await?,
+    };
+    for erasure in history.erasures().await? {
+        let is_later =
+            |change: &RowChange| erasure.execution_id.is_some() && change.execution_id > erasure.execution_id;
+        changes.insert(changes.iter().position(is_later).unwrap_or(changes.len()), erasure);
     }
+    Ok(changes)
+}
+
+async fn fetch(table: &Table, stored: &Stored, plan: &ReadPlan, resources: &Arc<Resources>) -> Result<RecordBatch> {
+    let session = Session::over(resources, &table.location, stored)?;
+    let rows = session.fetch(session.read(plan).await?, Some(MAX_ROWS + 1)).await?;
+    if rows.num_rows() > MAX_ROWS {
+        return Err(Error::config("more than 100,000 stored rows have these values")
+            .with_help("add another --key, or use `pipetree query`"));
+    }
+    Ok(rows)
+}
+
+/// The active rows of a key in one version, and that version's source columns.
+struct KeyRows {
+    rows: RecordBatch,
+    columns: Vec<Column>,
 }
 
 fn source_columns(stored: &Stored) -> Vec<Column> {
@@ -49,14 +86,21 @@ fn is_active(row: StoredRow<'_>) -> bool {
 }
 
 impl KeyHistory<'_> {
-    async fn fetch(&self, stored: &Stored, plan: &ReadPlan) -> Result<RecordBatch> {
-        let session = Session::over(self.resources, &self.table.location, stored)?;
-        let rows = session.fetch(session.read(plan).await?, Some(MAX_ROWS + 1)).await?;
-        if rows.num_rows() > MAX_ROWS {
-            return Err(Error::config("more than 100,000 stored rows have these values")
-                .with_help("add another --key, or use `pipetree query`"));
+    /// What the list of erased keys says of this one.
+    async fn erasures(&self) -> Result<Vec<RowChange>> {
+        let columns = self.key.columns.iter().filter_map(|name| types::find(&self.past.present.columns, name));
+        let texts = self.key.texts()?;
+        let key: Row = self.key.columns.iter().cloned().zip(self.key.json_values()?).collect();
+        let wanted = ErasureRule::new(&columns.cloned().collect::<Vec<_>>(), vec![texts]);
+        let mut changes = Vec::new();
+        for (rule, run) in self.table.erasure_list().await?.erasures_of(&wanted) {
+            let mut change = RowChange::between(ChangeKind::Erased, None, Some(&key), &self.key.columns);
+            (change.execution_id, change.time) = (run, run.and_then(clock::start_of).map(show_time));
+            let nulled = |column: &String| Difference { column: column.clone(), old: Value::Null, new: Value::Null };
+            change.columns = rule.columns.iter().map(nulled).collect();
+            changes.push(change);
         }
-        Ok(rows)
+        Ok(changes)
     }
 
     fn run(&self, id: Option<i64>) -> Option<&TableRun> {
@@ -66,21 +110,22 @@ impl KeyHistory<'_> {
     async fn by_own_rows(&self, stored: &Stored, plan: &HistoryPlan) -> Result<Vec<RowChange>> {
         let lineage = Commit::lineage(&self.commits);
         let mut changes = Vec::new();
-        for (change, cause) in (plan.tell)(&self.fetch(stored, &plan.read).await?)? {
+        for (change, cause) in (plan.tell)(&fetch(self.table, stored, &plan.read, self.resources).await?)? {
             let run = match cause {
                 Cause::Stamp => self.run(change.execution_id),
                 Cause::Snapshot(tick) => {
                     lineage.iter().rev().find(|commit| commit.brought(tick)).and_then(|commit| commit.run())
                 }
             };
-            changes.push(change.by(run));
+            let position = run.and_then(|run| self.past.ledger.position_of(run.table_version?));
+            changes.push(change.without(position.map_or(&[], |at| self.past.refreshed_after(at))).by(run));
         }
         Ok(changes)
     }
 
     /// `oldest` is the first version whose files are still there.
     async fn by_versions(&self, oldest: u64) -> Result<Vec<RowChange>> {
-        let (mut changes, mut rows_before, mut files_before) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut changes, mut rows_before, mut files_before) = (Vec::new(), None, Vec::new());
         for commit in &self.commits {
             if commit.version < oldest || (commit.version > oldest && commit.run().is_none()) {
                 continue;
@@ -93,21 +138,48 @@ impl KeyHistory<'_> {
             files_before.clone_from(&stored.files);
 
             let found = match self.key.as_stored_in(&stored.columns) {
-                Some(key) => self.fetch(&stored, &ReadPlan::rows_of(&key)?).await?,
+                Some(key) => fetch(self.table, &stored, &ReadPlan::rows_of(&key)?, self.resources).await?,
                 None => RecordBatch::new_empty(types::schema_of(&stored.columns)),
             };
             let columns = source_columns(&stored);
-            let rows: Vec<Row> =
-                StoredRow::all(&found).filter(|row| is_active(*row)).map(|row| row.values(&columns)).collect();
+            let active = BooleanArray::from_iter(StoredRow::all(&found).map(|row| Some(is_active(row))));
+            let rows = KeyRows { rows: filter_record_batch(&found, &active)?, columns };
             if commit.version == oldest && oldest > 0 {
-                changes.extend(StoredRow::all(&found).map(|row| self.earliest_state(row, &columns)));
+                changes.extend(StoredRow::all(&found).map(|row| self.earliest_state(row, &rows.columns)));
             } else {
-                let made = RowChange::between_sets(rows_before, rows.clone(), &self.key.columns);
+                let none = KeyRows { rows: rows.rows.slice(0, 0), columns: rows.columns.clone() };
+                let made = self.compare(rows_before.as_ref().unwrap_or(&none), &rows).await?;
                 changes.extend(made.into_iter().map(|change| change.by(commit.run())));
             }
-            rows_before = rows;
+            rows_before = Some(rows);
         }
         Ok(changes)
+    }
+
+    /// The rows are compared by the SQL of `diff`, in types that hold the values of both versions.
+    async fn compare(&self, old: &KeyRows, new: &KeyRows) -> Result<Vec<RowChange>> {
+        if old.rows == new.rows {
+            return Ok(Vec::new());
+        }
+        let comparison =
+            Comparison { columns: joint_columns(&old.columns, &new.columns), key: Vec::new(), has_late_rows: false };
+        let session = Session::new(self.resources, 0);
+        for (name, KeyRows { rows, .. }) in [("old_rows", old), ("new_rows", new)] {
+            let stage = Stage::new(self.resources);
+            stage.push((0, 0), rows)?;
+            session.bind(name, fit_columns(stage.finish(rows.schema_ref()).plan(name)?, &comparison.columns)?)?;
+        }
+        let differing = session.fetch(session.read(&comparison.plan()?).await?, None).await?;
+        let (mut gone, mut come) = (Vec::new(), Vec::new());
+        for row in 0..differing.num_rows() {
+            let (values, _) = sides_of(&differing, row, &comparison.columns);
+            if show_value(differing.column(0), row).as_deref() == Some("deleted") {
+                gone.push(values)
+            } else {
+                come.push(values)
+            }
+        }
+        Ok(RowChange::between_sets(gone, come, &self.key.columns))
     }
 
     /// The stamp tells which run last changed a row, although the state before that run is gone.

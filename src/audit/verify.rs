@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 
+use super::Records;
 use crate::compile::{Role, compiler_of, script};
 use crate::config::TableName;
 use crate::engine::{Resources, Session};
-use crate::run::{Project, Retry, erase};
-use crate::store::Table;
+use crate::run::{Project, Retry, erase, standing};
+use crate::store::{Ledger, Table, edited};
 use crate::{Error, Result};
 
 const SHOWN_ROWS: usize = 10;
@@ -46,15 +47,21 @@ pub async fn invariants_script(project: &Project, name: &TableName) -> Result<Op
     Ok(Some(script(&header, "", &compiler_of(definition).invariants(definition)?.steps)))
 }
 
-/// Opens a table, and checks its whole log and every live file.
-async fn open_checked(project: &Project, name: &TableName) -> Result<Table> {
+/// Opens a table, and checks its whole log, every live file, and the records of its runs.
+async fn open_checked(project: &Project, name: &TableName, records: &Records) -> Result<Table> {
     let names = project.warehouse.table(name).names().await?;
     let table = project.open(name).await?;
     if table.was_deleted() {
         return Err(Error::damage(format!("{} held this table, and has been deleted", table.location))
-            .with_help("put the folder back from a backup; otherwise the next `pipetree apply` is a first load"));
+            .with_help("put the folder back from a backup; otherwise `pipetree apply --init` starts it anew"));
     }
-    table.check_log(&names).await?;
+    let commits = table.check_log(&names).await?;
+    standing::check_not_moved(project, name, &table).await?;
+    if let Some(version) = Ledger::of_commits(&commits).unaccepted_edit() {
+        let last_run = commits.iter().filter(|commit| commit.version < version).rev().find_map(|commit| commit.run());
+        return Err(edited(&table.location, version, last_run.map(|run| run.execution_id)));
+    }
+    standing::check_can_change(project, name, &table).await?;
     if let Some(stored) = &table.stored {
         table.check_files(&stored.files).await?;
     }
@@ -62,11 +69,17 @@ async fn open_checked(project: &Project, name: &TableName) -> Result<Table> {
         return Err(Error::table("an erasure is not finished, so files may still hold its values")
             .with_help(format!("finish it: {}", erase::finishing_command(project, &name.to_string()))));
     }
+    records.check(project, name, &table, &commits).await?;
     Ok(table)
 }
 
-pub async fn verify(project: &Project, name: &TableName, resources: &Arc<Resources>) -> Result<Verified> {
-    let table = Retry::run(|| open_checked(project, name)).await?;
+pub async fn verify(
+    project: &Project,
+    name: &TableName,
+    records: &Records,
+    resources: &Arc<Resources>,
+) -> Result<Verified> {
+    let table = Retry::run(|| open_checked(project, name, records)).await?;
     let Some(stored) = &table.stored else { return Ok(Verified { rows: None, broken: Vec::new() }) };
     let mut verified = Verified { rows: Some(stored.rows()), broken: Vec::new() };
     // The run log and the quarantine have no audit columns, and so no invariants.

@@ -39,6 +39,9 @@ pub struct ApplyArguments {
     /// Put the tables that have dates back to before this one, and merge from there; all or nothing
     #[arg(long, value_name = "DATE", value_parser = super::arguments::time)]
     redo_from: Option<Time>,
+    /// In a redo, show a query its undated parents as they are now, and not as the runs that it replaces saw them
+    #[arg(long)]
+    current_parents: bool,
     /// How many tables may run at once [default: 4]
     #[arg(long, value_name = "N")]
     max_workers: Option<std::num::NonZeroUsize>,
@@ -90,6 +93,7 @@ pub async fn run(arguments: ApplyArguments, pipeline: &Pipeline) -> Result<bool>
         max_missing_ratio,
         skip_extracts: arguments.skip_extract,
         redo_from,
+        current_parents: arguments.current_parents,
         max_workers: arguments.max_workers.map(usize::from),
         memory_limit,
         cluster,

@@ -15,7 +15,7 @@ use crate::{ChangeKind, Pipeline, Result, RowChange};
 pub struct History {
     /// schema.table, or a bare name that only one table has
     table: String,
-    /// A key column and its value; once for each column of the key. An empty value is NULL
+    /// A key column and its value; once for each column of the key, or once for the surrogate key. An empty value is NULL
     #[arg(long, required = true, value_name = "COLUMN=VALUE", value_parser = super::arguments::key)]
     key: Vec<(String, String)>,
     #[command(flatten)]

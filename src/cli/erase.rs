@@ -10,7 +10,7 @@ use crate::{EraseOptions, Pipeline, Result};
 pub struct EraseArguments {
     /// schema.table, or a bare name that only one table has
     table: String,
-    /// A key column and its value; once for each column of the key. A table without a key takes any columns
+    /// A column or a struct's member, and its value; once for each column that tells the person's rows
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = super::arguments::key)]
     key: Vec<(String, String)>,
     /// A CSV file of keys, whose header names their columns
@@ -19,13 +19,19 @@ pub struct EraseArguments {
     /// Set only these columns to NULL, and keep the key's versions
     #[arg(long, value_delimiter = ',', value_name = "COLUMNS")]
     columns: Vec<String>,
-    /// Do the same in each dependent that has the key's columns
+    /// Also erase the values in each dependent that holds them
     #[arg(long)]
     with_dependents: bool,
+    /// The column in which a dependent has the key, where its query does not show that; add =KEY_COLUMN for each of several
+    #[arg(long, value_name = "TABLE.COLUMN")]
+    via: Vec<String>,
+    /// Leave this dependent as it is, although it holds the values
+    #[arg(long, value_delimiter = ',', value_name = "TABLE")]
+    except: Vec<String>,
     /// Take the keys off the list of erased keys, so that later extracts bring them in again
-    #[arg(long, conflicts_with_all = ["columns", "force", "sql"])]
+    #[arg(long, conflicts_with_all = ["columns", "force", "sql", "via", "except"])]
     forget: bool,
-    /// Go on although the keys match most of a table
+    /// Go on although the keys match most of a table, or although no row has one of them
     #[arg(long)]
     force: bool,
     /// Show what it would do
@@ -40,8 +46,9 @@ pub struct EraseArguments {
 }
 
 pub async fn run(arguments: EraseArguments, pipeline: &Pipeline) -> Result<bool> {
-    let EraseArguments { table, key, keys, columns, with_dependents, forget, force, dry_run, sql, format } = arguments;
-    let options = EraseOptions { key, keys_file: keys, columns, with_dependents, forget, force, dry_run };
+    let EraseArguments { table, key, keys, columns, with_dependents, via, except, forget, force, dry_run, sql, format } =
+        arguments;
+    let options = EraseOptions { key, keys_file: keys, columns, with_dependents, via, except, forget, force, dry_run };
     if sql {
         return output::print(&pipeline.erase_sql(&table, &options).await?.join("\n")).map(|()| true);
     }

@@ -23,6 +23,9 @@ pub struct ImportArguments {
     /// The zone of starts and ends that have none, such as Europe/Berlin [default: UTC]
     #[arg(long, value_name = "ZONE")]
     time_zone: Option<String>,
+    /// The column that is true in a row which only marks a delete [default: dbt's dbt_is_deleted]
+    #[arg(long, value_name = "COLUMN")]
+    deleted: Option<String>,
     /// Replace the table if it exists
     #[arg(long)]
     init: bool,
@@ -41,9 +44,20 @@ pub struct ImportArguments {
 }
 
 pub async fn run(arguments: ImportArguments, pipeline: &Pipeline) -> Result<bool> {
-    let ImportArguments { table, file, from, valid_from, valid_to, time_zone, init, dry_run, memory_limit, .. } =
-        arguments;
-    let format = HistoryFormat { from, valid_from, valid_to, time_zone };
+    let ImportArguments {
+        table,
+        file,
+        from,
+        valid_from,
+        valid_to,
+        time_zone,
+        deleted,
+        init,
+        dry_run,
+        memory_limit,
+        ..
+    } = arguments;
+    let format = HistoryFormat { from, valid_from, valid_to, time_zone, deleted };
     let options = ImportOptions { format, init, dry_run, memory_limit };
     if arguments.sql {
         return output::print(&pipeline.import_sql(&table, &file, &options).await?).map(|()| true);

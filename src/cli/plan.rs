@@ -33,6 +33,9 @@ pub struct PlanArguments {
     /// Plan for `apply --redo-from`
     #[arg(long, value_name = "DATE", value_parser = super::arguments::time, conflicts_with = "init")]
     redo_from: Option<Time>,
+    /// Plan for `apply --current-parents`
+    #[arg(long)]
+    current_parents: bool,
     /// The run time that a replay gets
     #[arg(long, value_name = "TIME", value_parser = super::arguments::time)]
     as_of: Option<Time>,
@@ -41,9 +44,19 @@ pub struct PlanArguments {
 }
 
 pub async fn run(arguments: PlanArguments, pipeline: &Pipeline) -> Result<bool> {
-    let PlanArguments { out, check, brief, explain, replay, init, rekey, redo_from, as_of, selection } = arguments;
+    let PlanArguments { out, check, brief, explain, replay, init, rekey, redo_from, current_parents, as_of, selection } =
+        arguments;
     let plans = pipeline
-        .plan(&PlanOptions { selection, init, rekey, redo_from, as_of, explain, replay: replay.clone() })
+        .plan(&PlanOptions {
+            selection,
+            init,
+            rekey,
+            redo_from,
+            current_parents,
+            as_of,
+            explain,
+            replay: replay.clone(),
+        })
         .await?;
     let mut stale = 0;
     for (at, plan) in plans.tables.iter().enumerate() {

@@ -8,7 +8,7 @@ use crate::{Pipeline, QueryOptions, Result};
 pub struct QueryArguments {
     /// One SELECT. Tables are named schema.table; there are also _meta.pipeline_run_log and _meta.quarantine
     sql: String,
-    /// Show scd2 tables and timelines as they were valid at this time
+    /// Show all tables as they were at this time
     #[arg(long, value_name = "TIME", value_parser = super::arguments::time)]
     as_of: Option<Time>,
     /// Show all tables as they were after this run

@@ -8,13 +8,19 @@ use crate::{Pipeline, Recovered, Result};
 pub struct RecoverArguments {
     /// schema.table, or a bare name that only one table has
     table: String,
+    /// Take the table as it is, on record: with another tool's changes to its rows, or in a folder that was moved
+    #[arg(long)]
+    accept: bool,
     /// Show what it would do
     #[arg(long)]
     dry_run: bool,
 }
 
 pub async fn run(arguments: RecoverArguments, pipeline: &Pipeline) -> Result<bool> {
-    let done = pipeline.recover(&arguments.table, arguments.dry_run).await?;
+    let done = match arguments.accept {
+        true => Some(pipeline.accept(&arguments.table, arguments.dry_run).await?),
+        false => pipeline.recover(&arguments.table, arguments.dry_run).await?,
+    };
     report(&arguments.table, done.as_ref(), arguments.dry_run);
     Ok(true)
 }

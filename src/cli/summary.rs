@@ -2,7 +2,7 @@
 //!
 //! In a pipe there is a line for each run, as it ends. On a terminal the dates of a table are added up to one line.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
 use std::sync::LazyLock;
 
@@ -24,17 +24,25 @@ pub struct Summary {
     format: RunFormat,
     /// The runs of each table that has not ended. `None` if each run is printed at once.
     gathered: Option<Mutex<HashMap<String, Vec<TableRun>>>>,
+    /// The tables that have committed a date.
+    committed: Mutex<HashSet<String>>,
 }
 
 impl Summary {
     pub fn new(format: RunFormat) -> Self {
         let adds_up = format == RunFormat::Text && std::io::stdout().is_terminal();
-        Self { format, gathered: adds_up.then(Mutex::default) }
+        Self { format, gathered: adds_up.then(Mutex::default), committed: Mutex::default() }
     }
 
     pub fn show(&self, event: Event<'_>) {
         match (event, &self.gathered) {
-            (Event::Finished(record), None) => report_table(record, self.format),
+            (Event::Finished(record), None) => {
+                let mut committed = self.committed.lock();
+                report_run(record, self.format, committed.contains(&record.table_fqn));
+                if record.table_version.is_some() {
+                    committed.insert(record.table_fqn.clone());
+                }
+            }
             (Event::Finished(record), Some(gathered)) => {
                 gathered.lock().entry(record.table_fqn.clone()).or_default().push(record.clone());
             }
@@ -49,6 +57,7 @@ impl Summary {
 /// One line of totals for the runs that succeeded, and then the one that failed, if any did.
 fn report_dates(records: &[TableRun]) {
     let (failed, succeeded): (Vec<_>, Vec<_>) = records.iter().partition(|record| record.status.is_failure());
+    let has_committed = succeeded.iter().any(|record| record.table_version.is_some());
     let loads: Vec<_> = succeeded.iter().filter(|record| record.run_time.is_some()).collect();
     if let [first, .., last] = loads[..] {
         let mut total =
@@ -63,7 +72,7 @@ fn report_dates(records: &[TableRun]) {
         }
     }
     for record in failed {
-        report_table(record, RunFormat::Text);
+        report_run(record, RunFormat::Text, has_committed);
     }
 }
 
@@ -135,13 +144,23 @@ fn line(record: &TableRun, when: &str) -> String {
 }
 
 pub fn report_table(record: &TableRun, format: RunFormat) {
+    report_run(record, format, false);
+}
+
+/// `has_committed` tells whether an earlier date of the same command has.
+fn report_run(record: &TableRun, format: RunFormat, has_committed: bool) {
     if format == RunFormat::Text && record.status != Status::Skipped {
         let notes: String = record.notes.iter().map(|note| format!("\n  {}", printable(note))).collect();
         output::say(&(outcome(record) + &notes));
     }
     if let Some((kind, message)) = record.error_type.as_ref().zip(record.error_message.as_ref()) {
-        let assurance =
-            if record.wrote_nothing() && record.operation != "erase" { "\nNothing was written." } else { "" };
+        let assurance = if !record.wrote_nothing() || record.operation == "erase" {
+            ""
+        } else if has_committed {
+            "\nThe earlier dates are committed."
+        } else {
+            "\nNothing was written."
+        };
         output::fail(&format!("{}: {kind}: {message}{assurance}", record.table_fqn));
     }
 }

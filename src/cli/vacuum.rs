@@ -29,6 +29,13 @@ pub async fn run(arguments: VacuumArguments, pipeline: &Pipeline) -> Result<bool
             Ok(done) => {
                 let (small, count, size) = (done.compacted, done.removed.len(), ByteSize(done.removed_bytes));
                 output::say(&format!("{table}: {compact} {small} small file(s), {remove} {count} file(s) of {size}"));
+                if done.moved_vectors > 0 {
+                    let moved = if dry_run { "would move" } else { "moved" };
+                    output::say(&format!(
+                        "  {moved} {} deletion vector(s) to a folder that Trino takes",
+                        done.moved_vectors
+                    ));
+                }
                 for file in done.removed.iter().filter(|_| dry_run) {
                     output::say(&format!("  {}", printable(file)));
                 }
@@ -39,5 +46,6 @@ pub async fn run(arguments: VacuumArguments, pipeline: &Pipeline) -> Result<bool
             }
         }
     }
+    super::verify::name_strays(pipeline).await;
     Ok(succeeded)
 }

@@ -14,6 +14,7 @@ pub struct ValidateArguments {
 }
 
 pub fn run(arguments: &ValidateArguments, config: &Path, pipeline: &Pipeline) -> Result<bool> {
+    pipeline.validate()?;
     let mut text = String::new();
     if arguments.list_tags {
         for (tag, tables) in pipeline.tags() {

@@ -35,7 +35,14 @@ pub async fn run(arguments: VerifyArguments, pipeline: &Pipeline) -> Result<bool
             Err(error) => output::fail(&format!("{table}: {error}")),
         }
     }
+    name_strays(pipeline).await;
     Ok(all_hold)
+}
+
+pub async fn name_strays(pipeline: &Pipeline) {
+    for warning in pipeline.stray_tables().await {
+        output::warn(&warning);
+    }
 }
 
 fn report(table: &str, verified: &Verified) -> Result<()> {

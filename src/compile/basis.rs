@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{Plan, StrategyCompiler, checks, compiler, erasure, scd2};
 use crate::clock::Time;
 use crate::config::{Merge, Rules};
+use crate::model::audit_columns::is_audit_column;
 use crate::model::{
     Definition, DeliveredColumns, ErasedKeys, ErasureRule, Habits, HistoryFormat, Note, State, Timestamp, Warning,
 };
@@ -26,6 +27,8 @@ pub struct LoadFlags {
     pub replace_snapshots: bool,
     /// The timestamp of a snapshot whose rows bring none.
     pub snapshot_at: Option<Timestamp>,
+    /// The highest surrogate key that the table gave before its folder was deleted.
+    pub surrogates_before: i64,
     /// The table is in no pipeline, so the load is no run and has no run time.
     pub is_standalone: bool,
 }
@@ -137,7 +140,7 @@ impl<'a> Basis<'a> {
 
     /// The highest surrogate key ever given, which outlives `--init`.
     pub(super) fn last_surrogate(&self) -> i64 {
-        self.present.map_or(0, |table| table.state.last_surrogate)
+        self.present.map_or(self.flags.surrogates_before, |table| table.state.last_surrogate)
     }
 
     pub fn expectation(&self) -> Result<Expectation> {
@@ -166,13 +169,16 @@ impl<'a> Basis<'a> {
             }
         };
         let (erased, delivered) = (self.erased_rules(), &facts.delivered.columns);
-        if let Some(table) = self.present.filter(|_| facts.has_rows && self.import.is_none()) {
-            erasure::check_none_is_renamed(erased, self.rules, table.columns, delivered)?;
-        }
         let stored = self.present.map_or(&[][..], |table| table.columns);
+        let mut entering = delivered.clone();
+        entering.retain(|column| {
+            types::find(&plan.target.columns, &column.name).is_some() && !is_audit_column(&column.name)
+        });
+        erasure::check_none_is_renamed(erased, self.rules, stored, &entering)?;
         if let Some(said) = erasure::note_on_key_turned_text(erased, stored, delivered) {
             plan.notes.push(Note::warning(Warning::Erasure, said));
         }
+        plan.clock = (!plan.foreign.is_empty()).then_some(facts.run_time);
         plan.logic = facts.logic.map(str::to_owned);
         plan.builds_on_stored_rows = self.table().is_some();
         plan.explain_inputs();
@@ -194,6 +200,7 @@ impl<'a> Basis<'a> {
             state.initialized_at = facts.date.and(Some(facts.start));
         }
         state.last_start = Some(facts.start);
+        state.last_surrogate = self.last_surrogate();
         if !self.flags.is_standalone {
             state.last_run_time = state.last_run_time.max(Some(facts.run_time));
         }

@@ -11,7 +11,7 @@ use super::templates::{Steps, template};
 use super::{Finding, Plan, Role, Step};
 use crate::config::{Check, CheckTest, Checks, RESULT};
 use crate::model::{OnFailure, REASON, key_part};
-use crate::syntax::{Query, Resolved, literal};
+use crate::syntax::{Query, QueryInput, Resolved, literal};
 use crate::types::{self, Column};
 use crate::{Error, ErrorKind, Result};
 
@@ -118,6 +118,10 @@ impl RowChecks {
         })
     }
 
+    pub fn has_quarantining_checks(&self) -> bool {
+        !self.quarantining.is_empty()
+    }
+
     /// Adds the steps from `source` to the rows that are loaded. `is_filtered` tells whether there is a `where`.
     pub fn add_steps(&self, steps: &mut Steps, is_filtered: bool, erasures: &Erasures) -> Result<()> {
         if is_filtered {
@@ -129,7 +133,7 @@ impl RowChecks {
             steps.add_with(&check.step, template!("checks/failing"), role, context! { check })?;
         }
         if !self.quarantining.is_empty() {
-            steps.add(template!("checks/quarantined"), Role::Staged)?;
+            steps.add(template!("checks/quarantined"), Role::Quarantined)?;
             let whole = erasures.loaded_rows(is_filtered);
             steps.add(template!("checks/passed"), Role::Rest { whole, without: QUARANTINED, is_staged: false })?;
         }
@@ -175,7 +179,7 @@ impl RowChecks {
 pub fn add_queries(plan: &mut Plan, checks: &Checks) -> Result<()> {
     for (step, Check { name, test, on_failure }) in numbered(checks) {
         let CheckTest::Query(query) = test else { continue };
-        for table in query.tables().iter().map(|parts| parts.join(".")).filter(|table| table != RESULT) {
+        for table in query.inputs().iter().map(QueryInput::table).filter(|table| table != RESULT) {
             let is_input = ["source", "target", "run", "former", "unreadable", "erased"].contains(&table.as_str());
             if is_input || plan.steps.iter().any(|step| step.name == table) {
                 return Err(Error::config(format!("checks.{name}: `{table}` is also the name of a part of the plan"))

@@ -67,8 +67,18 @@ pub trait StrategyCompiler: Sync {
     /// The checks of `verify`.
     fn invariants(&self, table: Definition<'_>) -> Result<ReadPlan>;
 
-    /// The rows that were valid at a time. `None` if the table keeps no history, and so shows as it is.
+    /// The rows that were valid at a time. `None` if the table keeps no history, so that only its runs can tell.
     fn as_of(&self, table: Definition<'_>, time: Time) -> Result<Option<ReadPlan>>;
+
+    /// All versions that had begun by a time, in the same columns. `None` if the table has no versions.
+    fn begun_by(&self, _table: Definition<'_>, _time: Time) -> Result<Option<ReadPlan>> {
+        Ok(None)
+    }
+
+    /// The rows that the runs after the one with this start have added. `None` if the table's loads do not add up.
+    fn new_rows(&self, _table: Definition<'_>, _since: Time) -> Result<Option<ReadPlan>> {
+        Ok(None)
+    }
 
     /// How the table's own rows give it back as it was. `None` if only an old version of the table can.
     fn as_it_was(&self, table: Definition<'_>, moment: Moment) -> Result<Option<EarlierRows>>;

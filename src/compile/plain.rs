@@ -139,6 +139,11 @@ impl StrategyCompiler for Plain {
         Ok(None)
     }
 
+    fn new_rows(&self, _: Definition<'_>, since: Time) -> Result<Option<ReadPlan>> {
+        let run = vec![("since".into(), types::time_value(Some(since)))];
+        (*self == Self::Append).then(|| ReadPlan::of_template(template!("plain/new_rows"), run)).transpose()
+    }
+
     fn as_it_was(&self, _: Definition<'_>, moment: Moment) -> Result<Option<EarlierRows>> {
         match self {
             Self::Replace => Ok(None),

@@ -7,6 +7,7 @@ use arrow::array::RecordBatch;
 use sha2::{Digest, Sha256};
 
 use super::{Finding, Rule, UnknownMove};
+use crate::clock::Time;
 use crate::config::RESULT;
 use crate::model::{Note, OnFailure, RunValues, Split, State};
 use crate::syntax::{Query, comment};
@@ -39,6 +40,8 @@ pub enum Role {
     Check(Wording),
     /// It lists the rows that fail one of the table's own checks. All such steps run before any refuses the run.
     Rule(Rule),
+    /// It is staged, and has only rows that fail a check. So it is empty unless one of them has set a row aside.
+    Quarantined,
     /// It differs from `whole` only in the rows of the step `without`. So it is `whole` if that step is empty.
     Rest { whole: &'static str, without: &'static str, is_staged: bool },
     /// Its one value is a count. If that is above 0, the run gets a note of the count and this text.
@@ -128,6 +131,8 @@ pub struct Plan {
     pub logic: Option<String>,
     /// The user's own expressions that another SQL engine may read differently.
     pub foreign: Vec<&'static str>,
+    /// The run time, if one of those may read the clock, which then shows that time.
+    pub clock: Option<Time>,
     pub steps: Vec<Step>,
 
     /// The columns of the input `source`.
@@ -161,6 +166,7 @@ impl Plan {
             brief: Vec::new(),
             logic: None,
             foreign: Vec::new(),
+            clock: None,
             steps,
             source: Vec::new(),
             builds_on_stored_rows: true,

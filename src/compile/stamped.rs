@@ -52,7 +52,7 @@ pub fn layout(basis: &Basis<'_>, facts: &LoadFacts<'_>, audit_columns: Vec<Colum
 
     let had = table.map(source_columns).unwrap_or_default();
     let mut layout = Layout { key, sequence, ..Layout::of_source(rules, table, &had, delivered)? };
-    layout.erasures = Erasures::of_load(basis.erased_rules(), &layout.delivered(), facts.has_rows)?;
+    layout.erasures = Erasures::of_load(basis.erased_rules(), rules, &layout.delivered(), facts.has_rows)?;
     let surrogate_key = table.and_then(|table| table.state.surrogate_key.as_deref()).or(rules.surrogate_key());
     layout.columns.extend(surrogate_key.map(|name| Column::new(name, DataType::Int64)));
     layout.columns.extend(layout.source.iter().cloned());

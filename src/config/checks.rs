@@ -8,7 +8,7 @@ use super::recorded::SqlFiles;
 use super::setting::{Word, parsed_text, section};
 use super::table::{TableKeys, read_query};
 use crate::model::{OnFailure, StrategyKind};
-use crate::syntax::{Condition, Query};
+use crate::syntax::{Condition, Query, QueryInput};
 
 /// What a check's query calls the table as it would be after the run.
 pub const RESULT: &str = "result";
@@ -119,7 +119,10 @@ pub fn checks(keys: &TableKeys, files: &SqlFiles<'_>) -> (Checks, Vec<(String, S
         let on_failure = check.on_failure.value.unwrap_or_default();
         let Some(test) = test_of(check, files) else { continue };
         if let CheckTest::Query(query) = &test {
-            let read = query.tables().iter().map(|parts| parts.join(".")).filter(|table| table != RESULT);
+            let read = query.inputs().iter().map(QueryInput::table).filter(|table| table != RESULT);
+            if query.has_new_rows() {
+                check.query.forbid("`new_rows` is for the query of a `logic` table", "name the table itself");
+            }
             tables.extend(read.map(|table| (table, check.query.spot.clone())));
         }
         if on_failure == OnFailure::Quarantine && matches!(test, CheckTest::Query(_)) {

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::table::Draft;
-use super::{Config, Input, TableConfig, TableName};
+use super::{Config, Input, TableConfig, TableName, VersionMarks};
+use crate::syntax::WantedRows;
 use crate::text::did_you_mean;
 use crate::{Error, Result};
 
@@ -55,7 +56,7 @@ impl Config {
 }
 
 /// Whether a table follows dates. `by_default` is the setting under `defaults`, which holds only where it can.
-fn follows_dates(draft: &Draft, input: &Input, has_parent_with_dates: bool, by_default: bool) -> bool {
+fn follows_dates(draft: &Draft, input: &Input, has_parent_with_dates: bool, by_default: Option<bool>) -> bool {
     let (key, is_logic) = (&draft.follow_dates, matches!(input, Input::Logic { .. }));
     if key.value == Some(true) && !is_logic {
         key.forbid(
@@ -65,14 +66,14 @@ fn follows_dates(draft: &Draft, input: &Input, has_parent_with_dates: bool, by_d
     } else if key.value == Some(true) && !has_parent_with_dates {
         key.forbid(
             "no parent of this table has dates to follow",
-            "give a parent a path with {date}, or `follow_dates: true` if it is a `logic` table; or remove this",
+            "give a parent a path with {date}, or let one that is a `logic` table follow dates; or remove this",
         );
     }
-    is_logic && has_parent_with_dates && key.value.unwrap_or(by_default)
+    is_logic && has_parent_with_dates && key.value.or(by_default).unwrap_or(true)
 }
 
 /// The tables, each after its parents and otherwise in the order of the file.
-pub fn order(drafts: &[Draft], follow_by_default: bool) -> Vec<Arc<TableConfig>> {
+pub fn order(drafts: &[Draft], follow_by_default: Option<bool>) -> Vec<Arc<TableConfig>> {
     let parents = find_parents(drafts);
     let mut children = vec![Vec::new(); drafts.len()];
     for (child, its_parents) in parents.iter().enumerate() {
@@ -92,6 +93,8 @@ pub fn order(drafts: &[Draft], follow_by_default: bool) -> Vec<Arc<TableConfig>>
             table.parents = parents[next].iter().map(|&parent| drafts[parent].name.clone()).collect();
             let has_parent_with_dates = parents[next].iter().any(|&parent| may_have_dates[parent]);
             table.follows_dates = follows_dates(&drafts[next], &table.input, has_parent_with_dates, follow_by_default);
+            table.follows_by_default =
+                table.follows_dates && drafts[next].follow_dates.value.or(follow_by_default).is_none();
             may_have_dates[next] = table.has_dates().unwrap_or(true);
             ordered.push(Arc::new(table));
         }
@@ -135,23 +138,30 @@ fn find_parents(drafts: &[Draft]) -> Vec<BTreeSet<usize>> {
     all
 }
 
-/// A query that reads past rows as if they were present ones is most often a mistake.
-pub fn warnings(tables: &[Arc<TableConfig>]) -> Vec<String> {
-    let index = NameIndex::new(tables.iter().map(|table| &table.name));
-    let mut warnings = Vec::new();
-    for table in tables {
-        let Input::Logic { path, query } = &table.input else { continue };
-        if ["_is_current", "_is_deleted", "_valid_from", "_valid_to"].iter().any(|flag| query.names(flag)) {
-            continue;
+impl Config {
+    /// Refuses the queries that cannot say which versions of a parent they mean, as they name no column that could.
+    ///
+    /// This needs no data. The rest shows only in the planned query, which takes the parents' columns.
+    pub fn check_queries(&self) -> Result<()> {
+        let mut faults = Vec::new();
+        for table in &self.tables {
+            let Input::Logic { path, query } = &table.input else { continue };
+            for input in query.inputs().iter().filter(|input| input.wanted == WantedRows::Stored) {
+                let Ok(parent) = self.table(&input.table()) else { continue };
+                let Some(marks) = VersionMarks::of(&parent.rules) else { continue };
+                if !marks.flags.iter().copied().chain(marks.surrogate_key.as_deref()).any(|name| query.names(name)) {
+                    faults.push(format!(
+                        "{}: {path} reads {}; {}",
+                        table.name,
+                        parent.name,
+                        marks.advice(&parent.name, None)
+                    ));
+                }
+            }
         }
-        let read = query.tables().iter().filter_map(|parts| index.find(&parts.join(".")).ok()).map(|at| &tables[at]);
-        for parent in read {
-            let Some(filter) = parent.rules.strategy.present_rows() else { continue };
-            warnings.push(format!(
-                "{}: {path} reads {} with its past and deleted rows; for the present ones add WHERE {filter}",
-                table.name, parent.name
-            ));
+        if faults.is_empty() {
+            return Ok(());
         }
+        Err(Error::config("a query does not say which versions of a parent it means").with_details(faults))
     }
-    warnings
 }

@@ -33,7 +33,7 @@ section! {
         warehouse: Warehouse,
         /// What to do when the delivered columns change.
         schema_policy: SchemaPolicy,
-        /// Every logic table that has a parent with dates runs once for each date.
+        /// Whether each logic table that has a parent with dates runs once for each date; true by default.
         follow_dates: bool,
         /// Mark leaving rows in place of rewriting their files, in each scd1, scd2 and timeline table.
         deletion_vectors: bool,
@@ -150,8 +150,7 @@ fn read(root: &Node<'_>, home: &Path) -> Config {
         root.spot.refuse("there is no table", help);
     }
 
-    let tables = graph::order(&drafts, follow_dates.unwrap_or(false));
-    warnings.extend(graph::warnings(&tables));
+    let tables = graph::order(&drafts, follow_dates);
     let warehouse = warehouse.map_or_else(|| "warehouse".into(), |given| given.0);
     Config { path: None, home: home.to_owned(), warehouse, tables, notifications, warnings }
 }

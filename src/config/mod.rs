@@ -13,6 +13,7 @@ mod select;
 mod setting;
 mod system;
 mod table;
+mod versions;
 mod yaml;
 
 use std::fmt;
@@ -25,11 +26,12 @@ pub use checks::{Check, CheckTest, Checks, Freshness, RESULT};
 pub use deliveries::{DeliveryRules, OnChangedPast};
 pub use formats::{CsvOptions, Separator, SourceFormat};
 pub use load::json_schema;
-pub use notifications::{Notifications, Occasion};
+pub use notifications::{MessageFormat, Notifications, Occasion};
 pub use recorded::RecordedTable;
 pub use select::Selection;
 pub use setting::{LEFT_OPEN, secret};
 pub use system::{Database, S3Settings, Settings, System, SystemPath, is_endpoint};
+pub use versions::VersionMarks;
 
 use self::table::is_folder_name;
 use crate::Result;
@@ -39,7 +41,7 @@ use crate::syntax::{Condition, Query};
 use crate::text::same_name;
 
 /// A whole pipeline file.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Config {
     /// The file, as it was named. A config that was given as text has none.
     pub path: Option<PathBuf>,
@@ -96,6 +98,8 @@ pub struct TableConfig {
     pub parents: Vec<TableName>,
     /// It runs once for each date of its parents.
     pub follows_dates: bool,
+    /// Neither the table nor `defaults` has the key `follow_dates`. If it has run by the clock, it then goes on so.
+    pub follows_by_default: bool,
     pub freshness: Option<Freshness>,
     pub tags: Vec<String>,
     /// Its part of the config, as a run records it.
@@ -240,16 +244,24 @@ impl Strategy {
         self.merge()?.snapshot.as_ref().filter(|_| !self.ignores_deletes())
     }
 
-    /// If the table holds rows that are no longer true, the condition for those that are.
-    pub fn present_rows(&self) -> Option<&'static str> {
-        match self {
-            Self::Scd1 { merge, deletes } => {
-                let has_deletes = merge.snapshot.is_some() || merge.delete_when.is_some();
-                (has_deletes && *deletes == Scd1Deletes::Soft).then_some("NOT _is_deleted")
-            }
-            Self::Scd2 { .. } => Some("_is_current"),
-            Self::Replace | Self::Append | Self::Timeline(_) => None,
-        }
+    /// Whether it has a row for each version of a key.
+    pub fn keeps_versions(&self) -> bool {
+        matches!(self, Self::Scd2 { .. })
+    }
+
+    /// Whether it has one row for each key, which it may mark as deleted.
+    pub fn marks_rows(&self) -> bool {
+        matches!(self, Self::Scd1 { merge, deletes: Scd1Deletes::Soft } if merge.snapshot.is_some() || merge.delete_when.is_some())
+    }
+
+    /// Whether a delete takes a key's row out of the table.
+    pub fn removes_rows(&self) -> bool {
+        matches!(self, Self::Scd1 { deletes: Scd1Deletes::Hard, .. })
+    }
+
+    /// Whether each load takes the place of all its rows.
+    pub fn replaces_rows(&self) -> bool {
+        matches!(self, Self::Replace)
     }
 }
 
@@ -294,6 +306,10 @@ impl Rules {
         self.strategy.merge().map_or(&[], |merge| &merge.sequence_by)
     }
 
+    pub fn ignore_columns(&self) -> &[String] {
+        self.strategy.merge().map_or(&[], |merge| &merge.ignore_columns)
+    }
+
     pub fn surrogate_key(&self) -> Option<&str> {
         self.strategy.merge()?.surrogate_key.as_deref()
     }
@@ -312,6 +328,13 @@ impl TableConfig {
 }
 
 impl Config {
+    /// The tables whose own query may read this one.
+    pub fn readers_of(&self, name: &TableName) -> impl Iterator<Item = &Arc<TableConfig>> {
+        self.tables
+            .iter()
+            .filter(move |table| matches!(table.input, Input::Logic { .. }) && table.parents.contains(name))
+    }
+
     /// Whether some table follows the dates of this one.
     pub fn is_followed(&self, name: &TableName) -> bool {
         self.tables.iter().any(|table| table.follows_dates && table.parents.contains(name))

@@ -17,6 +17,8 @@ section! {
         webhook: OrSecret<WebhookUrl>,
         /// A program and its arguments, which gets the same JSON on standard input. No shell is used.
         command: Texts,
+        /// What is sent: the whole run as JSON, which is the default, or a short message for Slack or Teams.
+        format: MessageFormat,
         /// Also send the keys and values that messages quote. By default only their wording is sent.
         values: bool,
     }
@@ -51,6 +53,18 @@ impl Word for Occasion {
         &[("failure", Self::Failure), ("warning", Self::Warning), ("success", Self::Success)];
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum MessageFormat {
+    #[default]
+    Json,
+    Slack,
+    Teams,
+}
+
+impl Word for MessageFormat {
+    const WORDS: &[(&str, Self)] = &[("json", Self::Json), ("slack", Self::Slack), ("teams", Self::Teams)];
+}
+
 /// A list of occasions. One alone is a list of one.
 pub struct Occasions(Vec<Occasion>);
 
@@ -66,13 +80,14 @@ impl Setting for Occasions {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Notifications {
     pub when: Vec<Occasion>,
     /// The error is that of a secret which is not set, or is no URL.
     pub webhook: Option<Result<Url>>,
     /// It is empty if there is none.
     pub command: Vec<String>,
+    pub format: MessageFormat,
     pub has_values: bool,
 }
 
@@ -105,6 +120,7 @@ pub fn read(node: &Node<'_>) -> Notifications {
         when: keys.when.value.map_or_else(|| vec![Occasion::Failure], |occasions| occasions.0),
         webhook: webhook.or_else(|| node.spot.unset_secret().map(Err)),
         command: keys.command.value.unwrap_or_default().0,
+        format: keys.format.value.unwrap_or_default(),
         has_values: keys.values.value.unwrap_or(false),
     }
 }

@@ -140,7 +140,7 @@ pub struct System {
     /// Whether the path has `{date}`. `None` if the path is such a secret.
     is_dated: Option<bool>,
     pub(super) is_database: bool,
-    pub(super) is_frame: bool,
+    pub(crate) is_frame: bool,
 }
 
 /// Where a system's extracts are.

@@ -29,7 +29,7 @@ section! {
         source: SourceKeys,
         /// A file with one SELECT over other tables, in place of source.
         logic: String,
-        /// With logic: run once for each date of the parents, and see them as they were then.
+        /// With logic: run once for each date of the parents, and see them as they were then. It is on if a parent has dates.
         follow_dates: bool,
         /// How a batch changes the table.
         strategy: StrategyKind = "scd2",
@@ -174,7 +174,7 @@ pub fn draft(layer: &str, table: &str, keys: TableKeys, around: &Surroundings<'_
         spot.refuse(format!("a check cannot read {own}, which is its own table"), "write `result` in its place");
     }
     if let Some(Input::Logic { query, .. }) = &input {
-        parents.extend(query.tables().iter().map(|parts| (parts.join("."), keys.logic.spot.clone())));
+        parents.extend(query.inputs().iter().map(|input| (input.table(), keys.logic.spot.clone())));
     }
     parents.retain(|(name, _)| TableName::own(name).is_none());
     for listed in keys.depends_on.value.iter().flat_map(|names| &names.0) {
@@ -187,6 +187,7 @@ pub fn draft(layer: &str, table: &str, keys: TableKeys, around: &Surroundings<'_
         rules,
         parents: Vec::new(),
         follows_dates: false,
+        follows_by_default: false,
         freshness,
         tags: keys.tags.value.unwrap_or_default().0,
         recorded: Arc::default(),

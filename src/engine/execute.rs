@@ -24,7 +24,7 @@ use super::wear::FileChanges;
 use super::{Session, Target, Verdict, cluster, constants, no_rows};
 use crate::compile::{COUNTS, EXAMPLES, Measures, Plan, Role, Rule, Step, Wording};
 use crate::model::Shortcut;
-use crate::store::{DataFile, NewFiles, Table, check_data_files};
+use crate::store::{DataFile, NewFiles, Table, check_data_files, check_hashes_once};
 use crate::{Error, Result, types};
 
 /// A check that has found something.
@@ -82,6 +82,7 @@ impl<'a> Evaluation<'a> {
     pub async fn bind_inputs(&mut self, source: LogicalPlan, table: &Table, cluster: Option<&str>) -> Result<()> {
         if let Some(url) = cluster {
             self.is_on_cluster = true;
+            check_hashes_once(&self.target.location, self.target.version(), self.target.files().iter()).await?;
             self.executor = cluster::connect(url, &self.session, table, &self.target, rows_scanned(&source)?).await?;
         }
         self.session.bind("source", self.executor.import(&self.session, source).await?)?;
@@ -111,7 +112,10 @@ impl<'a> Evaluation<'a> {
         let rows = match &step.role {
             Role::View => self.plan_step(step).await?,
             Role::Comparing { through } if self.wants_partners() => self.compare(step, *through).await?,
-            Role::Staged | Role::Comparing { .. } | Role::Check(_) | Role::Invariant => {
+            Role::Quarantined if !self.verdicts.iter().any(Verdict::sets_rows_aside) => {
+                no_rows(self.plan_step(step).await?.schema().inner())?
+            }
+            Role::Staged | Role::Quarantined | Role::Comparing { .. } | Role::Check(_) | Role::Invariant => {
                 self.executor.keep(&self.session, &step.name, &self.plan_step(step).await?).await?
             }
             Role::Rule(rule @ Rule { query: None, .. }) => {
@@ -279,7 +283,9 @@ impl<'a> Evaluation<'a> {
     pub fn file_changes(&self) -> FileChanges {
         let files = self.target.files();
         if self.marks_rows() {
-            FileChanges::with_vectors(files, &self.leaving)
+            // Upkeep waits for a run that writes anyway.
+            let is_idle = self.leaving.is_empty() && self.measures.count("inserted") == 0;
+            if is_idle { FileChanges::default() } else { FileChanges::with_vectors(files, &self.leaving) }
         } else if self.target.shape.rewrites_all {
             FileChanges::rewriting_all(files)
         } else {
@@ -326,6 +332,14 @@ impl<'a> Evaluation<'a> {
         Ok(self.executor.write_kept(&rewrite, files).await?.or(staged))
     }
 
+    /// About how many rows the new files will have.
+    fn rows_to_write(&self, changes: &FileChanges) -> usize {
+        let rewritten: usize = changes.rewritten.iter().map(|&number| self.target.files()[number].live_rows()).sum();
+        let marked: usize = changes.marked.values().map(|rows| rows.count_set_bits()).sum();
+        let entering: i64 = ["inserted", "updated", "late"].iter().map(|name| self.measures.count(name)).sum();
+        rewritten + marked + usize::try_from(entering).unwrap_or(0)
+    }
+
     fn kept_step(&self) -> Option<&'a Step> {
         self.plan.steps.iter().find(|step| matches!(step.role, Role::Kept))
     }
@@ -336,7 +350,7 @@ impl<'a> Evaluation<'a> {
     pub async fn write(&mut self, changes: FileChanges, files: &Arc<NewFiles>) -> Result<usize> {
         let (location, version) = (self.target.location.clone(), self.target.version());
         let mut to_check = self.touched_files(&changes);
-        to_check.retain(DataFile::has_hash);
+        to_check.retain(DataFile::awaits_check);
         let Some(downloaded) = self.session.state().config().get_extension::<Downloaded>() else {
             let checking = check_data_files(&location, version, to_check);
             let ((), written) = futures::try_join!(checking, self.write_unchecked(changes, files))?;
@@ -353,6 +367,7 @@ impl<'a> Evaluation<'a> {
         let waiting = steps.iter().position(|step| matches!(step.role, Role::Replaced { can_wait: true }));
         let waiting = waiting.filter(|_| !self.has_replaced_rows);
         let result = self.result_step()?;
+        self.executor.expect_rows(self.rows_to_write(&changes));
 
         let staged = self.write_stored(changes, waiting.map(|at| &steps[at]), files).await?;
         if let (Some(staged), Some(at)) = (staged, waiting) {

@@ -44,6 +44,9 @@ pub trait Executor: Send + Sync {
         rows: LogicalPlan,
     ) -> BoxFuture<'a, Result<LogicalPlan>>;
 
+    /// Tells it about how many rows it is going to write.
+    fn expect_rows(&mut self, _rows: usize) {}
+
     /// Writes the rows that stay in the touched files. It gives the staged rows of `rewrite.replaced`, if that is given.
     fn write_kept<'a>(
         &'a mut self,

@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
+use datafusion::config::TableParquetOptions;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::parquet::{DefaultParquetFileReaderFactory, ParquetRowSelection};
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
@@ -26,7 +27,7 @@ use super::files::StoredFiles;
 use super::footers::WithoutFloatBounds;
 use super::places::{FILE_COLUMN, ROW_COLUMN};
 use crate::Result;
-use crate::store::{DataFile, live_rows_of};
+use crate::store::{DataFile, check_hashes_once, live_rows_of};
 
 /// About how many rows a page of text has.
 const PAGE_ROWS: usize = 16_384;
@@ -74,6 +75,8 @@ impl FileScan {
     /// Each file with the rows to read of it.
     async fn described_files(&self) -> Result<Vec<PartitionedFile>> {
         let StoredFiles { location, version, files, wanted } = self.stored.as_ref();
+        let stored: Vec<_> = files.iter().map(|(_, file)| file).collect();
+        check_hashes_once(location, *version, stored.into_iter()).await?;
         // Wanted rows have been found by an earlier scan, so none of them is marked.
         let whole = files.iter().filter(|(number, _)| wanted.rows_in(*number).is_none());
         let mut live =
@@ -123,7 +126,11 @@ impl TableProvider for FileScan {
             Some(downloaded) => downloaded.before(reader),
             None => reader,
         };
+        // Spark's OPTIMIZE writes times as INT96. Read as nanoseconds, which end in 2262, the usual open end would wrap around.
+        let mut options = TableParquetOptions::default();
+        options.global.coerce_int96 = Some("us".into());
         let source = ParquetSource::new(self.table_schema())
+            .with_table_parquet_options(options)
             .with_parquet_file_reader_factory(Arc::new(WithoutFloatBounds(reader)))
             .with_enable_page_index(false)
             .with_metadata_size_hint(32 << 10);

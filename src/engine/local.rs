@@ -11,7 +11,7 @@ use super::file_scan::FileScan;
 use super::files::FileChoice;
 use super::places::{PLACE_COLUMNS, Places};
 use super::tee::tee;
-use super::write::Writers;
+use super::write::{Writers, writers_for};
 use super::{Session, Target};
 use crate::Result;
 use crate::store::{DataFile, NewFiles};
@@ -20,14 +20,14 @@ use crate::store::{DataFile, NewFiles};
 pub struct LocalExecutor {
     /// The writers of the kept rows, whose last files are still open for the other rows.
     writers: Mutex<Option<Writers>>,
+    expected_rows: usize,
 }
 
 impl LocalExecutor {
     fn take_writers(&mut self, session: &Session, files: &Arc<NewFiles>) -> Writers {
-        self.writers
-            .get_mut()
-            .take()
-            .unwrap_or_else(|| Writers::new(files, session.state().config().target_partitions()))
+        self.writers.get_mut().take().unwrap_or_else(|| {
+            Writers::new(files, writers_for(self.expected_rows, session.state().config().target_partitions()))
+        })
     }
 }
 
@@ -64,6 +64,10 @@ impl Executor for LocalExecutor {
         rows: LogicalPlan,
     ) -> BoxFuture<'a, Result<LogicalPlan>> {
         Box::pin(async move { session.stage(&rows).await?.plan(name) })
+    }
+
+    fn expect_rows(&mut self, rows: usize) {
+        self.expected_rows = rows;
     }
 
     fn write_kept<'a>(

@@ -23,10 +23,13 @@ use super::fold::fold_constant_joins;
 use super::join_removal::logical_rules;
 use super::maps::sort_maps;
 use super::query::SharedColumns;
+use super::run_time::at_run_time;
 use super::stage::Order;
+use super::top_rows::OwnThresholds;
 use super::wildcards::{Wildcards, plan_step};
 use super::zones::timezone;
 use super::{Resources, Stage, Staged, operators, stored_rows};
+use crate::clock::Time;
 use crate::compile::{ReadPlan, Role};
 use crate::model::{Shortcut, thresholds};
 use crate::store::{Location, Stored};
@@ -34,8 +37,9 @@ use crate::{Error, Result};
 
 pub struct Session {
     context: SessionContext,
-    /// Taken once, so that `now()` in a user's condition is the same in every step.
     state: SessionState,
+    /// What `now()` and `current_date` give in a user's condition.
+    run_time: Option<Time>,
     pub(super) resources: Arc<Resources>,
 }
 
@@ -107,6 +111,7 @@ fn base_config() -> SessionConfig {
     let options = config.options_mut();
     options.execution.skip_physical_aggregate_schema_check = true;
     options.optimizer.enable_dynamic_filter_pushdown = false;
+    options.optimizer.enable_topk_dynamic_filter_pushdown = false;
     options.optimizer.enable_join_dynamic_filter_pushdown = false;
     options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
     options.optimizer.enable_leaf_expression_pushdown = false;
@@ -138,9 +143,10 @@ impl Session {
             .with_relation_planners(vec![planner])
             .with_analyzer_rule(Arc::new(super::micros::Micros))
             .with_optimizer_rules(logical_rules())
-            .with_physical_optimizer_rules(operators::rules(resources));
+            .with_physical_optimizer_rules(operators::rules(resources))
+            .with_physical_optimizer_rule(Arc::new(OwnThresholds));
         let context = SessionContext::new_with_state(state.build());
-        Self { state: context.state(), context, resources: resources.clone() }
+        Self { state: context.state(), run_time: None, context, resources: resources.clone() }
     }
 
     /// A session in which `target` is a stored table.
@@ -165,6 +171,10 @@ impl Session {
         self
     }
 
+    pub fn with_run_time(self, run_time: Option<Time>) -> Self {
+        Self { run_time, ..self }
+    }
+
     /// For a session that reads one table's files several times, and from far away.
     pub(super) fn keeping_downloads(mut self) -> Self {
         self.state.config_mut().set_extension(Arc::new(Downloaded::new(&self.resources)));
@@ -181,10 +191,7 @@ impl Session {
 
     /// Gives a plan a name, in place of what had that name. Plans made before keep what they had.
     pub fn bind(&self, name: &str, plan: LogicalPlan) -> Result<()> {
-        self.bind_as(TableReference::bare(name), plan)
-    }
-
-    pub(super) fn bind_as(&self, name: TableReference, plan: LogicalPlan) -> Result<()> {
+        let name = TableReference::bare(name);
         self.context.deregister_table(name.clone())?;
         self.context.register_table(name, Arc::new(ViewTable::new(plan, None)))?;
         Ok(())
@@ -198,7 +205,11 @@ impl Session {
     /// The plan of one `SELECT` over the names bound so far. All SQL of a load reaches DataFusion through here.
     pub async fn plan(&self, sql: &str) -> Result<LogicalPlan> {
         tracing::trace!(?sql, "planning");
-        Ok(fold_constant_joins(plan_step(&self.state, sql).await?)?)
+        let plan = fold_constant_joins(plan_step(&self.state, sql).await?)?;
+        match self.run_time {
+            Some(time) => at_run_time(plan, time),
+            None => Ok(plan),
+        }
     }
 
     /// The same, with `name` standing for these rows in this one statement.

@@ -11,7 +11,7 @@ use super::Session;
 use super::executor::Executor;
 use crate::Result;
 use crate::compile::{EXAMPLES, Measures, Rule};
-use crate::model::CheckOutcome;
+use crate::model::{CheckOutcome, OnFailure};
 
 /// A message shows no more of a query's columns than this.
 const SHOWN_COLUMNS: usize = 8;
@@ -23,6 +23,10 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    pub fn sets_rows_aside(&self) -> bool {
+        self.outcome.on_failure == OnFailure::Quarantine && self.outcome.failed_rows > 0
+    }
+
     fn new(rule: &Rule, failed_rows: i64, examples: Option<RecordBatch>) -> Self {
         Self { outcome: CheckOutcome { name: rule.name.clone(), on_failure: rule.on_failure, failed_rows }, examples }
     }

@@ -7,7 +7,13 @@ use datafusion::execution::SendableRecordBatchStream;
 use futures::TryStreamExt;
 
 use crate::Result;
+use crate::model::thresholds;
 use crate::store::{NewFiles, Writer};
+
+/// How many writers to have for so many rows. Each leaves a file, so each must get enough for one that is not small.
+pub fn writers_for(rows: usize, cores: usize) -> usize {
+    (rows / (thresholds().file_rows * 2 / 3).max(1)).clamp(1, cores.max(1))
+}
 
 /// Each adds to the file that its last rows left open, so a run leaves few small files.
 pub struct Writers(Vec<Writer>);

@@ -1,5 +1,6 @@
 //! The one error type. It says where, what, and what to do next.
 
+mod sql;
 mod store;
 
 use std::fmt;
@@ -321,18 +322,13 @@ impl From<DataFusionError> for Error {
                 Self::table(format!("a Parquet file cannot be read: {}", cause_of(cause.as_ref())))
                     .with_help("`pipetree verify` names a damaged file of a table")
             }
-            _ if text.starts_with("Ambiguous reference") => Self::sql(text).with_help(
-                "put its table before the name, as in a.id; for the shared column of a FULL JOIN, write coalesce(a.id, b.id)",
-            ),
-            _ if ["InSubquery", "Exists"].iter().any(|test| text.contains(&format!("logical expression {test}"))) => {
-                Self::sql("IN (SELECT …) and EXISTS work only in WHERE and HAVING")
-                    .with_help("use a LEFT JOIN to the distinct values, and test whether it has found a row")
-            }
+            _ if let Some(known) = sql::known_refusal(&text) => known,
             // Planning sees no row. What goes wrong after that may quote one.
             DataFusionError::Plan(_)
             | DataFusionError::SQL(..)
             | DataFusionError::SchemaError(..)
-            | DataFusionError::NotImplemented(_) => Self::sql(text),
+            | DataFusionError::NotImplemented(_) => Self::sql(sql::without_internals(&text)),
+            DataFusionError::Internal(_) => Self::sql(Message::value(sql::without_internals(&text))),
             _ => Self::sql(Message::value(text)),
         };
         own.caused_by(error)

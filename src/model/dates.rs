@@ -23,6 +23,25 @@ pub struct Seen {
 /// What one run of a date-following table saw of each parent that has dates.
 pub type SeenParents = BTreeMap<String, Seen>;
 
+/// For some parents, a run each.
+pub type RunsOfParents = BTreeMap<String, i64>;
+
+/// How one load of a query sees its parents, besides seeing those that it follows as they were after its date.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ParentView {
+    /// These are seen as they were after a run, and not as they are now.
+    pub after_run: RunsOfParents,
+    /// What these had after a run is not among their `new_rows`.
+    pub new_since: RunsOfParents,
+}
+
+impl ParentView {
+    pub fn is_usual(&self) -> bool {
+        self.after_run.is_empty() && self.new_since.is_empty()
+    }
+}
+
 /// A hash of what is delivered for one date: the hashes of its own files, and the extracts that its parents had for it.
 pub fn hash_of_extracts(files: &[SourceFile], parents: &SeenParents) -> u64 {
     let mut hasher = blake3::Hasher::new();
@@ -32,6 +51,10 @@ pub fn hash_of_extracts(files: &[SourceFile], parents: &SeenParents) -> u64 {
     for extracts in parents.values().filter_map(|seen| seen.extracts) {
         hasher.update(&extracts.to_le_bytes());
     }
+    short_hash(&hasher)
+}
+
+pub fn short_hash(hasher: &blake3::Hasher) -> u64 {
     let mut first_bytes = [0; 8];
     hasher.finalize_xof().fill(&mut first_bytes);
     u64::from_le_bytes(first_bytes)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BinaryArray, StringViewArray};
+use arrow::array::{ArrayRef, BinaryArray, RecordBatch, StringViewArray};
 use arrow::datatypes::DataType;
 use datafusion::scalar::ScalarValue;
 
@@ -43,6 +43,16 @@ impl Key {
         Ok(Self { columns, values })
     }
 
+    /// The key of the first of some rows. `None` if there is none.
+    pub fn of_row(rows: &RecordBatch, columns: &[String]) -> Option<Self> {
+        let mut values = Vec::new();
+        for name in columns {
+            values
+                .push(ScalarValue::try_from_array(rows.column_by_name(name).filter(|_| rows.num_rows() > 0)?, 0).ok()?);
+        }
+        Some(Self { columns: columns.to_vec(), values })
+    }
+
     /// The same key in an older version's columns. `None` if no row of that version can have it.
     pub fn as_stored_in(&self, columns: &[Column]) -> Option<Self> {
         let mut older = Self { columns: Vec::new(), values: Vec::new() };
@@ -58,6 +68,10 @@ impl Key {
     /// The values as text, each in the one spelling that its type gives it.
     pub fn texts(&self) -> Result<Vec<Option<String>>> {
         self.values.iter().map(|value| Ok(types::show_value(&value.to_array()?, 0))).collect()
+    }
+
+    pub fn json_values(&self) -> Result<Vec<serde_json::Value>> {
+        self.values.iter().map(|value| Ok(super::row_change::json_value(&value.to_array()?, 0))).collect()
     }
 
     /// The values as `run` has them.

@@ -20,8 +20,10 @@ use datafusion::scalar::ScalarValue;
 use serde::{Deserialize, Serialize};
 
 pub use check::{CheckOutcome, OnFailure};
-pub use dates::{Following, Seen, SeenParents, UnfinishedRedo, hash_of_extracts};
-pub use erased::{ErasedKeys, ErasureRule, KeyTexts, Owner, Owners, typed_key_part};
+pub use dates::{
+    Following, ParentView, RunsOfParents, Seen, SeenParents, UnfinishedRedo, hash_of_extracts, short_hash,
+};
+pub use erased::{ErasedKeys, ErasureRule, KeyTexts, Owner, Owners};
 pub use key::Key;
 pub use note::{Note, Warning};
 pub use record::{Counts, Quote, SourceFile, Status, TableRun};
@@ -69,6 +71,11 @@ pub const REASON: &str = "reason";
 /// The column of that input for a part of the key, counted from 0. It is NULL where the key could not be read.
 pub fn key_part(at: usize) -> String {
     format!("key_{}", at + 1)
+}
+
+/// The same for a column of `snapshot_scope`.
+pub fn scope_part(at: usize) -> String {
+    format!("scope_{}", at + 1)
 }
 
 /// How a table's CSV files have written their values, for files that do not show it themselves.

@@ -32,6 +32,8 @@ pub enum Warning {
     History,
     /// An erasure is not finished.
     Erasure,
+    /// The delivered columns are not those of the table.
+    Drift,
 }
 
 #[derive(Debug, Clone)]

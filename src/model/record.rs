@@ -265,7 +265,10 @@ impl TableRun {
     /// Whether it has merged an extract. A table does so before it fails for a stale source or a file that is left out.
     pub fn has_loaded(&self) -> bool {
         let failed_afterwards = self.has_failed_with(&[ErrorKind::StaleSource, ErrorKind::LeftOut]);
-        self.sql_sha256.is_some() && self.operation != ERASE && (!self.status.is_failure() || failed_afterwards)
+        self.sql_sha256.is_some()
+            && self.operation != ERASE
+            && self.operation != "restore"
+            && (!self.status.is_failure() || failed_afterwards)
     }
 
     pub(crate) fn has_failed_with(&self, kinds: &[ErrorKind]) -> bool {

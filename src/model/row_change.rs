@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::TableRun;
 use crate::clock::{Time, show_time};
+use crate::text::has_name;
 use crate::types::{Column, show_value};
 
 /// A row's values by column.
@@ -33,6 +34,8 @@ pub enum ChangeKind {
     Corrected,
     /// It is an event of a change feed that only says again what held already.
     Repeated,
+    /// `erase` has removed its rows, or its values in the columns that are listed.
+    Erased,
 }
 
 impl ChangeKind {
@@ -46,6 +49,7 @@ impl ChangeKind {
             Self::Earliest => "earliest",
             Self::Corrected => "corrected",
             Self::Repeated => "repeated",
+            Self::Erased => "erased",
         }
     }
 }
@@ -135,21 +139,17 @@ impl<'a> StoredRow<'a> {
     }
 }
 
-/// A widened column turns 4 into 4.0, which is no change.
-fn is_same_value(old: &Value, new: &Value) -> bool {
-    old == new || (old.is_f64() != new.is_f64() && old.as_f64() == new.as_f64())
-}
-
 fn value_in(row: Option<&Row>, column: &str) -> Value {
     row.and_then(|row| row.get(column)).cloned().unwrap_or(Value::Null)
 }
 
+/// Both rows have each column in the same type, in which a value has one spelling.
 fn differences(old: Option<&Row>, new: Option<&Row>, key: &[String]) -> Vec<Difference> {
     let names: IndexSet<_> = new.into_iter().chain(old).flat_map(Row::keys).collect();
     let mut differences = Vec::new();
     for column in names.into_iter().filter(|name| !key.contains(name)) {
         let (old, new) = (value_in(old, column), value_in(new, column));
-        if !is_same_value(&old, &new) {
+        if old != new {
             differences.push(Difference { column: column.clone(), old, new });
         }
     }
@@ -184,6 +184,14 @@ impl RowChange {
         let deleted = gone.iter().map(|row| Self::between(ChangeKind::Deleted, Some(row), None, key));
         let inserted = new.iter().map(|row| Self::between(ChangeKind::Inserted, None, Some(row), key));
         deleted.chain(inserted).collect()
+    }
+
+    /// The same change without these columns, whose new values may be those of a later run. A deleted row has none of those.
+    pub(crate) fn without(mut self, refreshed: &[String]) -> Self {
+        if self.change != ChangeKind::Deleted {
+            self.columns.retain(|difference| !has_name(refreshed, &difference.column));
+        }
+        self
     }
 
     /// The same change, with what its run knows of it.

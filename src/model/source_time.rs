@@ -63,4 +63,7 @@ pub struct HistoryFormat {
     pub valid_to: Option<String>,
     /// The zone of starts and ends that have none, such as `Europe/Berlin`. By default it is UTC.
     pub time_zone: Option<String>,
+    /// The column that is true in a row which only marks a delete, if it is not dbt's `dbt_is_deleted`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deleted: Option<String>,
 }

@@ -43,6 +43,8 @@ pub struct State {
     pub valid_from: Option<SourceTime>,
     /// The table's rows cannot tell how it was before the run with this start, which changed how validity is derived.
     pub rows_tell_from: Option<Time>,
+    /// The columns in which runs may have given a version other values without a stamp. They are those of `ignore_columns`.
+    pub refreshed_columns: Vec<String>,
     /// The end of the history that `import` brought.
     pub imported_until: Option<Time>,
     pub timeline: Option<TimelineNames>,
@@ -129,6 +131,7 @@ impl State {
             rekeyed_at: None,
             valid_from: None,
             rows_tell_from: None,
+            refreshed_columns: Vec::new(),
             imported_until: None,
             timeline: None,
             timestamps: None,
@@ -188,6 +191,7 @@ impl State {
             rekeyed_at: all.take("rekeyedAt")?,
             valid_from: all.take("validFrom")?,
             rows_tell_from: all.take("rowsTellFrom")?,
+            refreshed_columns: all.take("refreshedColumns")?,
             imported_until: all.take("importedUntil")?,
             timeline: all.take("timeline")?,
             timestamps: all.0.remove(TIMESTAMPS_PROPERTY),
@@ -237,6 +241,7 @@ impl State {
         all.put("rekeyedAt", &self.rekeyed_at);
         all.put("validFrom", &self.valid_from);
         all.put("rowsTellFrom", &self.rows_tell_from);
+        all.put("refreshedColumns", &self.refreshed_columns);
         all.put("importedUntil", &self.imported_until);
         all.put("timeline", &self.timeline);
         all.put("lastRunStart", &self.last_start);
@@ -264,6 +269,11 @@ impl State {
     /// What has removed the files of a version that is gone, as the subject of a sentence.
     pub fn remover_of(&self, version: u64) -> &'static str {
         if Some(version) < self.erased_at { "an erasure" } else { "vacuum" }
+    }
+
+    /// Whether it has been loaded, and has never followed the dates of its parents.
+    pub fn has_run_by_clock(&self) -> bool {
+        self.following.is_none() && self.last_run_time > self.last_extract
     }
 
     /// Whether each row is an event of a change feed.

@@ -7,7 +7,7 @@ use super::TableRun;
 use crate::ErrorKind;
 use crate::message::Message;
 
-/// The operations whose notes name the keys of the list, and nothing else of a row.
+/// The operations that change the list of erased keys.
 pub const ERASE: &str = "erase";
 pub const FORGET: &str = "forget";
 
@@ -23,10 +23,20 @@ const QUOTING_NOTHING: [ErrorKind; 6] = [
     ErrorKind::StaleSource,
 ];
 
+/// Stored runs of storage format 2 end some notes with the keys, as in `erased: every row of id = 4, 7`.
+fn withhold_listed_keys(note: &mut String) {
+    if let Some(at) = note.find(" = ") {
+        note.replace_range(at.., " = […]");
+    }
+}
+
 impl TableRun {
     /// The record with the wording alone, and `[…]` in the place of each value.
     pub fn without_values(&self) -> Self {
         let mut cleared = self.clone();
+        if self.operation == ERASE || self.operation == FORGET {
+            cleared.notes.iter_mut().for_each(withhold_listed_keys);
+        }
         if self.quoted.is_none() {
             cleared.withhold_unrecorded_values();
             return cleared;

@@ -26,7 +26,9 @@ use crate::run::recover::{self, Recovered};
 use crate::run::replay::{self, ReplayOptions, Replayed};
 use crate::run::restore::{self, RestoreOptions};
 use crate::run::vacuum::{self, Tidied, VacuumOptions};
-use crate::run::{self, ApplyOptions, PlanOptions, Plans, Project, Run, own_tables, quarantine, runs};
+use crate::run::{
+    self, ApplyOptions, PlanOptions, Plans, Project, Run, own_tables, quarantine, runs, standing, strays,
+};
 use crate::scaffold::{self, NewOptions, NewTable};
 use crate::syntax::Query;
 use crate::{Error, Result, report};
@@ -88,6 +90,11 @@ impl Pipeline {
         self
     }
 
+    /// `pipetree validate`: refuses a query that cannot say which versions of a parent it means. It reads no data.
+    pub fn validate(&self) -> Result<()> {
+        self.project.config.check_queries()
+    }
+
     /// What is allowed in the config and likely a mistake.
     pub fn warnings(&self) -> &[String] {
         &self.project.config.warnings
@@ -145,22 +152,8 @@ impl Pipeline {
         runtime::run(move || async move {
             let (query, resources) = (Query::parse(&sql)?, Resources::within(options.memory_limit)?);
             project.warehouse.check_reachable().await?;
-            let QueryOptions { after_run, as_of, .. } = options;
-            let known = match after_run {
-                Some(id) => runs::runs_that_include(&project, id, &resources).await?,
-                None => Vec::new(),
-            };
-            let rows_of = async |name: TableName| {
-                let table = project.open(&name).await?;
-                let rows = async {
-                    if let Some(id) = after_run {
-                        runs::check_not_given_up(&name, &table.commits().await?, &known, id)?;
-                    }
-                    audit::rows(&table, &query, after_run, as_of, &resources).await
-                };
-                rows.await.map_err(|error| error.at(&name))
-            };
-            run::plan_over(&project, &resources, &query, rows_of).await.map(offloaded)
+            let moment = audit::Moment { after_run: options.after_run, as_of: options.as_of };
+            audit::query(&project, &query, moment, &resources).await.map(offloaded)
         })
         .await
     }
@@ -195,13 +188,16 @@ impl Pipeline {
         .await
     }
 
-    /// `pipetree history`: one key's life. The key is its columns, each with its value as text. An empty value is NULL.
+    /// `pipetree history`: one key's life. The key is its columns or the surrogate key, each with its value as text.
+    /// An empty value is NULL.
     pub async fn history(&self, table: &str, key: &[(String, String)]) -> Result<Vec<RowChange>> {
         let (project, name, key) = (self.project.clone(), self.name_of(table)?, key.to_vec());
         runtime::run(move || async move {
             project.warehouse.check_reachable().await?;
             let table = project.open(&name).await?;
-            audit::history(&table, &key, &Resources::standard()?).await.map_err(|error| error.at(&name))
+            let history =
+                async { audit::history(&project.past_of(&name, &table).await?, &key, &Resources::standard()?).await };
+            history.await.map_err(|error| error.at(&name))
         })
         .await
     }
@@ -271,7 +267,9 @@ impl Pipeline {
             project.warehouse.check_reachable().await?;
             let (names, resources) =
                 ([names, own_tables::names(&project.warehouse).await].concat(), Resources::standard()?);
-            Ok(TableOutcome::of_each(&names, async |name| audit::verify(&project, name, &resources).await).await)
+            let records = audit::Records::read(&project, &resources).await;
+            Ok(TableOutcome::of_each(&names, async |name| audit::verify(&project, name, &records, &resources).await)
+                .await)
         })
         .await
     }
@@ -292,6 +290,24 @@ impl Pipeline {
         runtime::run(move || async move { recover::recover_table(&project, &table, dry_run).await }).await
     }
 
+    /// `pipetree recover --accept`: takes a table as it is, on record, after another tool has changed its rows or moved it.
+    pub async fn accept(&self, table: &str, dry_run: bool) -> Result<Recovered> {
+        let (project, table) = (self.project.clone(), table.to_owned());
+        runtime::run(move || async move { recover::accept(&project, &table, dry_run).await }).await
+    }
+
+    /// A warning for each table in the warehouse that the config does not have. `verify` and `vacuum` print these.
+    pub async fn stray_tables(&self) -> Vec<String> {
+        let project = self.project.clone();
+        let names = runtime::run(move || async move { Ok(strays::names(&project).await) }).await.unwrap_or_default();
+        let warning = |name| {
+            format!(
+                "the warehouse has the table {name}, which the config does not have; no command checks, tidies or erases it"
+            )
+        };
+        names.into_iter().map(warning).collect()
+    }
+
     /// `pipetree vacuum`: compacts small files and removes unused ones, in the chosen tables, the quarantine and the run log.
     pub async fn vacuum(&self, options: &VacuumOptions) -> Result<Vec<TableOutcome<Tidied>>> {
         let (project, names) = (self.project.clone(), self.names_in(&options.selection)?);
@@ -302,8 +318,15 @@ impl Pipeline {
                 false => project.warehouse.check_writable().await?,
             }
             let names = [names, own_tables::names(&project.warehouse).await].concat();
-            let tidy =
-                async |name: &TableName| vacuum::vacuum(&project.open(name).await?.location, retain, dry_run).await;
+            let tidy = async |name: &TableName| {
+                // Tidying would remove the files that undo an edit or a wrong clock, and its commit would hide the fault.
+                let table = project.open(name).await?;
+                if TableName::own(&name.to_string()).is_none() {
+                    standing::check_not_moved(&project, name, &table).await?;
+                    standing::check_can_change(&project, name, &table).await?;
+                }
+                vacuum::vacuum(&table.location, retain, dry_run).await
+            };
             Ok(TableOutcome::of_each(&names, tidy).await)
         })
         .await

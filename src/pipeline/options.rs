@@ -9,7 +9,7 @@ use crate::config::{TableConfig, TableName};
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct QueryOptions {
-    /// Show scd2 tables and timelines as they were valid at this time.
+    /// Show all tables as they were at this time.
     pub as_of: Option<DateTime<Utc>>,
     /// Show all tables as they were after this run.
     pub after_run: Option<i64>,

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::DataFrame;
 
-use super::logic::{PlannedTables, present_rows, relation_of};
+use super::logic::{Named, PlannedTables, present_rows};
 use super::{Past, Project};
 use crate::clock::Time;
 use crate::compile::{Finding, Measures, Rule};
 use crate::config::{RESULT, TableName};
-use crate::engine::{Resources, Verdict, plan_query};
+use crate::engine::{QueryPlan, Resources, Verdict};
 use crate::message::{Message, message};
 use crate::model::{CheckOutcome, Note, OnFailure, Warning};
-use crate::syntax::Query;
+use crate::syntax::{Query, QueryInput};
 use crate::{Error, ErrorKind, Result};
 
 /// What the query of a check can read besides `result`.
@@ -22,6 +22,7 @@ pub struct OtherTables<'a> {
     pub resources: &'a Arc<Resources>,
     /// The date of the load, if it has one.
     pub date: Option<Time>,
+    pub run_time: Time,
     pub planned: &'a PlannedTables,
 }
 
@@ -29,16 +30,20 @@ impl OtherTables<'_> {
     /// Plans a check's query. `result` is the table as it would be.
     pub async fn violations(&self, rule: &Rule, query: &Query, result: LogicalPlan) -> Result<DataFrame> {
         let mut tables = Vec::new();
-        for parts in query.tables() {
-            tables.push(if parts == &[RESULT] { result.clone() } else { self.rows(rule, query, parts).await? });
+        for input in query.inputs() {
+            tables.push(if input.parts == [RESULT] { result.clone() } else { self.rows(rule, query, input).await? });
         }
-        let (session, plan) = plan_query(self.resources, query, tables).await.map_err(|error| rule.blame(error))?;
-        Ok(session.frame(plan))
+        let planned = QueryPlan::new(self.resources, query, tables).await;
+        planned.and_then(|plan| plan.rows(Some(self.run_time))).map_err(|error| rule.blame(error))
     }
 
-    /// The rows of a table that the query names in these parts.
-    pub async fn rows(&self, rule: &Rule, query: &Query, parts: &[String]) -> Result<LogicalPlan> {
-        let rows = relation_of(self.project, parts, |name| self.rows_for_the_date(name, query)).await;
+    /// The rows of a table that the query names.
+    pub async fn rows(&self, rule: &Rule, query: &Query, input: &QueryInput) -> Result<LogicalPlan> {
+        let rows = match Named::by(input, self.project) {
+            Ok(Named::Configured(name)) => self.rows_for_the_date(name, query).await,
+            Ok(own) => own.rows(self.project).await,
+            Err(unknown) => Err(unknown),
+        };
         rows.map_err(|error| error.at(format!("checks.{}", rule.name)))
     }
 
@@ -50,7 +55,9 @@ impl OtherTables<'_> {
         let table = self.project.open(&name).await?;
         let last_date = table.state().and_then(|state| state.last_extract);
         if let Some(date) = self.date.filter(|date| Some(*date) < last_date) {
-            let past = Past::of(&table).await?;
+            let mut past = Past::of(&table, &[]).await?;
+            // Later values of ignored columns are still nearer to the truth than all rows of today.
+            past.only_for(&[]);
             if past.seen_after(date).runs > 0 && past.can_give_date(date) {
                 let rows = past.after_date(date, self.resources).await.map_err(|error| error.at(&name))?;
                 return rows.for_query(query, &past.present.columns);

@@ -24,6 +24,7 @@ pub struct DateRequests {
     pub redo_from: Option<Time>,
     pub skip: Vec<Time>,
     pub rekey: bool,
+    pub current_parents: bool,
     pub max_missing_ratio: Option<f64>,
     /// It was an earlier `apply` that asked for the redo.
     #[serde(skip)]
@@ -40,6 +41,7 @@ impl DateRequests {
             redo_from: options.redo_from,
             skip: options.skip_extracts.clone(),
             rekey: options.rekey,
+            current_parents: options.current_parents,
             max_missing_ratio: options.max_missing_ratio,
             ..Self::default()
         }
@@ -50,13 +52,14 @@ impl DateRequests {
         self.redo_from = self.redo_from.into_iter().chain(earlier.redo_from).min();
         self.skip.extend(earlier.skip);
         self.rekey |= earlier.rekey;
+        self.current_parents |= earlier.current_parents;
         self.max_missing_ratio = self.max_missing_ratio.or(earlier.max_missing_ratio);
     }
 }
 
 #[derive(Serialize, Deserialize)]
 struct SavedRedo {
-    /// The start of the table's last run when the redo was asked for. Any later run has finished or overtaken it.
+    /// The start of the table's last run when the redo was asked for. Any later load or restore has finished or overtaken it.
     last_start: Option<Time>,
     requests: DateRequests,
 }
@@ -73,6 +76,16 @@ fn file_of(table: &TableName) -> String {
     format!("{table}.json")
 }
 
+/// Whether the table has had a load or a restore since the run with this start. An erasure is neither.
+async fn is_overtaken(table: &Table, last_start: Option<Time>) -> bool {
+    if table.state().and_then(|state| state.last_start) == last_start {
+        return false;
+    }
+    // A table whose commits cannot be read fails in its own turn.
+    let Ok(ledger) = table.ledger().await else { return false };
+    ledger.entries().iter().any(|entry| entry.started_at() > last_start && (entry.is_load() || entry.undoes_loads()))
+}
+
 impl PendingRedos {
     /// Takes up the redos that earlier runs have left, and saves the one that this run asks for.
     pub async fn record(
@@ -85,7 +98,9 @@ impl PendingRedos {
         let with_dates: Vec<_> = selected.iter().filter(|config| config.has_dates().unwrap_or(false)).collect();
         let saved = if with_dates.is_empty() { Vec::new() } else { folder.names().await? };
         for config in with_dates {
-            let Some(state) = tables.get(&config.name).and_then(Table::state) else { continue };
+            let Some((table, state)) = tables.get(&config.name).and_then(|table| Some((table, table.state()?))) else {
+                continue;
+            };
             let (name, mut requests) = (file_of(&config.name), DateRequests::of(options));
             let bytes = if saved.contains(&name) { folder.read(&name).await? } else { None };
             if let Some(bytes) = &bytes {
@@ -93,7 +108,7 @@ impl PendingRedos {
                     Error::table(format!("{folder}/{name} is damaged: {cause}"))
                         .with_help("delete it, and run the redo that it stood for again with --redo-from")
                 })?;
-                if earlier.last_start == state.last_start && !options.init {
+                if !options.init && !is_overtaken(table, earlier.last_start).await {
                     requests.add_earlier(earlier.requests);
                 }
             }

@@ -61,7 +61,7 @@ pub fn session_for(plan: &Plan, target: &Target, extract: Option<&Extract>, reso
     let stored_bytes = usize::try_from(target.files().iter().map(|file| file.size).sum::<u64>()).unwrap_or(usize::MAX);
     let (rows, row_bytes) = extract.map_or((0, 0), |extract| (extract.rows.rows(), extract.rows.row_bytes()));
     let row_bytes = row_bytes.max(stored_bytes / stored_rows.max(1));
-    let session = Session::new(resources, stored_rows + rows).expecting_row_bytes(row_bytes);
+    let session = Session::new(resources, stored_rows + rows).expecting_row_bytes(row_bytes).with_run_time(plan.clock);
     if plan.has_distant_repeats { session.expecting_distant_repeats() } else { session }
 }
 
@@ -209,11 +209,6 @@ impl<'a> Execution<'a> {
     pub fn notes(&self) -> Vec<Note> {
         let of_steps = self.evaluation.notes.iter().map(Note::from);
         self.plan.notes.iter().chain(&self.notes).cloned().chain(of_steps).collect()
-    }
-
-    /// All rows of a step that has run.
-    pub async fn rows_of(&self, step: &str) -> Result<RecordBatch> {
-        self.evaluation.rows_of(step).await
     }
 
     pub fn measures(&self) -> &Measures {

@@ -30,7 +30,7 @@ pub async fn backlog(
     if deliveries.is_empty() && starts_anew {
         return Err(source.nothing_delivered());
     }
-    let past = if starts_anew { None } else { Some(Past::of(table).await?) };
+    let past = if starts_anew { None } else { Some(Past::of(table, config.rules.ignore_columns()).await?) };
     let survey = Survey { context, config, table, past: past.as_ref(), deliveries: &deliveries };
     let (mut backlog, mut cut) = survey.sort_deliveries(requests).await?;
 

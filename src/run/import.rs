@@ -1,7 +1,7 @@
 //! `import`: one load that creates a table from the history that another tool has kept.
 
 use super::project::new_record;
-use super::{Load, Origin, Project, Retry, Run, RunEnvironment, log, notes};
+use super::{Load, Origin, Project, Retry, Run, RunEnvironment, log, notes, standing};
 use crate::clock::{self, Clock, Time, show_time};
 use crate::compile::LoadFlags;
 use crate::config::{Input, TableConfig};
@@ -72,6 +72,9 @@ impl<'a> Import<'a> {
 
     async fn attempt(&self, record: &mut TableRun) -> Result<()> {
         let mut table = self.project.open(&self.config.name).await?;
+        if table.stored.is_none() {
+            standing::check_can_load(&self.project, self.config, &table, self.options.init).await?;
+        }
         table.forget_if_deleted().await?;
         let start = Clock::default().start_on(record.started_at, table.state().and_then(|state| state.last_start));
         record.execution_id = clock::execution_id(start);
@@ -96,7 +99,7 @@ pub async fn import(project: &Project, config: &TableConfig, file: &str, options
     let import = Import::new(project, config, file, options).await?;
     import.project.warehouse.check_writable().await?;
 
-    let (mut retry, start) = (Retry::default(), clock::now());
+    let (mut retry, start) = (Retry::default(), Clock::default().start_after(project.last_start(&[]).await));
     let mut record = loop {
         let mut record = TableRun { attempts: retry.attempts().into(), ..new_record(config, "import", start) };
         let Err(error) = import.attempt(&mut record).await else { break record };

@@ -10,11 +10,11 @@ use super::freshness::{self, Newest};
 use super::logic::{PlannedTables, source_of};
 use super::redo::Redo;
 use super::runner::RunContext;
-use super::{Event, Load, Retry, early_skips, left_out, log, notes, repeats};
+use super::{Event, Load, Retry, clocked, early_skips, left_out, log, notes, standing};
 use crate::clock::{self, Time, show_time};
 use crate::compile::LoadFlags;
 use crate::config::TableConfig;
-use crate::model::{Note, Status, TableRun, Warning};
+use crate::model::{Note, Status, TableRun};
 use crate::source::{Delivery, Source};
 use crate::store::{Action, Change, Provenance, Table};
 use crate::{ErrorKind, Result};
@@ -104,13 +104,8 @@ impl Job {
         };
         self.start = context.clock.start_on(self.start, table.state().and_then(|state| state.last_start));
         record.execution_id = clock::execution_id(self.start);
-        if table.forget_if_deleted().await? {
-            let said =
-                format!("{} held this table before and has been deleted, so this is a first load", table.location);
-            let note = Note::warning(Warning::History, said);
-            self.notes.push(note.clone());
-            record.add_note(note);
-        }
+        standing::check_can_load(&context.project, &self.config, &table, self.requests.init).await?;
+        table.forget_if_deleted().await?;
         match self.run_once(&mut table, record).await {
             Ok(next) => {
                 self.table = Some(table);
@@ -197,13 +192,20 @@ impl Job {
         let context = &self.context;
         let deliveries = context.environment.unless_stopped(source.deliveries()).await?;
         let delivery = deliveries.last().ok_or_else(|| source.nothing_delivered())?;
-        let new_part = repeats::new_part(context, &self.config, table, delivery, &self.requests);
+        let planned = PlannedTables::new();
+        let new_part = context.new_part(&self.config, table, delivery, (&self.requests, self.start), &planned);
         let new_part = context.environment.unless_stopped(new_part).await?;
         record.add_notes(new_part.notes);
         if let Some(new) = new_part.delivery {
             let mut load = context.load(&self.config, source, new.as_ref(), self.flags(), self.start);
-            load.notes_on_commit =
-                notes::on_missed_dates(&context.project, &self.config, table, &context.options).await?;
+            load.notes_on_commit = clocked::check_misses_no_date(
+                &context.project,
+                &self.config,
+                table,
+                &context.options,
+                &context.command(&self.config),
+            )
+            .await?;
             self.apply(load, table, record).await?;
         }
         Ok(delivery.label().modified)

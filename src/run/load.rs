@@ -113,7 +113,15 @@ impl Load<'_> {
             }
             if let Some(project) = self.project.filter(|_| refusal.is_none()) {
                 let (resources, planned) = (&environment.resources, &PlannedTables::new());
-                execution.run_query_checks(&OtherTables { project, resources, date: label.date, planned }).await?;
+                execution
+                    .run_query_checks(&OtherTables {
+                        project,
+                        resources,
+                        date: label.date,
+                        run_time: self.run_time(),
+                        planned,
+                    })
+                    .await?;
             }
             execution.judge(refusal, label, &self.origin.command, record)?;
 
@@ -153,10 +161,14 @@ impl Load<'_> {
     }
 
     fn basis<'t>(&'t self, table: &'t Table, erased: &'t ErasedKeys) -> Result<Basis<'t>> {
-        Basis::new(self.rules, table.definition(), self.flags)?.importing(self.import).without(erased)
+        Basis::new(self.rules, table.definition(), self.flags_on(table))?.importing(self.import).without(erased)
     }
 
-    fn run_time(&self) -> Time {
+    pub fn flags_on(&self, table: &Table) -> LoadFlags {
+        LoadFlags { surrogates_before: self.flags.surrogates_before.max(table.surrogates_before), ..self.flags }
+    }
+
+    pub fn run_time(&self) -> Time {
         self.delivery.label().date.or(self.as_of).unwrap_or(self.start)
     }
 
@@ -191,6 +203,7 @@ impl Load<'_> {
         let (environment, name) = (self.environment.clone(), self.origin.table.clone());
         let reader = Reader {
             keeps_rows,
+            run_time: Some(self.run_time()),
             progress: Arc::new(move |bytes| environment.tell(Event::Read { table: &name, bytes })),
             ..Reader::new(expect, &self.environment.resources)
         };
@@ -241,6 +254,12 @@ impl Load<'_> {
         let label = self.delivery.label();
         let extract =
             label.date.map(|date| MergedExtract { date, marks: label.marks.clone(), parents: label.parents.clone() });
-        Provenance { extract, undoes_from: self.flags.undoes_from, ..Provenance::new(action, None) }
+        Provenance {
+            extract,
+            undoes_from: self.flags.undoes_from,
+            saw: label.saw.clone(),
+            deliveries: label.deliveries,
+            ..Provenance::new(action, None)
+        }
     }
 }

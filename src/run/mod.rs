@@ -5,6 +5,7 @@
 
 mod backlog;
 mod checks;
+mod clocked;
 mod date_requests;
 mod early_skips;
 mod environment;
@@ -36,18 +37,21 @@ mod repeats;
 pub mod replay;
 pub mod restore;
 mod retry;
+mod rewind;
 mod runner;
 pub mod runs;
 mod schedule;
 mod shortened;
+pub mod standing;
+pub mod strays;
 pub mod vacuum;
 
 pub use environment::RunEnvironment;
 pub use execution::Execution;
 pub use load::{Load, Origin};
-pub use logic::plan_over;
+pub use logic::Named;
 pub use options::{ApplyOptions, Event, Observer, PlanOptions, Plans, Run, TablePlan};
-pub use past::Past;
+pub use past::{Past, PastRows};
 pub use planner::plan;
 pub use project::{DEFAULT_CONFIG, Project};
 pub use retry::Retry;

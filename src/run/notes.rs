@@ -1,12 +1,11 @@
 //! What a reader of the table should know of a load.
 
-use super::{ApplyOptions, Project, checks};
-use crate::clock::{self, show_time};
-use crate::compile::{Measures, Plan, compiler};
-use crate::config::{Input, TableConfig};
+use super::{Project, checks};
+use crate::compile::{Measures, Plan};
+use crate::config::TableConfig;
 use crate::model::{Note, TableRun, Warning};
 use crate::source::Extract;
-use crate::store::{LedgerEntry, Stored, Table};
+use crate::store::{Stored, Table};
 use crate::{Result, source};
 
 /// A missing share is unusual from this size on, if it is also this many times the highest of the table's last runs.
@@ -46,7 +45,7 @@ pub async fn of_load(
     if let Some(said) = on_missing_share(table, record).await? {
         notes.push(Note::warning(Warning::MissingShare, said));
     }
-    notes.extend(plan.schema_changes.iter().map(|change| format!("schema: {change}").into()));
+    notes.extend(plan.schema_changes.iter().map(|change| Note::warning(Warning::Drift, format!("schema: {change}"))));
 
     if counts.duplicates_dropped > 0
         && let Some(path) = source::path_of_copies(&extract.parts)
@@ -84,43 +83,4 @@ async fn on_missing_share(table: &Table, record: &TableRun) -> Result<Option<Str
 pub fn on_init(project: &Project, config: &TableConfig, stored: &Stored) -> Note {
     let way_back = project.restore_command(&config.name, stored.state.last_start);
     format!("init: {} row(s) were replaced; to get them back: {way_back}", stored.rows()).into()
-}
-
-/// For a `logic` table that keeps history and runs once: what its record lacks, because it does not follow dates.
-pub async fn on_missed_dates(
-    project: &Project,
-    config: &TableConfig,
-    table: &Table,
-    options: &ApplyOptions,
-) -> Result<Vec<Note>> {
-    let mut notes = Vec::new();
-    if !matches!(config.input, Input::Logic { .. }) || !compiler(config.rules.strategy.kind()).keeps_history() {
-        return Ok(notes);
-    }
-    let last_run = table.state().filter(|_| !options.init).and_then(|state| state.last_start).map(clock::execution_id);
-    for name in &config.parents {
-        if !project.config.table(&name.to_string())?.has_dates().unwrap_or(false) {
-            continue;
-        }
-        // A damaged parent is the query's to report, if it matters there.
-        let ledger = match async { project.open(name).await?.ledger().await }.await {
-            Err(error) if error.is_damage() => continue,
-            ledger => ledger?,
-        };
-        let is_new = |entry: &&LedgerEntry| entry.execution_id > last_run;
-        let new_dates = ledger.loads().iter().filter(is_new).filter_map(LedgerEntry::date).count();
-        let last_date = ledger.loads().iter().filter_map(LedgerEntry::date).max();
-        let gap = if last_run.is_some() && ledger.entries().iter().filter(is_new).any(LedgerEntry::undoes_loads) {
-            format!("the past of {name} has been redone, and this table's stays as it was")
-        } else if let Some(time) = options.as_of.filter(|time| Some(*time) < last_date) {
-            format!("{name} holds dates after {}, and this run records their rows as of that time", show_time(time))
-        } else if new_dates > 1 {
-            format!("{name} has merged {new_dates} dates that this table has not seen, and it records only the last")
-        } else {
-            continue;
-        };
-        let said = format!("{gap}; for a history by date, set `follow_dates: true` and load it with --init");
-        notes.push(Note::warning(Warning::History, said));
-    }
-    Ok(notes)
 }

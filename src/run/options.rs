@@ -84,6 +84,8 @@ pub struct ApplyOptions {
     pub skip_extracts: Vec<DateTime<Utc>>,
     /// Put the tables that have dates back to before this one, and merge from there.
     pub redo_from: Option<DateTime<Utc>>,
+    /// In a redo, show a query its undated parents as they are now, and not as the runs that it replaces saw them.
+    pub current_parents: bool,
     /// How many tables may run at once. 4 by default.
     pub max_workers: Option<usize>,
     /// The bytes that all tables together may use before they spill to disk. By default 60% of the machine's memory.
@@ -128,6 +130,8 @@ pub struct PlanOptions {
     pub rekey: bool,
     /// Plan for [`ApplyOptions::redo_from`].
     pub redo_from: Option<DateTime<Utc>>,
+    /// Plan for [`ApplyOptions::current_parents`].
+    pub current_parents: bool,
     /// The run time that a replay gets.
     pub as_of: Option<DateTime<Utc>>,
     /// Also give DataFusion's plans.

@@ -17,6 +17,11 @@ fn columns_of(name: &TableName) -> Vec<Column> {
     if *name == TableName::quarantine() { quarantine::columns() } else { log::columns() }
 }
 
+/// That of a table whose rows are only ever added.
+pub fn plain_state() -> State {
+    State::new(StrategyKind::Append)
+}
+
 /// Those that this warehouse has or should have, with the run log last. The quarantine comes with its first row.
 pub async fn names(warehouse: &Location) -> Vec<TableName> {
     match Table::open_to_append(warehouse.table(&TableName::quarantine())).await {
@@ -56,7 +61,7 @@ async fn append_once(
 ) -> Result<Option<String>> {
     let mut table = Table::open_to_append(location).await?;
     table.forget_if_deleted().await?;
-    let state = table.state().cloned().unwrap_or_else(|| State::new(StrategyKind::Append));
+    let state = table.state().cloned().unwrap_or_else(plain_state);
     let files = NewFiles::new(&table, &columns, Split::None);
     let written = async {
         let mut writer = files.writer();

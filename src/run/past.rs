@@ -2,7 +2,8 @@
 //!
 //! After a date it has the rows of its last run up to that date, where runs that have been undone do not count. A timeline
 //! has its snapshots up to that date, in whatever order they came. The rows come from that run's Delta version while its
-//! files are there. After that, only a strategy that keeps its past in its rows can give them.
+//! files are there. After that, only a strategy that keeps its past in its rows can give them, and only where they are
+//! exact: a run that gives a version new values of `ignore_columns` leaves no trace of the old ones.
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use crate::engine::{Resources, Session, fit_columns, no_rows, stored_rows};
 use crate::model::{Seen, hash_of_extracts};
 use crate::store::{Ledger, LedgerEntry, OldVersions, Stored, Table};
 use crate::syntax::Query;
+use crate::text::{has_name, some_of};
 use crate::types::{self, Column};
 use crate::{Error, Result};
 
@@ -25,6 +27,8 @@ pub struct Past {
     pub ledger: Ledger,
     pub compiler: &'static dyn StrategyCompiler,
     pub versions: OldVersions,
+    /// The columns whose earlier values the present rows may have lost, as far as they matter to the caller.
+    refreshed: Vec<String>,
     /// The time of each load. One that is lost has the time of the load before it.
     times: Vec<Time>,
     /// Those times in ascending order, each with what a reader sees of the table then.
@@ -41,14 +45,29 @@ pub struct PastRows {
     pub rows: LogicalPlan,
 }
 
+/// Where a table's rows after some run are to be had.
+pub enum RunState {
+    /// It did not exist yet.
+    Absent,
+    /// In this version, which has all its files.
+    Version(Arc<Stored>),
+    /// From its present rows. They are those of this version, which had these loads.
+    OwnRows { version: u64, loads: Vec<usize> },
+}
+
 /// Whether these positions, which ascend, are all from the first on.
 fn is_prefix(positions: &[usize]) -> bool {
     positions.last().is_some_and(|&last| last + 1 == positions.len())
 }
 
 impl Past {
-    pub async fn of(table: &Table) -> Result<Self> {
+    /// `ignored` are the config's `ignore_columns`. Tables of storage formats 1 and 2 do not remember them.
+    pub async fn of(table: &Table, ignored: &[String]) -> Result<Self> {
         let (present, ledger) = (table.loaded()?.clone(), table.ledger().await?);
+        let mut refreshed = present.state.refreshed_columns.clone();
+        if !present.state.is_feed() {
+            refreshed.extend(ignored.iter().filter(|name| !has_name(&present.state.refreshed_columns, name)).cloned());
+        }
         let mut times: Vec<Time> = Vec::new();
         for load in ledger.loads() {
             times.push(load.time().or(times.last().copied()).unwrap_or(Time::MIN_UTC));
@@ -70,8 +89,32 @@ impl Past {
             last_columns: Mutex::default(),
             present,
             ledger,
+            refreshed,
             times,
             seen_by_time,
+        })
+    }
+
+    /// From here on it is exact if these columns are.
+    pub fn only_for(&mut self, columns: &[String]) {
+        self.refreshed.retain(|name| has_name(columns, name));
+    }
+
+    /// The columns in which the present rows may have later values than they had after the load at this position.
+    pub fn refreshed_after(&self, position: usize) -> &[String] {
+        let mut later = self.ledger.loads().iter().skip(position + 1);
+        if !self.refreshed.is_empty() && later.any(|load| load.wrote_other_rows || load.is_lost) {
+            &self.refreshed
+        } else {
+            &[]
+        }
+    }
+
+    /// Says why its rows cannot stand in for the files that it had after these loads, if that is for `ignore_columns`.
+    pub fn remark_on_refreshed(&self, loads: &[usize]) -> Option<String> {
+        let columns = self.refreshed_after(*loads.last()?);
+        (self.compiler.tells_past_from_rows() && !columns.is_empty()).then(|| {
+            format!("its own rows cannot tell, as they have later values of the ignored column(s) {}", some_of(columns))
         })
     }
 
@@ -100,7 +143,7 @@ impl Past {
     }
 
     /// The loads that count for a date.
-    fn loads_up_to(&self, date: Time) -> Vec<usize> {
+    pub fn loads_up_to(&self, date: Time) -> Vec<usize> {
         let all = 0..self.times.len();
         if self.compiler.takes_older_extracts() {
             return all.filter(|&at| self.times[at] <= date).collect();
@@ -122,8 +165,12 @@ impl Past {
 
     /// Whether the present rows tell how the table was after a load.
     fn rows_tell_of(&self, load: usize) -> bool {
+        let state = &self.present.state;
+        // `--rekey` gives the unknown member a new key without a stamp.
+        let since = state.rows_tell_from.max(state.rekeyed_at.filter(|_| state.unknown_member));
         self.compiler.tells_past_from_rows()
-            && self.ledger.loads()[load].started_at() >= self.present.state.rows_tell_from
+            && self.ledger.loads()[load].started_at() >= since
+            && self.refreshed_after(load).is_empty()
     }
 
     /// Whether the date lies within imported history, of which no run has a record.
@@ -171,11 +218,10 @@ impl Past {
         Ok(columns)
     }
 
-    async fn rows_of_version(&self, version: Option<u64>) -> Result<Option<PastRows>> {
+    pub async fn rows_of_version(&self, version: Option<u64>) -> Result<Option<PastRows>> {
         let Some(version) = version else { return Ok(None) };
         let Some(stored) = self.versions.whole(version).await? else { return Ok(None) };
-        let rows = stored_rows(&self.table().location, &stored, |_| true)?;
-        Ok(Some(PastRows { columns: stored.columns.clone(), stored, rows }))
+        PastRows::of(self.table(), stored).map(Some)
     }
 
     async fn rows_from_present(&self, loads: &[usize], resources: &Arc<Resources>) -> Result<Option<PastRows>> {
@@ -192,53 +238,97 @@ impl Past {
 
     pub async fn after_date(&self, date: Time, resources: &Arc<Resources>) -> Result<PastRows> {
         let loads = self.loads_up_to(date);
-        if loads.is_empty() {
-            return self.no_rows();
-        }
-        if self.can_give(&loads) {
-            if let Some(rows) = self.rows_of_version(self.version_with(&loads)).await? {
-                return Ok(rows);
-            }
-            if let Some(rows) = self.rows_from_present(&loads, resources).await? {
-                return Ok(rows);
-            }
-        }
-        Err(Error::table(format!("files that it had after {} are gone, and not by `vacuum`", show_time(date)))
-            .with_help("put them back from a backup, or pass over that date with --skip-extract"))
+        self.with_loads(&loads, resources).await?.ok_or_else(|| {
+            Error::table(format!("files that it had after {} are gone, and not by `vacuum`", show_time(date)))
+                .with_help("put them back from a backup, or pass over that date with --skip-extract")
+        })
     }
 
-    pub async fn after_run(&self, id: i64, resources: &Arc<Resources>) -> Result<PastRows> {
-        let Some(version) = self.ledger.version_after_run(id) else { return self.no_rows() };
-        if let Some(rows) = self.rows_of_version(Some(version)).await? {
-            return Ok(rows);
+    /// The table with exactly these loads. `None` if it cannot be had.
+    pub async fn with_loads(&self, loads: &[usize], resources: &Arc<Resources>) -> Result<Option<PastRows>> {
+        if loads.is_empty() {
+            return self.no_rows().map(Some);
         }
-        // The run still counts, so a later version may have the same rows, or the present rows may tell.
-        if let Some(position) = self.ledger.position_of(version) {
-            if let Some(rows) = self.rows_of_version(self.ledger.version_after(position)).await? {
-                return Ok(rows);
-            }
-            let loads: Vec<_> = (0..=position).collect();
-            if !self.compiler.takes_older_extracts()
-                && let Some(rows) = self.rows_from_present(&loads, resources).await?
-            {
-                return Ok(rows);
-            }
+        if !self.can_give(loads) {
+            return Ok(None);
         }
+        match self.rows_of_version(self.version_with(loads)).await? {
+            Some(rows) => Ok(Some(rows)),
+            None => self.rows_from_present(loads, resources).await,
+        }
+    }
 
+    /// `None` if it cannot be had.
+    async fn find_state(&self, id: i64) -> Result<Option<RunState>> {
+        let Some(version) = self.ledger.version_after_run(id) else { return Ok(Some(RunState::Absent)) };
+        // If the run still counts, a later version may have the same rows, or the present rows may tell.
+        let position = self.ledger.position_of(version);
+        let later = position.and_then(|position| self.ledger.version_after(position));
+        for candidate in std::iter::once(self.ledger.last_version_like(version)).chain(later) {
+            if let Some(stored) = self.versions.whole(candidate).await? {
+                return Ok(Some(RunState::Version(stored)));
+            }
+        }
+        let Some(position) = position.filter(|&last| self.rows_tell_of(last) && !self.compiler.takes_older_extracts())
+        else {
+            return Ok(None);
+        };
+        let is_edited = self.table().recent_edit().await?.is_some();
+        Ok((!is_edited).then(|| RunState::OwnRows { version, loads: (0..=position).collect() }))
+    }
+
+    /// What both `query --after-run` and `restore` go by.
+    pub async fn state_after_run(&self, id: i64) -> Result<RunState> {
+        if let Some(state) = self.find_state(id).await? {
+            return Ok(state);
+        }
+        let version = self.ledger.version_after_run(id).unwrap_or(0);
         let mut oldest = "no run is left".to_owned();
-        for later in self.ledger.entries().iter().filter_map(|entry| entry.execution_id).filter(|&own| own > id) {
-            if self.rows_of_version(self.ledger.version_after_run(later)).await?.is_some() {
+        let later = self.ledger.entries().iter().filter(|entry| entry.version > version);
+        for later in later.filter_map(|entry| entry.execution_id) {
+            if self.find_state(later).await?.is_some() {
                 oldest = format!("the oldest run left is {later}");
                 break;
             }
         }
         let remover = self.present.state.remover_of(version);
         Err(Error::table(format!("{remover} has removed its state after run {id}; {oldest}"))
+            .with_details(self.ledger.position_of(version).and_then(|position| self.remark_on_refreshed(&[position])))
             .with_help("name that run or a later one; `vacuum --retain` says how long old states are kept"))
+    }
+
+    pub async fn after_run(&self, id: i64, resources: &Arc<Resources>) -> Result<PastRows> {
+        let rows = match self.state_after_run(id).await? {
+            RunState::Absent => return self.no_rows(),
+            RunState::Version(stored) => Some(PastRows::of(self.table(), stored)?),
+            RunState::OwnRows { loads, .. } => self.rows_from_present(&loads, resources).await?,
+        };
+        rows.ok_or_else(|| Error::internal("a table's rows do not tell its past after all"))
+    }
+
+    /// The same for a redo of a table that has read this one.
+    pub async fn as_seen_after_run(&self, id: i64, resources: &Arc<Resources>) -> Result<PastRows> {
+        let gone = |what: &str| {
+            Error::table(format!("the redo needs it as it was after run {id}, and {what}"))
+                .with_help("add --current-parents to redo these dates with the rows that it has now")
+        };
+        match self.find_state(id).await? {
+            Some(RunState::Absent) => Err(gone("it did not exist then")),
+            Some(_) => self.after_run(id, resources).await,
+            None => {
+                let remover = self.present.state.remover_of(self.ledger.version_after_run(id).unwrap_or(0));
+                Err(gone(&format!("{remover} has removed that state")))
+            }
+        }
     }
 }
 
 impl PastRows {
+    pub fn of(table: &Table, stored: Arc<Stored>) -> Result<Self> {
+        let rows = stored_rows(&table.location, &stored, |_| true)?;
+        Ok(Self { columns: stored.columns.clone(), stored, rows })
+    }
+
     /// The rows for a query that was written against the `present` columns.
     ///
     /// A column that the query names and that came later is NULL. One that had had no value yet has its present type.

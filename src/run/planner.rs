@@ -14,7 +14,7 @@ use super::execution::session_for;
 use super::job::Job;
 use super::logic::{PlannedTables, source_of};
 use super::runner::{RunContext, open_all};
-use super::{ApplyOptions, Load, PlanOptions, Plans, Project, TablePlan, repeats, replay};
+use super::{ApplyOptions, Load, PlanOptions, Plans, Project, TablePlan, clocked, replay};
 use crate::clock;
 use crate::compile::{LoadFlags, Plan, Role, Rule};
 use crate::config::{Input, TableConfig, TableName};
@@ -41,16 +41,23 @@ struct NextLoad {
     newest: Arc<dyn Delivery>,
     flags: LoadFlags,
     former: Option<Arc<Stored>>,
+    /// The script by which a redo takes the table back first.
+    rewind: Option<String>,
     remarks: Vec<String>,
 }
 
 pub async fn plan(project: &Project, options: &PlanOptions) -> Result<Plans> {
-    let configs = project.config.select(&options.selection)?;
-    let selected: HashSet<_> = configs.iter().map(|table| table.name.clone()).collect();
-    if let Some(time) = options.as_of {
+    let PlanOptions { init, rekey, redo_from, current_parents, as_of, .. } = *options;
+    let selection = options.selection.clone();
+    let as_applied =
+        ApplyOptions { selection, init, rekey, redo_from, current_parents, as_of, ..ApplyOptions::default() };
+    if let Some(time) = as_of {
         clock::check_not_ahead(time, "--as-of")?;
     }
     project.warehouse.check_reachable().await?;
+    let project = &clocked::settle(project, &as_applied).await?;
+    let configs = project.config.select(&options.selection)?;
+    let selected: HashSet<_> = configs.iter().map(|table| table.name.clone()).collect();
 
     // A query needs its parents' columns. Those of a parent that has never been loaded come from planning it too.
     let (mut needed, mut read_by_queries) = (selected.clone(), HashSet::new());
@@ -68,8 +75,6 @@ pub async fn plan(project: &Project, options: &PlanOptions) -> Result<Plans> {
     }
 
     let resources = Resources::standard()?;
-    let PlanOptions { init, rekey, redo_from, as_of, .. } = *options;
-    let as_applied = ApplyOptions { init, rekey, redo_from, as_of, ..ApplyOptions::default() };
     let overlaid = project.overlaid(&resources)?;
     let with_dates: Vec<_> = configs.into_iter().filter(|table| table.has_dates().unwrap_or(false)).collect();
     let tables = open_all(&overlaid, &with_dates).await;
@@ -93,7 +98,7 @@ impl Planner<'_> {
         let (resources, is_selected) = (&context.environment.resources, self.selected.contains(&config.name));
         let mut table = context.project.open(&config.name).await?;
         let source = source_of(&context.project, config, &self.planned)?;
-        let NextLoad { delivery, newest, flags, former, mut remarks } =
+        let NextLoad { delivery, newest, flags, former, rewind, mut remarks } =
             self.next_load(config, source.as_ref(), &mut table).await?;
 
         let replay = self.options.replay.as_ref().filter(|_| is_selected);
@@ -106,7 +111,8 @@ impl Planner<'_> {
 
         // `result` has the columns of `target`, so that will do to find a fault in the query of a check.
         let (project, planned) = (&context.project, &self.planned);
-        let others = OtherTables { project, resources, date: delivery.label().date, planned };
+        let others =
+            OtherTables { project, resources, date: delivery.label().date, run_time: load.run_time(), planned };
         for (rule, query) in plan.query_checks() {
             others.violations(rule, query, target.rows()?).await?;
         }
@@ -139,7 +145,7 @@ impl Planner<'_> {
         Ok(TablePlan {
             table: config.name.to_string(),
             title,
-            sql: plan.script(),
+            sql: rewind.map(|script| script + "\n").unwrap_or_default() + &plan.script(),
             brief: plan.brief,
             remarks,
             explanation,
@@ -162,9 +168,11 @@ impl Planner<'_> {
         let (context, requests) = (&self.context, self.context.requests(&config.name));
         let flags = LoadFlags { init: requests.init, rekey: requests.rekey, ..LoadFlags::default() };
         let newest = source.deliveries().await?.pop().ok_or_else(|| source.nothing_delivered())?;
-        let mut next = NextLoad { delivery: newest.clone(), newest, flags, former: None, remarks: Vec::new() };
+        let mut next =
+            NextLoad { delivery: newest.clone(), newest, flags, former: None, rewind: None, remarks: Vec::new() };
         let Some(mut backlog) = self.backlog(config, source, table).await? else {
-            let new_part = repeats::new_part(context, config, table, &next.delivery, &requests).await?;
+            let new_part =
+                context.new_part(config, table, &next.delivery, (&requests, clock::now()), &self.planned).await?;
             next.remarks.extend(new_part.notes.iter().map(|note| note.message.to_string()));
             next.delivery = new_part.delivery.unwrap_or(next.delivery);
             return Ok(next);
@@ -178,6 +186,7 @@ impl Planner<'_> {
                 let rewind = redo.rewind(table, config, flags, true, &context.environment).await?;
                 let start = context.clock.start_after(table.state().and_then(|state| state.last_start));
                 rewind.commit(table, &backlog.memory, start, &mut context.record(config, start)).await?;
+                next.rewind = rewind.script().map(str::to_owned);
                 next.flags = rewind.first_flags(flags);
                 if next.delivery.label().date <= Some(redo.unfinished.through) || next.flags.undoes_from.is_some() {
                     next.former = redo.former().await?;

@@ -1,14 +1,15 @@
 //! A config with its warehouse.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatchReader;
+use futures::StreamExt;
 use tokio::sync::OnceCell;
 
-use super::{log, replay};
-use crate::clock::Time;
+use super::{Past, log, replay};
+use crate::clock::{self, Time};
 use crate::config::{Config, Input, TableConfig, TableName};
 use crate::engine::Resources;
 use crate::model::TableRun;
@@ -19,6 +20,8 @@ use crate::{Error, Result};
 
 /// The config that a command reads unless it is told another.
 pub const DEFAULT_CONFIG: &str = "pipeline.yaml";
+
+const HEADS_AT_ONCE: usize = 16;
 
 #[derive(Debug, Clone)]
 pub struct Project {
@@ -110,8 +113,28 @@ impl Project {
         }
     }
 
+    /// `table` is the one of this name, and exists.
+    pub async fn past_of(&self, name: &TableName, table: &Table) -> Result<Past> {
+        let config = self.config.tables.iter().find(|config| config.name == *name);
+        Past::of(table, config.map_or(&[], |config| config.rules.ignore_columns())).await
+    }
+
+    /// The start of the last run of any table, so that ids go up across the warehouse even if the clock has stepped back.
+    ///
+    /// `opened` are tables that need not be read again. A start that is far ahead is that table's own fault, and does not count.
+    pub(super) async fn last_start(&self, opened: &[(&TableName, &Table)]) -> Option<Time> {
+        let mut starts: Vec<_> = opened.iter().filter_map(|(_, table)| table.state()?.last_start).collect();
+        let known: HashSet<_> = opened.iter().map(|(name, _)| *name).collect();
+        let others = self.config.tables.iter().filter(|config| !known.contains(&config.name));
+        let others: Vec<_> = others.map(|config| self.warehouse.table(&config.name)).collect();
+        let heads =
+            futures::stream::iter(others).map(|location| async move { Table::last_start_at(&location).await.ok()? });
+        starts.extend(heads.buffer_unordered(HEADS_AT_ONCE).collect::<Vec<_>>().await.into_iter().flatten());
+        starts.into_iter().filter(|start| !clock::is_far_ahead(*start)).max()
+    }
+
     /// The table that a query names.
-    pub(super) fn table_name(&self, name: &str) -> Result<TableName> {
+    pub fn table_name(&self, name: &str) -> Result<TableName> {
         let mut parents = self.looking_back.iter().flat_map(|back| &back.parents);
         match parents.find(|parent| same_name(&parent.to_string(), name) || same_name(&parent.table, name)) {
             Some(parent) => Ok(parent.clone()),
@@ -139,7 +162,7 @@ impl Project {
 
     /// The command that puts one table back as it was after the run with this start.
     pub(super) fn restore_command(&self, table: &TableName, start: Option<Time>) -> String {
-        let (name, run) = (shell_word(&table.to_string()), start.map_or(0, crate::clock::execution_id));
+        let (name, run) = (shell_word(&table.to_string()), start.map_or(0, clock::execution_id));
         format!("pipetree restore{} --select {name} --to-run {run}", self.arguments())
     }
 }

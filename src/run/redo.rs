@@ -7,14 +7,16 @@ use std::sync::Arc;
 
 use super::backlog::{DateMemory, has_changed_since};
 use super::past::Past;
+use super::rewind::OwnRows;
 use super::{RunEnvironment, restore};
 use crate::clock::{Time, show_time};
-use crate::compile::{Basis, LoadFlags, script};
+use crate::compile::{Basis, LoadFlags};
 use crate::config::TableConfig;
-use crate::engine::{Resources, Session, fit_columns, write_files};
-use crate::model::{Definition, State, TableRun, UnfinishedRedo};
+use crate::engine::Resources;
+use crate::model::{Definition, TableRun, UnfinishedRedo};
 use crate::source::Delivery;
-use crate::store::{Action, Change, NewFiles, Provenance, Stored, Table};
+use crate::store::{Action, Change, Provenance, Stored, Table};
+use crate::syntax::comment;
 use crate::text::shell_word;
 use crate::{Error, Result};
 
@@ -70,8 +72,8 @@ pub struct Redo {
 pub enum Rewind {
     /// It is there already.
     Needless,
-    /// By a commit of its own.
-    Commit { change: Box<Change>, sql_sha256: Option<String> },
+    /// By a commit of its own. The script shows how.
+    Commit { change: Box<Change>, script: String, sql_sha256: Option<String> },
     /// The first load that follows does it. With `init` there was no earlier state, so the table starts anew.
     ByFirstLoad { from: Time, init: bool },
 }
@@ -145,64 +147,20 @@ impl Redo {
             && let Some(change) = table.restoring(version).await?
         {
             Basis::new(&config.rules, Some(Definition { columns: &change.columns, state: &change.state }), flags)?;
-            return Ok(Rewind::Commit { change: Box::new(change), sql_sha256: None });
+            let script =
+                comment(&format!("{}: put back to its version {version}, whose files are still there.", config.name));
+            return Ok(Rewind::Commit { change: Box::new(change), script: script + "\n", sql_sha256: None });
         }
-        if let Some(rewind) = self.rewind_from_own_rows(cut, table, config, flags, environment).await? {
-            return Ok(rewind);
+        if are_apart(&self.past, &cut.kept, &cut.undone)
+            && let Some(rows) = OwnRows::plan(&self.past, &cut.kept, &config.name).await?
+        {
+            Basis::new(&config.rules, Some(rows.definition()), flags)?;
+            let script = rows.script.clone();
+            let provenance = Provenance { undoes_from: Some(cut.from), ..Provenance::new(Action::Restore, None) };
+            let (change, sql_sha256) = rows.write(table, provenance, environment).await?;
+            return Ok(Rewind::Commit { change: Box::new(change), script, sql_sha256: Some(sql_sha256) });
         }
         if needs_no_rows { by_first_load(false) } else { Err(past_is_gone(&self.past, cut.from, config)) }
-    }
-
-    /// What the table remembered after the loads that are kept.
-    async fn state_after(&self, kept: &[usize]) -> Result<Option<State>> {
-        let present = &self.past.present.state;
-        let Some(version) = self.past.version_with(kept) else {
-            // These loads of a timeline were never all that it had.
-            let mut state = present.clone();
-            state.last_extract = kept.iter().filter_map(|&at| self.past.ledger.loads()[at].date()).max();
-            state.last_run_time = state.last_extract;
-            return Ok(Some(state));
-        };
-        let then = self.past.versions.without_files(version).await?;
-        Ok(then.map(|then| then.state.continuing(present)))
-    }
-
-    /// Writes the table as it was into new files. `None` if its present rows do not tell.
-    async fn rewind_from_own_rows(
-        &self,
-        cut: &Cut,
-        table: &Table,
-        config: &TableConfig,
-        flags: LoadFlags,
-        environment: &RunEnvironment,
-    ) -> Result<Option<Rewind>> {
-        let (past, present) = (&self.past, &self.past.present);
-        let (Some(earlier), true) = (past.earlier_rows(&cut.kept)?, are_apart(past, &cut.kept, &cut.undone)) else {
-            return Ok(None);
-        };
-        let Some(mut state) = self.state_after(&cut.kept).await? else { return Ok(None) };
-        let columns = past.columns_after(&cut.kept).await?;
-        state.timestamps = earlier.timestamps;
-        state.set_undecided(&columns);
-        let definition = Definition { columns: &columns, state: &state };
-        Basis::new(&config.rules, Some(definition), flags)?;
-
-        let header = [format!("{}: put back for a redo. `target` is the table as it is stored.", config.name)];
-        let sql_sha256 = environment.store_script(script(&header, "", &earlier.read.steps)).await?;
-        let files = NewFiles::new(table, &columns, past.compiler.split(definition)?);
-        let write = async {
-            // Copying a damaged file's rows would give them a new hash, and hide the damage for good.
-            table.check_files(&present.files).await?;
-            let session = Session::over(&environment.resources, &table.location, present)?;
-            let rows = fit_columns(session.read(&earlier.read).await?, &columns)?;
-            write_files(session.streams(&rows).await?, environment.resources.cores, &files).await
-        };
-        files.settle(environment.unless_stopped(write).await).await?;
-
-        let provenance = Provenance { undoes_from: Some(cut.from), ..Provenance::new(Action::Restore, None) };
-        let (add, remove) = (files.finished(), present.files.clone());
-        let change = Change { columns, state, add, remove, ..Change::of(present, provenance) };
-        Ok(Some(Rewind::Commit { change: Box::new(change), sql_sha256: Some(sql_sha256) }))
     }
 }
 
@@ -215,12 +173,17 @@ impl Rewind {
         start: Time,
         record: &mut TableRun,
     ) -> Result<bool> {
-        let Self::Commit { change, sql_sha256 } = self else { return Ok(false) };
+        let Self::Commit { change, sql_sha256, .. } = self else { return Ok(false) };
         let mut change = Change::clone(change);
         memory.write_to(&mut change.state);
         record.sql_sha256.clone_from(sql_sha256);
         restore::commit(table, change, start, record).await?;
         Ok(true)
+    }
+
+    /// What `plan` prints before the first load.
+    pub fn script(&self) -> Option<&str> {
+        if let Self::Commit { script, .. } = self { Some(script) } else { None }
     }
 
     /// The flags of the first load after it.
@@ -234,11 +197,8 @@ impl Rewind {
 
 /// The error for a table that cannot be taken back to before a date.
 pub fn past_is_gone(past: &Past, from: Time, config: &TableConfig) -> Error {
-    let has_files = |date: &Time| {
-        let version = Cut::at(past, *date).and_then(|cut| past.version_with(&cut.kept));
-        version.is_some_and(|version| version >= past.present.state.oldest_version)
-    };
-    let left = match past.dates().filter(|date| *date > from).filter(has_files).min() {
+    let is_possible = |date: &Time| Cut::at(past, *date).is_some_and(|cut| past.can_give(&cut.kept));
+    let left = match past.dates().filter(|date| *date > from).filter(is_possible).min() {
         Some(date) => format!("the oldest date left to redo from is {}", show_time(date)),
         None => {
             let last = past.dates().max().map(show_time).unwrap_or_default();
@@ -253,8 +213,9 @@ pub fn past_is_gone(past: &Past, from: Time, config: &TableConfig) -> Error {
         ),
         false => format!("if all extracts are still there, `{flags}` rebuilds the table from the first"),
     };
-    let version = Cut::at(past, from).and_then(|cut| past.version_with(&cut.kept));
-    let remover = past.present.state.remover_of(version.unwrap_or(0));
+    let kept = Cut::at(past, from).map(|cut| cut.kept).unwrap_or_default();
+    let remover = past.present.state.remover_of(past.version_with(&kept).unwrap_or(0));
     Error::table(format!("{remover} has removed the table's state from before {}; {left}", show_time(from)))
+        .with_details(past.remark_on_refreshed(&kept))
         .with_help(help)
 }

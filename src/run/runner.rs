@@ -9,12 +9,14 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::backlog::Backlog;
 use super::date_requests::{DateRequests, PendingRedos};
-use super::logic::{PlannedTables, QuerySource};
+use super::logic::{PlannedTables, QuerySource, next_undated};
 use super::project::new_record;
 use super::quarantine::Quarantine;
+use super::repeats::{self, NewPart};
 use super::schedule::Schedule;
 use super::{
-    ApplyOptions, Event, Load, Origin, Project, Run, RunEnvironment, early_skips, extracts, follow, import, log, notify,
+    ApplyOptions, Event, Load, Origin, Project, Run, RunEnvironment, clocked, early_skips, extracts, follow, import,
+    log, notify,
 };
 use crate::clock::{self, Clock, Time};
 use crate::compile::LoadFlags;
@@ -118,6 +120,23 @@ impl RunContext {
         Ok(Some(backlog))
     }
 
+    /// What a table without dates has to load of its source's `delivery`, in a run that starts at `start`.
+    pub async fn new_part(
+        &self,
+        config: &TableConfig,
+        table: &Table,
+        delivery: &Arc<dyn Delivery>,
+        (requests, start): (&DateRequests, Time),
+        planned: &PlannedTables,
+    ) -> Result<NewPart> {
+        let Input::Logic { path, query } = &config.input else {
+            return repeats::new_part(self, config, table, delivery, requests).await;
+        };
+        let source = QuerySource::new(&self.project, config, path, query, planned);
+        let builds_on = Some(table).filter(|table| table.stored.is_some() && !requests.init);
+        next_undated(source, config, builds_on, self.options.as_of.unwrap_or(start), &self.environment.resources).await
+    }
+
     /// The command that runs this table alone.
     pub fn command(&self, config: &TableConfig) -> String {
         format!("pipetree apply{} --select {}", self.project.arguments(), shell_word(&config.name.to_string()))
@@ -204,12 +223,13 @@ async fn run_tables(project: &Project, options: &ApplyOptions) -> Result<Run> {
     let resources = Resources::new(memory_limit, options.stop.clone())?;
     let project = if options.dry_run { project.overlaid(&resources)? } else { project.clone() };
     project.warehouse.check_writable().await?;
+    let project = clocked::settle(&project, options).await?;
+    let selected = project.config.select(&options.selection)?;
     let tables = open_all(&project, &selected).await;
     let redos = PendingRedos::record(&project.warehouse, &selected, &tables, options).await?;
     let context = Arc::new(RunContext::new(project, options.clone(), redos, resources));
 
-    // The run starts after the last run of any of its tables, even if the clock has stepped back.
-    let start = context.clock.start_after(tables.values().filter_map(|table| table.state()?.last_start).max());
+    let start = context.clock.start_after(context.project.last_start(&Vec::from_iter(&tables)).await);
 
     let mut log_writer = None;
     if !options.dry_run {

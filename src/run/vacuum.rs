@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use arrow::buffer::BooleanBuffer;
+
 use super::Retry;
 use crate::Result;
 use crate::compile::compiler_of;
@@ -34,6 +36,8 @@ impl Default for VacuumOptions {
 pub struct Tidied {
     /// How many small files were joined.
     pub compacted: usize,
+    /// How many deletion vectors were moved to a folder whose name every reader takes.
+    pub moved_vectors: usize,
     /// The files that were removed, by their names in the table's folder.
     pub removed: Vec<String>,
     /// Their size in all.
@@ -57,11 +61,31 @@ pub async fn vacuum(location: &Location, retain: Duration, dry_run: bool) -> Res
     let (count, size) = (tidied.removed.len(), bytesize::ByteSize(tidied.removed_bytes));
     tidied.compacted =
         compacted.await.map_err(|error| error.at(format!("removed {count} file(s) of {size}, and cannot compact")))?;
-    // With a short enough retention, the files that were just compacted can go at once.
-    if tidied.compacted > 0 && !dry_run {
+    tidied.moved_vectors = Retry::run(|| move_vectors(location, dry_run)).await?;
+    // With a short enough retention, the files that were just replaced can go at once.
+    if tidied.compacted + tidied.moved_vectors > 0 && !dry_run {
         remove_unused(location, retain, dry_run, &mut tidied).await?;
     }
     Ok(tidied)
+}
+
+/// Writes the vectors that have a misnamed folder anew, and tells how many they are.
+async fn move_vectors(location: &Location, dry_run: bool) -> Result<usize> {
+    let mut table = Table::open(location.clone()).await?;
+    let Some(stored) = table.stored.clone() else { return Ok(0) };
+    let misnamed: Vec<_> = stored.files.iter().filter(|file| file.has_misnamed_vector()).cloned().collect();
+    let count = misnamed.len();
+    if dry_run || count == 0 {
+        return Ok(count);
+    }
+    let no_new_marks = misnamed.iter().map(|file| BooleanBuffer::new_unset(file.rows)).enumerate().collect();
+    let files = NewFiles::new(&table, &stored.columns, Split::None);
+    let done = async {
+        files.mark(stored.version, &misnamed, &no_new_marks).await?;
+        let tidying = Change::of(&stored, Provenance::new(Action::Vacuum, None));
+        table.commit(Change { add: files.finished(), remove: misnamed.clone(), ..tidying }).await
+    };
+    files.settle(done.await).await.map(|()| count)
 }
 
 async fn remove_unused(location: &Location, retain: Duration, dry_run: bool, tidied: &mut Tidied) -> Result<()> {

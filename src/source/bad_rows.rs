@@ -15,7 +15,7 @@ use super::Reader;
 use super::expect::Header;
 use crate::engine::{Stage, Staged};
 use crate::message::Message;
-use crate::model::{Owner, Owners, REASON, key_part};
+use crate::model::{Owner, Owners, REASON, key_part, scope_part};
 use crate::text::same_name;
 use crate::types::{self, Column, TEXT, show_value};
 use crate::{Error, Result};
@@ -44,7 +44,7 @@ pub struct BadRow {
 /// The rows that have been set aside.
 #[derive(Debug, Clone)]
 pub struct Unreadable {
-    /// The columns of the quarantine from `reason` on, and then the parts of the key.
+    /// The columns of the quarantine from `reason` on, and then the parts of the key and of the scope.
     pub rows: Arc<Staged>,
     /// What is wrong with the first few.
     pub examples: Vec<Message>,
@@ -55,6 +55,8 @@ pub struct BadRows {
     pub quarantines: bool,
     /// For each part of the key, its place among the columns. A key that the extract lacks is another's error.
     key: Vec<usize>,
+    /// The same for the columns of `snapshot_scope`.
+    scope: Vec<usize>,
     owners: Arc<Owners>,
     stage: Stage,
     tally: Mutex<Tally>,
@@ -106,6 +108,7 @@ impl BadRows {
         Self {
             quarantines: reader.expect.quarantines,
             key: reader.expect.keys.iter().filter_map(place_of).collect(),
+            scope: reader.expect.scope.iter().filter_map(place_of).collect(),
             owners: reader.expect.owners.clone(),
             stage: Stage::new(&reader.resources),
             tally: Mutex::default(),
@@ -170,14 +173,17 @@ impl BadRows {
             Arc::new(owned.iter().map(|(row, _)| i64::try_from(row.line?).ok()).collect::<Int64Array>()),
             texts(owned.iter().map(|(row, owner)| row.text.as_ref().filter(|_| shown(owner))).collect()),
         ];
-        let places: UInt32Array =
+        let key_rows: UInt32Array =
             owned.iter().map(|(row, _)| u32::try_from(row.parsed?).ok().filter(|_| !has_bad_key(row))).collect();
-        for part in self.key.iter().map(|&at| &columns[at]) {
-            staged.push(if rows == 0 {
-                new_null_array(part.data_type(), owned.len())
-            } else {
-                take(part, &places, None)?
-            });
+        let parsed_rows: UInt32Array = owned.iter().map(|(row, _)| u32::try_from(row.parsed?).ok()).collect();
+        for (parts, places) in [(&self.key, key_rows), (&self.scope, parsed_rows)] {
+            for part in parts.iter().map(|&at| &columns[at]) {
+                staged.push(if rows == 0 {
+                    new_null_array(part.data_type(), owned.len())
+                } else {
+                    take(part, &places, None)?
+                });
+            }
         }
         self.stage.push(order, &RecordBatch::try_from_iter(staged.into_iter().map(|column| ("", column)))?)?;
 
@@ -201,6 +207,9 @@ impl BadRows {
         let mut own = described();
         for (part, &at) in self.key.iter().enumerate() {
             own.push(Column::new(key_part(part), columns[at].data_type.clone()));
+        }
+        for (part, &at) in self.scope.iter().enumerate() {
+            own.push(Column::new(scope_part(part), columns[at].data_type.clone()));
         }
         let tally = self.tally.lock();
         let examples = tally.first.values().filter(|_| self.owners.is_empty());

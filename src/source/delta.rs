@@ -36,7 +36,7 @@ pub async fn read(reader: &Reader, tables: &[FileRef]) -> Result<Extract> {
         let mut data: Vec<_> =
             snapshot.log_data().iter().map(|data| (data.path().into_owned(), data.size().unsigned_abs())).collect();
         data.sort();
-        let blake3 = blake3::hash(format!("{} {data:?}", snapshot.version()).as_bytes()).to_string();
+        let blake3 = hash_of_version(snapshot.version(), &data);
         files.push(SourceFile {
             path: format!("{}@v{}", file.shown, snapshot.version()),
             size: data.iter().map(|(_, size)| size).sum(),
@@ -57,6 +57,15 @@ pub async fn read(reader: &Reader, tables: &[FileRef]) -> Result<Extract> {
         crate::ErrorKind::Schema | crate::ErrorKind::Source | crate::ErrorKind::Interrupted => error,
         _ => discreet(error, is_secret),
     })
+}
+
+/// Stored runs have this hash, so the text that it is made from must never change.
+fn hash_of_version(version: u64, files: &[(String, u64)]) -> String {
+    let mut listed = Vec::new();
+    for (name, size) in files {
+        listed.push(format!("(\"{}\", {size})", name.replace('\\', "\\\\").replace('"', "\\\"")));
+    }
+    blake3::hash(format!("{version} [{}]", listed.join(", ")).as_bytes()).to_string()
 }
 
 /// A table may be whole, and use a feature that delta-rs cannot read.

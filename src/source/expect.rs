@@ -38,6 +38,8 @@ pub struct Expect {
     pub(super) usual: Vec<String>,
     /// In the order of the config.
     pub(super) keys: Vec<String>,
+    /// The columns of `snapshot_scope`, in that order too.
+    pub(super) scope: Vec<String>,
     sequence: HashSet<String>,
     /// The types that the values of sequence columns have turned out to have, where they came as text.
     sequence_types: Mutex<HashMap<String, DataType>>,
@@ -86,6 +88,7 @@ impl Expect {
             present: table.present.iter().map(|name| fold(name)).collect(),
             usual: table.usual,
             keys: table.keys.iter().map(|name| fold(name)).collect(),
+            scope: rules.strategy.guard().iter().flat_map(|guard| &guard.scope).map(|name| fold(name)).collect(),
             sequence: rules.sequence_by().iter().map(|name| fold(name)).collect(),
             sequence_types: Mutex::default(),
             is_history: table.is_history,

@@ -59,7 +59,7 @@ pub use sums::has_row_of_sums;
 use crate::clock::Time;
 use crate::config::{Config, Settings, SourceObject, System};
 use crate::engine::{Resources, Stage, Staged};
-use crate::model::{DeliveredColumns, Habits, Note, SeenParents, SourceFile};
+use crate::model::{DeliveredColumns, Habits, Note, ParentView, RunsOfParents, SeenParents, SourceFile};
 use crate::{Error, Result};
 
 /// The most bytes in one field.
@@ -116,6 +116,11 @@ pub struct Label {
     pub marks: Vec<String>,
     /// For one date of a query, the state of each parent that it reads as of that date.
     pub parents: SeenParents,
+    /// For a query, the run after which it sees each of its other parents.
+    pub saw: Option<RunsOfParents>,
+    pub view: ParentView,
+    /// For a query, a hash of the deliveries that its rows are made of. It is set if an `append` query may need it.
+    pub deliveries: Option<u64>,
     /// Files that would be part of it, and are still being written.
     pub unfinished: Vec<String>,
     /// For each of its files of which only the end is read, that file as it was loaded before.
@@ -187,11 +192,19 @@ pub struct Reader {
     /// `plan` needs only the types, and drops the rows as they come.
     pub keeps_rows: bool,
     pub progress: Progress,
+    /// What the clock shows to a query.
+    pub run_time: Option<Time>,
 }
 
 impl Reader {
     pub fn new(expect: Expect, resources: &Arc<Resources>) -> Self {
-        Self { expect: Arc::new(expect), resources: resources.clone(), keeps_rows: true, progress: Arc::new(|_| ()) }
+        Self {
+            expect: Arc::new(expect),
+            resources: resources.clone(),
+            keeps_rows: true,
+            progress: Arc::new(|_| ()),
+            run_time: None,
+        }
     }
 
     /// Runs `work` on as many threads as `jobs` and the cores allow, and gives the first error.

@@ -81,9 +81,9 @@ impl Table {
         if head.write(&self.location).await.is_err() {
             self.head_fault = head.write(&self.location).await.err();
         }
-        let has_dates = next.state.last_extract.is_some();
+        let has_runs = next.state.last_run_time.is_some();
         self.stored = Some(Arc::new(next));
-        if has_dates && (is_due || gives_up_versions) {
+        if has_runs && (is_due || gives_up_versions) {
             self.save_ledger().await.ok();
         }
         Ok(version)
@@ -108,6 +108,22 @@ impl Table {
             ))
             .with_help("drop the condition with the tool that set it"));
         }
+        // A file that only gets a new vector brings no row.
+        let is_new = |file: &&DataFile| !change.remove.iter().any(|old| old.path == file.path);
+        for required in stored.labels.required() {
+            let is_in_files = Some(&required.column) != change.partition_column.as_ref();
+            let is_kept = is_in_files && types::find(&change.columns, &required.column).is_some();
+            let may_be_null = |file: &DataFile| required.is_of_a_part || file.nulls_in(&required.column) != Some(0);
+            if is_kept && change.add.iter().filter(is_new).any(may_be_null) {
+                return Err(Error::table(format!(
+                    "another tool has made the column {} of {} NOT NULL, and this run's rows may not keep that",
+                    required.column, self.location
+                ))
+                .with_help(
+                    "fill in the missing values; or drop the constraint with that tool, and use `checks` in its place",
+                ));
+            }
+        }
         Ok(())
     }
 
@@ -127,6 +143,7 @@ impl Table {
             created: before.map_or(Some(clock::now().timestamp_millis()), |stored| stored.created),
             token: Some(change.provenance.token.clone()),
             labels: before.map(|stored| stored.labels.clone()).unwrap_or_default(),
+            writer_features: before.map(|stored| stored.writer_features.clone()).unwrap_or_default(),
             checkpoint: before.and_then(|stored| stored.checkpoint.clone()),
             has_no_zone_feature: before.is_some_and(|stored| stored.has_no_zone_feature)
                 || change.columns.iter().any(|column| types::holds(&column.data_type, &without_zone)),
@@ -146,7 +163,7 @@ impl Table {
         let features = next.features();
         if before.is_none_or(|stored| stored.features() != features) {
             lines.push(match !features.is_empty() {
-                true => json!({"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": features, "writerFeatures": features}}),
+                true => json!({"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": features, "writerFeatures": next.features_for_writers()}}),
                 false => json!({"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}}),
             });
         }

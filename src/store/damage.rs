@@ -46,7 +46,7 @@ pub fn log_is_gone(table: &Location) -> Error {
     let first = commit_file(0);
     Error::damage(format!("{table}/{LOG_FOLDER} is missing or lacks every commit from {first} on, and the table's data files are still there"))
         .with_help(format!(
-            "put {LOG_FOLDER} back from a backup; to give up the table's history and load it anew, move the folder {table} away"
+            "put {LOG_FOLDER} back from a backup; to give up the table's history and load it anew, move the folder {table} away and run with --init"
         ))
 }
 
@@ -98,9 +98,22 @@ pub async fn check_data_files(table: &Location, version: u64, files: Vec<DataFil
         let Some(found) = table.open(&file.path).await? else {
             return Err(missing_file(table, version, &file.path).await);
         };
-        fault_of(&file, found).await?.map_or(Ok(()), |fault| Err(in_data_file(table, &file.path, &fault)))
+        if let Some(fault) = fault_of(&file, found).await? {
+            return Err(in_data_file(table, &file.path, &fault));
+        }
+        file.mark_checked();
+        Ok(())
     };
     futures::stream::iter(files).map(check).buffered(FILES_AT_ONCE).try_collect().await
+}
+
+/// On a local disk, checks the hash of each file before its rows are first used. Vectors are checked whenever they are read.
+pub async fn check_hashes_once(table: &Location, version: u64, files: impl Iterator<Item = &DataFile>) -> Result<()> {
+    if !table.is_local() {
+        return Ok(());
+    }
+    let unchecked = files.filter(|file| file.awaits_check()).map(DataFile::without_vector).collect();
+    check_data_files(table, version, unchecked).await
 }
 
 /// Checks only that each file is there and has its size, which takes one listing.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use deltalake_core::kernel::{Add, Remove};
 
@@ -30,7 +31,21 @@ pub struct DataFile {
     /// The BLAKE3 hash of its bytes, in hex. Early releases and other tools record none.
     pub(super) blake3: Option<String>,
     pub(super) vector: Option<Vector>,
+    pub(super) checked: Checked,
 }
+
+/// Whether a file's hash has been checked since its table was opened. All copies of a [`DataFile`] share it.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Checked(Arc<AtomicBool>);
+
+/// It says nothing of which file it is.
+impl PartialEq for Checked {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Checked {}
 
 impl DataFile {
     /// `None` if it has a vector of a kind that pipetree does not write.
@@ -49,7 +64,33 @@ impl DataFile {
             stats: action.stats.map(Arc::from),
             blake3: tags.remove(HASH_TAG).flatten(),
             vector,
+            checked: Checked::default(),
         })
+    }
+
+    /// Whether it has a hash, and its bytes have not been held against that yet.
+    pub fn awaits_check(&self) -> bool {
+        self.has_hash() && !self.checked.0.load(Relaxed)
+    }
+
+    pub(super) fn mark_checked(&self) {
+        self.checked.0.store(true, Relaxed);
+    }
+
+    /// The same file with its marked rows too.
+    pub fn without_vector(&self) -> Self {
+        Self { vector: None, ..self.clone() }
+    }
+
+    /// Whether the folder of its vector has a name that some readers refuse, as those of storage format 2 have.
+    pub fn has_misnamed_vector(&self) -> bool {
+        let folder = self.vector.as_ref().and_then(|vector| vector.path.split_once('/'));
+        folder.is_some_and(|(folder, _)| !folder.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+    }
+
+    /// `None` if its statistics do not tell.
+    pub(super) fn nulls_in(&self, column: &str) -> Option<u64> {
+        serde_json::from_str::<serde_json::Value>(self.stats.as_deref()?).ok()?["nullCount"][column].as_u64()
     }
 
     pub fn has_hash(&self) -> bool {
@@ -112,7 +153,7 @@ impl DataFile {
             size: self.size.cast_signed(),
             modification_time: self.modified,
             data_change,
-            stats: self.stats.as_deref().map(|stats| self.statistics_for_log(stats)),
+            stats: Some(self.statistics_for_log()),
             tags: (!tags.is_empty()).then_some(tags),
             deletion_vector: self.vector.as_ref().map(|vector| vector.descriptor.clone()),
             ..Add::default()
@@ -120,14 +161,17 @@ impl DataFile {
     }
 
     /// The bounds of a file with a vector may be those of marked rows, and readers must be told so.
-    fn statistics_for_log(&self, stats: &str) -> String {
-        match serde_json::from_str::<serde_json::Map<_, _>>(stats) {
-            Ok(mut members) if self.vector.is_some() => {
-                members.insert("tightBounds".into(), false.into());
-                serde_json::Value::Object(members).to_string()
-            }
-            _ => stats.to_owned(),
+    fn statistics_for_log(&self) -> String {
+        let stats = self.stats.as_deref().unwrap_or_default();
+        let mut members: serde_json::Map<_, _> = serde_json::from_str(stats).unwrap_or_default();
+        if members.contains_key("numRecords") && self.vector.is_none() {
+            return stats.to_owned();
         }
+        members.insert("numRecords".into(), self.rows.into());
+        if self.vector.is_some() {
+            members.insert("tightBounds".into(), false.into());
+        }
+        serde_json::Value::Object(members).to_string()
     }
 
     pub(super) fn remove_action(&self, partition_column: Option<&String>, data_change: bool, now: i64) -> Remove {

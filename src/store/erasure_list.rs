@@ -21,13 +21,27 @@ pub struct ErasureList {
     finished: u64,
     /// The last run that took a key off the list.
     pub last_forget: Option<i64>,
+    /// The number of the last list for which the table is built again from its parents.
+    #[serde(default)]
+    rebuilt_for: u64,
     entries: Vec<Entry>,
+}
+
+/// What an erasure is about to do to one table.
+#[derive(Debug, Clone, Default)]
+pub struct Intent {
+    pub rules: Vec<ErasureRule>,
+    /// The table has the values and not the key, so it is built again.
+    pub rebuilds: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Entry {
     /// The number of the list that first had it.
     since: u64,
+    /// The run that put it there. Storage format 2 does not have that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    run: Option<i64>,
     #[serde(flatten)]
     rule: ErasureRule,
 }
@@ -69,7 +83,9 @@ impl ErasureList {
 
     /// That is so after an erasure was cut short, and after the table was put back from a backup that is older than one.
     pub fn is_unfinished(&self, applied: u64) -> bool {
-        self.finished < self.number || self.entries.iter().any(|entry| entry.since > applied)
+        self.finished < self.number
+            || self.rebuilt_for > applied
+            || self.entries.iter().any(|entry| entry.since > applied)
     }
 
     /// The keys of a rule that the list does not have yet.
@@ -81,21 +97,39 @@ impl ErasureList {
         new
     }
 
-    /// The next list, with the rule's keys. It counts as unfinished, even if it had them all.
-    pub fn with(mut self, rule: &ErasureRule) -> Self {
+    /// Whether an erasure that has to build the table again has not ended.
+    pub fn awaits_rebuild(&self, applied: u64) -> bool {
+        self.rebuilt_for > applied.min(self.finished)
+    }
+
+    /// Each rule that has some of these keys, with the run that listed it if that is known.
+    pub fn erasures_of(&self, keys: &ErasureRule) -> Vec<(&ErasureRule, Option<i64>)> {
+        let having = self.entries.iter().filter(|entry| entry.rule.clone().take_out(keys, false) > 0);
+        having.map(|entry| (&entry.rule, entry.run)).collect()
+    }
+
+    /// The next list, with the intent of this run. It counts as unfinished, even if it had all the keys.
+    pub fn with(mut self, intent: &Intent, run: i64) -> Self {
         self.number += 1;
-        let rule = self.new_keys_of(rule);
-        if !rule.keys.is_empty() {
-            self.entries.push(Entry { since: self.number, rule });
+        for rule in &intent.rules {
+            let rule = self.new_keys_of(rule);
+            if !rule.keys.is_empty() {
+                self.entries.push(Entry { since: self.number, run: Some(run), rule });
+            }
+        }
+        if intent.rebuilds {
+            self.rebuilt_for = self.number;
         }
         self
     }
 
     /// The next list, without the rule's keys, and how many entries for them it had. `run` is the one that forgets them.
-    pub fn without(mut self, rule: &ErasureRule, run: i64) -> (Self, usize) {
+    ///
+    /// With `by_origin`, the rule is that of a parent.
+    pub fn without(mut self, rule: &ErasureRule, by_origin: bool, run: i64) -> (Self, usize) {
         let mut removed = 0;
-        for entry in self.entries.iter_mut().filter(|entry| entry.rule.has_key_of(rule)) {
-            removed += entry.rule.remove_keys_of(rule);
+        for entry in &mut self.entries {
+            removed += entry.rule.take_out(rule, by_origin);
         }
         self.entries.retain(|entry| !entry.rule.keys.is_empty());
         self.number += 1;
@@ -168,11 +202,25 @@ impl Table {
         folder.write(&file_name(list.number), checksum::sealed(&finished).into()).await
     }
 
+    /// Takes over the list that the table had under the name of another folder.
+    pub async fn adopt_erasure_list(&self, former: &Location) -> Result<()> {
+        let (Some(from), to) = (former.meta_folder(FOLDER), self.list_folder()?) else { return Ok(()) };
+        let Some(number) = numbers_in(&from).await?.into_iter().max() else { return Ok(()) };
+        let Some(bytes) = from.read(&file_name(number)).await? else { return Ok(()) };
+        for own in numbers_in(&to).await? {
+            if own != number || to.read(&file_name(own)).await?.as_ref() != Some(&bytes) {
+                return Err(Error::table(format!("{to} has the erased keys of another table of this name"))
+                    .with_help("give the table a name that no other has had"));
+            }
+        }
+        to.write(&file_name(number), bytes.into()).await
+    }
+
     /// Puts an empty list in the place of one that is lost.
     pub async fn start_erasure_list_anew(&self, run: i64) -> Result<()> {
         let highest = numbers_in(&self.list_folder()?).await?.into_iter().max().unwrap_or(0);
         let number = highest.max(self.state().map_or(0, |state| state.erasure_list)) + 1;
-        let list = ErasureList { number, finished: number, last_forget: Some(run), entries: Vec::new() };
+        let list = ErasureList { number, finished: number, last_forget: Some(run), ..ErasureList::default() };
         self.store_erasure_list(&list).await
     }
 }

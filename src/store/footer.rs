@@ -24,6 +24,17 @@ impl MetadataFetch for StoredFile<'_> {
 }
 
 impl Location {
+    /// A file that is missing or damaged has none. It fails only if the store does.
+    pub(super) async fn count_rows(&self, name: &str, size: u64) -> crate::Result<usize> {
+        match self.read_footer(name, size).await {
+            Ok(footer) => Ok(usize::try_from(footer.file_metadata().num_rows()).unwrap_or(0)),
+            Err(cause) => match crate::Error::within(&cause) {
+                Some(fault) if self.exists(name).await? && fault.kind().is_passing() => Err(fault),
+                _ => Ok(0),
+            },
+        }
+    }
+
     /// `size` is the size of the whole file.
     pub async fn read_footer(&self, name: &str, size: u64) -> Result<ParquetMetaData> {
         let file = StoredFile { store: self.store().as_ref(), path: self.path_of(name) };

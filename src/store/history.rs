@@ -8,7 +8,7 @@ use super::log::{READS_AT_ONCE, read_commit};
 use super::{Ledger, Table, vectors};
 use crate::Result;
 use crate::clock::Time;
-use crate::model::{SeenParents, TableRun};
+use crate::model::{RunsOfParents, SeenParents, TableRun};
 
 /// Why a commit was made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +69,15 @@ pub struct Provenance {
     /// The first and the last snapshot that it added to a timeline: whole numbers, or microseconds since 1970.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snapshots: Option<(i64, i64)>,
+    /// For the load of a query, the run after which it saw each parent whose dates it does not follow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saw: Option<RunsOfParents>,
+    /// For the same, a hash of the deliveries that its rows are made of, however far upstream. A retry has the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deliveries: Option<u64>,
+    /// `recover --accept` takes the table as it is, whatever has been done to it and to the records of its runs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub accepts: bool,
 }
 
 impl Provenance {
@@ -82,6 +91,9 @@ impl Provenance {
             restored_version: None,
             undoes_from: None,
             snapshots: None,
+            saw: None,
+            deliveries: None,
+            accepts: false,
         }
     }
 }
@@ -95,6 +107,8 @@ pub struct Commit {
     pub(super) removed: Vec<(String, i64)>,
     pub(super) added: Vec<String>,
     has_checksum: bool,
+    /// Another tool has made it, and has changed rows.
+    pub is_edit: bool,
     /// `recover` has given it up, so what it did is not known.
     pub(super) is_lost: bool,
 }
@@ -115,6 +129,10 @@ impl Commit {
 
     pub fn action(&self) -> Option<Action> {
         self.provenance.as_ref().map(|provenance| provenance.action)
+    }
+
+    pub fn accepts(&self) -> bool {
+        self.provenance.as_ref().is_some_and(|provenance| provenance.accepts)
     }
 
     pub fn restored_version(&self) -> Option<u64> {
@@ -167,23 +185,26 @@ pub(super) fn parse_commit(version: u64, bytes: &[u8]) -> Result<Commit, &'stati
         return Err("is empty");
     }
     let mut commit = Commit { version, has_checksum: checksum == Checksum::Matches, ..Commit::default() };
-    let (mut has_metadata, mut added_rows) = (false, 0);
+    let (mut has_metadata, mut changes_rows, mut added_rows) = (false, false, 0);
     for line in bytes.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()) {
         let line: Line =
             serde_json::from_slice(line).map_err(|_| "is cut off or changed: a line is no Delta action")?;
         commit.provenance = commit.provenance.or(line.commit_info.and_then(|info| info.pipetree));
         has_metadata |= line.meta_data.is_some();
         if let Some(file) = line.remove {
+            changes_rows |= file.data_change;
             let vector = file.deletion_vector.as_ref().and_then(vectors::path_of);
             for path in std::iter::once(file.path).chain(vector) {
                 commit.removed.push((path, file.deletion_timestamp.unwrap_or(0)));
             }
         }
         if let Some(file) = line.add {
+            changes_rows |= file.data_change;
             added_rows += file.stats.as_deref().filter(|_| !commit.has_checksum).map_or(0, rows_in_statistics);
             commit.added.push(file.path);
         }
     }
+    commit.is_edit = changes_rows && commit.provenance.is_none();
     if commit.is_ours_without_checksum() && !has_all_lines(&commit, has_metadata, added_rows) {
         return Err(CUT_OFF);
     }

@@ -1,4 +1,4 @@
-//! What people have written about a table with other tools: its name, its description and its columns' comments.
+//! What people have written about a table with other tools: its name, its description, and its columns' comments and constraints.
 //!
 //! A commit replaces a table's metadata as a whole, so it has to carry these along.
 
@@ -14,6 +14,13 @@ pub struct Labels {
     schema: Value,
 }
 
+/// A column that another tool has made NOT NULL.
+pub struct Required {
+    pub column: String,
+    /// It is a member, an item or a map's value that must not be NULL.
+    pub is_of_a_part: bool,
+}
+
 impl Labels {
     /// `metadata` is a Delta `metaData` action.
     pub fn of(metadata: &Value) -> Self {
@@ -27,6 +34,17 @@ impl Labels {
         annotate(schema, &self.schema);
     }
 
+    pub fn required(&self) -> Vec<Required> {
+        let mut all = Vec::new();
+        for field in self.schema["fields"].as_array().into_iter().flatten() {
+            let is_of_a_part = has_required_part(&field["type"]);
+            if is_of_a_part || field["nullable"] == false {
+                all.push(Required { column: field["name"].as_str().unwrap_or_default().to_owned(), is_of_a_part });
+            }
+        }
+        all
+    }
+
     /// Whether a column has a condition that every writer must enforce.
     pub fn has_invariants(&self) -> bool {
         has_invariants(&self.schema)
@@ -36,7 +54,26 @@ impl Labels {
 /// The members in which a Delta array or map has the types of its parts.
 const INNER_TYPES: [&str; 3] = ["elementType", "keyType", "valueType"];
 
+/// The members that are false in a field, an array or a map whose values must not be NULL.
+const NULL_FLAGS: [&str; 3] = ["nullable", "containsNull", "valueContainsNull"];
+
+fn keep_required(new: &mut Value, old: &Value) {
+    for flag in NULL_FLAGS.into_iter().filter(|flag| old[flag] == false) {
+        if let Some(new) = new.get_mut(flag) {
+            *new = false.into();
+        }
+    }
+}
+
+fn has_required_part(kind: &Value) -> bool {
+    let mut fields = kind["fields"].as_array().into_iter().flatten();
+    NULL_FLAGS.iter().any(|flag| kind[flag] == false)
+        || INNER_TYPES.iter().any(|inner| kind.get(inner).is_some_and(has_required_part))
+        || fields.any(|field| field["nullable"] == false || has_required_part(&field["type"]))
+}
+
 fn annotate(new: &mut Value, old: &Value) {
+    keep_required(new, old);
     for inner in INNER_TYPES {
         if let Some(new) = new.get_mut(inner) {
             annotate(new, &old[inner]);
@@ -48,8 +85,10 @@ fn annotate(new: &mut Value, old: &Value) {
     let name = |field: &Value| field["name"].as_str().unwrap_or_default().to_owned();
     // Most fields have neither metadata nor parts, and a table may have thousands.
     let has_metadata = |field: &Value| field["metadata"].as_object().is_some_and(|members| !members.is_empty());
-    for old in old_fields.iter().filter(|old| has_metadata(old) || old["type"].is_object()) {
+    for old in old_fields.iter().filter(|old| has_metadata(old) || old["type"].is_object() || old["nullable"] == false)
+    {
         let Some(new) = new_fields.iter_mut().find(|new| same_name(&name(new), &name(old))) else { continue };
+        keep_required(new, old);
         new["metadata"] = old["metadata"].clone();
         // Other metadata may describe the type, as the length of a varchar does.
         let is_retyped = old["type"].is_string() && old["type"] != new["type"];

@@ -1,7 +1,7 @@
 //! What a table's commits say of its runs, and which of those runs still count.
 //!
 //! A restore, a redo and `--init` undo loads. The loads that are left are the table's *lineage*: they alone have made its
-//! rows what they are. A dated table needs its lineage for every run, and reading years of commits for that would be slow.
+//! rows what they are. Most tables need their lineage for every run, and reading years of commits for that would be slow.
 //! So with each checkpoint a summary of them is kept in one file. That file is only a copy, and is made anew if it is lost.
 
 use serde::{Deserialize, Serialize};
@@ -10,9 +10,12 @@ use super::checksum::{self, Checksum};
 use super::{Action, Commit, MergedExtract, Table};
 use crate::Result;
 use crate::clock::{self, Time};
-use crate::model::SourceFile;
+use crate::model::{Counts, RunsOfParents, SourceFile};
 
 const FOLDER: &str = "ledgers";
+
+/// It goes up when an entry gets a member that older commits have a value for. A file of another format is made anew.
+const FORMAT: u32 = 2;
 
 /// The summary of one commit. It holds no value of any row.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -42,11 +45,24 @@ pub struct LedgerEntry {
     /// What the guard measured, and against what.
     pub missing_ratio: Option<f64>,
     pub missing_limit: Option<f64>,
+    /// It wrote more rows than its new, closed and deleted versions. On scd2 the others may have taken new ignored values.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub wrote_other_rows: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    saw: Option<RunsOfParents>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deliveries: Option<u64>,
+    /// Another tool has changed rows.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_edit: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    accepts: bool,
 }
 
 impl LedgerEntry {
     fn of(commit: &Commit) -> Self {
-        let mut entry = Self { version: commit.version, is_lost: commit.is_lost, ..Self::default() };
+        let mut entry =
+            Self { version: commit.version, is_lost: commit.is_lost, is_edit: commit.is_edit, ..Self::default() };
         let Some(provenance) = &commit.provenance else { return entry };
         entry.token = Some(provenance.token.clone());
         entry.action = Some(provenance.action);
@@ -54,7 +70,12 @@ impl LedgerEntry {
         entry.undoes_from = provenance.undoes_from;
         entry.extract.clone_from(&provenance.extract);
         entry.snapshots = provenance.snapshots;
+        entry.saw.clone_from(&provenance.saw);
+        entry.deliveries = provenance.deliveries;
+        entry.accepts = provenance.accepts;
         if let Some(run) = &provenance.run {
+            let Counts { rows_written, inserted, updated, deleted, .. } = run.counts;
+            entry.wrote_other_rows = rows_written > inserted + 2 * updated + deleted;
             entry.execution_id = Some(run.execution_id);
             entry.run_time = run.run_time.filter(|_| entry.extract.is_none());
             entry.source_files.clone_from(&run.source_files);
@@ -75,6 +96,29 @@ impl LedgerEntry {
     /// The time that the run stands for: its date, its `--as-of`, or else its start.
     pub fn time(&self) -> Option<Time> {
         self.date().or(self.run_time).or_else(|| self.started_at())
+    }
+
+    /// The run after which the load of a query saw a parent. `None` if it did not read that one.
+    ///
+    /// Loads of storage formats 1 and 2 did not record that, and saw each parent as it was when they ran.
+    pub fn saw(&self, parent: &str) -> Option<i64> {
+        if let Some(seen) = self.extract.as_ref().and_then(|extract| extract.parents.get(parent)) {
+            return Some(seen.last_run);
+        }
+        self.saw.as_ref().map_or(self.execution_id, |saw| saw.get(parent).copied())
+    }
+
+    pub fn is_load(&self) -> bool {
+        matches!(self.action, Some(Action::Load | Action::Init))
+    }
+
+    pub fn starts_anew(&self) -> bool {
+        self.action == Some(Action::Init)
+    }
+
+    /// Whether it has only moved rows to other files, or changed properties.
+    fn only_tidies(&self) -> bool {
+        self.action == Some(Action::Vacuum) || (self.action.is_none() && !self.is_lost && !self.is_edit)
     }
 
     /// Whether it is a restore, or begins a redo.
@@ -167,13 +211,34 @@ impl Ledger {
         }
         let position_of_version: Vec<_> = ends.iter().map(|end| position_of_node[(*end)?]).collect();
         let mut version_of_position = vec![None; path.len()];
-        for (version, position) in (0..).zip(&position_of_version) {
-            if let Some(position) = *position {
-                version_of_position[position] = Some(version);
+        let mut is_edited = false;
+        for (entry, position) in entries.iter().zip(&position_of_version) {
+            is_edited = entry.is_edit || (is_edited && entry.only_tidies() && !entry.accepts);
+            if !is_edited && let Some(position) = *position {
+                version_of_position[position] = Some(entry.version);
             }
         }
         let loads = path.iter().map(|&node| tree.nodes[node].load.clone()).collect();
         Self { entries, loads, position_of_version, version_of_position }
+    }
+
+    /// The ledger as it was at an earlier version.
+    pub fn up_to(&self, version: u64) -> Self {
+        Self::new(self.entries.iter().take_while(|entry| entry.version <= version).cloned().collect())
+    }
+
+    /// The first edit by another tool that the present rows build on, and that has not been accepted.
+    pub fn unaccepted_edit(&self) -> Option<u64> {
+        let mut of_version: Vec<Option<u64>> = Vec::new();
+        for entry in &self.entries {
+            let before = of_version.last().copied().flatten();
+            of_version.push(match entry.restored_version {
+                Some(version) => usize::try_from(version).ok().and_then(|version| *of_version.get(version)?),
+                None if entry.accepts || entry.starts_anew() => None,
+                None => before.or(entry.is_edit.then_some(entry.version)),
+            });
+        }
+        of_version.pop().flatten()
     }
 
     /// Every commit, also those that have been undone.
@@ -198,14 +263,25 @@ impl Ledger {
 
     /// The last version before any run after this one. `None` if the table did not exist yet.
     pub fn version_after_run(&self, id: i64) -> Option<u64> {
-        let last = self.entries.iter().rposition(|entry| entry.execution_id.is_some_and(|own| own <= id))?;
-        let tidying = self.entries[last + 1..].iter().take_while(|entry| entry.action == Some(Action::Vacuum));
+        // A run whose clock was far ahead has a higher id than those that came after it.
+        let own = self.entries.iter().rposition(|entry| entry.execution_id == Some(id));
+        let last =
+            own.or_else(|| self.entries.iter().rposition(|entry| entry.execution_id.is_some_and(|own| own <= id)))?;
+        let tidying = self.entries[last + 1..].iter().take_while(|entry| entry.only_tidies());
         Some(self.entries[last].version + tidying.count() as u64)
+    }
+
+    /// The last version with the rows of this one, but for what has been erased of them.
+    pub fn last_version_like(&self, version: u64) -> u64 {
+        let later = self.entries.iter().skip_while(|entry| entry.version <= version);
+        version + later.take_while(|entry| entry.only_tidies() || entry.action == Some(Action::Erase)).count() as u64
     }
 }
 
 #[derive(Serialize, Deserialize)]
 struct LedgerFile {
+    #[serde(default)]
+    format: u32,
     entries: Vec<LedgerEntry>,
 }
 
@@ -237,12 +313,13 @@ impl Table {
         if checksum::check(&bytes) != Checksum::Matches {
             return Ok(Vec::new());
         }
-        Ok(serde_json::from_slice(&bytes).map_or_else(|_| Vec::new(), |file: LedgerFile| file.entries))
+        let file = serde_json::from_slice::<LedgerFile>(&bytes).ok().filter(|file| file.format == FORMAT);
+        Ok(file.map_or_else(Vec::new, |file| file.entries))
     }
 
     pub(super) async fn save_ledger(&self) -> Result<()> {
         let Some((folder, name)) = self.location.meta_file(FOLDER) else { return Ok(()) };
-        let file = LedgerFile { entries: self.ledger_entries().await? };
+        let file = LedgerFile { format: FORMAT, entries: self.ledger_entries().await? };
         folder.write(&name, checksum::sealed(&file).into()).await
     }
 }

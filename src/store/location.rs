@@ -186,6 +186,12 @@ impl Location {
         }
     }
 
+    /// The command that puts the table here back as it was after a run. `None` outside a pipeline.
+    pub(super) fn restore_command(&self, run: i64) -> Option<String> {
+        let (_, name) = self.in_warehouse.as_deref()?;
+        Some(format!("pipetree restore --select {} --to-run {run}", shell_word(&name.to_string())))
+    }
+
     /// What can be done about a lost data file of the table here, without a backup.
     pub(super) fn way_past_lost_file(&self) -> &'static str {
         match self.in_warehouse.as_deref() {
@@ -307,6 +313,17 @@ impl Location {
     /// As [`Location::list`], but only the files whose names sort after this one.
     pub(super) fn list_after(&self, name: &str) -> BoxStream<'static, Result<(String, ObjectMeta)>> {
         self.named(self.store.list_with_offset(Some(&self.path), &self.path_of(name)))
+    }
+
+    /// The names of the folders directly in this one.
+    pub async fn folders(&self) -> Result<Vec<String>> {
+        let listed = self.store.list_with_delimiter(Some(&self.path)).await?;
+        Ok(listed.common_prefixes.iter().filter_map(|folder| folder.filename().map(str::to_owned)).collect())
+    }
+
+    /// Whether it is on this machine's disks, where reading a file twice costs little.
+    pub fn is_local(&self) -> bool {
+        self.root.scheme() == "file"
     }
 
     /// The name of every file under this folder.

@@ -9,6 +9,7 @@ mod commit;
 mod damage;
 mod data_file;
 mod durable;
+mod edits;
 mod encode;
 #[cfg(test)]
 mod encode_tests;
@@ -35,12 +36,13 @@ mod vectors;
 mod writer;
 
 pub use commit::Change;
-pub use damage::check_data_files;
 #[cfg(feature = "cluster")]
 pub use damage::check_sizes;
+pub use damage::{check_data_files, check_hashes_once};
 pub use data_file::DataFile;
+pub use edits::edited;
 pub use encode::writer_options;
-pub use erasure_list::ErasureList;
+pub use erasure_list::{ErasureList, Intent};
 pub use history::{Action, Commit, MergedExtract, Provenance};
 pub use ledger::{Ledger, LedgerEntry};
 pub use location::Location;

@@ -1,8 +1,9 @@
 //! What the names of the files in a table's folder say.
 //!
 //! A data file is named for the version that it was written for, and for the attempt that wrote it:
-//! `part-v7-<token>-00000.parquet`. A redo adds `-redo` to the token. For deletion vectors and on a cluster that is the
-//! name of a folder, and the files are inside.
+//! `part-v7-<token>-00000.parquet`. A redo adds `-redo` to the token. On a cluster that is the name of a folder, and the
+//! files are inside. Deletion vectors are in a folder `dv7x<token>n0`, since Trino takes only letters and digits there. Those of
+//! storage format 2 are in folders that are named like data files.
 
 /// Holds a run's rows while it works on a cluster.
 pub const STAGING_FOLDER: &str = "_staging";
@@ -11,6 +12,7 @@ pub const STAGING_FOLDER: &str = "_staging";
 pub const SET_ASIDE_FOLDER: &str = "_set_aside";
 
 const AHEAD: &str = "-redo";
+const VECTORS_AHEAD: &str = "r";
 
 /// The attempt that wrote a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +28,12 @@ pub fn new_stem(version: u64, is_ahead: bool) -> String {
     format!("part-v{version}-{}{}", uuid::Uuid::new_v4().simple(), if is_ahead { AHEAD } else { "" })
 }
 
+/// The name of one of an attempt's folders for deletion vectors.
+pub fn vector_folder(stem: &str, number: usize) -> String {
+    let Some(Attempt { version, token, is_ahead }) = origin(stem) else { return stem.to_owned() };
+    format!("dv{version}x{token}{}n{number}", if is_ahead { VECTORS_AHEAD } else { "" })
+}
+
 /// The origin of any file or folder of ours, even if it is unfinished or only staged.
 pub fn origin(path: &str) -> Option<Attempt<'_>> {
     if is_in(SET_ASIDE_FOLDER, path) {
@@ -33,10 +41,13 @@ pub fn origin(path: &str) -> Option<Attempt<'_>> {
     }
     path.split('/').find_map(|part| {
         // A file has a dot before its name while it is being written.
-        let (version, rest) = part.trim_start_matches('.').strip_prefix("part-v")?.split_once('-')?;
+        let ((version, rest), ahead) = match part.trim_start_matches('.').strip_prefix("part-v") {
+            Some(name) => (name.split_once('-')?, AHEAD),
+            None => (part.strip_prefix("dv")?.split_once('x')?, VECTORS_AHEAD),
+        };
         let digits = rest.bytes().take_while(u8::is_ascii_hexdigit).count();
         let (token, end) = (digits == 32).then(|| rest.split_at(digits))?;
-        Some(Attempt { version: version.parse().ok()?, token, is_ahead: end.starts_with(AHEAD) })
+        Some(Attempt { version: version.parse().ok()?, token, is_ahead: end.starts_with(ahead) })
     })
 }
 

@@ -80,7 +80,7 @@ impl Recovery {
                 "the last whole version of {location} is {version}, and `vacuum` has removed files of that version"
             ))
             .with_help(
-                "put the log back from a backup; to give up the table's history and load it anew, move its folder away",
+                "put the log back from a backup; to give up the table's history and load it anew, move its folder away and run with --init",
             ));
         }
         let folder = format!("{SET_ASIDE_FOLDER}/{}", clock::execution_id(clock::now()));
@@ -130,7 +130,7 @@ impl Recovery {
 
 fn nothing_is_whole(location: &Location) -> Error {
     Error::table(format!("the first commit of {location} is damaged, so there is no whole version to go on from"))
-        .with_help("put it back from a backup; to give up the table's history and load it anew, move its folder away")
+        .with_help("put it back from a backup; to give up the table's history and load it anew, move its folder away and run with --init")
 }
 
 /// Whether a file belongs to a later version than this one, or is a checkpoint after the sound one.

@@ -13,6 +13,7 @@ use super::labels::Labels;
 use super::log::{Checkpoint, LOG_FOLDER, Listing, LogSegment, commit_file, read_commit};
 use super::names::{finished_data_file, is_in, meant_for_version};
 use super::{DataFile, Location, damage, durable};
+use crate::clock::Time;
 use crate::model::{Definition, State};
 use crate::text::cause_of;
 use crate::types::{self, Column};
@@ -36,6 +37,8 @@ pub struct Stored {
     pub(super) created: Option<i64>,
     /// It has, or has had, a timestamp without a zone.
     pub(super) has_no_zone_feature: bool,
+    /// Those that its protocol lists.
+    pub(super) writer_features: Vec<String>,
     pub(super) labels: Arc<Labels>,
     /// The checkpoint from which this version is reached.
     pub(super) checkpoint: Option<Checkpoint>,
@@ -52,6 +55,8 @@ pub struct Table {
     has_head: bool,
     /// It once had commits, and its whole folder has been deleted since.
     was_deleted: bool,
+    /// The highest surrogate key that it gave before its folder was deleted.
+    pub surrogates_before: i64,
     /// Why the head could not be written after the last commit.
     pub(super) head_fault: Option<Error>,
     /// While this is set, `stored` may be a version that has not landed.
@@ -83,12 +88,32 @@ impl Stored {
         let no_zone = self.has_no_zone_feature.then_some(NO_ZONE_FEATURE);
         no_zone.into_iter().chain(self.state.deletion_vectors.then_some(VECTORS_FEATURE)).collect()
     }
+
+    /// Those, and the rules that other tools have set. A protocol without a list of features implies these two.
+    pub(super) fn features_for_writers(&self) -> Vec<&'static str> {
+        let has_constraints = self.labels.has_invariants() || !self.labels.required().is_empty();
+        let mut features = self.features();
+        for (name, is_in_use) in [("appendOnly", self.state.is_append_only()), ("invariants", has_constraints)] {
+            if is_in_use || self.writer_features.iter().any(|listed| listed == name) {
+                features.push(name);
+            }
+        }
+        features
+    }
 }
 
 impl Table {
     /// A folder without a table.
     pub fn absent(location: Location) -> Self {
-        Self { location, stored: None, has_head: false, was_deleted: false, head_fault: None, held: None }
+        Self {
+            location,
+            stored: None,
+            has_head: false,
+            was_deleted: false,
+            surrogates_before: 0,
+            head_fault: None,
+            held: None,
+        }
     }
 
     pub(super) fn at_version(location: Location, stored: Arc<Stored>) -> Self {
@@ -121,6 +146,7 @@ impl Table {
                 return verdict.map(|()| Self {
                     has_head: head.is_some(),
                     was_deleted: had_commits,
+                    surrogates_before: head.map_or(0, |head| head.last_surrogate),
                     ..Self::absent(location)
                 });
             }
@@ -184,14 +210,25 @@ impl Table {
         }
     }
 
-    /// Tells whether the table's whole folder has been deleted, and if so forgets what the table was.
+    /// If the table's whole folder has been deleted, this forgets all that the table was but its surrogate keys.
     ///
     /// Otherwise the files of a first load that crashes would be taken for those of the old table, without their log.
-    pub async fn forget_if_deleted(&mut self) -> Result<bool> {
+    pub async fn forget_if_deleted(&mut self) -> Result<()> {
         if self.was_deleted {
-            Head::default().write(&self.location).await?;
+            Head { last_surrogate: self.surrogates_before, ..Head::default() }.write(&self.location).await?;
         }
-        Ok(std::mem::take(&mut self.was_deleted))
+        self.was_deleted = false;
+        Ok(())
+    }
+
+    /// The start of the last run of the table in a folder, as its head has it. That takes one small read.
+    pub async fn last_start_at(location: &Location) -> Result<Option<Time>> {
+        Ok(Head::read(location).await?.and_then(|head| head.last_start))
+    }
+
+    /// Whether a folder has the first commit of a Delta table.
+    pub async fn is_at(location: &Location) -> Result<bool> {
+        location.exists(&commit_file(0)).await
     }
 
     /// Why the head could not be written after the last commit, which stands all the same.
@@ -303,6 +340,11 @@ async fn replay(location: &Location, segment: &LogSegment, files: Files) -> Resu
     let added = if files == Files::Listed { list(&snapshot, log.as_ref()).await.map_err(failed)? } else { Vec::new() };
     let mut files = Vec::new();
     for (action, rows) in added {
+        // Statistics are optional, and other tools may write none. A file that is gone is noticed where it is needed.
+        let rows = match rows {
+            Some(rows) => rows,
+            None => location.count_rows(&action.path, action.size.unsigned_abs()).await?,
+        };
         files.push(DataFile::of(action, rows).ok_or_else(|| foreign(location, "a deletion vector of another kind"))?);
     }
     files.sort_by_cached_key(|file| (meant_for_version(&file.path), file.path.clone()));
@@ -313,6 +355,7 @@ async fn replay(location: &Location, segment: &LogSegment, files: Files) -> Resu
         id: snapshot.metadata().id().to_owned(),
         created: metadata["createdTime"].as_i64(),
         has_no_zone_feature: features(&protocol).any(|name| name == NO_ZONE_FEATURE),
+        writer_features: features(&protocol).map(str::to_owned).collect(),
         labels: Arc::new(Labels::of(&metadata)),
         checkpoint: segment.checkpoint.clone(),
         token: segment.commits.last().and_then(|commit| commit.token()).map(str::to_owned),
@@ -321,14 +364,14 @@ async fn replay(location: &Location, segment: &LogSegment, files: Files) -> Resu
     })
 }
 
-/// The action that added each file, and how many rows the file has.
-async fn list(snapshot: &Snapshot, log: &dyn LogStore) -> Result<Vec<(Add, usize)>, DeltaTableError> {
+/// The action that added each file, and how many rows the file has if the log says so.
+async fn list(snapshot: &Snapshot, log: &dyn LogStore) -> Result<Vec<(Add, Option<usize>)>, DeltaTableError> {
     let mut files = Vec::new();
     let mut views = snapshot.file_views(log, None);
     while let Some(view) = views.try_next().await? {
         #[expect(deprecated, reason = "a view gives a file's tags in no other way")]
         let action = view.add_action();
-        files.push((action, view.num_records().unwrap_or(0)));
+        files.push((action, view.num_records()));
     }
     Ok(files)
 }

@@ -15,8 +15,9 @@ use parking_lot::Mutex;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
 
+use super::data_file::Checked;
 use super::encode::{Constants, Encoder};
-use super::names::new_stem;
+use super::names::{new_stem, vector_folder};
 use super::{DataFile, Location, Table, stats};
 use crate::message::{Message, message};
 use crate::model::Split;
@@ -118,7 +119,7 @@ impl NewFiles {
     /// A folder for deletion vectors, outside the partitions.
     pub(super) fn next_vector_folder(&self) -> String {
         let mut named = self.named.lock();
-        let name = format!("{}-{:05}", self.stem, named.len());
+        let name = vector_folder(&self.stem, named.len());
         named.push(name.clone());
         name
     }
@@ -135,6 +136,7 @@ impl NewFiles {
             stats: Some(stats.into()),
             blake3,
             vector: None,
+            checked: Checked::default(),
         });
         Ok(())
     }

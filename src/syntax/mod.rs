@@ -1,6 +1,7 @@
 //! SQL text: quoting names and values, and parsing what users write before it is used.
 
 mod condition;
+mod inputs;
 mod parse;
 mod query;
 
@@ -8,6 +9,7 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::tokenizer::{Token, Tokenizer, Word};
 
 pub use condition::{Condition, Resolved};
+pub use inputs::{QueryInput, WantedRows};
 pub use query::Query;
 
 use crate::{Error, Result};

@@ -9,18 +9,22 @@ use std::ops::ControlFlow;
 use sqlparser::ast::{self, ObjectName, Select, SelectItem, SetExpr, Statement, TableFactor, Visit, Visitor};
 use sqlparser::tokenizer::Token;
 
+use super::inputs::{self, QueryInput, WantedRows};
 use super::parse::{parse_one, tokenize};
 use crate::{Error, Result};
 
 /// Twenty WITH queries that each read the last one twice are a million SELECTs to the planner.
 const MAX_SELECTS: u64 = 5000;
 
+/// A `CUBE` has a grouping for each subset of its columns.
+const MAX_CUBE_COLUMNS: usize = 12;
+
 /// Exactly one query, which only reads.
 #[derive(Debug, Clone)]
 pub struct Query {
     text: String,
     lowered: Statement,
-    tables: Vec<Vec<String>>,
+    inputs: Vec<QueryInput>,
     words: HashSet<String>,
     aliases: HashMap<String, String>,
 }
@@ -31,9 +35,11 @@ impl Query {
         let mut tokens = tokenize(text)?;
         let written = parse_one(tokens.clone(), "one query", |parser| parser.parse_statement())?;
         let mut survey = Survey::default();
-        if !matches!(written, Statement::Query(_)) || written.visit(&mut survey).is_break() {
-            return Err(Error::sql("only one SELECT is allowed here, and it cannot write or read files by path")
-                .with_help("name tables as schema.table; `pipetree apply` changes them, and --output saves a result"));
+        if !matches!(written, Statement::Query(_)) {
+            return Err(only_one_select());
+        }
+        if let ControlFlow::Break(refusal) = written.visit(&mut survey) {
+            return Err(refusal);
         }
         if survey.selects > MAX_SELECTS {
             return Err(Error::sql(format!(
@@ -50,8 +56,9 @@ impl Query {
                 words.insert(word.value.clone());
             }
         }
-        let lowered = parse_one(tokens, "one query", |parser| parser.parse_statement())?;
-        Ok(Self { text: without_terminator(text), lowered, tables: survey.tables, words, aliases: survey.aliases })
+        let mut lowered = parse_one(tokens, "one query", |parser| parser.parse_statement())?;
+        inputs::name_calls(&mut lowered);
+        Ok(Self { text: without_terminator(text), lowered, inputs: survey.inputs, words, aliases: survey.aliases })
     }
 
     /// The query as it was written, without a closing semicolon.
@@ -63,9 +70,13 @@ impl Query {
         self.lowered.clone()
     }
 
-    /// The tables it reads, each as the lower-case parts of its name. Common table expressions are not among them.
-    pub fn tables(&self) -> &[Vec<String>] {
-        &self.tables
+    /// Each way in which it names a table. Common table expressions are not among them.
+    pub fn inputs(&self) -> &[QueryInput] {
+        &self.inputs
+    }
+
+    pub fn has_new_rows(&self) -> bool {
+        self.inputs.iter().any(|input| input.wanted == WantedRows::New)
     }
 
     /// Whether this lower-case name occurs outside comments and strings.
@@ -79,6 +90,11 @@ impl Query {
     }
 }
 
+fn only_one_select() -> Error {
+    Error::sql("only one SELECT is allowed here, and it cannot write or read files by path")
+        .with_help("name tables as schema.table; `pipetree apply` changes them, and --output saves a result")
+}
+
 fn without_terminator(text: &str) -> String {
     let first = tokenize(text).ok().and_then(|tokens| tokens.into_iter().find(|token| token.token == Token::SemiColon));
     let Some(at) = first.map(|token| token.span.start) else { return text.trim().to_owned() };
@@ -89,14 +105,14 @@ fn without_terminator(text: &str) -> String {
     lines.map(cut).collect::<String>().trim().to_owned()
 }
 
-/// Collects tables and aliases, and stops at anything that writes.
+/// Collects tables and aliases, and stops at anything that is refused.
 #[derive(Default)]
 struct Survey {
     /// One for each enclosing query.
     scopes: Vec<Scope>,
     /// The SELECTs so far, with each use of a WITH query counting as all of its own.
     selects: u64,
-    tables: Vec<Vec<String>>,
+    inputs: Vec<QueryInput>,
     aliases: HashMap<String, String>,
 }
 
@@ -114,21 +130,26 @@ struct WithQuery {
 }
 
 impl Survey {
-    fn add_table(&mut self, name: &ObjectName) -> ControlFlow<()> {
+    fn add_table(&mut self, name: &ObjectName) -> ControlFlow<Error> {
         let mut parts = Vec::new();
         for part in &name.0 {
             match part.as_ident() {
                 Some(ident) if ident.quote_style != Some('\'') => parts.push(ident.value.to_lowercase()),
-                _ => return ControlFlow::Break(()),
+                _ => return ControlFlow::Break(only_one_select()),
             }
         }
         let mut with_queries = self.scopes.iter().rev().flat_map(|scope| &scope.with_queries);
         match with_queries.find(|query| query.is_in_force && parts == [query.name.as_str()]) {
             Some(query) => self.selects = self.selects.saturating_add(query.selects),
-            None if !self.tables.contains(&parts) => self.tables.push(parts),
-            None => {}
+            None => self.add_input(QueryInput { parts, wanted: WantedRows::Stored }),
         }
         ControlFlow::Continue(())
+    }
+
+    fn add_input(&mut self, input: QueryInput) {
+        if !self.inputs.contains(&input) {
+            self.inputs.push(input);
+        }
     }
 
     fn add_alias(&mut self, alias: &ast::Ident) {
@@ -145,9 +166,9 @@ fn only_reads(body: &SetExpr) -> bool {
 }
 
 impl Visitor for Survey {
-    type Break = ();
+    type Break = Error;
 
-    fn pre_visit_query(&mut self, query: &ast::Query) -> ControlFlow<()> {
+    fn pre_visit_query(&mut self, query: &ast::Query) -> ControlFlow<Error> {
         let with = query.with.iter().flat_map(|with| with.cte_tables.iter().map(|cte| (cte, with.recursive)));
         let with_queries = with.map(|(cte, is_recursive)| WithQuery {
             name: cte.alias.name.value.to_lowercase(),
@@ -156,10 +177,10 @@ impl Visitor for Survey {
             selects: 0,
         });
         self.scopes.push(Scope { with_queries: with_queries.collect(), selects_before: self.selects });
-        if only_reads(&query.body) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if only_reads(&query.body) { ControlFlow::Continue(()) } else { ControlFlow::Break(only_one_select()) }
     }
 
-    fn post_visit_query(&mut self, query: &ast::Query) -> ControlFlow<()> {
+    fn post_visit_query(&mut self, query: &ast::Query) -> ControlFlow<Error> {
         let own_selects = self.scopes.pop().map_or(0, |scope| self.selects - scope.selects_before);
         let mut siblings = self.scopes.last_mut().into_iter().flat_map(|scope| &mut scope.with_queries);
         if let Some(defined) = siblings.find(|defined| std::ptr::eq(defined.defined_by, query)) {
@@ -168,23 +189,47 @@ impl Visitor for Survey {
         ControlFlow::Continue(())
     }
 
-    fn post_visit_select(&mut self, select: &Select) -> ControlFlow<()> {
+    fn post_visit_select(&mut self, select: &Select) -> ControlFlow<Error> {
         self.selects = self.selects.saturating_add(1);
         for item in &select.projection {
             if let SelectItem::ExprWithAlias { alias, .. } = item {
                 self.add_alias(alias);
             }
         }
-        if select.into.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if select.into.is_some() { ControlFlow::Break(only_one_select()) } else { ControlFlow::Continue(()) }
     }
 
-    fn pre_visit_table_factor(&mut self, factor: &TableFactor) -> ControlFlow<()> {
+    fn pre_visit_expr(&mut self, expr: &ast::Expr) -> ControlFlow<Error> {
+        match expr {
+            ast::Expr::Cube(columns) if columns.len() > MAX_CUBE_COLUMNS => ControlFlow::Break(
+                Error::sql(format!("a CUBE has more than {MAX_CUBE_COLUMNS} columns, and so too many groupings"))
+                    .with_help("list the groupings that are needed with GROUPING SETS"),
+            ),
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    fn pre_visit_table_factor(&mut self, factor: &TableFactor) -> ControlFlow<Error> {
+        match inputs::called_by(factor) {
+            Ok(None) => {}
+            Ok(Some(input)) => {
+                self.add_input(input);
+                return ControlFlow::Continue(());
+            }
+            Err(error) => return ControlFlow::Break(error),
+        }
         match factor {
+            // The planner would pass over these, and give all rows of today.
+            TableFactor::Table { sample: Some(_), .. } | TableFactor::Table { version: Some(_), .. } => {
+                ControlFlow::Break(Error::sql("a table cannot be read with TABLESAMPLE or at a version").with_help(
+                    "take a sample with WHERE random() < 0.1; `pipetree query` shows the past with --as-of and --after-run",
+                ))
+            }
             TableFactor::Table { name, args: None, .. } => self.add_table(name),
             TableFactor::Table { name, .. } | TableFactor::Function { name, .. } => {
                 let generates =
                     ["range", "generate_series", "unnest"].contains(&name.to_string().to_lowercase().as_str());
-                if generates { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                if generates { ControlFlow::Continue(()) } else { ControlFlow::Break(only_one_select()) }
             }
             TableFactor::Derived { alias: Some(alias), .. } => {
                 alias.columns.iter().for_each(|column| self.add_alias(&column.name));

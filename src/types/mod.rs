@@ -4,6 +4,7 @@
 //! microseconds for timestamps, and nullable fields throughout.
 
 mod convert;
+pub mod members;
 mod normalize;
 pub mod parse;
 pub mod parts;

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A module may use only those before it, so there can be no cycle.
-const LAYERS: [&str; 20] = [
-    "testing", "text", "message", "error", "clock", "types", "syntax", "model", "config", "compile", "store", "engine",
-    "source", "run", "timeline", "audit", "report", "scaffold", "pipeline", "cli",
+const LAYERS: [&str; 21] = [
+    "testing", "text", "message", "error", "clock", "types", "syntax", "lineage", "model", "config", "compile",
+    "store", "engine", "source", "run", "timeline", "audit", "report", "scaffold", "pipeline", "cli",
 ];
 
 struct SourceFile {

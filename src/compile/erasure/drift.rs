@@ -2,13 +2,21 @@
 
 use crate::config::Rules;
 use crate::model::ErasureRule;
-use crate::text::{same_name, yaml_scalar};
+use crate::text::{has_name, nearest, same_name, yaml_scalar};
 use crate::types::{self, Column, TEXT, type_name};
 use crate::{Error, Result};
 
+/// The name under which an erased column is among the `delivered` ones. The config may have given it another since.
+pub fn delivered_name<'a>(erased: &str, rules: &Rules, delivered: &'a [Column]) -> Option<&'a String> {
+    let renamed =
+        || rules.rename.iter().find(|(from, _)| same_name(from, erased)).and_then(|(_, to)| types::find(delivered, to));
+    types::find(delivered, erased).or_else(renamed).map(|column| &column.name)
+}
+
 /// Refuses a new column while an erased one is missing, as it may be that one under another name.
 ///
-/// The usual check for renames is not enough: `replace` and `--init` take any columns, and the two may change on two days.
+/// The usual check for renames is not enough. `replace`, `--init`, an import and a first load take any columns, even from an
+/// extract without rows, and the two columns may change on two days.
 pub fn check_none_is_renamed(
     erased: &[ErasureRule],
     rules: &Rules,
@@ -16,21 +24,26 @@ pub fn check_none_is_renamed(
     delivered: &[Column],
 ) -> Result<()> {
     let mut erased_columns = erased.iter().flat_map(|rule| &rule.columns);
-    let Some(missing) = erased_columns.find(|name| types::find(delivered, name).is_none()) else { return Ok(()) };
-    for Column { name, data_type, .. } in delivered {
-        let is_pinned = rules.columns.iter().any(|(pinned, _)| same_name(pinned, name));
-        if types::find(stored, name).is_none() && !is_pinned {
-            let (new, old, data_type) = (yaml_scalar(name), yaml_scalar(missing), type_name(data_type));
-            return Err(Error::schema(format!(
-                "`{missing}` has erased values and is not in the extract, and the new column `{name}` may have them"
-            ))
-            .with_help(format!(
-                "if it is the same column, set `rename: {{ {new}: {old} }}`; if it is not, pin it: `columns: {{ {new}: {} }}`",
-                yaml_scalar(&data_type)
-            )));
-        }
-    }
-    Ok(())
+    let Some(missing) = erased_columns.find(|name| delivered_name(name, rules, delivered).is_none()) else {
+        return Ok(());
+    };
+    let is_accounted_for = |name: &str| {
+        let is_key = has_name(&rules.business_key, name) || erased.iter().any(|rule| has_name(&rule.key, name));
+        is_key || rules.pins(name) || types::find(stored, name).is_some() || rules.surrogate_key() == Some(name)
+    };
+    let new: Vec<_> = delivered.iter().filter(|column| !is_accounted_for(&column.name)).collect();
+    let Some(likeliest) = nearest(missing, new.iter().map(|column| column.name.as_str())) else { return Ok(()) };
+    let pin =
+        |column: &&Column| format!("{}: {}", yaml_scalar(&column.name), yaml_scalar(&type_name(&column.data_type)));
+    Err(Error::schema(format!(
+        "`{missing}` has erased values and is not in the extract, and the new column `{likeliest}` may have them"
+    ))
+    .with_help(format!(
+        "if it is the same column, set `rename: {{ {}: {} }}`; if it is not, pin it: `columns: {{ {} }}`",
+        yaml_scalar(likeliest),
+        yaml_scalar(missing),
+        new.iter().map(pin).collect::<Vec<_>>().join(", ")
+    )))
 }
 
 /// A number has many spellings as text, such as `042`, and nothing tells whether those are the same person.

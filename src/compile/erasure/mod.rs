@@ -3,6 +3,7 @@
 mod drift;
 mod plan;
 mod request;
+pub mod search;
 
 use std::sync::Arc;
 
@@ -13,14 +14,16 @@ use minijinja::context;
 use serde::Serialize;
 
 pub use drift::{check_none_is_renamed, note_on_key_turned_text};
-pub use plan::{UNKNOWN_KEYS, plan, unknown_keys_note};
-pub use request::{checks_that_see_null, erasable_columns, key_columns, rule_for_dependent};
+pub use plan::plan;
+pub use request::{check_can_remove_rows, checks_that_see_null, delivered_columns, erasable_columns, key_columns};
 
-use super::templates::{Steps, quoted, template};
+use super::templates::{Steps, template};
 use super::{Plan, Role};
-use crate::model::{ErasureRule, key_part, typed_key_part};
+use crate::config::Rules;
+use crate::model::{ErasureRule, key_part};
 use crate::syntax::identifier;
 use crate::text::{has_name, same_name};
+use crate::types::members::{Member, columns_and_members, with_members};
 use crate::types::{self, Column};
 use crate::{Error, Result};
 
@@ -54,27 +57,40 @@ struct NulledColumn {
 
 impl Erasures {
     /// For a load whose extract has these columns.
-    pub fn of_load(rules: &[ErasureRule], delivered: &[Column], has_rows: bool) -> Result<Self> {
-        let lacking = rules.iter().flat_map(|rule| &rule.key).find(|name| types::find(delivered, name).is_none());
+    pub fn of_load(erased: &[ErasureRule], config: &Rules, delivered: &[Column], has_rows: bool) -> Result<Self> {
+        if erased.is_empty() {
+            return Ok(Self::default());
+        }
+        let nameable = columns_and_members(delivered);
+        let lacking = erased.iter().flat_map(|rule| &rule.key).find(|name| types::find(&nameable, name).is_none());
         if let Some(name) = lacking.filter(|_| has_rows) {
             return Err(Error::schema(format!("the extract has no column `{name}`, by which keys have been erased"))
                 .with_help("deliver it, or map its new name to it with `rename:`; `pipetree erase --forget` takes keys off the list"));
         }
-        Self::new(rules, delivered)
+        let mut rules = erased.to_vec();
+        for name in rules.iter_mut().flat_map(|rule| &mut rule.columns) {
+            if let Some(now) = drift::delivered_name(name, config, delivered) {
+                name.clone_from(now);
+            }
+        }
+        Self::new(&rules, delivered)
     }
 
     /// For rows with these columns. A rule whose key they lack is left out.
     fn new(rules: &[ErasureRule], columns: &[Column]) -> Result<Self> {
+        let mut key_columns = with_members(columns);
         let mut rules: Vec<_> = rules.iter().collect();
-        rules.retain(|rule| rule.key.iter().all(|name| types::find(columns, name).is_some()));
-        let mut key_columns = columns.to_vec();
-        key_columns.retain(|column| rules.iter().any(|rule| has_name(&rule.key, &column.name)));
+        rules.retain(|rule| {
+            rule.key.iter().all(|name| key_columns.iter().any(|part| same_name(&part.column.name, name)))
+        });
+        key_columns.retain(|part| rules.iter().any(|rule| has_name(&rule.key, &part.column.name)));
 
-        let mut erasures = Self { key_columns: quoted(&types::names(&key_columns)), ..Self::default() };
+        let mut erasures = Self { key_columns: key_columns.iter().map(path_of).collect(), ..Self::default() };
         for (rule, number) in rules.iter().zip(1..) {
             let mut numbered = NumberedRule { number, key: Vec::new(), parts: Vec::new() };
-            for (at, column) in key_columns.iter().enumerate().filter(|(_, column)| has_name(&rule.key, &column.name)) {
-                numbered.key.push(identifier(&column.name));
+            for (at, part) in key_columns.iter().enumerate().filter(|(_, part)| has_name(&rule.key, &part.column.name))
+            {
+                numbered.key.push(path_of(part));
                 numbered.parts.push(key_part(at));
             }
             erasures.removing.extend(rule.removes_rows().then(|| numbered.clone()));
@@ -87,8 +103,17 @@ impl Erasures {
                 erasures.nulled.push(NulledColumn { column: identifier(&column.name), rules: nulling });
             }
         }
-        erasures.input = Some(input_rows(&rules, &key_columns)?);
+        let key_columns: Vec<_> = key_columns.into_iter().map(|part| part.column).collect();
+        let mut keys = Vec::new();
+        for (rule, number) in rules.iter().zip(1..) {
+            keys.extend(typed_keys(rule, &key_columns).into_iter().flatten().map(|key| (number, key)));
+        }
+        erasures.input = Some(input_rows("rule_number", keys, &key_columns)?);
         Ok(erasures)
+    }
+
+    pub fn removes_rows(&self) -> bool {
+        !self.removing.is_empty()
     }
 
     /// The step that has the rows to load. `is_filtered` tells whether there is a `where`.
@@ -122,23 +147,31 @@ fn chosen_rows(is_filtered: bool) -> &'static str {
     if is_filtered { "selected" } else { "source" }
 }
 
-/// The input `erased`: each key with the number of its rule. A key that does not fit the columns' types is left out.
-fn input_rows(rules: &[&ErasureRule], key_columns: &[Column]) -> Result<RecordBatch> {
-    let (mut numbers, mut rows) = (Vec::new(), Vec::new());
-    for (rule, number) in rules.iter().zip(1_i64..) {
-        for key in &rule.keys {
-            let value = |column: &Column| match rule.key.iter().position(|name| same_name(name, &column.name)) {
-                Some(at) => typed_key_part(key.get(at)?.as_deref(), &column.data_type),
-                None => Some(new_null_array(&column.data_type, 1)),
-            };
-            if let Some(row) = key_columns.iter().map(value).collect::<Option<Vec<_>>>() {
-                numbers.push(number);
-                rows.push(row);
-            }
-        }
-    }
+/// How SQL names a column or a member, after its table.
+fn path_of(member: &Member) -> String {
+    member.path.iter().map(|name| identifier(name)).collect::<Vec<_>>().join(".")
+}
 
-    let mut columns = vec![Column::new("rule_number", DataType::Int64)];
+/// Each key of a rule with a value for each of these columns, which is NULL in those that the rule does not name.
+///
+/// It is `None` for a key that does not fit the columns' types.
+fn typed_keys(rule: &ErasureRule, key_columns: &[Column]) -> Vec<Option<Vec<ArrayRef>>> {
+    let own = rule.key.iter().filter_map(|name| types::find(key_columns, name));
+    let keys = rule.values_in(&own.map(|column| column.data_type.clone()).collect::<Vec<_>>());
+    let in_all_columns = |key: Vec<ArrayRef>| {
+        let value = |column: &Column| match rule.key.iter().position(|name| same_name(name, &column.name)) {
+            Some(at) => key[at].clone(),
+            None => new_null_array(&column.data_type, 1),
+        };
+        key_columns.iter().map(value).collect()
+    };
+    keys.into_iter().map(|key| key.map(in_all_columns)).collect()
+}
+
+/// The input `erased`: each key with a number, in a column of this name.
+fn input_rows(number: &str, keys: Vec<(i64, Vec<ArrayRef>)>, key_columns: &[Column]) -> Result<RecordBatch> {
+    let (numbers, rows): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
+    let mut columns = vec![Column::new(number, DataType::Int64)];
     let mut values: Vec<ArrayRef> = vec![Arc::new(Int64Array::from(numbers))];
     for (at, column) in key_columns.iter().enumerate() {
         columns.push(Column::new(key_part(at), column.data_type.clone()));

@@ -1,18 +1,14 @@
 //! The plan of an erasure. Every stamp, validity and surrogate key of the rows that stay is left as it is.
 
-use arrow::array::RecordBatch;
 use minijinja::context;
 use serde::Serialize;
 
 use super::Erasures;
 use crate::compile::plan::wrap_list;
 use crate::compile::templates::{Steps, quoted, template};
-use crate::compile::{EXAMPLES, Finding, Measures, Plan, Role, TargetShape, compiler_of, unknown_member};
+use crate::compile::{Finding, Plan, Role, TargetShape, compiler_of, unknown_member};
 use crate::model::{Definition, ErasureRule};
 use crate::{Error, Result};
-
-/// The step of the given keys that the table does not have.
-pub const UNKNOWN_KEYS: &str = "unknown_keys";
 
 /// What the templates in `sql/erase/` know.
 #[derive(Serialize)]
@@ -25,17 +21,10 @@ struct ErasureContext<'a> {
     before: &'static str,
 }
 
-/// `given` is the rule that the command names, and `unfinished` are those that earlier erasures have left.
-pub fn plan(
-    name: &str,
-    table: Definition<'_>,
-    given: Option<&ErasureRule>,
-    unfinished: &[ErasureRule],
-    is_confirmed: bool,
-) -> Result<Plan> {
+/// With `is_confirmed`, the rules may touch most of the table.
+pub fn plan(name: &str, table: Definition<'_>, rules: &[ErasureRule], is_confirmed: bool) -> Result<Plan> {
     let (compiler, state) = (compiler_of(table), table.state);
-    let rules: Vec<_> = given.into_iter().chain(unfinished).cloned().collect();
-    let erasures = Erasures::new(&rules, table.columns)?;
+    let erasures = Erasures::new(rules, table.columns)?;
     let mut steps = Steps::new(&ErasureContext {
         erasures: &erasures,
         key: quoted(&state.business_key),
@@ -45,9 +34,6 @@ pub fn plan(
 
     steps.add(template!("erase/replaced"), Role::Replaced { can_wait: false })?;
     steps.add_as("redacted", template!("erase/allowed"), Role::Staged)?;
-    if let Some(given) = erasures.rules.first().filter(|_| given.is_some()) {
-        steps.add_with(UNKNOWN_KEYS, template!("erase/unknown_keys"), Role::Staged, context! { given })?;
-    }
     steps.add(template!("erase/counts"), Role::Staged)?;
     let counted = if state.business_key.is_empty() { "rows" } else { "keys" };
     steps.add_check(template!("erase/guard"), move |finding| touches_most(finding, counted))?;
@@ -78,12 +64,4 @@ fn touches_most(finding: &Finding<'_>, counted: &str) -> Error {
     let (touched, total) = (finding.measures.count("touched"), finding.measures.count("total"));
     Error::data(format!("this would erase from {touched} of the table's {total} {counted}, and cannot be undone"))
         .with_help("check the key; if it is right, add --force")
-}
-
-/// `keys` are the rows of the step [`UNKNOWN_KEYS`].
-pub fn unknown_keys_note(keys: &RecordBatch) -> Option<String> {
-    let first = keys.slice(0, keys.num_rows().min(EXAMPLES));
-    let shown = Finding { rows: &first, measures: &Measures::default(), source: "", command: "" }.keys();
-    (keys.num_rows() > 0)
-        .then(|| format!("{} key(s) are in no stored row, and go on the list all the same: {shown}", keys.num_rows()))
 }

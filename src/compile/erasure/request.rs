@@ -1,22 +1,23 @@
 //! Which columns of a table an erasure may name.
 
-use crate::compile::{compiler_of, merge};
+use crate::compile::compiler_of;
 use crate::config::{CheckTest, Rules};
-use crate::model::{Definition, ErasureRule, StrategyKind};
+use crate::model::{Definition, ErasureRule};
 use crate::text::{did_you_mean, has_name, same_name};
+use crate::types::members::{columns_and_members, is_within};
 use crate::types::{self, Column, type_name};
 use crate::{Error, Result};
 
 /// The stored columns that come from the source. A timeline's timestamp is none of them.
-fn delivered_columns(table: Definition<'_>) -> Vec<Column> {
+pub fn delivered_columns(table: Definition<'_>) -> Vec<Column> {
     let mut columns = compiler_of(table).source_columns(table);
     columns.retain(|column| types::find(table.columns, &column.name).is_some());
     columns
 }
 
-fn find(table: Definition<'_>, name: &str) -> Result<Column> {
-    let columns = delivered_columns(table);
-    if let Some(column) = types::find(&columns, name) {
+/// `columns` are those of the table that may be named.
+fn find(table: Definition<'_>, columns: &[Column], name: &str) -> Result<Column> {
+    if let Some(column) = types::find(columns, name) {
         return Ok(column.clone());
     }
     Err(match types::find(table.columns, name) {
@@ -27,23 +28,21 @@ fn find(table: Definition<'_>, name: &str) -> Result<Column> {
     })
 }
 
-/// The columns that these names give keys by. With `is_whole_key`, those of a merge must be its business key.
-pub fn key_columns(table: Definition<'_>, names: &[String], is_whole_key: bool) -> Result<Vec<Column>> {
-    let mut key: Vec<Column> = Vec::new();
+/// The columns, or members of structs, that these names give keys by.
+pub fn key_columns(table: Definition<'_>, names: &[String]) -> Result<Vec<Column>> {
+    let (nameable, mut key) = (columns_and_members(&delivered_columns(table)), Vec::<Column>::new());
     for name in names {
-        let column = find(table, name)?;
+        let column = find(table, &nameable, name)?;
         if key.contains(&column) {
             return Err(Error::config(format!("--key names {} twice", column.name))
                 .with_help("the flags make up one key; for several keys, list them in a CSV file and use --keys"));
         }
         if column.data_type.is_nested() {
-            return Err(Error::config(format!("{} is a {}", column.name, type_name(&column.data_type)))
-                .with_help("lists, structs and maps cannot be keys; choose plain columns"));
+            return Err(Error::config(format!("{} is a {}", column.name, type_name(&column.data_type))).with_help(
+                "lists, structs and maps cannot be keys; choose a plain column, or a struct's member as COLUMN.MEMBER",
+            ));
         }
         key.push(column);
-    }
-    if is_whole_key && matches!(table.state.strategy, StrategyKind::Scd1 | StrategyKind::Scd2) {
-        merge::require_business_key(table, &types::names(&key))?;
     }
     Ok(key)
 }
@@ -66,10 +65,13 @@ pub fn erasable_columns(
         ("is in snapshot_scope", rules.strategy.guard().map(|guard| guard.scope.clone()).unwrap_or_default()),
         ("decides delete_when", delete_when.map(|condition| condition.columns).unwrap_or_default()),
     ];
-    let mut columns = Vec::new();
+    let (delivered, mut columns) = (delivered_columns(table), Vec::new());
     for name in names {
-        let name = find(table, name)?.name;
-        if let Some((role, _)) = needed.iter().find(|(_, columns)| has_name(columns, &name)) {
+        let name = find(table, &delivered, name)?.name;
+        let is_it = |other: &String| {
+            same_name(other, &name) || (types::find(&delivered, other).is_none() && is_within(other, &name))
+        };
+        if let Some((role, _)) = needed.iter().find(|(_, columns)| columns.iter().any(is_it)) {
             return Err(Error::config(format!("{name} {role}, so it cannot become NULL"))
                 .with_help("take it out of --columns, or leave --columns out to erase the key's whole rows"));
         }
@@ -80,29 +82,13 @@ pub fn erasable_columns(
     Ok(columns)
 }
 
-/// The same rule in a dependent's columns. `listed` are the columns that its keys are erased by so far.
-///
-/// The error says why the dependent cannot be erased by it.
-pub fn rule_for_dependent(
-    table: Definition<'_>,
-    rules: &Rules,
-    listed: &[String],
-    rule: &ErasureRule,
-) -> Result<ErasureRule> {
-    let key = key_columns(table, &rule.key, false)?;
-    let own = delivered_columns(table);
-    let mut columns = rule.columns.clone();
-    columns.retain(|name| types::find(&own, name).is_some());
-    if columns.is_empty() && !rule.removes_rows() {
-        return Err(Error::config("it has none of these columns"));
+/// Each event of a feed's key decides where the one before it ends, so no single event can go.
+pub fn check_can_remove_rows(table: Definition<'_>, key: &[String]) -> Result<()> {
+    if table.state.is_feed() && !key.iter().all(|name| has_name(&table.state.business_key, name)) {
+        return Err(Error::config("a change feed loses whole rows only by its own key")
+            .with_help("give that key, or name the values to erase with --columns"));
     }
-    // Each event of a key decides where the one before it ends.
-    let is_by_own_key = rule.key.iter().all(|name| has_name(&table.state.business_key, name));
-    if table.state.is_feed() && rule.removes_rows() && !is_by_own_key {
-        return Err(Error::config("a change feed loses whole rows only by its own key"));
-    }
-    let columns = erasable_columns(table, rules, &[listed, &rule.key].concat(), &columns)?;
-    Ok(ErasureRule { columns, ..ErasureRule::new(&key, rule.keys.clone()) })
+    Ok(())
 }
 
 /// The names of the row checks that will see NULL where the rule has erased a value.

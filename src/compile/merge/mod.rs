@@ -18,9 +18,9 @@ use super::layout::{Layout, required};
 use super::plan::{Sequel, wrap_list};
 use super::stamped::{self, TableContext};
 use super::templates::{Steps, Template, quoted, template};
-use super::{Basis, COUNTS, LoadFacts, Measures, Plan, Role, unknown_member};
+use super::{Basis, COUNTS, LoadFacts, Measures, Plan, QUARANTINED, Role, unknown_member};
 use crate::config::{Merge, OnDuplicates, Snapshot};
-use crate::model::{Definition, DeliveredColumns};
+use crate::model::{Definition, DeliveredColumns, scope_part};
 use crate::syntax::Resolved;
 use crate::text::{did_you_mean, shell_word};
 use crate::types::{self, Column};
@@ -99,6 +99,8 @@ pub struct MergeContext {
     ignored: Vec<String>,
     absent: Vec<String>,
     scope: Vec<String>,
+    /// The steps whose rows show which scopes have been delivered.
+    scope_steps: Vec<&'static str>,
     keeps_former_keys: bool,
     former_values: Vec<String>,
     counts_active: bool,
@@ -177,6 +179,14 @@ impl<'a> MergeOptions<'a> {
         self.layout.key.iter().filter(|name| is_text(name)).cloned().collect()
     }
 
+    fn scope_steps(&self) -> Vec<&'static str> {
+        let mut steps = vec!["batch"];
+        steps.extend(self.checks.has_quarantining_checks().then_some(QUARANTINED));
+        steps.extend(self.checks.has_unreadable.then_some("unreadable_scopes"));
+        steps.extend(self.layout.erasures.removes_rows().then_some("erased_scopes"));
+        steps
+    }
+
     pub fn context(&self) -> MergeContext {
         let layout = &self.layout;
         let mut table = TableContext::new(self.basis, layout, self.filter.as_ref());
@@ -204,6 +214,7 @@ impl<'a> MergeOptions<'a> {
             ignored: quoted(&self.ignored),
             absent: quoted(&layout.absent),
             scope: quoted(&self.scope),
+            scope_steps: self.scope_steps(),
             keeps_former_keys: self.former.is_some(),
             former_values: quoted(self.former.iter().flat_map(|former| &former.values)),
             counts_active: self.counts_active(),
@@ -239,6 +250,12 @@ impl<'a> MergeOptions<'a> {
             steps.add(template!("merge/conflicts"), Role::OnRequest)?;
         }
         if !self.scope.is_empty() {
+            if self.checks.has_unreadable {
+                steps.add(template!("merge/unreadable_scopes"), Role::View)?;
+            }
+            if self.layout.erasures.removes_rows() {
+                steps.add(template!("merge/erased_scopes"), Role::View)?;
+            }
             steps.add(template!("merge/scopes"), Role::Staged)?;
         }
         Ok(())
@@ -320,6 +337,12 @@ impl<'a> MergeOptions<'a> {
         plan.header.extend(wrap_list("Stored but not tracked", self.ignored.clone()));
         plan.brief = self.brief(effect);
         self.checks.complete(&mut plan, &self.layout);
+        if self.checks.has_unreadable {
+            for (at, column) in self.scope.iter().filter_map(|name| types::find(&self.layout.source, name)).enumerate()
+            {
+                plan.unreadable.push(Column::new(scope_part(at), column.data_type.clone()));
+            }
+        }
         if self.holds_keys() {
             plan.brief.push("The key of a quarantined row is not missing, so its stored row stays as it is.".into());
         }

@@ -6,6 +6,7 @@
 use serde::Serialize;
 
 use super::source_time::{self, TimeColumn};
+use crate::clock::Time;
 use crate::compile::merge::{MergeContext, MergeOptions, Outcome};
 use crate::compile::reading::{EarlierRows, Moment};
 use crate::compile::templates::{Steps, quoted, template};
@@ -209,6 +210,12 @@ pub fn as_it_was(table: Definition<'_>, moment: Moment) -> Result<EarlierRows> {
     steps.add(template!("feed/as_it_was"), Role::View)?;
     let run = vec![("started_at".into(), time_value(Some(moment.started_at)))];
     Ok(EarlierRows { read: ReadPlan::new(steps.finish(table.columns)?, run), timestamps: None })
+}
+
+pub fn new_rows(table: Definition<'_>, since: Time) -> Result<ReadPlan> {
+    let mut steps = Steps::new(&derivation_of(table)?);
+    steps.add(template!("feed/new_rows"), Role::View)?;
+    Ok(ReadPlan::new(steps.finish(table.columns)?, vec![("since".into(), time_value(Some(since)))]))
 }
 
 pub fn diff(table: Definition<'_>, run: RunValues) -> Result<ReadPlan> {

@@ -17,6 +17,7 @@ use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, StrategyCompiler};
 use crate::Result;
 use crate::clock::{self, Time};
 use crate::model::{Definition, Key, Split, audit_columns};
+use crate::text::has_name;
 use crate::types::{Column, time_value};
 
 pub struct Scd2;
@@ -56,6 +57,12 @@ impl StrategyCompiler for Scd2 {
         };
         plan.next.split = by_currency();
         plan.next.state.valid_from = source_time::remembered(config);
+        let refreshed = &mut plan.next.state.refreshed_columns;
+        for name in config.ignore_columns.iter().filter(|_| !config.is_feed()) {
+            if !has_name(refreshed, name) {
+                refreshed.push(name.clone());
+            }
+        }
         let was_feed = basis.remembered().is_some_and(|state| state.is_feed());
         if basis.flags.rekey && (was_feed || config.is_feed()) {
             plan.next.state.rows_tell_from = Some(facts.start);
@@ -77,6 +84,14 @@ impl StrategyCompiler for Scd2 {
 
     fn as_of(&self, _: Definition<'_>, time: Time) -> Result<Option<ReadPlan>> {
         ReadPlan::of_template(template!("audit/valid_then"), vec![("as_of".into(), time_value(Some(time)))]).map(Some)
+    }
+
+    fn begun_by(&self, _: Definition<'_>, time: Time) -> Result<Option<ReadPlan>> {
+        ReadPlan::of_template(template!("audit/begun_by"), vec![("as_of".into(), time_value(Some(time)))]).map(Some)
+    }
+
+    fn new_rows(&self, table: Definition<'_>, since: Time) -> Result<Option<ReadPlan>> {
+        table.state.is_feed().then(|| feed::new_rows(table, since)).transpose()
     }
 
     fn as_it_was(&self, table: Definition<'_>, moment: Moment) -> Result<Option<EarlierRows>> {

@@ -59,7 +59,7 @@ impl ChangeContext {
 pub fn add(basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {
     let snapshot_time = layout::snapshot_time(basis, facts)?;
     let (mut layout, timeline) = layout::layout(basis, facts.delivered, snapshot_time)?;
-    layout.erasures = Erasures::of_load(basis.erased_rules(), &layout.delivered(), facts.has_rows)?;
+    layout.erasures = Erasures::of_load(basis.erased_rules(), basis.rules, &layout.delivered(), facts.has_rows)?;
     let filter = layout.filter(basis.rules)?;
     let context = ChangeContext {
         rows: layout.erasures.loaded_rows(filter.is_some()),

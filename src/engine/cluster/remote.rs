@@ -76,8 +76,8 @@ fn listing(schema: &Schema, files: &[Location]) -> Result<Arc<dyn TableProvider>
         return Ok(Arc::new(ViewTable::new(no_rows(&Arc::new(schema))?, None)));
     }
     let urls = files.iter().map(|file| ListingTableUrl::parse(file.url().as_str().trim_end_matches('/')));
-    let options = ListingOptions::new(Arc::new(ParquetFormat::default().with_force_view_types(false)))
-        .with_file_extension(".parquet");
+    let format = ParquetFormat::default().with_force_view_types(false).with_coerce_int96(Some("us".into()));
+    let options = ListingOptions::new(Arc::new(format)).with_file_extension(".parquet");
     let config = ListingTableConfig::new_with_multi_paths(urls.collect::<Result<_, _>>()?)
         .with_listing_options(options)
         .with_schema(Arc::new(schema));

@@ -12,6 +12,8 @@ use crate::{Error, Result};
 
 const MAX_EXPRESSION_PARTS: u64 = 100_000;
 const MAX_PLAN_NODES: usize = 50_000;
+/// Each becomes a join, and `NOT IN` takes three copies of its query, with all that is nested in that.
+const MAX_SUBQUERIES: usize = 500;
 
 /// Makes `coalesce(coalesce(a, b), c)` into `coalesce(a, b, c)`, of which nothing is copied more than once.
 pub fn flatten_coalesce(expr: Expr) -> Transformed<Expr> {
@@ -31,14 +33,17 @@ pub fn flatten_coalesce(expr: Expr) -> Transformed<Expr> {
 }
 
 pub fn check_size(plan: &LogicalPlan) -> Result<()> {
-    let mut nodes = 0;
-    plan.apply_with_subqueries(|_| {
+    let (mut nodes, mut subqueries) = (0, 0);
+    let walk = plan.apply_with_subqueries(|node| {
         nodes += 1;
-        Ok(if nodes > MAX_PLAN_NODES { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+        subqueries += usize::from(matches!(node, LogicalPlan::Subquery(_)));
+        let is_too_large = nodes > MAX_PLAN_NODES || subqueries > MAX_SUBQUERIES;
+        Ok(if is_too_large { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
     })?;
-    if nodes > MAX_PLAN_NODES {
-        return Err(Error::sql("the query is too large to plan once its subqueries are written out")
-            .with_help("store an inner part as a `logic` table of its own, and read that"));
+    if walk == TreeNodeRecursion::Stop {
+        return Err(Error::sql("the query is too large to plan once its subqueries are written out").with_help(
+            "write NOT EXISTS in place of NOT IN; or store an inner part as a `logic` table of its own, and read that",
+        ));
     }
     column_sizes(plan).map(drop)
 }

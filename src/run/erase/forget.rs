@@ -5,11 +5,13 @@ use std::sync::Arc;
 use super::{EraseOptions, dependents_of, finishing_command, keys};
 use crate::clock::{self, Clock};
 use crate::config::TableConfig;
+use crate::message::message;
 use crate::model::withheld::FORGET;
 use crate::model::{Definition, ErasureRule, TableRun};
 use crate::run::project::new_record;
-use crate::run::{Project, Retry};
+use crate::run::{Project, Retry, own_tables};
 use crate::store::{ErasureList, Table};
+use crate::types::members::columns_and_members;
 use crate::{Error, Result, types};
 
 pub async fn forget(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<TableRun>> {
@@ -18,40 +20,45 @@ pub async fn forget(project: &Project, config: &Arc<TableConfig>, options: &Eras
     }
     let table = project.open(&config.name).await?;
     let list = table.erasure_list().await?;
-    // A table that has lost a column may still have keys by it on its list.
-    let stored = table.loaded()?;
-    let mut columns = stored.columns.clone();
-    for column in list.rules().flat_map(ErasureRule::key_columns) {
-        if types::find(&columns, &column.name).is_none() {
+    // A table that has lost a column, or its whole folder, may still have keys on its list.
+    let mut columns = table.stored.as_ref().map(|stored| stored.columns.clone()).unwrap_or_default();
+    for column in list.rules().flat_map(ErasureRule::key_columns).collect::<Vec<_>>().into_iter().rev() {
+        if types::find(&columns_and_members(&columns), &column.name).is_none() {
             columns.push(column);
         }
     }
-    let definition = Definition { columns: &columns, state: &stored.state };
+    if columns.is_empty() {
+        table.loaded()?;
+    }
+    let state = table.state().cloned().unwrap_or_else(own_tables::plain_state);
+    let definition = Definition { columns: &columns, state: &state };
     let rule = keys::given(config, definition, options).await?.unwrap_or_default();
 
     let mut listing = Vec::new();
-    for config in std::iter::once(config.clone()).chain(dependents_of(project, config)?) {
-        let table = project.open(&config.name).await?;
-        if without(project, &config, &table, &rule, 0).await?.1 > 0 {
-            listing.push((config, table));
+    for own in std::iter::once(config.clone()).chain(dependents_of(project, config)?) {
+        let table = project.open(&own.name).await?;
+        if without(project, &own, &table, (&rule, own.name != config.name), 0).await?.1 > 0 {
+            listing.push((own, table));
         }
     }
     let others = listing.extract_if(.., |(own, _)| own.name != config.name && !options.with_dependents);
     let others: Vec<_> =
         others.map(|(own, _)| format!("still erased in {}, as --with-dependents is not given", own.name)).collect();
     if listing.is_empty() {
-        return Err(Error::config(format!("{} is not on its list of erased keys", rule.show_keys()))
+        return Err(Error::config(message![rule.show_keys(), " is not on its list of erased keys"])
             .with_details(others)
-            .with_help("`pipetree log` shows each erasure with its keys"));
+            .with_help(format!("the list is the last file in {}/_meta/erased/{}", project.warehouse, config.name)));
     }
 
-    let start = Clock::default().start_after(listing.iter().filter_map(|(_, table)| table.state()?.last_start).max());
+    let start = Clock::default().start_after(project.last_start(&[]).await);
+    let named = &config.name;
     let mut records = Vec::new();
     for (config, table) in &listing {
         let mut record = TableRun { attempts: 1, ..new_record(config, FORGET, start) };
-        record.notes.push(format!("no longer on the list of erased keys: {}", rule.show_keys()));
+        record.notes.push(format!("no longer on the list of erased keys: {} key(s)", rule.keys.len()));
         let store = || async {
-            let (list, _) = without(project, config, table, &rule, clock::execution_id(start)).await?;
+            let (list, _) =
+                without(project, config, table, (&rule, config.name != *named), clock::execution_id(start)).await?;
             table.store_erasure_list(&list).await?;
             table.finish_erasure_list(&list).await
         };
@@ -68,12 +75,12 @@ pub async fn forget(project: &Project, config: &Arc<TableConfig>, options: &Eras
     Ok(records)
 }
 
-/// The table's next list, and how many of the rule's keys the present one has.
+/// The table's next list, and how many of the rule's keys the present one has. With `by_origin`, the rule is a parent's.
 async fn without(
     project: &Project,
     config: &TableConfig,
     table: &Table,
-    rule: &ErasureRule,
+    (rule, by_origin): (&ErasureRule, bool),
     run: i64,
 ) -> Result<(ErasureList, usize)> {
     let list = table.erasure_list().await?;
@@ -81,5 +88,5 @@ async fn without(
         return Err(Error::table(format!("an erasure of {} is not finished", config.name))
             .with_help(format!("finish it first: {}", finishing_command(project, &config.name.to_string()))));
     }
-    Ok(list.without(rule, run))
+    Ok(list.without(rule, by_origin, run))
 }

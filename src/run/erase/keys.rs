@@ -1,31 +1,32 @@
-//! The keys that `--key` or `--keys` names, in the spelling of the list.
+//! The keys that `--key` or `--keys` names, in the spelling of the list, and the tables that `--via` and `--except` name.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use arrow::array::{Array, RecordBatch};
 use arrow::datatypes::DataType;
 
 use super::EraseOptions;
 use crate::compile::{Expectation, compiler_of, erasure};
-use crate::config::{Rules, SchemaPolicy, TableConfig};
+use crate::config::{Rules, SchemaPolicy, TableConfig, TableName};
 use crate::engine::{Resources, Session};
 use crate::model::{Definition, ErasureRule, Key, KeyTexts};
+use crate::run::Project;
 use crate::source::{Delivery, Expect, FileDelivery, Reader};
-use crate::text::{fold, has_name};
+use crate::text::{fold, has_name, same_name};
+use crate::types::members::columns_and_members;
 use crate::types::{self, Column, TEXT, show_value};
 use crate::{Error, Result};
 
 /// A rule that removes the keys' whole rows. `None` if the options name no key.
 pub async fn given(config: &TableConfig, table: Definition<'_>, options: &EraseOptions) -> Result<Option<ErasureRule>> {
-    // The list may have keys by other columns than today's business key.
-    let is_whole_key = !options.forget;
     let (key, keys) = match (&options.key[..], &options.keys_file) {
         ([], None) if options.columns.is_empty() && !options.forget => return Ok(None),
         ([], None) => return Err(Error::config("no key is given").with_help("give --key COLUMN=VALUE, or --keys FILE")),
-        ([], Some(path)) => from_file(config, table, path, is_whole_key).await.map_err(|error| error.at("--keys"))?,
+        ([], Some(path)) => from_file(config, table, path).await.map_err(|error| error.at("--keys"))?,
         (pairs, None) => {
             let names: Vec<_> = pairs.iter().map(|(name, _)| name.clone()).collect();
-            let key = erasure::key_columns(table, &names, is_whole_key)?;
+            let key = erasure::key_columns(table, &names)?;
             let texts = Key::resolve(&key, pairs)?.texts()?;
             for (name, written) in pairs {
                 check_is_unambiguous(&key, name, written)?;
@@ -39,14 +40,73 @@ pub async fn given(config: &TableConfig, table: Definition<'_>, options: &EraseO
         return Err(Error::config(format!("{place} has no value, and so names nobody"))
             .with_help("give at least one column of each key a value"));
     }
-    Ok(Some(in_name_order(&key, &keys)))
+    let mut rule = in_name_order(&key, &keys);
+    rule.origin = Some(rule.origin_of(&config.name.to_string()));
+    Ok(Some(rule))
 }
 
-/// Some sources write a thousand as `1.000`. To take that for 1 would erase another person.
+/// The dependent that a `flag` names.
+pub fn dependent(project: &Project, dependents: &[Arc<TableConfig>], name: &str, flag: &str) -> Result<TableName> {
+    let name = project.config.table(name).map_err(|error| error.at(flag))?.name.clone();
+    if !dependents.iter().any(|config| config.name == name) {
+        return Err(Error::config(format!("{flag} names {name}, which is no dependent of it"))
+            .with_help("leave it out; `pipetree graph` shows the dependents"));
+    }
+    Ok(name)
+}
+
+/// For each table that `--via` names, its column for each column of the rule's key.
+pub fn via(
+    project: &Project,
+    rule: &ErasureRule,
+    dependents: &[Arc<TableConfig>],
+    flags: &[String],
+) -> Result<HashMap<TableName, Vec<String>>> {
+    let wrong = |what: String| {
+        Error::config(what).with_help(
+            "write --via TABLE.COLUMN; for a key of several columns, write --via TABLE.COLUMN=KEY_COLUMN for each",
+        )
+    };
+    let mut found = HashMap::<TableName, Vec<Option<String>>>::new();
+    for flag in flags {
+        let (path, place) = match flag.rsplit_once('=') {
+            Some((path, part)) => (path, rule.key.iter().position(|name| same_name(name, part))),
+            None => (flag.as_str(), (rule.key.len() == 1).then_some(0)),
+        };
+        let place =
+            place.ok_or_else(|| wrong(format!("--via {flag} does not say which of {} it is", rule.key.join(", "))))?;
+        // The table may have its schema before it, and the column may be a member.
+        let splits: Vec<_> = path.match_indices('.').take(2).map(|(at, _)| (&path[..at], &path[at + 1..])).collect();
+        let split = splits.iter().rfind(|(table, _)| project.config.table(table).is_ok()).or(splits.last());
+        let (table, column) = split.ok_or_else(|| wrong(format!("--via {flag} names no column")))?;
+        let columns =
+            found.entry(dependent(project, dependents, table, "--via")?).or_insert_with(|| vec![None; rule.key.len()]);
+        columns[place] = Some((*column).to_owned());
+    }
+    let mut all = HashMap::new();
+    for (table, columns) in found {
+        let columns = columns.into_iter().collect::<Option<_>>();
+        all.insert(
+            table.clone(),
+            columns.ok_or_else(|| wrong(format!("--via names only a part of the key in {table}")))?,
+        );
+    }
+    Ok(all)
+}
+
+/// Some sources write a thousand as `1.000`, and `042` is a code. To take those for 1 and 42 would erase another person.
 fn check_is_unambiguous(key: &[Column], name: &str, written: &str) -> Result<()> {
     let Some(column) = types::find(key, name) else { return Ok(()) };
     let keeps_three_places = matches!(column.data_type, DataType::Decimal128(_, 3..));
     let digits = written.trim().trim_start_matches(['+', '-']);
+    let without_zeros = digits.trim_start_matches('0');
+    if column.data_type.is_numeric()
+        && without_zeros != digits
+        && without_zeros.starts_with(|c: char| c.is_ascii_digit())
+    {
+        return Err(Error::config(format!("`{written}` has leading zeros, and {} holds numbers", column.name))
+            .with_help(format!("if it is the number {without_zeros}, write that")));
+    }
     let Some((whole, rest)) = digits.split_once(['.', ',']) else { return Ok(()) };
     let may_be_grouped = (1..=3).contains(&whole.len()) && !whole.starts_with('0') && rest.len() == 3;
     if column.data_type.is_numeric() && may_be_grouped && !keeps_three_places {
@@ -81,13 +141,9 @@ async fn read(config: &TableConfig, table: Definition<'_>, path: &str, stored: V
 }
 
 /// The file's values are read as an extract's are, in the types that the table has.
-async fn from_file(
-    config: &TableConfig,
-    table: Definition<'_>,
-    path: &str,
-    is_whole_key: bool,
-) -> Result<(Vec<Column>, Vec<KeyTexts>)> {
-    let (stored, business_key) = (compiler_of(table).source_columns(table), &table.state.business_key);
+async fn from_file(config: &TableConfig, table: Definition<'_>, path: &str) -> Result<(Vec<Column>, Vec<KeyTexts>)> {
+    let (stored, business_key) =
+        (columns_and_members(&compiler_of(table).source_columns(table)), &table.state.business_key);
     let as_text = stored.iter().map(|column| Column::new(&column.name, TEXT)).collect();
     let (rows, written) = (read(config, table, path, stored).await?, read(config, table, path, as_text).await?);
 
@@ -96,7 +152,7 @@ async fn from_file(
     if !business_key.is_empty() && business_key.iter().all(|name| has_name(&names, name)) {
         names.clone_from(business_key);
     }
-    let key = erasure::key_columns(table, &names, is_whole_key)
+    let key = erasure::key_columns(table, &names)
         .map_err(|error| error.at(path).with_detail("the file's first line names the columns of its keys"))?;
 
     for column in &key {

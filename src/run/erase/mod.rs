@@ -1,28 +1,33 @@
 //! `erase`: takes some keys' values out of every file of a table, for good.
 //!
-//! The keys first go on each table's list, which records the intent. One commit for each table then takes the rows out and
-//! puts the list in force. Old files, statistics, quarantined rows and messages go next, and last each list is marked as
-//! finished. Every step can be repeated, so an erasure that was cut short is finished by running it again.
+//! The [`dependents`] that hold the values are found by following the key through their queries. The keys then go on each
+//! table's list, which records the intent. One commit for each table takes the rows out and puts the list in force. Old
+//! files, statistics, quarantined rows and messages go next, and last each list is marked as finished. Every step can be
+//! repeated, so an erasure that was cut short is finished by running it again.
 
+mod dependents;
 mod forget;
+mod holdings;
 mod keys;
 mod part;
+mod rebuild;
+mod scope;
+mod search;
 mod traces;
 
 use std::sync::Arc;
 
-use self::part::Part;
+use self::scope::Erasure;
 use super::project::new_record;
 use super::{Project, Retry, Run, RunEnvironment, log};
+use crate::Result;
 use crate::clock::{self, Clock, Time};
-use crate::compile::erasure;
-use crate::config::{Input, Selection, TableConfig};
+use crate::config::{Selection, TableConfig};
 use crate::engine::Resources;
+use crate::model::TableRun;
 use crate::model::withheld::ERASE;
-use crate::model::{ErasureRule, TableRun};
-use crate::store::{ErasureList, Table};
-use crate::text::{shell_word, some_of};
-use crate::{Error, Result};
+use crate::store::ErasureList;
+use crate::text::shell_word;
 
 /// The options of [`Pipeline::erase`](crate::Pipeline::erase). They are the flags of `pipetree erase`.
 ///
@@ -36,23 +41,19 @@ pub struct EraseOptions {
     pub keys_file: Option<String>,
     /// Only these columns become NULL. By default the key's rows go.
     pub columns: Vec<String>,
-    /// Do the same in each dependent that has the key's columns.
+    /// Also erase the values in each dependent that holds them.
     pub with_dependents: bool,
+    /// The columns in which dependents have the key, where their queries do not show it: `TABLE.COLUMN`, or
+    /// `TABLE.COLUMN=KEY_COLUMN` for a key of several columns.
+    pub via: Vec<String>,
+    /// The dependents that keep the values.
+    pub except: Vec<String>,
     /// Take the keys off the list of erased keys, so that later extracts bring them in again.
     pub forget: bool,
-    /// Go on although the keys match most of a table.
+    /// Go on although the keys match most of a table, or although no row has one of them.
     pub force: bool,
     /// Say what would be done, and write nothing.
     pub dry_run: bool,
-}
-
-/// The tables that an erasure changes, with the named one first.
-struct Erasure {
-    parts: Vec<Part>,
-    /// All dependents of the named table, whether they are erased or not.
-    dependents: Vec<Arc<TableConfig>>,
-    /// What stays as it is.
-    notes: Vec<String>,
 }
 
 /// The command that finishes an erasure of this table.
@@ -73,52 +74,6 @@ fn listed_columns(list: &ErasureList) -> Vec<String> {
 }
 
 impl Erasure {
-    async fn of(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Self> {
-        let table = project.open(&config.name).await?;
-        let (definition, list) = (table.loaded()?.definition(), table.erasure_list().await?);
-        let mut given = keys::given(config, definition, options).await?;
-        if let Some(rule) = &mut given {
-            let keys = [listed_columns(&list), rule.key.clone()].concat();
-            rule.columns = erasure::erasable_columns(definition, &config.rules, &keys, &options.columns)?;
-        }
-
-        let notes = sources_note(config, &table).await?.into_iter().collect();
-        let mut erasure = Self { parts: Vec::new(), dependents: dependents_of(project, config)?, notes };
-        erasure.parts.extend(Part::of(config, table, list, given.clone()));
-        for dependent in erasure.dependents.clone() {
-            let added = erasure.add_dependent(project, &dependent, given.as_ref(), options).await;
-            added.map_err(|error| error.at(&dependent.name))?;
-        }
-        if erasure.parts.is_empty() {
-            return Err(Error::config("no key is given, and no erasure is unfinished")
-                .with_help("give --key COLUMN=VALUE, or --keys FILE"));
-        }
-        Ok(erasure)
-    }
-
-    async fn add_dependent(
-        &mut self,
-        project: &Project,
-        config: &Arc<TableConfig>,
-        given: Option<&ErasureRule>,
-        options: &EraseOptions,
-    ) -> Result<()> {
-        let mut not_erased = |why: &str| self.notes.push(format!("not erased: {}, as {why}", config.name));
-        if given.is_some() && !options.with_dependents {
-            not_erased("--with-dependents is not given");
-            return Ok(());
-        }
-        let table = project.open(&config.name).await?;
-        let (Some(definition), list) = (table.definition(), table.erasure_list().await?) else { return Ok(()) };
-        let own =
-            given.map(|rule| erasure::rule_for_dependent(definition, &config.rules, &listed_columns(&list), rule));
-        match own.transpose() {
-            Ok(own) => self.parts.extend(Part::of(config, table, list, own)),
-            Err(why) => not_erased(why.message()),
-        }
-        Ok(())
-    }
-
     /// Does all that writes. `records` are those of the parts.
     async fn carry_out(
         &mut self,
@@ -127,39 +82,29 @@ impl Erasure {
         start: Time,
         records: &mut [TableRun],
     ) -> Result<()> {
-        for part in &mut self.parts {
-            part.record_intent().await.map_err(|error| error.at(&part.config.name))?;
+        // The named table comes last. Once its list has the keys, an erasure without any key can finish all tables.
+        for part in self.parts.iter_mut().rev() {
+            part.record_intent(clock::execution_id(start)).await.map_err(|error| error.at(&part.config.name))?;
         }
         for (part, record) in self.parts.iter_mut().zip(&mut *records) {
-            part.erase(environment, start, record).await.map_err(|error| error.at(&part.config.name))?;
+            part.erase(project, environment, start, record).await.map_err(|error| error.at(&part.config.name))?;
         }
 
-        let removed = Retry::run(|| traces::clear_quarantine(project, &self.parts)).await?;
-        for (record, rows) in records.iter_mut().zip(removed).filter(|(_, rows)| *rows > 0) {
-            record.notes.push(format!("{rows} quarantined row(s) removed"));
+        if self.has_traces {
+            let removed = Retry::run(|| traces::clear_quarantine(project, &self.parts)).await?;
+            for (record, rows) in records.iter_mut().zip(removed).filter(|(_, rows)| *rows > 0) {
+                record.notes.push(format!("{rows} quarantined row(s) removed"));
+            }
+            let erased = self.parts.iter().map(|part| &part.config);
+            let quoting: Vec<_> = erased.chain(&self.dependents).map(|config| config.name.to_string()).collect();
+            Retry::run(|| traces::clear_run_log(project, &quoting)).await?;
         }
-        let erased = self.parts.iter().map(|part| &part.config);
-        let quoting: Vec<_> = erased.chain(&self.dependents).map(|config| config.name.to_string()).collect();
-        Retry::run(|| traces::clear_run_log(project, &quoting)).await?;
 
         for part in self.parts.iter().rev() {
             Retry::run(|| part.table.finish_erasure_list(&part.list)).await?;
         }
         Ok(())
     }
-}
-
-/// Where the table's rows have come from. That still has the values.
-async fn sources_note(config: &TableConfig, table: &Table) -> Result<Option<String>> {
-    let ledger = table.ledger().await?;
-    let files = ledger.entries().iter().flat_map(|entry| &entry.source_files);
-    let mut sources: Vec<_> = files.map(|file| file.path.clone()).collect();
-    if matches!(config.input, Input::Logic { .. }) {
-        sources.extend(config.parents.iter().map(ToString::to_string));
-    }
-    sources.sort();
-    sources.dedup();
-    Ok((!sources.is_empty()).then(|| format!("not erased: its sources, {}", some_of(&sources))))
 }
 
 pub async fn erase(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Run> {
@@ -181,16 +126,16 @@ pub async fn erase(project: &Project, config: &Arc<TableConfig>, options: &Erase
 }
 
 async fn erase_keys(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<TableRun>> {
-    let mut erasure = Erasure::of(project, config, options).await.map_err(|error| error.at(&config.name))?;
     let environment = RunEnvironment::new(&project.warehouse, Resources::standard()?);
-    let last_start = erasure.parts.iter().filter_map(|part| part.table.state()?.last_start).max();
-    let start = Clock::default().start_after(last_start);
+    let found = Erasure::of(project, config, options, &environment.resources).await;
+    let mut erasure = found.map_err(|error| error.at(&config.name))?;
+    let start = Clock::default().start_after(project.last_start(&[]).await);
 
     // No table is changed unless all can be.
     let mut records = Vec::new();
     for part in &erasure.parts {
         let mut record = TableRun { attempts: 1, started_at: clock::now(), ..new_record(&part.config, ERASE, start) };
-        let previewed = part.preview(&environment, options.force, &mut record).await;
+        let previewed = part.preview(project, &environment, options.force, &mut record).await;
         previewed.map_err(|error| error.at(&part.config.name))?;
         records.push(record);
     }
@@ -212,6 +157,12 @@ async fn erase_keys(project: &Project, config: &Arc<TableConfig>, options: &Eras
 /// The scripts that the erasure would run, one for each table.
 pub async fn scripts(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<String>> {
     project.warehouse.check_reachable().await?;
-    let erasure = Erasure::of(project, config, options).await.map_err(|error| error.at(&config.name))?;
-    erasure.parts.iter().map(|part| Ok(part.plan(options.force)?.script())).collect()
+    let environment = RunEnvironment::new(&project.warehouse, Resources::standard()?);
+    let erasure =
+        Erasure::of(project, config, options, &environment.resources).await.map_err(|error| error.at(&config.name))?;
+    let mut scripts = Vec::new();
+    for part in &erasure.parts {
+        scripts.push(part.plan(project, &environment, clock::now(), options.force).await?.0.script());
+    }
+    Ok(scripts)
 }

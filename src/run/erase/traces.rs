@@ -14,14 +14,15 @@ use crate::store::{Action, Change, NewFiles, Provenance, Purge, Table};
 use crate::types::{self, Strictness};
 use crate::{Error, Result};
 
-/// Removes the quarantined rows of the erased keys, and those whose key cannot be read. It counts them for each part.
+/// Removes the quarantined rows of the erased keys, and those whose key cannot be told. It counts them for each part.
 pub async fn clear_quarantine(project: &Project, parts: &[Part]) -> Result<Vec<usize>> {
     let tables: Vec<_> = parts.iter().map(|part| (part.config.name.to_string(), Owners::new(&part.rules()))).collect();
     let mut removed = vec![0; parts.len()];
     let clear = |batch: RecordBatch| {
         let mut stays = Vec::new();
         for (table, row) in texts(&batch, "table_fqn")?.iter().zip(&texts(&batch, "row")?) {
-            let part = tables.iter().position(|(name, owners)| table == Some(name) && owners.of(row) != Owner::Other);
+            let part = tables.iter().position(|(name, _)| table == Some(name));
+            let part = part.filter(|&at| parts[at].rebuilds() || tables[at].1.of(row) != Owner::Other);
             if let Some(part) = part {
                 removed[part] += 1;
             }

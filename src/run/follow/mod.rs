@@ -5,13 +5,15 @@
 //! What can stand in the way of that is in [`obstacles`].
 
 mod obstacles;
+mod views;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use self::views::Views;
 use super::backlog::{Backlog, show_dates};
 use super::date_requests::DateRequests;
-use super::logic::{FollowedParent, QuerySource, seen_after};
+use super::logic::{FollowedParent, OpenQuery, QuerySource, seen_after};
 use super::past::Past;
 use super::redo::{Cut, Redo};
 use super::runner::RunContext;
@@ -26,16 +28,22 @@ use crate::{Error, Result};
 async fn open_parents(context: &RunContext, config: &TableConfig) -> Result<Vec<FollowedParent>> {
     let mut parents = Vec::new();
     for name in &config.parents {
-        if !context.project.config.table(&name.to_string())?.has_dates()? {
+        let has_dates = context.project.config.table(&name.to_string())?.has_dates();
+        if matches!(has_dates, Ok(false)) {
             continue;
         }
         let table = context.open_followed(name).await?;
+        // If its path is a secret that is not set, only the table itself can tell.
+        if has_dates.is_err() && table.state().is_some_and(|state| state.last_extract.is_none()) {
+            continue;
+        }
+        table.check_not_edited().await?;
         let help = "load it first; --with-ancestors does so in the same run";
         if table.loaded().map_err(|error| error.at(name).with_help(help))?.state.unfinished_redo.is_some() {
             return Err(Error::table(format!("a redo of {name} was cut short"))
                 .with_help("finish it first; --with-ancestors does so in the same run"));
         }
-        parents.push(FollowedParent { name: name.clone(), past: Past::of(&table).await? });
+        parents.push(FollowedParent { name: name.clone(), past: context.project.past_of(name, &table).await? });
     }
     Ok(parents)
 }
@@ -59,8 +67,17 @@ struct Follower<'a> {
 /// Where a table's past and its parents' part.
 struct Divergence<'a> {
     from: Time,
-    /// `None` if the table merely lacks that date.
-    parent: Option<&'a FollowedParent>,
+    cause: Cause<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Cause<'a> {
+    /// The past of this parent has changed.
+    Parent(&'a FollowedParent),
+    /// The table lacks that date.
+    Gap,
+    /// It keeps only its newest date, and its query or another parent has changed since.
+    Outdated,
 }
 
 pub async fn backlog(
@@ -71,10 +88,13 @@ pub async fn backlog(
     requests: &DateRequests,
 ) -> Result<Backlog> {
     let project = &context.project;
-    let parents = Arc::new(open_parents(context, config).await?);
-    let own = if requests.init || table.stored.is_none() { None } else { Some(Past::of(table).await?) };
+    let query = OpenQuery::new(query, open_parents(context, config).await?, &context.environment.resources).await?;
+    query.check_uses(config)?;
+    let parents = &query.followed;
+    let own =
+        if requests.init || table.stored.is_none() { None } else { Some(project.past_of(&config.name, table).await?) };
     let mut backlog = Backlog::new(table, requests, "date");
-    end_outdated_skips(&mut backlog, &parents);
+    end_outdated_skips(&mut backlog, parents);
 
     let before = own.as_ref().and_then(|own| own.present.state.following.clone()).unwrap_or_default();
     let replaces_rows = !compiler(config.rules.strategy.kind()).builds_on_stored_rows();
@@ -82,7 +102,7 @@ pub async fn backlog(
     let dates = parents.iter().flat_map(|parent| parent.past.dates());
     let mut follower = Follower {
         config,
-        parents: &parents,
+        parents,
         own: own.as_ref(),
         dates: dates.filter(|date| !backlog.memory.skipped.contains(date)).collect(),
         following: Following { newest_only, ..before.clone() },
@@ -98,7 +118,13 @@ pub async fn backlog(
     if catches_up {
         follower.start_at_oldest_date_left();
     }
-    let divergence = follower.divergence(catches_up);
+    let mut divergence = follower.divergence(catches_up);
+    if newest_only && divergence.is_none() {
+        divergence = own
+            .as_ref()
+            .and_then(|own| outdated_date(own, &query))
+            .map(|from| Divergence { from, cause: Cause::Outdated });
+    }
     let from = follower.first_date_to_redo(divergence.as_ref())?;
     if follower.notes.is_empty() && !newest_only {
         follower.note_changes_left_behind();
@@ -106,12 +132,19 @@ pub async fn backlog(
 
     let cut = own.as_ref().zip(from).and_then(|(own, from)| Cut::at(own, from));
     let mut waiting = follower.dates_to_run(from);
+    let mut views = Views::new(&query, own.as_ref(), cut.as_ref(), &follower.following);
+    if requests.current_parents || newest_only || catches_up {
+        views.show_present_parents();
+    }
     while let Some(date) = if newest_only { waiting.pop_last() } else { waiting.pop_first() } {
-        let delivery = query.after_date(date, &parents);
+        let view = views.of(date);
+        let mut delivery = query.delivery(Some(date), view.clone());
+        delivery.refusal = query.refusal_of_date(config, date);
         if requests.skip.contains(&date) {
-            backlog.skip(delivery.as_ref());
+            backlog.skip(&delivery);
         } else {
-            backlog.waiting.push_back(delivery);
+            views.record(&view);
+            backlog.waiting.push_back(Arc::new(delivery));
             if newest_only {
                 break;
             }
@@ -119,7 +152,7 @@ pub async fn backlog(
     }
     if backlog.waiting.is_empty() && own.is_none() {
         return Err(Error::source("its parents have merged no date that it could run for")
-            .with_help("deliver a dated extract first, or remove `follow_dates`"));
+            .with_help("deliver a dated extract first, or set `follow_dates: false`"));
     }
 
     backlog.notes.append(&mut follower.notes);
@@ -133,6 +166,14 @@ pub async fn backlog(
     }
     backlog.redo = own.and_then(|own| Redo::of(own, cut));
     Ok(backlog)
+}
+
+/// The date of a table's last load, if its query or one of its undated parents is no longer what that load had.
+fn outdated_date(own: &Past, query: &OpenQuery) -> Option<Time> {
+    let load = own.ledger.loads().last()?;
+    let extract = load.extract.as_ref()?;
+    let has_new_parent = query.others.iter().any(|parent| load.saw(&parent.name.to_string()) < Some(parent.last_run()));
+    (has_new_parent || extract.marks.concat() != query.text_hash()).then_some(extract.date)
 }
 
 /// A date was skipped for what the parents had then. Once they have other extracts for it, it is tried again.
@@ -165,9 +206,13 @@ fn note_on_redo_and_query(
     };
 
     let from = show_time(cut.from);
-    let mut note = match cause.map(|divergence| divergence.parent) {
-        Some(Some(parent)) => format!("redone from {from}, because the past of {} has changed", parent.name),
-        Some(None) => format!("redone from {from}, to have every date for the tables that follow it"),
+    let mut note = match cause.map(|divergence| divergence.cause) {
+        Some(Cause::Outdated) => {
+            let note = format!("run again for {from}, with its query and its undated parents as they are now");
+            return backlog.notes.push(note.into());
+        }
+        Some(Cause::Parent(parent)) => format!("redone from {from}, because the past of {} has changed", parent.name),
+        Some(Cause::Gap) => format!("redone from {from}, to have every date for the tables that follow it"),
         None => format!("redone from {from}"),
     };
     if cut.undone.iter().any(|&at| had_other_query(&loads[at])) {
@@ -216,7 +261,10 @@ impl<'a> Follower<'a> {
             let parent = self.parents.iter().find(has_changed);
             let lacking = dates.peek().copied().filter(|date| *date < load.date);
             if parent.is_some() || (catches_up && lacking.is_some()) {
-                return Some(Divergence { from: lacking.unwrap_or(load.date), parent });
+                return Some(Divergence {
+                    from: lacking.unwrap_or(load.date),
+                    cause: parent.map_or(Cause::Gap, Cause::Parent),
+                });
             }
             while dates.next_if(|date| *date <= load.date).is_some() {}
         }

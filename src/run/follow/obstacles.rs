@@ -6,13 +6,14 @@ use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 
-use super::{Divergence, Follower};
+use super::{Cause, Divergence, Follower};
 use crate::clock::{Time, show_time};
 use crate::model::{Note, Warning};
 use crate::run::backlog::show_dates;
 use crate::run::logic::FollowedParent;
 use crate::run::redo::{Cut, past_is_gone};
 use crate::store::LedgerEntry;
+use crate::text::shell_word;
 use crate::{Error, Result};
 
 /// Why a parent cannot give a date.
@@ -136,7 +137,7 @@ impl<'a> Follower<'a> {
                 show_time(date)
             ))
             .with_help(format!(
-                "`{command} --init` rebuilds it date by date; `{command} --redo-from {next_day}` keeps its rows and follows from then on"
+                "`{command} --init` rebuilds it date by date; `{command} --redo-from {next_day}` keeps its rows and follows from then on; `follow_dates: false` lets it go on by the clock"
             )));
         }
         self.following.since = self.following.since.max(Some(last + TimeDelta::milliseconds(1)));
@@ -180,9 +181,12 @@ impl<'a> Follower<'a> {
             && Cut::at(own, date).is_some_and(|cut| !cut.is_possible(own))
         {
             if !self.leave_behind(Some(date)) {
-                let cause = divergence.and_then(|divergence| divergence.parent).filter(|_| self.redo_from != from);
-                let details =
-                    cause.map(|parent| format!("it has to be redone, as the past of {} has changed", parent.name));
+                let details = match divergence.map(|divergence| divergence.cause) {
+                    Some(Cause::Parent(parent)) if self.redo_from != from => {
+                        Some(format!("it has to be redone, as the past of {} has changed", parent.name))
+                    }
+                    _ => None,
+                };
                 return Err(past_is_gone(own, date, self.config).with_details(details));
             }
             from = self.redo_from;
@@ -199,8 +203,12 @@ impl<'a> Follower<'a> {
             "it has to run from {first} on, and {}; the oldest date left is {oldest}",
             why_gone(parent, gone)
         ))
+        .with_details(parent.past.remark_on_refreshed(&parent.past.loads_up_to(gone)))
         .with_help(format!(
-            "`{} --redo-from {oldest}` goes on from there and keeps what it has before; or bring the parent's past back by redoing it from its first date",
+            "bring the parent's past back with a redo from its first date, `--select {} --redo-from {}`; \
+             or `{} --redo-from {oldest}` goes on from there and keeps what it has before",
+            shell_word(&parent.name.to_string()),
+            parent.past.dates().min().map(show_time).unwrap_or_default(),
             self.command
         )))
     }

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use reqwest::header::CONTENT_TYPE;
 use reqwest::redirect::Policy;
+use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use url::Url;
 
 use super::Run;
 use crate::Result;
-use crate::config::{Config, Occasion};
+use crate::config::{Config, MessageFormat, Occasion};
 use crate::model::TableRun;
 use crate::text::cause_of;
 
@@ -26,11 +27,18 @@ pub async fn notify(config: &Config, outcome: &Result<Run>) -> Vec<String> {
         return Vec::new();
     }
     let told = if notifications.has_values { outcome.clone() } else { without_values(outcome) };
-    let (mut message, text) = match &told {
-        Ok(run) => (serde_json::json!(run), text::of_run(run)),
+    let (mut whole, text) = match &told {
+        Ok(run) => (json!(run), text::of_run(run)),
         Err(error) => (error.as_json(true), text::of_error(error)),
     };
-    message["text"] = text.into();
+    let message = match notifications.format {
+        MessageFormat::Json => {
+            whole["text"] = text.into();
+            whole
+        }
+        MessageFormat::Slack => json!({"text": text}),
+        MessageFormat::Teams => card(&text),
+    };
     let message = format!("{message}\n");
 
     let webhook = async {
@@ -43,6 +51,18 @@ pub async fn notify(config: &Config, outcome: &Result<Run>) -> Vec<String> {
     let command = run_command(&notifications.command, &config.home, &message);
     let (webhook, command) = futures::join!(warning_of("webhook", webhook), warning_of("command", command));
     webhook.into_iter().chain(command).collect()
+}
+
+/// A workflow of Teams takes only an Adaptive Card. Each line is a block, since a block shows no single line break.
+fn card(text: &str) -> Value {
+    let blocks: Vec<_> = text.lines().map(|line| json!({"type": "TextBlock", "text": line, "wrap": true})).collect();
+    let content = json!({
+        "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+        "type": "AdaptiveCard",
+        "version": "1.2",
+        "body": blocks,
+    });
+    json!({"type": "message", "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": content}]})
 }
 
 /// A chat or a mailbox is outside the warehouse, where no erasure reaches.

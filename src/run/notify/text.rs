@@ -7,6 +7,8 @@ use crate::{Error, ErrorKind};
 
 const LISTED_TABLES: usize = 10;
 const MESSAGE_CHARACTERS: usize = 300;
+/// Ten lines of this length stay below the 28 KB that Teams takes, whatever their characters.
+const LINE_CHARACTERS: usize = 600;
 
 pub fn of_run(run: &Run) -> String {
     let mut lines = Vec::new();
@@ -38,7 +40,8 @@ pub fn of_run(run: &Run) -> String {
     // Failures come first.
     lines.sort_by_key(|(is_warning, _)| *is_warning);
     for (_, line) in lines.iter().take(LISTED_TABLES) {
-        text += &format!("\n{line}");
+        text.push('\n');
+        text.extend(line.chars().take(LINE_CHARACTERS));
     }
     if lines.len() > LISTED_TABLES {
         text += &format!("\nand {} more", lines.len() - LISTED_TABLES);
@@ -76,6 +79,7 @@ fn warnings(records: &[TableRun]) -> Vec<String> {
                 Warning::Unread => "files or folders beside the extract were not read".to_owned(),
                 Warning::Exclusion => "`exclude_columns` may not do what was meant".to_owned(),
                 Warning::History => "its history may lack something".to_owned(),
+                Warning::Drift => "its columns have changed".to_owned(),
                 Warning::Erasure => "an erasure is not finished".to_owned(),
             };
             if !said.contains(&sentence) {

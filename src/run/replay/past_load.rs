@@ -11,9 +11,9 @@ use crate::engine::{Resources, Target, stored_rows};
 use crate::model::{ErasedKeys, TableRun};
 use crate::run::checks::OtherTables;
 use crate::run::execution::session_for;
-use crate::run::logic::{FollowedParent, PlannedTables, QuerySource};
+use crate::run::logic::{FollowedParent, OpenQuery, PlannedTables, QuerySource};
 use crate::run::project::LookingBack;
-use crate::run::{Load, Origin, Past, Project, RunEnvironment, runs};
+use crate::run::{Load, Origin, Project, RunEnvironment, runs};
 use crate::source::{Delivery, GivenRows, PastFiles, check_same_files};
 use crate::store::{Commit, OldVersions, Stored, Table};
 use crate::types::{self, Column, TEXT, type_name};
@@ -106,8 +106,13 @@ impl<'a> PastLoad<'a> {
         }
 
         let inputs = inputs(&plan, &extract, &target, load.former.as_deref(), resources)?;
-        let others =
-            OtherTables { project: &self.project, resources, date: self.date(), planned: &PlannedTables::new() };
+        let others = OtherTables {
+            project: &self.project,
+            resources,
+            date: self.date(),
+            run_time: load.run_time(),
+            planned: &PlannedTables::new(),
+        };
         let session = session_for(&plan, &target, Some(&extract), resources);
         Script { plan: &plan, sql: &sql, stored: Some(stored) }.save(&session, &inputs, &others, folder).await?;
         Ok(Replayed { folder: folder.to_owned(), notes })
@@ -183,12 +188,12 @@ impl<'a> PastLoad<'a> {
             Input::Logic { path, query } => (path, query),
         };
         let source = QuerySource::new(project, &self.config, path, query, &PlannedTables::new());
-        let Some(date) = self.date() else { return Ok(Arc::new(source)) };
         let mut followed = Vec::new();
         for name in self.settings.followed.iter().filter_map(|name| TableName::parse(name)) {
-            followed.push(FollowedParent { past: Past::of(&project.open(&name).await?).await?, name });
+            followed.push(FollowedParent { past: project.past_of(&name, &project.open(&name).await?).await?, name });
         }
-        Ok(source.after_date(date, &Arc::new(followed)))
+        let open = OpenQuery::new(source, followed, resources).await?;
+        Ok(Arc::new(open.delivery(self.date(), self.settings.view.clone())))
     }
 
     async fn load<'l>(&'l self, delivery: &'l dyn Delivery) -> Result<Load<'l>> {

@@ -41,6 +41,10 @@ pub fn inputs(
     Ok(inputs)
 }
 
+/// DuckDB's functions that read the clock, each with its type.
+const CLOCK_FUNCTIONS: [(&str, &str); 4] =
+    [("now", "TIMESTAMPTZ"), ("get_current_timestamp", "TIMESTAMPTZ"), ("current_date", "DATE"), ("today", "DATE")];
+
 pub struct Script<'a> {
     pub plan: &'a Plan,
     /// The plan's text, or the one that a past run has stored.
@@ -65,7 +69,8 @@ impl Script<'_> {
         }
         let (mut bindings, mut saved) = (Vec::new(), Vec::new());
         for (rule, query) in self.plan.query_checks() {
-            for parts in query.tables() {
+            for input in query.inputs() {
+                let parts = &input.parts;
                 if parts == &[RESULT] || saved.contains(&parts) {
                     continue;
                 }
@@ -77,7 +82,7 @@ impl Script<'_> {
                 relations.push((
                     quoted.join("."),
                     format!("table_{}", saved.len()),
-                    others.rows(rule, query, parts).await?,
+                    others.rows(rule, query, input).await?,
                 ));
             }
         }
@@ -114,6 +119,13 @@ impl Script<'_> {
             lines.extend(query.lines().map(|line| comment(&format!("    {line}"))));
         }
         lines.push("SET TimeZone = 'UTC';".into());
+        if let Some(time) = self.plan.clock {
+            lines.push(comment("In your own expressions, the clock shows the run time."));
+            let now = format!("TIMESTAMPTZ '{}'", time.to_rfc3339());
+            for (function, data_type) in CLOCK_FUNCTIONS {
+                lines.push(format!("CREATE MACRO {}() AS CAST({now} AS {data_type});", identifier(function)));
+            }
+        }
         lines.extend(bindings);
 
         lines.push(format!("\n{steps}"));

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::compile::LoadFlags;
 use crate::config::RecordedTable;
-use crate::model::{HistoryFormat, SourceFile, TableRun};
+use crate::model::{HistoryFormat, ParentView, SourceFile, TableRun};
 use crate::run::{Load, Project, runs};
 use crate::store::Table;
 use crate::{Error, Result};
@@ -29,6 +29,11 @@ pub struct LoadSettings {
     /// For each of its files that had only grown, that file as it was loaded before.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub grown_from: Vec<SourceFile>,
+    #[serde(skip_serializing_if = "ParentView::is_usual")]
+    pub view: ParentView,
+    /// The highest surrogate key that the table gave before its folder was deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub surrogates_before: Option<i64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,6 +57,8 @@ impl LoadSettings {
             max_missing_ratio: load.flags.max_missing_ratio,
             former_version: load.former.as_ref().map(|former| former.version),
             grown_from: label.grown_from.clone(),
+            view: label.view.clone(),
+            surrogates_before: Some(table.surrogates_before).filter(|last| *last > 0 && table.stored.is_none()),
             is_ahead: table.is_ahead(),
             import: import.map(|(path, format)| ImportSettings { path, format }),
         })
@@ -78,6 +85,7 @@ impl LoadSettings {
             init: self.init,
             rekey: self.rekey,
             max_missing_ratio: self.max_missing_ratio,
+            surrogates_before: self.surrogates_before.unwrap_or(0),
             ..LoadFlags::default()
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::compile::Finding;
+use crate::text::{shell_word, yaml_scalar};
 
 fn refusal(finding: &Finding<'_>, fault: &str, help: &str) -> Error {
     Error::data(format!("{} has {fault}", finding.source)).with_details(finding.lines()).with_help(help)
@@ -11,6 +12,17 @@ pub fn not_times(finding: &Finding<'_>) -> Error {
     let help =
         "write them like 2026-01-31 or 2026-01-31T18:00:00Z, or name other columns with --valid-from and --valid-to";
     refusal(finding, "starts or ends that are no date or time", help)
+}
+
+pub fn unnamed_marker(finding: &Finding<'_>) -> Error {
+    let name = finding.cell("_column");
+    Error::schema(format!("the column {name} of {} may be dbt's marker of a delete, under another name", finding.source)).with_help(
+        format!(
+            "if it is, add --deleted {}; if it is an ordinary column, pin it to its type, as in `columns: {{ {}: boolean }}`",
+            shell_word(&name),
+            yaml_scalar(&name)
+        ),
+    )
 }
 
 pub fn incomplete(finding: &Finding<'_>) -> Error {

@@ -4,10 +4,10 @@ use arrow::array::timezone::Tz;
 use arrow::datatypes::DataType;
 
 use crate::compile::scd2::source_time::TimeColumn;
-use crate::config::Merge;
+use crate::config::{Merge, Rules};
 use crate::model::audit_columns::is_audit_column;
 use crate::model::{DeliveredColumns, HistoryFormat, HistoryTool};
-use crate::text::{did_you_mean, excerpt, fold, same_name, yaml_scalar};
+use crate::text::{did_you_mean, excerpt, fold, same_name, words_of, yaml_scalar};
 use crate::types::{self, Column, type_name};
 use crate::{Error, Result};
 
@@ -19,13 +19,15 @@ pub struct FileColumns {
     pub end: TimeColumn,
     /// The column that is true in a row which only marks a delete.
     pub marker: Option<String>,
+    /// Without that, the columns that are dbt's marker under another name if they hold only true and false.
+    pub possible_markers: Vec<String>,
     pub has_surrogate_key: bool,
     /// The bookkeeping columns that nothing is taken from.
     pub left_out: Vec<String>,
 }
 
 impl FileColumns {
-    pub fn sort(delivered: &DeliveredColumns, format: &HistoryFormat, config: &Merge) -> Result<Self> {
+    pub fn sort(delivered: &DeliveredColumns, format: &HistoryFormat, rules: &Rules, config: &Merge) -> Result<Self> {
         let all = &delivered.columns;
         let [usual_start, usual_end] = format.from.map_or(["_valid_from", "_valid_to"], HistoryTool::validity_columns);
         let start = validity_column(all, format.valid_from.as_deref().unwrap_or(usual_start), "start")?;
@@ -34,7 +36,10 @@ impl FileColumns {
             return Err(Error::config(format!("{} cannot be both the start and the end of a version", start.name))
                 .with_help("name two columns with --valid-from and --valid-to"));
         }
-        let marker = format.from.and_then(HistoryTool::delete_marker).and_then(|name| types::find(all, name));
+        let marker = match &format.deleted {
+            Some(name) => Some(marker_column(all, name)?),
+            None => format.from.and_then(HistoryTool::delete_marker).and_then(|name| types::find(all, name)),
+        };
         if marker.is_none() {
             check_has_no_marker(all)?;
         }
@@ -56,6 +61,8 @@ impl FileColumns {
                 kept.columns.push(column.clone());
             }
         }
+        let may_lack_marker = marker.is_none() && format.from == Some(HistoryTool::Dbt);
+        let possible_markers = if may_lack_marker { possible_markers(all, end, rules) } else { Vec::new() };
         // A history that was kept from snapshots has no sequence, and NULL is the lowest.
         let mut all = all.clone();
         for name in &config.sequence_by {
@@ -70,6 +77,7 @@ impl FileColumns {
             start: in_zone(start, format.time_zone.as_deref())?,
             end: in_zone(end, format.time_zone.as_deref())?,
             marker: marker.map(|column| column.name.clone()),
+            possible_markers,
             has_surrogate_key: surrogate_key.is_some(),
             left_out,
         })
@@ -92,6 +100,28 @@ fn validity_column<'a>(all: &'a [Column], name: &str, role: &str) -> Result<&'a 
         ),
     };
     Err(Error::schema(format!("it has no column `{name}` for a version's {role}")).with_help(help))
+}
+
+fn marker_column<'a>(all: &'a [Column], name: &str) -> Result<&'a Column> {
+    types::find(all, name).ok_or_else(|| {
+        Error::schema(format!("it has no column `{name}`, which --deleted names"))
+            .with_help(did_you_mean(name, all.iter().map(|column| column.name.as_str())))
+    })
+}
+
+/// dbt lets its users rename the marker, and puts it right after the end. A pinned column is an ordinary one.
+fn possible_markers(all: &[Column], end: &Column, rules: &Rules) -> Vec<String> {
+    let after_end = all.iter().skip_while(|column| *column != end).nth(1);
+    let mut names = Vec::new();
+    for column in all.iter().filter(|column| !rules.pins(&column.name)) {
+        let is_named_so =
+            words_of(&column.name).iter().any(|word| word.starts_with("delet") || word.starts_with("remov"));
+        let may_be_truth = column.data_type == DataType::Boolean || column.data_type == types::TEXT;
+        if may_be_truth && (is_named_so || Some(column) == after_end) {
+            names.push(column.name.clone());
+        }
+    }
+    names
 }
 
 /// Read as an ordinary column, dbt's marker would turn each delete into a version.

@@ -21,7 +21,7 @@ use crate::config::{Merge, Strategy};
 use crate::model::row_change::StoredRow;
 use crate::model::{Habits, HistoryFormat, audit_columns};
 use crate::model::{Note, Warning};
-use crate::syntax::identifier;
+use crate::syntax::{identifier, literal};
 use crate::text::some_of;
 use crate::types::{self, time_value};
 use crate::{Error, Result};
@@ -36,6 +36,8 @@ struct ImportContext<'a> {
     start: &'a TimeColumn,
     end: &'a TimeColumn,
     marker: Option<String>,
+    /// Each column that may be the marker, as a name and as a string.
+    possible_markers: Vec<(String, String)>,
     has_source_time: bool,
     /// The step that has one row for each version, and the one that has them with their audit columns.
     intervals: &'static str,
@@ -72,7 +74,7 @@ fn end_of_time() -> Option<Time> {
 
 pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, format: &HistoryFormat) -> Result<Plan> {
     let config = options(basis)?;
-    let file = FileColumns::sort(facts.delivered, format, config)?;
+    let file = FileColumns::sort(facts.delivered, format, basis.rules, config)?;
     // How the file writes its numbers and dates says nothing of the extracts to come.
     let facts = &LoadFacts { delivered: &file.kept, habits: Habits::default(), ..facts.clone() };
     let layout = stamped::layout(basis, facts, audit_columns::stamp_and_validity())?;
@@ -98,6 +100,7 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, format: &HistoryFormat) ->
         start: &file.start,
         end: &file.end,
         marker: file.marker.as_deref().map(identifier),
+        possible_markers: file.possible_markers.iter().map(|name| (identifier(name), literal(name))).collect(),
         has_source_time: config.valid_from.is_some(),
         intervals: if file.marker.is_some() { "unmarked" } else { "intervals" },
         versions: "versions",
@@ -143,6 +146,9 @@ fn steps(basis: &Basis<'_>, config: &Merge, context: &ImportContext<'_>) -> Resu
     context.table.erasures.add_steps(&mut steps, false)?;
     if context.start.needs_check() || context.end.needs_check() {
         steps.add_check(template!("import/not_times"), checks::not_times)?;
+    }
+    if !context.possible_markers.is_empty() {
+        steps.add_check(template!("import/unnamed_marker"), checks::unnamed_marker)?;
     }
     steps.add(template!("import/intervals"), Role::View)?;
     steps.add_check(template!("import/incomplete"), checks::incomplete)?;

@@ -1,0 +1,10 @@
+-- The events that have come since a run, without those that a later one of the same key and time has corrected.
+-- Only a delete event is marked as deleted, and not the version that it ends.
+SELECT stored.* REPLACE (stored._is_deleted AND NOT {{ was_valid("stored") }} AS _is_deleted)
+FROM target AS stored
+CROSS JOIN run
+WHERE stored._inserted_at > run.since
+QUALIFY row_number() OVER (
+    PARTITION BY {{ listed("stored", event) }}
+    ORDER BY {{ was_valid("stored") }} DESC, stored._updated_at DESC, stored._inserted_at DESC
+) = 1

@@ -1,0 +1,69 @@
+//! What a planned query does with each table that it reads: where its columns come from, and which rows it means.
+//!
+//! Names mean nothing here. `id` in the result is a parent's `id` only if it is copied from that, or joined equal to it.
+//! Each place where the query reads a table is a [`Use`] of its own, so a table that is joined with itself has two.
+//!
+//! The plan is one that has not been optimized, over stand-ins for the tables that [`number_uses`] has numbered.
+
+mod expressions;
+mod nodes;
+mod stand_ins;
+mod value;
+
+use std::collections::BTreeSet;
+
+use datafusion::logical_expr::{Expr, LogicalPlan};
+
+pub use stand_ins::{number_uses, replace_uses};
+pub use value::{Field, Gathering, Manner, Source, Value};
+
+use crate::Result;
+use crate::syntax::Query;
+
+/// All names are in lower case.
+#[derive(Debug, Clone)]
+pub struct Lineage {
+    pub uses: Vec<Use>,
+    /// The columns of the result, each with its name.
+    pub columns: Vec<(String, Value)>,
+    /// It calls `now()`, `current_date` or the like.
+    pub uses_run_time: bool,
+}
+
+/// One place where a query reads a table.
+#[derive(Debug, Clone, Default)]
+pub struct Use {
+    /// The table's place among [`Query::inputs`].
+    pub input: usize,
+    pub alias: Option<String>,
+    /// The columns that have any effect on the result.
+    pub read: BTreeSet<String>,
+    /// Those that decide which rows it has: in a filter, a join's condition or a `DISTINCT ON`.
+    pub tested: BTreeSet<String>,
+    /// Those that are compared there with the columns of another use.
+    pub joined: BTreeSet<String>,
+    /// It is the first table of the query, or of a branch of its `UNION`.
+    pub is_leading: bool,
+    /// It is a `new_rows(t)`, or its rows reach the result only together with those of one.
+    pub meets_new_rows: bool,
+}
+
+impl Lineage {
+    pub fn of(query: &Query, plan: &LogicalPlan) -> Result<Self> {
+        nodes::Tracer::new(query).finish(plan)
+    }
+
+    /// The columns of these inputs that have any effect on the result.
+    pub fn columns_read(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<String> {
+        let mut columns = BTreeSet::new();
+        for used in self.uses.iter().filter(|used| is_wanted(used.input)) {
+            columns.extend(used.read.iter().cloned());
+        }
+        columns.into_iter().collect()
+    }
+}
+
+/// Whether an expression is a call that gives the present time.
+pub fn reads_clock(expr: &Expr) -> bool {
+    matches!(expr, Expr::ScalarFunction(call) if matches!(call.name(), "now" | "current_date" | "current_time"))
+}

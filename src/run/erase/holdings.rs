@@ -1,0 +1,151 @@
+//! Follows the erased values and their key from one use of a parent into the columns of a query's result.
+
+use std::collections::BTreeSet;
+
+use crate::lineage::{Field, Gathering, Manner, Source, Value};
+use crate::model::ErasureRule;
+use crate::text::{has_name, same_name};
+use crate::types::members::is_within;
+
+/// Erased values that a table has, and what tells the rows that have them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Holding {
+    /// The columns that have the values.
+    pub columns: Vec<String>,
+    /// Any of these tells the rows. There are none if the table has lost the key.
+    pub identities: Vec<Identity>,
+    /// The table's business key, if the rows go whole. A row with that key elsewhere is the same row.
+    pub row_key: Vec<String>,
+}
+
+/// Some columns, with the values that they have in the person's rows.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Identity {
+    /// It names no columns to erase.
+    pub keys: ErasureRule,
+    /// These are surrogate keys, which say nothing of the person.
+    pub is_surrogate: bool,
+}
+
+/// One use of a table that has a holding.
+pub struct HeldUse<'a> {
+    pub number: usize,
+    /// All uses of that table.
+    pub of_table: &'a [usize],
+    pub holding: &'a Holding,
+    /// The erasure is of whole rows, so what is made of the key goes too.
+    pub erases_key: bool,
+    /// The columns of the result that the dependent stores, each under its name there.
+    pub stored: &'a [(String, &'a Value)],
+}
+
+/// What a dependent has of a holding, through one use.
+#[derive(Default)]
+pub struct Found {
+    /// The identities, in the dependent's columns.
+    pub identities: Vec<Identity>,
+    /// The columns that have the values in the person's own rows.
+    pub own: BTreeSet<String>,
+    /// Those that have them in rows of several persons.
+    pub mixed: BTreeSet<String>,
+    /// Those by which rows of several persons are grouped, each with the parent's column. They may be a city or a name.
+    pub group_keys: BTreeSet<(String, String)>,
+    pub has_aggregates: bool,
+}
+
+impl HeldUse<'_> {
+    /// What follows a field's name in the name of this column of the use, if that is the field or a member of it.
+    fn rest_of<'c>(field: &Field, column: &'c str) -> Option<&'c str> {
+        column.get(field.column.len()..).filter(|_| is_within(column, &field.column))
+    }
+
+    /// The name under which a stored column has this column of the use in every row that has the use's values.
+    ///
+    /// In a union, the other branches must have the same table's column there. A supplier's `id` is no customer's.
+    fn name_in(&self, (name, value): &(String, &Value), column: &str) -> Option<String> {
+        let own = value.equals.iter().flatten().filter(|field| field.of_use == self.number);
+        let rest = own.filter_map(|field| Self::rest_of(field, column)).next()?;
+        let has_it =
+            |field: &Field| self.of_table.contains(&field.of_use) && Self::rest_of(field, column) == Some(rest);
+        value.equals.iter().all(|branch| branch.iter().any(has_it)).then(|| format!("{name}{rest}"))
+    }
+
+    /// The identity in the dependent's columns. Of several that would do, those of its `business_key` come first.
+    fn carried(&self, identity: &Identity, business_key: &[String]) -> Option<Identity> {
+        let mut key = Vec::new();
+        for column in &identity.keys.key {
+            let names = self.stored.iter().filter_map(|stored| self.name_in(stored, column));
+            key.push(names.filter(|name| !key.contains(name)).min_by_key(|name| !has_name(business_key, name))?);
+        }
+        Some(Identity { keys: ErasureRule { key, ..identity.keys.clone() }, ..identity.clone() })
+    }
+
+    /// Whether each row of the dependent stands for one row or one person of the use: its key is made of theirs alone.
+    pub fn is_keyed_alike(&self, business_key: &[String]) -> bool {
+        let identities = self.holding.identities.iter().map(|identity| &identity.keys.key);
+        let mut keys = identities.chain([&self.holding.row_key]).filter(|key| !key.is_empty());
+        !business_key.is_empty() && keys.any(|key| self.is_keyed_by(business_key, key))
+    }
+
+    fn is_keyed_by(&self, business_key: &[String], key: &[String]) -> bool {
+        let mut covered = BTreeSet::new();
+        for part in business_key {
+            let Some(stored) = self.stored.iter().find(|(name, _)| same_name(name, part)) else { return false };
+            let carried: Vec<_> = key.iter().filter(|column| self.name_in(stored, column).is_some()).collect();
+            let of_key = |source: &Source| {
+                key.iter().find(|column| source.field.of_use == self.number && same_name(column, &source.field.column))
+            };
+            let computed: Option<Vec<_>> = stored.1.sources.iter().map(of_key).collect();
+            match computed.filter(|columns| !columns.is_empty() && stored.1.equals.len() == 1) {
+                _ if !carried.is_empty() => covered.extend(carried),
+                Some(columns) => covered.extend(columns),
+                None => return false,
+            }
+        }
+        covered.len() == key.len()
+    }
+
+    fn is_erased(&self, source: &Source, stored: &(String, &Value)) -> bool {
+        if source.field.of_use != self.number {
+            return false;
+        }
+        // The key itself stays, as the list has it anyway. What is made of it, or has it among other keys, does not.
+        let column = &source.field.column;
+        let mut keys = self
+            .holding
+            .identities
+            .iter()
+            .filter(|identity| !identity.is_surrogate)
+            .flat_map(|identity| &identity.keys.key);
+        if keys.any(|key| same_name(key, column)) {
+            return self.erases_key && self.name_in(stored, column).is_none();
+        }
+        self.holding.columns.iter().any(|erased| is_within(column, erased))
+    }
+
+    /// Whether rows that agree in these fields are all of one person.
+    fn is_one_person(&self, by: &BTreeSet<Field>) -> bool {
+        let has =
+            |column: &String| by.iter().any(|field| field.of_use == self.number && is_within(column, &field.column));
+        let identities = self.holding.identities.iter().map(|identity| &identity.keys.key);
+        identities.chain([&self.holding.row_key]).any(|key| !key.is_empty() && key.iter().all(has))
+    }
+
+    pub fn find(&self, business_key: &[String]) -> Found {
+        let identities = self.holding.identities.iter().filter_map(|identity| self.carried(identity, business_key));
+        let mut found = Found { identities: identities.collect(), ..Found::default() };
+        for stored @ (name, value) in self.stored {
+            for source in value.sources.iter().filter(|source| self.is_erased(source, stored)) {
+                match &source.manner {
+                    Manner::Gathered { how, by } if !self.is_one_person(by) => match how {
+                        Gathering::Summary => found.has_aggregates = true,
+                        Gathering::GroupKey => _ = found.group_keys.insert((name.clone(), source.field.column.clone())),
+                        Gathering::Listing => _ = found.mixed.insert(name.clone()),
+                    },
+                    _ => _ = found.own.insert(name.clone()),
+                }
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,78 @@
+//! How each date of a table sees its undated parents, and where its `new_rows` begin.
+//!
+//! A date that is redone sees an undated parent as the run that it replaces saw it. A new date among those sees what the
+//! date before it saw. Otherwise a correction to one product would reprice all others with today's price list.
+
+use std::collections::BTreeSet;
+
+use crate::clock::Time;
+use crate::model::{Following, ParentView, RunsOfParents};
+use crate::run::logic::OpenQuery;
+use crate::run::past::Past;
+use crate::run::redo::Cut;
+use crate::store::LedgerEntry;
+
+pub struct Views<'a> {
+    query: &'a OpenQuery,
+    /// The table's dated loads before any redo that is under way.
+    former: Vec<LedgerEntry>,
+    /// The dates of its parents from the first that it follows, with those that it skips.
+    dates: BTreeSet<Time>,
+    /// The run after which its last load so far has seen each parent that it reads through `new_rows`.
+    last_seen: RunsOfParents,
+}
+
+impl<'a> Views<'a> {
+    pub fn new(query: &'a OpenQuery, own: Option<&Past>, cut: Option<&Cut>, following: &Following) -> Self {
+        let dates = query.followed.iter().flat_map(|parent| parent.past.dates());
+        let dates = dates.filter(|date| Some(*date) >= following.since).collect();
+        let mut views = Self { query, former: Vec::new(), dates, last_seen: RunsOfParents::new() };
+        let Some(own) = own else { return views };
+
+        views.former = match own.present.state.unfinished_redo {
+            Some(redo) => own.ledger.up_to(redo.former_version).loads().to_vec(),
+            None => own.ledger.loads().to_vec(),
+        };
+        views.former.retain(|load| load.date().is_some());
+        let last_kept = match cut {
+            Some(cut) => cut.kept.last().map(|&at| &own.ledger.loads()[at]),
+            None => own.ledger.loads().last(),
+        };
+        for name in query.incremental_parents().map(ToString::to_string) {
+            views.last_seen.extend(last_kept.and_then(|load| load.saw(&name)).map(|run| (name, run)));
+        }
+        views
+    }
+
+    pub fn show_present_parents(&mut self) {
+        self.former.clear();
+    }
+
+    /// The dates have to come in their order, each [recorded](Self::record) if it is loaded.
+    pub fn of(&self, date: Time) -> ParentView {
+        let mut view = ParentView::default();
+        let is_redone = self.former.last().is_some_and(|last| Some(date) <= last.date());
+        let replaced = self.former.iter().rfind(|load| load.date() <= Some(date)).or(self.former.first());
+        for parent in self.query.others.iter().filter(|_| is_redone) {
+            let name = parent.name.to_string();
+            let seen = replaced.and_then(|load| load.saw(&name)).filter(|run| *run < parent.last_run());
+            view.after_run.extend(seen.map(|run| (name, run)));
+        }
+
+        // The rows of a date that the table skips are passed over with it.
+        let date_before = self.dates.range(..date).next_back();
+        for name in self.query.incremental_parents() {
+            let followed = self.query.followed.iter().find(|parent| parent.name == *name);
+            let since = match followed.zip(date_before) {
+                Some((parent, before)) => Some(parent.past.seen_after(*before).last_run),
+                None => self.last_seen.get(&name.to_string()).copied(),
+            };
+            view.new_since.extend(since.map(|run| (name.to_string(), run)));
+        }
+        view
+    }
+
+    pub fn record(&mut self, view: &ParentView) {
+        self.last_seen.extend(self.query.seen_in(view));
+    }
+}

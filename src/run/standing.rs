@@ -1,0 +1,72 @@
+//! Refuses to build on a table that is not what its name and its runs say it is.
+
+use super::{Project, logic, runs, strays};
+use crate::clock::{self, show_time};
+use crate::config::{TableConfig, TableName};
+use crate::store::{Commit, Table};
+use crate::text::shell_word;
+use crate::{Error, Result};
+
+/// Before a load. With `init` the table starts anew, so that what it has been does not matter.
+pub async fn check_can_load(project: &Project, config: &TableConfig, table: &Table, init: bool) -> Result<()> {
+    check_not_moved(project, &config.name, table).await?;
+    if init {
+        return Ok(());
+    }
+    if table.was_deleted() {
+        return Err(Error::table(format!("{} held this table, and has been deleted", table.location))
+            .with_help("put the folder back from a backup; or give up its history, and load it anew with --init"));
+    }
+    if table.stored.is_none()
+        && let Ok(source) = logic::source_of(project, config, &logic::PlannedTables::new())
+    {
+        return strays::check_is_no_rename(project, config, &source.shown()).await;
+    }
+    check_can_change(project, &config.name, table).await
+}
+
+/// Before any commit that keeps the table's rows.
+pub async fn check_can_change(project: &Project, name: &TableName, table: &Table) -> Result<()> {
+    table.check_not_edited().await?;
+    let Some(start) = table.state().and_then(|state| state.last_start).filter(|start| clock::is_far_ahead(*start))
+    else {
+        return Ok(());
+    };
+    let ledger = table.ledger().await?;
+    let way_on = match ledger
+        .entries()
+        .iter()
+        .filter_map(|entry| entry.started_at())
+        .rfind(|start| !clock::is_far_ahead(*start))
+    {
+        Some(sound) => format!("undo that run: {}", project.restore_command(name, Some(sound))),
+        None => "load the table anew with --init".to_owned(),
+    };
+    Err(Error::table(format!("its last run started at {}, more than a day ahead of the clock", show_time(start)))
+        .with_help(format!("check this machine's clock; if it is right, {way_on}")))
+}
+
+/// The name under which a table's last run was made, if it has another now.
+pub async fn former_name(name: &TableName, table: &Table) -> Result<Option<TableName>> {
+    // The head is kept under the name, so a table that has its head has not moved.
+    if table.has_head() || table.stored.is_none() {
+        return Ok(None);
+    }
+    let commits = match table.commits().await {
+        Err(error) if error.is_damage() => return Ok(None),
+        commits => commits?,
+    };
+    let last = commits.iter().filter_map(Commit::run).rfind(|run| run.operation != runs::STANDALONE);
+    Ok(last.and_then(|run| TableName::parse(&run.table_fqn)).filter(|former| former != name))
+}
+
+/// Its list of erased keys and its runs are kept under the former name, and would be lost.
+pub async fn check_not_moved(project: &Project, name: &TableName, table: &Table) -> Result<()> {
+    let Some(former) = former_name(name, table).await? else { return Ok(()) };
+    let accept = format!("pipetree recover{} {} --accept", project.arguments(), shell_word(&name.to_string()));
+    Err(Error::table(format!(
+        "{} holds the table {former}, whose folder has been moved or copied here",
+        table.location
+    ))
+    .with_help(format!("move it back; or, to go on under the new name with its erased keys, run `{accept}`")))
+}
