@@ -26,7 +26,7 @@ What several steps share. Each comparison is in parentheses, because DataFusion 
 {%- endif %}
 {%- endmacro %}
 
-{# Row a has the higher sequence: part by part from the left, with NULL lowest. #}
+{# Row a has the higher sequence: part by part from the left, with NULL lowest. Otherwise it is false or NULL. #}
 {% macro higher(a, b, order) -%}
 {% if order | length == 1 %}
 {{ part_is_higher(a, b, order[0], "\n") }}

@@ -1,6 +1,4 @@
-defaults:
-  follow_dates: true               # each query runs once for each date, and sees its parents as they were then
-
+# Each query runs once for each date, and sees its parents as they were then.
 systems:
   shop:
     type: csv

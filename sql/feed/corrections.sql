@@ -5,6 +5,6 @@ WHERE EXISTS (
     SELECT 1 FROM rivals AS stored
     WHERE {{ same("stored", "delivered", event) | indent(8) }}
 {% if sequence %}
-        AND NOT ({{ higher("delivered", "stored", order) | indent(12) }})
+        AND ({{ higher("delivered", "stored", order) | indent(12) }}) IS NOT TRUE
 {% endif %}
 )

@@ -17,7 +17,7 @@ use crate::engine::{Resources, Session, fit_columns, no_rows, offloaded, stored_
 use crate::model::row_change::{Row, StoredRow, json_value};
 use crate::model::{ChangeKind, RowChange, TableRun};
 use crate::run::{Project, runs};
-use crate::store::{Action, Commit, DataFile, Stored, Table};
+use crate::store::{Action, Commit, DataFile, Ledger, Stored, Table};
 use crate::text::same_name;
 use crate::types::{self, Column, show_value};
 use crate::{Error, Result};
@@ -54,6 +54,7 @@ pub async fn diff(
     let table = project.open(name).await?;
     table.loaded().map_err(|error| error.at(name))?;
     let commits = table.commits().await?;
+    table.check_all_edits_accepted(&commits).map_err(|error| error.at(name))?;
     let is_wanted = |commit: &&Commit| commit.load_or_restore().is_some_and(|run| id.is_none_or(|id| run == id));
     let Some(commit) = commits.iter().rfind(is_wanted) else {
         if let Some(id) = id {
@@ -116,7 +117,7 @@ fn changes_in(batch: &RecordBatch, comparison: &Comparison, run: Option<&TableRu
     changes
 }
 
-/// This needs no old files. It works if the table keeps its past, and the run's work is still part of that.
+/// This needs no old files. It works if the table keeps its past, and the run's work is still part of that, unedited.
 async fn by_own_rows(
     table: &Table,
     commits: &[Commit],
@@ -124,7 +125,8 @@ async fn by_own_rows(
     resources: &Arc<Resources>,
 ) -> Result<Option<Compared>> {
     let is_in_force = Commit::lineage(commits).iter().any(|load| load.version == commit.version);
-    let builds_on_past = commit.action() == Some(Action::Load) || commit.version == 0;
+    let is_edited_since = Ledger::of_commits(commits).edits().iter().any(|edit| edit.version > commit.version);
+    let builds_on_past = (commit.action() == Some(Action::Load) || commit.version == 0) && !is_edited_since;
     let (Some(provenance), Some(run), true) = (&commit.provenance, commit.run(), is_in_force && builds_on_past) else {
         return Ok(None);
     };

@@ -48,8 +48,9 @@ pub async fn history(past: &Past, pairs: &[(String, String)], resources: &Arc<Re
     };
     let plan = past.compiler.history(stored.definition(), &key)?;
     let history = KeyHistory { table, past, key, commits: table.commits().await?, resources };
+    table.check_all_edits_accepted(&history.commits)?;
     let mut changes = match plan {
-        Some(plan) => history.by_own_rows(stored, &plan).await?,
+        Some(plan) => history.with_edits(history.by_own_rows(stored, &plan).await?).await?,
         None => history.by_versions(stored.state.oldest_version).await?,
     };
     for erasure in history.erasures().await? {
@@ -121,6 +122,37 @@ impl KeyHistory<'_> {
             changes.push(change.without(position.map_or(&[], |at| self.past.refreshed_after(at))).by(run));
         }
         Ok(changes)
+    }
+
+    /// An edit leaves the stamps as they were, so they would credit its values to a file that never had them.
+    async fn with_edits(&self, mut changes: Vec<RowChange>) -> Result<Vec<RowChange>> {
+        for edit in self.past.ledger.edits() {
+            let Some(accepted_at) = edit.accepted_at else { continue };
+            let before = self.rows_in(edit.version.saturating_sub(1)).await?;
+            if before.is_some() && before == self.rows_in(accepted_at).await? {
+                continue;
+            }
+            let run = self.commits.iter().find(|commit| commit.version == accepted_at).and_then(Commit::run);
+            let key: Row = self.key.columns.iter().cloned().zip(self.key.json_values()?).collect();
+            let edited = RowChange::between(ChangeKind::Edited, None, Some(&key), &self.key.columns).by(run);
+            let earlier = changes.iter().take_while(|change| change.execution_id < edited.execution_id).count();
+            for change in &mut changes[..earlier] {
+                change.source_files.clear();
+            }
+            changes.insert(earlier, edited);
+        }
+        Ok(changes)
+    }
+
+    /// All the key's rows in a version, as sorted texts. `None` if its files are gone.
+    async fn rows_in(&self, version: u64) -> Result<Option<Vec<String>>> {
+        let Some(then) = self.past.rows_of_version(Some(version)).await? else { return Ok(None) };
+        let Some(key) = self.key.as_stored_in(&then.columns) else { return Ok(Some(Vec::new())) };
+        let found = fetch(self.table, &then.stored, &ReadPlan::rows_of(&key)?, self.resources).await?;
+        let mut rows: Vec<_> =
+            StoredRow::all(&found).map(|row| Value::from_iter(row.values(&then.columns)).to_string()).collect();
+        rows.sort();
+        Ok(Some(rows))
     }
 
     /// `oldest` is the first version whose files are still there.

@@ -9,7 +9,7 @@ use crate::compile::{Role, compiler_of, script};
 use crate::config::TableName;
 use crate::engine::{Resources, Session};
 use crate::run::{Project, Retry, erase, standing};
-use crate::store::{Ledger, Table, edited};
+use crate::store::Table;
 use crate::{Error, Result};
 
 const SHOWN_ROWS: usize = 10;
@@ -57,10 +57,7 @@ async fn open_checked(project: &Project, name: &TableName, records: &Records) ->
     }
     let commits = table.check_log(&names).await?;
     standing::check_not_moved(project, name, &table).await?;
-    if let Some(version) = Ledger::of_commits(&commits).unaccepted_edit() {
-        let last_run = commits.iter().filter(|commit| commit.version < version).rev().find_map(|commit| commit.run());
-        return Err(edited(&table.location, version, last_run.map(|run| run.execution_id)));
-    }
+    table.check_all_edits_accepted(&commits)?;
     standing::check_can_change(project, name, &table).await?;
     if let Some(stored) = &table.stored {
         table.check_files(&stored.files).await?;

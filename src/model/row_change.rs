@@ -36,6 +36,8 @@ pub enum ChangeKind {
     Repeated,
     /// `erase` has removed its rows, or its values in the columns that are listed.
     Erased,
+    /// `recover --accept` has taken in what another tool made of its rows, or may have. No file stands behind the values so far.
+    Edited,
 }
 
 impl ChangeKind {
@@ -50,6 +52,7 @@ impl ChangeKind {
             Self::Corrected => "corrected",
             Self::Repeated => "repeated",
             Self::Erased => "erased",
+            Self::Edited => "edited",
         }
     }
 }

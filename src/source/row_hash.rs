@@ -154,28 +154,6 @@ mod tests {
         }
         let hash = RowHash::default();
         hash.add(&columns).unwrap();
-        // PIN-BEGIN
-        let flat: Vec<ArrayRef> = columns
-            .iter()
-            .map(|c| {
-                if c.data_type().is_nested() {
-                    Arc::new(arrow::array::LargeStringArray::from_iter((0..c.len()).map(|row| show_value(c, row))))
-                        as ArrayRef
-                } else {
-                    c.clone()
-                }
-            })
-            .collect();
-        let converter = arrow::row::RowConverter::new(
-            flat.iter().map(|c| arrow::row::SortField::new(c.data_type().clone())).collect(),
-        )
-        .unwrap();
-        let mut sum = 0_u128;
-        for row in &converter.convert_columns(&flat).unwrap() {
-            sum = sum.wrapping_add(u128::from_le_bytes(blake3::hash(row.as_ref()).as_bytes().as_chunks().0[0]));
-        }
-        println!("OLDHASH {}", blake3::hash(&sum.to_le_bytes()));
-        // PIN-END
-        assert_eq!(hash.finish(), "PINNED");
+        assert_eq!(hash.finish(), "9834910e78a7329ccd73dbe0fb75c153c2362ea2b2ccd5bbf3413383c2e5966a");
     }
 }

@@ -4,8 +4,15 @@
 //! until `restore` has undone it or `recover --accept` has put it on record. Compaction, checkpoints and properties change
 //! no row, and are welcome.
 
-use super::{Location, Table};
+use super::{Commit, Ledger, Location, Table};
 use crate::{Error, Result, clock};
+
+#[derive(Clone, Copy)]
+pub struct Edit {
+    pub version: u64,
+    /// The version that `recover --accept` has written for it.
+    pub accepted_at: Option<u64>,
+}
 
 impl Table {
     /// The last edit since the table's last commit of its own. It reads nothing if that is the latest.
@@ -25,10 +32,17 @@ impl Table {
         let last_run = self.state().and_then(|state| state.last_start).map(clock::execution_id);
         self.recent_edit().await?.map_or(Ok(()), |version| Err(edited(&self.location, version, last_run)))
     }
+
+    /// The same by all its commits, which also finds an edit that an earlier release has loaded on top of.
+    pub fn check_all_edits_accepted(&self, commits: &[Commit]) -> Result<()> {
+        let Some(version) = Ledger::of_commits(commits).unaccepted_edit() else { return Ok(()) };
+        let last_run = commits.iter().filter(|commit| commit.version < version).rev().find_map(Commit::run);
+        Err(edited(&self.location, version, last_run.map(|run| run.execution_id)))
+    }
 }
 
 /// `last_run` is the table's last before the edit.
-pub fn edited(table: &Location, version: u64, last_run: Option<i64>) -> Error {
+fn edited(table: &Location, version: u64, last_run: Option<i64>) -> Error {
     let accept = format!("`{} --accept` takes it as it is, on record", table.recover_command());
     let help = match last_run.and_then(|run| table.restore_command(run)) {
         Some(restore) => format!("`{restore}` undoes that; {accept}"),

@@ -7,6 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::checksum::{self, Checksum};
+use super::edits::Edit;
 use super::{Action, Commit, MergedExtract, Table};
 use crate::Result;
 use crate::clock::{self, Time};
@@ -227,18 +228,29 @@ impl Ledger {
         Self::new(self.entries.iter().take_while(|entry| entry.version <= version).cloned().collect())
     }
 
-    /// The first edit by another tool that the present rows build on, and that has not been accepted.
-    pub fn unaccepted_edit(&self) -> Option<u64> {
-        let mut of_version: Vec<Option<u64>> = Vec::new();
+    /// The edits by other tools that the present rows build on. Those that follow each other count as one.
+    pub fn edits(&self) -> Vec<Edit> {
+        let mut of_version: Vec<Vec<Edit>> = Vec::new();
         for entry in &self.entries {
-            let before = of_version.last().copied().flatten();
-            of_version.push(match entry.restored_version {
-                Some(version) => usize::try_from(version).ok().and_then(|version| *of_version.get(version)?),
-                None if entry.accepts || entry.starts_anew() => None,
-                None => before.or(entry.is_edit.then_some(entry.version)),
-            });
+            let mut edits = match entry.restored_version {
+                Some(version) => usize::try_from(version).ok().and_then(|version| of_version.get(version)),
+                None if entry.starts_anew() => None,
+                None => of_version.last(),
+            }
+            .cloned()
+            .unwrap_or_default();
+            match edits.last_mut().filter(|edit| edit.accepted_at.is_none()) {
+                Some(open) if entry.accepts => open.accepted_at = Some(entry.version),
+                None if entry.is_edit => edits.push(Edit { version: entry.version, accepted_at: None }),
+                _ => {}
+            }
+            of_version.push(edits);
         }
-        of_version.pop().flatten()
+        of_version.pop().unwrap_or_default()
+    }
+
+    pub fn unaccepted_edit(&self) -> Option<u64> {
+        self.edits().pop().filter(|edit| edit.accepted_at.is_none()).map(|edit| edit.version)
     }
 
     /// Every commit, also those that have been undone.

@@ -40,7 +40,6 @@ pub use commit::Change;
 pub use damage::check_sizes;
 pub use damage::{check_data_files, check_hashes_once};
 pub use data_file::DataFile;
-pub use edits::edited;
 pub use encode::writer_options;
 pub use erasure_list::{ErasureList, Intent};
 pub use history::{Action, Commit, MergedExtract, Provenance};

@@ -153,3 +153,26 @@ fn a_missing_share_far_above_the_usual_one_is_a_warning() {
     assert!(!warns(&steady[..4], 300), "four runs do not show what is usual");
     assert!(!warns(&[500, 470, 469, 468, 467, 466], 300), "this table has lost 6% before");
 }
+
+#[test]
+fn many_quarantining_checks_and_a_long_sequence_make_a_plan_that_grows_linearly() {
+    let script_with = |count: usize| {
+        let names: Vec<_> = (0..count / 10).map(|at| format!("s{at}")).collect();
+        let checks: Vec<_> =
+            (0..count).map(|at| format!("c{at}: {{ expect: id <> {}, on_failure: quarantine }}", at + 3)).collect();
+        let project = Project::new(&format!(
+            "business_key: [id], strategy: scd2, merge: {{ sequence_by: [{}] }}, max_quarantined_ratio: 1, checks: {{ {} }}",
+            names.join(", "),
+            checks.join(", ")
+        ));
+        let extract = |last: usize| {
+            let rows = (1..=3).map(|id| format!("{id},{}{last},v{last}\n", "1,".repeat(names.len() - 1)));
+            format!("id,{},v\n{}", names.join(","), rows.collect::<String>())
+        };
+        project.load(extract(2)).counts(&[("inserted", 2), ("quarantined", 1)]);
+        project.load(extract(1)).counts(&[("late", 2), ("quarantined", 1)]);
+        project.run(&["plan"]).ok().stdout.len()
+    };
+    let (short, long) = (script_with(60), script_with(120));
+    assert!(long < 2 * short, "{short} and {long} bytes");
+}

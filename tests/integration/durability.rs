@@ -4,12 +4,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use chrono::SubsecRound;
 use pipetree::Status;
 
 use crate::support::faults::{Fault, failing, watched};
 use crate::support::files::{keys, rows_of};
 use crate::support::ways::marks_rows;
-use crate::support::{Output, Project, SCD1, SNAPSHOT};
+use crate::support::{Output, Project, SCD1, SNAPSHOT, id_at};
 
 /// Runs a third day on copies of a project, each with the fault at another write.
 async fn fail_each_write(sound: &Project, fault: Fault, new: &[&str]) {
@@ -188,9 +189,37 @@ fn starts_only_go_up_when_the_clock_steps_back() {
     let project = Project::new(SNAPSHOT);
     project.load("id,v\n1,a\n").ok();
     let last_start = regex::Regex::new(r#"lastRunStart":"[^"]+"#).unwrap();
-    project.rewrite_first_commit(|text| last_start.replace(text, r#"lastRunStart":"2090-01-01T00:00:00Z"#).into());
+    let ahead = chrono::Utc::now().trunc_subsecs(0) + chrono::TimeDelta::hours(5);
+    project
+        .rewrite_commit(0, |text| last_start.replace(text, format!(r#"lastRunStart":"{}"#, ahead.to_rfc3339())).into());
     project.load("id,v\n1,b\n").ok();
-    assert_eq!(project.id(2), 900_101_000_000_001);
+    assert_eq!(project.id(2), id_at(ahead) + 1);
+}
+
+#[test]
+fn a_start_that_is_far_ahead_dates_no_other_table_and_restore_mends_it() {
+    let project = Project::dated(&[
+        ("t", &format!("source: {{ system: undated }}, {SNAPSHOT}"), None),
+        ("u", &format!("source: {{ system: undated }}, {SNAPSHOT}"), None),
+    ]);
+    let deliver =
+        |value: &str| ["t", "u"].map(|table| project.write(&format!("in/{table}.csv"), format!("id,v\n1,{value}\n")));
+    deliver("a");
+    project.apply(&[]).ok();
+    project.apply(&["--select", "t"]).ok();
+    let starts = regex::Regex::new(r#"((lastRunStart|lastRunTime|started_at)":")[^"]+"#).unwrap();
+    project.rewrite_commit(1, |text| {
+        let text = text.replace(&project.id(2).to_string(), "900101000000000");
+        starts.replace_all(&text, "${1}2090-01-01T00:00:00Z").into()
+    });
+
+    deliver("b");
+    let advice = format!("restore --select bronze.t --to-run {}", project.id(1));
+    project.unchanged_by(|| project.apply(&[]).fails(&["2090-01-01, more than a day ahead of the clock", &advice]));
+    assert_eq!(project.query("SELECT v, _valid_from < TIMESTAMP '2089-01-01' FROM u"), ["a | true", "b | true"]);
+    project.run(&["restore", "--select", "t", "--to-run", "r1"]).ok();
+    project.apply(&[]).ok();
+    assert_eq!(project.rows("v, _valid_from < TIMESTAMP '2089-01-01'"), ["a | true", "b | true"]);
 }
 
 #[tokio::test]

@@ -25,8 +25,8 @@ fn a_key_leaves_no_trace_and_the_rest_of_the_history_stays() {
 
     erase(&project, &["--key", "id=42"]).says(&[
         "2 row(s) removed",
-        "erased: every row of id = 42",
-        &format!("no run before {} can be restored", project.id(2)),
+        "erased: every row of 1 key(s), by id",
+        "no run so far can be replayed",
         "not erased: its sources, in.csv",
     ]);
     project.has_no_trace_of("zz");
@@ -34,7 +34,7 @@ fn a_key_leaves_no_trace_and_the_rest_of_the_history_stays() {
     project.run(&["verify"]).ok();
 
     project.run(&["history", "t", "--key", "id=1"]).says(&["mail: a → b", &project.id(2).to_string()]);
-    project.run(&["history", "t", "--key", "id=42"]).says(&["no record"]);
+    project.run(&["history", "t", "--key", "id=42"]).says(&["erased"]);
     project.run(&["diff", "t"]).says(&["mail: a → b"]);
     assert_eq!(project.query_with("SELECT mail FROM t WHERE id > 0", &["--after-run", "r1"]), ["a"]);
     project.run(&["log", "--sql", "r1"]).says(&["CREATE VIEW changes AS"]);
@@ -71,7 +71,7 @@ fn each_strategy_loses_rows_or_columns_and_takes_the_same_extract_again() {
         ("strategy: timeline", vec!["1 | a | Bonn", "1 | b | Bonn", "42 | NULL | Oslo", "42 | NULL | Rome"]),
     ] {
         let project = with_two_days(table);
-        erase(&project, &["--key", "id=42", "--columns", "MAIL"]).says(&["erased: mail of id = 42"]);
+        erase(&project, &["--key", "id=42", "--columns", "MAIL"]).says(&["erased: mail of 1 key(s), by id"]);
         project.apply(&[]).counts(&[("updated", 0), ("deleted", 0)]);
         assert_eq!(project.rows("id, mail, city"), left, "{table}");
         project.has_no_trace_of("zz");
@@ -113,8 +113,7 @@ fn rows_behind_deletion_vectors_go_although_the_key_has_no_row_left() {
     project.run(&["vacuum", "--retain", "0s"]).ok();
     assert_eq!(project.traces_of("mzz").len(), 1);
 
-    erase(&project, &["--key", "id=42"])
-        .says(&["1 key(s) are in no stored row, and go on the list all the same: id = 42"]);
+    erase(&project, &["--key", "id=42"]).says(&["0 row(s) removed", "erased: every row of 1 key(s)"]);
     project.has_no_trace_of("mzz");
     project.load(keys(1..100, value)).counts(&[("unchanged", 98), ("inserted", 0)]);
 }
@@ -130,7 +129,7 @@ fn a_value_that_a_note_quotes_goes_from_the_commit_and_the_run_log() {
 
 #[test]
 #[ignore = "slow"]
-fn dependents_are_erased_on_request_and_named_otherwise() {
+fn dependents_are_erased_on_request_and_refuse_the_erasure_otherwise() {
     let project = Project::with_config(
         "defaults: { follow_dates: true }
 systems: { erp: { type: csv, path: \"in_{date}.csv\" } }
@@ -143,19 +142,15 @@ bronze:
     );
     project.write("d.sql", "SELECT id, mail, city FROM bronze.t WHERE _is_current");
     project.write("visits.sql", "SELECT city, id FROM bronze.d WHERE _is_current");
-    project.write("total.sql", "SELECT count(*) AS people FROM bronze.d");
+    project.write("total.sql", "SELECT count(*) AS people FROM all_versions(bronze.d)");
     project.write("in_2025-01-01.csv", FIRST);
     project.write("in_2025-01-02.csv", SECOND);
     project.apply(&[]).ok();
 
     let columns = ["--key", "id=42", "--columns", "mail"];
-    erase(&project, &columns)
-        .says(&["not erased: bronze.d, as --with-dependents is not given", "not erased: bronze.total"]);
-    assert!(project.traces_of("zz").iter().all(|file| file.starts_with("bronze/d/")));
-    erase(&project, &[&columns[..], &["--with-dependents"]].concat()).says(&[
-        "not erased: bronze.visits, as it has none of these columns",
-        "not erased: bronze.total, as the table has no column `id`",
-    ]);
+    project.leaves_alone("t", || erase(&project, &columns).fails(&["bronze.d: mail, by id", "--with-dependents"]));
+    let erased = erase(&project, &[&columns[..], &["--with-dependents"]].concat()).says(&["bronze.d: succeeded"]);
+    assert!(!erased.stdout.contains("bronze.visits") && !erased.stdout.contains("bronze.total"), "{}", erased.stdout);
     project.has_no_trace_of("zz");
 
     // No table redoes a date, and each goes on with the next.
@@ -167,8 +162,10 @@ bronze:
         ["2 | NULL | Oslo", "4 | NULL | Rome", "5 | NULL | Riga"]
     );
 
-    erase(&project, &["--key", "id=42", "--with-dependents"])
-        .says(&["bronze.visits: succeeded, erase: 3 row(s) removed"]);
+    // The city is the key of `visits`, so it cannot become NULL there.
+    erase(&project, &["--key", "id=42", "--with-dependents"]).fails(&["bronze.visits: city is part of the key"]);
+    erase(&project, &["--key", "id=42", "--with-dependents", "--except", "visits"]).ok();
+    project.run(&["erase", "visits", "--key", "id=42"]).says(&["3 row(s) removed"]);
     project.has_no_trace_of("Riga");
     project.run(&["verify"]).ok();
 }
@@ -179,11 +176,13 @@ fn keys_come_from_a_file_and_most_of_a_table_needs_force() {
     project.load(keys(1..=12, |id| format!("v{id}"))).ok();
     project.write("few.csv", "\u{feff}ID;asked_on\r\n3;2025-01-01\r\n3;2025-01-02\r\n77;2025-01-02\r\n");
     project.unchanged_by(|| {
-        erase(&project, &["--keys", "few.csv", "--dry-run"]).says(&["1 row(s) removed", "Nothing was written"])
+        erase(&project, &["--keys", "few.csv"]).fails(&["no row has the key id = 77", "--force"]);
+        erase(&project, &["--keys", "few.csv", "--force", "--dry-run"])
+            .says(&["1 row(s) removed", "Nothing was written"])
     });
     project.run(&["verify"]).ok();
-    erase(&project, &["--keys", "few.csv"])
-        .says(&["id = 3, 77", "in no stored row, and go on the list all the same: id = 77"]);
+    erase(&project, &["--keys", "few.csv", "--force"])
+        .says(&["2 key(s), by id", "1 key(s) are in no stored row, and go on the list all the same"]);
     project.load("id,v\n77,new\n").counts(&[("inserted", 0)]);
 
     project.write("most.csv", keys(5..=12, |_| String::new()));
@@ -209,7 +208,7 @@ fn a_wrong_request_changes_nothing() {
         ("--key id=", "--key has no value"),
         ("--key id=x", "`x` is not a value of id"),
         ("--key id=1 --key id=2", "--key names id twice"),
-        ("--key mail=a", "the table's key is id"),
+        ("--key mail=a", "a change feed loses whole rows only by its own key"),
         ("--key id=1 --columns id", "id is part of the key"),
         ("--key id=1 --columns seq", "seq is in sequence_by"),
         ("--key id=1 --columns at", "at is the column of valid_from"),

@@ -157,7 +157,8 @@ fn the_brief_names_the_outcomes_of_the_sql_in_their_order() {
         let found = |pattern: &str, text: &str| -> Vec<String> {
             Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
         };
-        let mut outcomes = found(r"THEN '(\w+)'", &script);
+        // The reason for a quarantined row is no outcome.
+        let mut outcomes = found(r"THEN '(\w+)'", &script.replace("IS FALSE THEN", ""));
         outcomes.retain(|outcome| outcome != "unchanged");
         assert_eq!(found(r"(?m)^  (\w+): ", &brief), outcomes, "{name}");
         assert!(brief.lines().count() <= 14, "{brief}");

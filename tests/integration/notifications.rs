@@ -157,3 +157,28 @@ fn a_message_has_the_values_only_on_request() {
         assert_eq!(sent.contains("-4.25"), has_value, "{sent}");
     }
 }
+
+#[test]
+fn slack_gets_the_summary_alone_and_teams_a_card_below_its_limit() {
+    let (slack, (url, messages)) = (project("format: slack, webhook: { secret: alerts-url }"), webhook());
+    apply(&slack, &url, "-1", &[]).fails(&[]);
+    let message = messages.lock().unwrap().pop().unwrap();
+    assert_eq!(message.as_object().unwrap().keys().collect::<Vec<_>>(), ["text"]);
+
+    // Each of these errors names a path of 2,000 bytes.
+    let path = format!("{}/in.csv", ["日本".repeat(30).as_str(); 11].join("/"));
+    let tables: Vec<_> =
+        (0..40).map(|at| format!("t{at}: {{ source: {{ system: erp }}, strategy: replace }}")).collect();
+    let teams = Project::with_config(&format!(
+        "systems: {{ erp: {{ type: csv, path: {path} }} }}
+notifications: {{ format: teams, values: true, webhook: {{ secret: alerts-url }} }}
+bronze: {{ tables: {{ {} }} }}",
+        tables.join(", ")
+    ));
+    apply(&teams, &url, "1", &[]).fails(&[]);
+    let message = messages.lock().unwrap().pop().unwrap();
+    let card = &message["attachments"][0];
+    assert_eq!((&message["type"], &card["content"]["type"]), (&"message".into(), &"AdaptiveCard".into()));
+    assert!(card["content"]["body"][0]["text"].as_str().unwrap().contains("40 failed"), "{message}");
+    assert!((5_000..28_000).contains(&message.to_string().len()), "{}", message.to_string().len());
+}

@@ -37,7 +37,7 @@ fn it_combines_with_as_of_and_shows_a_run_that_was_undone_while_its_files_are_th
 
     project.run(&["vacuum", "--retain", "0s"]).ok();
     assert_eq!(believed(&runs[0]), "a");
-    let oldest = format!("the oldest run left is {}", redone[1]);
+    let oldest = format!("the oldest run left is {}", redone[0]);
     project.run(&["query", "SELECT v FROM t", "--after-run", &runs[1]]).fails(&["vacuum has removed", &oldest]);
     project.run(&["query", "SELECT v FROM t", "--after-run", "7"]).fails(&["there is no run 7"]);
 }

@@ -33,10 +33,17 @@ async fn rows_of(pipeline: &Pipeline, sql: &str) -> Result<Vec<String>, pipetree
     Ok(rows)
 }
 
+/// Which partition comes first differs from run to run, so the query is repeated.
+fn fault_on_many_partitions(project: &Project, sql: &str, expected: &serde_json::Value) -> Option<String> {
+    let rows = (0..3).map(|_| project.query(sql)).find(|rows| *expected != serde_json::json!(rows))?;
+    Some(format!("{sql}\n  gives {rows:?} on many partitions\n  and not {expected}"))
+}
+
 /// A case is one query of each shape.
 #[tokio::main(flavor = "current_thread")]
 async fn random_queries_give_the_rows_that_duckdb_gives(config: Config) {
-    let project = Project::with_config(THREE_TABLES);
+    let project =
+        Project::with_config(THREE_TABLES).with_thresholds("cores=8,parallel_rows=1,batch_rows=2,file_rows=4");
     let RngSeed::Fixed(seed) = config.rng_seed else { panic!("each round has a seed") };
     let (seed, count) = (seed.to_string(), config.cases.to_string());
     let cases = python("query_shapes.py", &[project.path("").to_str().unwrap(), &seed, &count]).json();
@@ -49,6 +56,9 @@ async fn random_queries_give_the_rows_that_duckdb_gives(config: Config) {
             Some(rest) => format!("{WITHOUT_AUDIT_COLUMNS},{rest}"),
             None => format!("{WITHOUT_AUDIT_COLUMNS} {sql}"),
         };
+        if sql.contains(" LIMIT ") {
+            faults.extend(fault_on_many_partitions(&project, &whole, &case["rows"]));
+        }
         match rows_of(&pipeline, &whole).await {
             Ok(rows) if case["rows"] == serde_json::json!(rows) => {}
             Ok(rows) => faults.push(format!("{sql}\n  gives {rows:?}\n  and not {}", case["rows"])),
@@ -60,3 +70,16 @@ async fn random_queries_give_the_rows_that_duckdb_gives(config: Config) {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 rounds!(random_queries_give_the_rows_that_duckdb_gives, quick = 3, long = 20);
+
+#[test]
+fn the_top_rows_of_an_scd2_table_are_the_same_in_each_run() {
+    let project = Project::new(crate::support::SNAPSHOT);
+    project.load("id,v\n1,a\n2,a\n3,a\n").ok();
+    project.load("id,v\n1,b\n2,b\n3,b\n").ok();
+    let project = project.with_thresholds("cores=4,parallel_rows=1");
+    for _ in 0..10 {
+        let top = |order: &str| project.query(&format!("SELECT id, v FROM t ORDER BY {order} LIMIT 2"));
+        assert_eq!(top("_is_current DESC, id DESC"), ["2 | b", "3 | b"]);
+        assert_eq!(top("_is_current, id"), ["1 | a", "2 | a"]);
+    }
+}

@@ -82,7 +82,8 @@ fn plan_prints_the_sql_of_a_redo_and_duckdb_replays_it() {
         golden(&format!("plan_redo_{name}"), &project.read("plans/bronze.t.sql"));
         let run = project.apply(&["--redo-from", &date(2)]).ok().json()["tables"][1].clone();
         let executed = project.run(&["log", "--sql", &run["_execution_id"].to_string()]).ok().stdout;
-        assert_eq!(executed, project.read("plans/bronze.t.sql"));
+        let rewind = "-- bronze.t: put back to its version 0, whose files are still there.\n\n";
+        assert_eq!(format!("{rewind}{executed}"), project.read("plans/bronze.t.sql"));
         crate::replay::compare(&[
             serde_json::json!({"replay": project.path("replay/bronze.t"), "table": project.table(), "run": run}),
         ]);

@@ -59,3 +59,22 @@ fn a_faulty_setting_is_refused() {
         assert_eq!(project.data_files(), [""; 0]);
     }
 }
+
+#[test]
+fn an_unchanged_extract_writes_no_data_file_with_few_cores_or_many() {
+    let mut counts = Vec::new();
+    for cores in [2, 32] {
+        for vectors in [false, true] {
+            let thresholds = format!("cores={cores},parallel_rows=1,batch_rows=4,chunk_bytes=64,file_rows=100");
+            let project = Project::in_ways(Ways::default()).with_thresholds(&thresholds);
+            project.reconfigure(&format!("{SNAPSHOT}, deletion_vectors: {vectors}"));
+            project.load(extract(1)).ok();
+            counts.push(project.data_files().len());
+            project.load(extract(2)).ok();
+            for _ in 0..2 {
+                project.unchanged_by(|| project.load(extract(2)).counts(&[("unchanged", 196)]));
+            }
+        }
+    }
+    assert!(counts.iter().all(|count| (2..=4).contains(count)), "200 rows are in {counts:?} files");
+}

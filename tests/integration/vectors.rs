@@ -86,8 +86,7 @@ fn vacuum_removes_the_vectors_that_have_been_replaced_and_no_other() {
 #[test]
 fn a_vector_that_is_damaged_or_gone_is_named_and_brings_no_row_back() {
     let project = twice_marked(SCD1);
-    let name =
-        project.data_files().into_iter().find(|name| name.contains("part-v2") && name.ends_with(".bin")).unwrap();
+    let name = project.data_files().into_iter().find(|name| name.contains("/dv2x") && name.ends_with(".bin")).unwrap();
     let (whole, rows) = (project.read_bytes(&name), project.rows("*"));
     let mut flipped = whole.clone();
     flipped[whole.len() - 6] ^= 1;

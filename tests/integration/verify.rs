@@ -14,6 +14,8 @@ fn check_damages(table: &str, deliveries: &[&str], damages: &[(&str, &str)]) {
         &tables.iter().zip(damages).flat_map(|(table, (sql, _))| [table.as_str(), sql]).collect::<Vec<_>>(),
     );
     for (project, (sql, finding)) in projects.iter().zip(damages) {
+        project.run(&["verify"]).fails(&["another tool has changed rows"]);
+        project.run(&["recover", "t", "--accept"]).ok();
         let found = project.run(&["verify"]).fails(&["bronze.t"]);
         assert!(found.stdout.contains(finding) || found.stderr.contains(finding), "{sql}: {found:?}");
     }
@@ -65,7 +67,7 @@ fn damaged_timelines() {
 fn a_missing_file_and_a_broken_list_of_timestamps() {
     let project = Project::new("strategy: timeline");
     project.load("v,TIMESTAMP\na,1\na,3\n").ok();
-    project.rewrite_first_commit(|text| text.replace("[1,3]\"", "[3,1]\""));
+    project.rewrite_commit(0, |text| text.replace("[1,3]\"", "[3,1]\""));
     project.run(&["verify"]).fails(&["adp.timestamps is not in ascending order"]);
     project.unchanged_by(|| project.load("v,TIMESTAMP\na,4\n").fails(&["adp.timestamps"]));
     project.run(&["timeline", "timestamps", &project.table(), "--set", "1,3"]).ok();

@@ -5,6 +5,7 @@ The arguments are the folder for the tables, the seed, and how many queries to m
 
 import json
 import random
+import re
 import sys
 from pathlib import Path
 
@@ -177,6 +178,46 @@ def limited():
     return pick([top, f"WITH top AS ({top}) SELECT p.id, q.k FROM top AS p JOIN top AS q ON p.k = q.k"])
 
 
+def direction():
+    return f"{pick(['ASC', 'DESC'])} NULLS {pick(['FIRST', 'LAST'])}"
+
+
+def limit():
+    return f"LIMIT {chance.randint(1, 5)}{pick(['', '', ' OFFSET 1', ' OFFSET 3'])}"
+
+
+def limited_branches():
+    """The first sort key is constant in each branch, as `_is_current` is in each file of an scd2 table."""
+    flags = chance.sample(pick([["0", "1", "2"], ["TRUE", "FALSE", "TRUE"], ["'p'", "'q'", "'r'"]]), 3)
+    rows = " UNION ALL ".join(f"SELECT {flag} AS f, id, k FROM {name}" for flag, name in zip(flags, "abc", strict=True))
+    return f"SELECT f, id, k FROM ({rows}) AS s ORDER BY f {direction()}, id {direction()}, k {direction()} {limit()}"
+
+
+def limited_groups():
+    table = pick("abc")
+    total = f"{pick(['min', 'max', 'count'])}({column(table)})"
+    return f"SELECT id, {total} AS z FROM {table} GROUP BY id ORDER BY z {direction()}, id {direction()} {limit()}"
+
+
+def limited_subquery():
+    outer, inner = two_tables()
+    top = f"SELECT id FROM {inner} ORDER BY id {direction()} {limit()}"
+    far = f"SELECT 1 FROM {inner} LIMIT 1 OFFSET {pick([3, 99])}"
+    return f"SELECT * FROM {outer} WHERE " + pick([f"id IN ({top})", f"id NOT IN ({top})", f"EXISTS ({far})"])
+
+
+def compared_rows():
+    table = pick("abc")
+    test = f"({column(table)}, {column(table)}) {pick(['<', '<=', '>', '>=', '=', '<>'])} (2, {pick([0, 1, 2])})"
+    return f"SELECT * FROM {table} WHERE {pick(['', 'NOT '])}({test})"
+
+
+def distinct_on():
+    table = pick("abc")
+    repeated = pick(["", "k, ", "id DESC NULLS LAST, "])
+    return f"SELECT DISTINCT ON (k) k, id FROM {table} ORDER BY k, {repeated}id DESC NULLS LAST"
+
+
 SHAPES = [
     join_using,
     grouped_join_using,
@@ -193,7 +234,25 @@ SHAPES = [
     grouped,
     windowed,
     limited,
+    limited_branches,
+    limited_branches,
+    limited_groups,
+    limited_subquery,
+    compared_rows,
+    distinct_on,
 ]
+
+
+def by_the_standard(query):
+    """DuckDB compares rows as structs, in which NULL is a value. So it gets what the SQL standard says that they mean."""
+
+    def written_out(found):
+        first, second, sign, third, fourth = found.groups()
+        if sign in ("=", "<>"):
+            return f"{first} {sign} {third} {'AND' if sign == '=' else 'OR'} {second} {sign} {fourth}"
+        return f"{first} {sign[0]} {third} OR ({first} = {third} AND {second} {sign} {fourth})"
+
+    return re.sub(r"\(([\w.]+), ([\w.]+)\) ([<>=]+) \((\d), (\d)\)", written_out, query)
 
 
 def shown(cell):
@@ -206,6 +265,6 @@ with duckdb.connect() as connection:
         connection.read_csv(str(folder / f"{name}.csv"), header=True, dtype=["BIGINT"] * 3).to_table(name)
     cases = []
     for query in (shape() for shape in SHAPES for _ in range(count)):
-        rows = [" | ".join(map(shown, row)) for row in connection.execute(query).fetchall()]
+        rows = [" | ".join(map(shown, row)) for row in connection.execute(by_the_standard(query)).fetchall()]
         cases.append({"sql": query, "rows": sorted(rows)})
 print(json.dumps(cases))

@@ -19,7 +19,7 @@ impl Project {
 
     pub fn configure_dated(&self, tables: &[(&str, &str, Option<&str>)]) {
         let mut config = "defaults: { follow_dates: true }
-systems: { erp: { type: csv, path: 'in/{object}_{date}.csv' } }
+systems: { erp: { type: csv, path: 'in/{object}_{date}.csv' }, undated: { type: csv, path: 'in/{object}.csv' } }
 bronze:
   tables:\n"
             .to_owned();

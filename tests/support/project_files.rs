@@ -148,9 +148,9 @@ impl Project {
         project
     }
 
-    /// Changes the first commit of `bronze.t` as if it had been written so, with a checksum that fits.
-    pub fn rewrite_first_commit(&self, change: impl FnOnce(&str) -> String) {
-        let name = "warehouse/bronze/t/_delta_log/00000000000000000000.json";
+    /// Changes a commit of `bronze.t` as if it had been written so, with a checksum that fits.
+    pub fn rewrite_commit(&self, version: u64, change: impl FnOnce(&str) -> String) {
+        let name = &format!("warehouse/bronze/t/_delta_log/{version:020}.json");
         let text = change(&self.read(name));
         let digits = text.find("pipetreeChecksum\":\"").unwrap() + "pipetreeChecksum\":\"".len();
         let (before, after) = (&text[..digits], &text[digits + 64..]);

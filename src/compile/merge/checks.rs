@@ -19,10 +19,12 @@ pub fn ties(finding: &Finding<'_>) -> Error {
 pub fn empty_extract(finding: &Finding<'_>) -> Error {
     let active = finding.measures.count("active_keys");
     let limit = finding.measures.share("missing_limit").unwrap_or_default();
-    let message = format!("{} is empty: it lacks {active} of {active} active keys", finding.source);
-    Error::new(ErrorKind::SnapshotGuard, message).with_help(format!(
-        "have it delivered again; if it may be empty, set merge.snapshot_allow_empty, and raise snapshot_max_missing_ratio from {limit} to 1"
-    ))
+    let fault = if finding.measures.count("rows_read") == 0 { "is empty" } else { "has no row that can be merged" };
+    let message = format!("{} {fault}: it lacks {active} of {active} active keys", finding.source);
+    let raise =
+        if limit < 1.0 { format!(", and raise snapshot_max_missing_ratio from {limit} to 1") } else { String::new() };
+    Error::new(ErrorKind::SnapshotGuard, message)
+        .with_help(format!("have it delivered again; if it may be empty, set merge.snapshot_allow_empty{raise}"))
 }
 
 pub fn guard(finding: &Finding<'_>, allows_empty: bool, is_scoped: bool) -> Error {

@@ -32,7 +32,7 @@ pub fn flatten_coalesce(expr: Expr) -> Transformed<Expr> {
     }
 }
 
-pub fn check_size(plan: &LogicalPlan) -> Result<()> {
+pub fn check_plan_size(plan: &LogicalPlan) -> Result<()> {
     let (mut nodes, mut subqueries) = (0, 0);
     let walk = plan.apply_with_subqueries(|node| {
         nodes += 1;
@@ -45,6 +45,10 @@ pub fn check_size(plan: &LogicalPlan) -> Result<()> {
             "write NOT EXISTS in place of NOT IN; or store an inner part as a `logic` table of its own, and read that",
         ));
     }
+    Ok(())
+}
+
+pub fn check_expression_sizes(plan: &LogicalPlan) -> Result<()> {
     column_sizes(plan).map(drop)
 }
 

@@ -80,7 +80,7 @@ impl<'a> QueryPlan<'a> {
             .with_allow_dml(false)
             .with_allow_statements(false)
             .verify_plan(&plan)?;
-        growth::check_size(&plan)?;
+        growth::check_plan_size(&plan)?;
         let input_of = |scan: &TableScan| {
             source_as_provider(&scan.source).ok()?.downcast_ref::<EmptyTable>()?;
             references.iter().position(|name| *name == scan.table_name)
@@ -106,7 +106,8 @@ impl<'a> QueryPlan<'a> {
             plan = at_run_time(plan, time)?;
         }
         let plan = plan.transform_up_with_subqueries(correct).data()?;
-        growth::check_size(&plan)?;
+        growth::check_plan_size(&plan)?;
+        growth::check_expression_sizes(&plan)?;
         limits::check_none_is_correlated(&plan)?;
         let plan = replace_uses(plan, |number, input| exceptions.get(&number).unwrap_or(&tables[input]).clone())?;
 

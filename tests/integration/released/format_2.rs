@@ -182,3 +182,17 @@ fn a_redo_of_the_same_extracts_changes_only_stamps_and_a_correction_reaches_the_
     project.has_no_trace_of("zz-");
     project.run(&["verify"]).ok();
 }
+
+#[test]
+fn vacuum_moves_its_deletion_vectors_to_folders_of_letters_and_digits() {
+    // With files this small none is compacted, and so the vectors stay.
+    let project = Project::released(2).with_thresholds("file_rows=1");
+    let rows = project.query("SELECT * FROM bronze.customer");
+    project.run(&["vacuum", "--retain", "0s"]).ok();
+    assert_eq!(project.query("SELECT * FROM bronze.customer"), rows);
+    let vectors: Vec<_> = project.files("warehouse").into_iter().filter(|name| name.ends_with(".bin")).collect();
+    let has_plain_folder =
+        |name: &String| name.rsplit('/').nth(1).unwrap().chars().all(|sign| sign.is_ascii_alphanumeric());
+    assert!(!vectors.is_empty() && vectors.iter().all(has_plain_folder), "{vectors:?}");
+    project.run(&["verify"]).ok();
+}

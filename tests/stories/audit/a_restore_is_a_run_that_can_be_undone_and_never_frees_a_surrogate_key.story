@@ -80,13 +80,22 @@ count(*)
 pipetree vacuum --retain 0s
 ---
 
-pipetree restore --to-run <run 1>
+# Run 2 has been undone, so only its files could tell. Run 1 still counts, and the table's own rows give it.
+pipetree restore --to-run <run 2>
 ---
-error: bronze.t: vacuum has removed its state after run <run 1>; the oldest run left is <run 7>
-  help: restore to that run or a later one; nothing was changed
+error: bronze.t: vacuum has removed its state after run <run 2>; the oldest run left is <run 4>
+  help: name that run or a later one; `vacuum --retain` says how long old states are kept
 exit code 1
 
 unchanged bronze.t
+
+pipetree restore --to-run <run 1>
+---
+
+query SELECT sk, v, _is_current FROM t
+---
+sk | v | _is_current
+1  | a | true
 
 load
 id,v

@@ -40,7 +40,7 @@ id,city
 apply
 ---
 run 2, bronze.t as of 2025-03-04: failed, rows_read 1, rows_written 2, updated 1
-run 2, gold.now: rows_read 1, rows_written 1, inserted 1
+run 2, gold.now as of 2025-03-04: rows_read 1, rows_written 1, inserted 1
 error: bronze.t: LeftOutError: in_2025-03-02.csv is older than the table's last extract, and is left out
   help: `pipetree apply --select bronze.t --redo-from 2025-03-02` takes it in, as `on_changed_past: redo` under `source` does by itself; `pipetree apply --select bronze.t --skip-extract 2025-03-02` leaves the table as it is
 exit code 1

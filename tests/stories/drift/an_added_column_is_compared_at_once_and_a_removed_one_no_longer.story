@@ -14,6 +14,7 @@ tier,id,v
 ---
 run 2, bronze.t: rows_read 2, rows_written 2, updated 1, unchanged 1
   note: schema: added: tier (bigint)
+  warning: drift
 
 load
 id,v
@@ -22,6 +23,7 @@ id,v
 ---
 run 3, bronze.t: rows_read 2, unchanged 2
   note: schema: removed: tier
+  warning: drift
 
 unchanged bronze.t
 

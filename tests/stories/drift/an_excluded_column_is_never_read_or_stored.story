@@ -28,6 +28,7 @@ run 3, bronze.t: rows_read 1, rows_written 1, updated 1
   note: exclude_columns: the extract has no column ssn, and snn is stored; check the spelling
   note: schema: added: snn (string)
   warning: exclusion
+  warning: drift
 
 query SELECT snn FROM t
 ---

@@ -12,6 +12,7 @@ id,n,extra
 ---
 run 2, bronze.t: rows_read 1, unchanged 1
   note: schema: added: extra (not written, as schema_policy is ignore)
+  warning: drift
 
 unchanged bronze.t
 

@@ -18,6 +18,7 @@ id,n,day,big
 run 3, bronze.t: rows_read 1, rows_written 2, updated 1
   note: schema: retyped: n (bigint → double)
   note: schema: retyped: day (date → timestamp)
+  warning: drift
 
 query SELECT n, day, _execution_id FROM t
 ---
@@ -72,6 +73,7 @@ id,n,day,big
 run 7, bronze.t: rows_read 2, rows_written 1, inserted 1, unchanged 1
   note: schema: retyped: id (bigint → string)
   note: schema: retyped: big (bigint → decimal(20,1))
+  warning: drift
 
 query SELECT id, CAST(big AS VARCHAR) AS big FROM t
 ---

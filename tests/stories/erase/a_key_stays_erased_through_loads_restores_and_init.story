@@ -31,9 +31,15 @@ id,mail,city
 
 pipetree restore --to-run <run 1>
 ---
-error: bronze.t: an erasure has removed its state after run <run 1>; the oldest run left is <run 2>
-  help: restore to that run or a later one; nothing was changed
-exit code 1
+bronze.t: succeeded, restore
+  back to after run <run 1>: 4 run(s) undone, 1 row(s) in place of 3
+  to undo this: pipetree restore --select bronze.t --to-run <run 5>
+Run <run 6>: 1 succeeded.
+
+query SELECT mail FROM t
+---
+mail
+a
 
 pipetree restore --to-run <run 2>
 ---
@@ -79,13 +85,13 @@ exit code 1
 pipetree erase t --key id=7 --forget
 ---
 error: bronze.t: id = 7 is not on its list of erased keys
-  help: `pipetree log` shows each erasure with its keys
+  help: the list is the last file in warehouse/_meta/erased/bronze.t
 exit code 1
 
 pipetree erase t --key id=42 --forget
 ---
 bronze.t: succeeded, forget
-  no longer on the list of erased keys: id = 42
+  no longer on the list of erased keys: 1 key(s)
 Run <run 13>: 1 succeeded.
 
 apply --rekey

@@ -12,7 +12,7 @@ run 1, bronze.t: rows_read 3, rows_written 3, inserted 3
 pipetree erase t --key id=2
 ---
 bronze.t: succeeded, erase: 1 row(s) removed, 0 row(s) changed
-  erased: every row of id = 2
+  erased: every row of 1 key(s), by id
   no run before <run 1> can be restored any more, and no run so far can be replayed
   not erased: its sources, in.csv
 Run <run 2>: 1 succeeded.
@@ -20,7 +20,7 @@ Run <run 2>: 1 succeeded.
 pipetree erase t --key id=3
 ---
 bronze.t: succeeded, erase: 1 row(s) removed, 0 row(s) changed
-  erased: every row of id = 3
+  erased: every row of 1 key(s), by id
   no run before <run 1> can be restored any more, and no run so far can be replayed
   not erased: its sources, in.csv
 Run <run 3>: 1 succeeded.
@@ -46,7 +46,7 @@ A1
 pipetree erase t --key id=003
 ---
 bronze.t: succeeded, erase: 1 row(s) removed, 0 row(s) changed
-  erased: every row of id = 003
+  erased: every row of 1 key(s), by id
   no run before <run 4> can be restored any more, and no run so far can be replayed
   not erased: its sources, in.csv
 Run <run 5>: 1 succeeded.

@@ -14,9 +14,8 @@ N/A;zz-nobody's;x
 pipetree erase t --key id=1000
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
-  erased: every row of id = 1000.00
-  1 key(s) are in no stored row, and go on the list all the same: id = 1000.00
-  no run before <run 1> can be restored any more, and no run so far can be replayed
+  kept out of later loads: every row of 1 key(s), by id
+  no file of it has these keys, so none is removed
   not erased: its sources, in.csv
   2 quarantined row(s) removed
 Run <run 2>: 1 succeeded.
@@ -52,9 +51,8 @@ N/A;zz-nobody's;x
 pipetree erase t --key id=1000
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
-  erased: every row of id = 1000
-  1 key(s) are in no stored row, and go on the list all the same: id = 1000
-  no run before <run 1> can be restored any more, and no run so far can be replayed
+  kept out of later loads: every row of 1 key(s), by id
+  no file of it has these keys, so none is removed
   not erased: its sources, in.csv
   2 quarantined row(s) removed
 Run <run 2>: 1 succeeded.
@@ -90,9 +88,8 @@ N/A;zz-nobody's;x
 pipetree erase t --key id=1990-02-01
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
-  erased: every row of id = 1990-02-01
-  1 key(s) are in no stored row, and go on the list all the same: id = 1990-02-01
-  no run before <run 1> can be restored any more, and no run so far can be replayed
+  kept out of later loads: every row of 1 key(s), by id
+  no file of it has these keys, so none is removed
   not erased: its sources, in.csv
   2 quarantined row(s) removed
 Run <run 2>: 1 succeeded.
@@ -128,9 +125,8 @@ b;stays;x
 pipetree erase t --key id=a
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
-  erased: every row of id = a
-  1 key(s) are in no stored row, and go on the list all the same: id = a
-  no run before <run 1> can be restored any more, and no run so far can be replayed
+  kept out of later loads: every row of 1 key(s), by id
+  no file of it has these keys, so none is removed
   not erased: its sources, in.csv
   2 quarantined row(s) removed
 Run <run 2>: 1 succeeded.

@@ -16,8 +16,8 @@ id,mail,city
 pipetree erase t --key city=Oslo --key ID=42
 ---
 bronze.t: succeeded, erase: 1 row(s) removed, 0 row(s) changed
-  erased: every row of (city, id) = (Oslo, 42)
-  no run before <run 2> can be restored any more, and no run so far can be replayed
+  erased: every row of 1 key(s), by city, id
+  its old files go, so no run so far can be replayed
   not erased: its sources, in.csv
 Run <run 3>: 1 succeeded.
 

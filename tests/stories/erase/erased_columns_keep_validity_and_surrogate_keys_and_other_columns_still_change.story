@@ -25,9 +25,9 @@ sk | id | city | _inserted_at | _updated_at | _is_deleted | _execution_id | _sou
 pipetree erase t --key id=42 --columns mail
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 2 row(s) changed
-  erased: mail of id = 42
+  erased: mail of 1 key(s), by id
   later loads give NULL for these values to the check(s) known
-  no run before <run 2> can be restored any more, and no run so far can be replayed
+  its old files go, so no run so far can be replayed
   not erased: its sources, in.csv
 Run <run 3>: 1 succeeded.
 

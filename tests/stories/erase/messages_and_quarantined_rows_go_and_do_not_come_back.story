@@ -56,8 +56,8 @@ run 4, bronze.t: rows_read 6, quarantined 6
 pipetree erase t --key id=42
 ---
 bronze.t: succeeded, erase: 1 row(s) removed, 0 row(s) changed
-  erased: every row of id = 42
-  no run before <run 4> can be restored any more, and no run so far can be replayed
+  erased: every row of 1 key(s), by id
+  its old files go, so no run so far can be replayed
   not erased: its sources, in.csv
   4 quarantined row(s) removed
 Run <run 5>: 1 succeeded.
@@ -79,16 +79,16 @@ SourceError | "in.csv: line 4, column age: `[…]` does not fit the column's typ
 # A row whose key cannot be read may be the erased person's, so only its place is kept.
 apply
 ---
-run 6, bronze.t: rows_read 4, quarantined 4
-  note: 1 unreadable row(s) have an erased key, and are left out
-  note: 4 row(s) quarantined; to see them: pipetree quarantine bronze.t --run <run 6>
+run 6, bronze.t: rows_read 5, quarantined 5
+  note: 5 row(s) quarantined; to see them: pipetree quarantine bronze.t --run <run 6>
   note: 1 row(s) have an erased key, and what was erased of it is left out
-  note: 2 quarantined row(s) have no key that can be read, so this run deletes no missing key
+  note: 3 quarantined row(s) have no key that can be read, so this run deletes no missing key
   warning: quarantine
 
 query SELECT line, row IS NULL AS is_withheld FROM _meta.quarantine WHERE _execution_id = <run 6>
 ---
 line | is_withheld
+3    | true
 4    | true
 5    | true
 7    | false

@@ -14,6 +14,7 @@ id,v,at
 ---
 run 2, bronze.t: rows_read 2, rows_written 2, updated 1, unchanged 1
   note: schema: removed: w
+  warning: drift
 
 load
 id,v,w,at
@@ -22,6 +23,7 @@ id,v,w,at
 run 3, bronze.t: rows_read 1, rows_written 2, updated 1
   note: schema: retyped: w (bigint → double)
   note: schema: retyped: at (date → timestamp)
+  warning: drift
 
 query SELECT v, CAST(w AS DOUBLE), _valid_from, _valid_to FROM t
 ---

@@ -68,7 +68,7 @@ pipetree vacuum --retain 0s
 
 pipetree query 'SELECT * FROM t' --after-run <run 2>
 ---
-error: bronze.t: vacuum has removed its state after run <run 2>; the oldest run left is <run 7>
+error: bronze.t: vacuum has removed its state after run <run 2>; the oldest run left is <run 6>
   help: name that run or a later one; `vacuum --retain` says how long old states are kept
 exit code 1
 

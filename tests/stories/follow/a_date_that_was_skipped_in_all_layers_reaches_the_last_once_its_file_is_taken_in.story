@@ -67,7 +67,7 @@ error: bronze.t: SnapshotGuardError: 2 of 3 active keys are missing from in/t_20
   missing: id = 2, 3
   to pass over this extract for good: pipetree apply --select bronze.t --skip-extract 2025-03-02
   help: if they are really gone, raise merge.snapshot_max_missing_ratio, or run once: pipetree apply --select bronze.t --max-missing-ratio 0.67
-Nothing was written.
+The earlier dates are committed.
 exit code 1
 
 apply --skip-extract 2025-03-02

@@ -1,6 +1,6 @@
 # A plan knows the columns that later extracts bring.
 write dim.sql
-SELECT id, tier AS v FROM t
+SELECT id, tier AS v FROM t WHERE _is_current
 ---
 
 write pipeline.yaml

@@ -95,7 +95,7 @@ run 5, bronze.t: succeeded
   note: no new extract; the last is of 2025-03-06
 run 5, bronze.dim: failed
 error: bronze.dim: ConfigError: it has run by the clock until <run 4+>, so it can follow only later dates, and not 2025-03-01
-  help: `pipetree apply --select bronze.dim --init` rebuilds it date by date; `pipetree apply --select bronze.dim --redo-from <tomorrow>` keeps its rows and follows from then on
+  help: `pipetree apply --select bronze.dim --init` rebuilds it date by date; `pipetree apply --select bronze.dim --redo-from <tomorrow>` keeps its rows and follows from then on; `follow_dates: false` lets it go on by the clock
 Nothing was written.
 exit code 1
 

@@ -44,7 +44,7 @@ error: bronze.dim: SnapshotGuardError: 2 of 3 active keys are missing from dim.s
   missing: id = 2, 3
   to pass over this extract for good: pipetree apply --select bronze.dim --skip-extract 2025-03-02
   help: if they are really gone, raise merge.snapshot_max_missing_ratio, or run once: pipetree apply --select bronze.dim --max-missing-ratio 0.67
-Nothing was written.
+The earlier dates are committed.
 exit code 1
 
 apply --select dim --skip-extract 2025-03-02
@@ -139,7 +139,7 @@ error: bronze.dim: SnapshotGuardError: 2 of 3 active keys are missing from dim.s
   missing: id = 2, 3
   to pass over this extract for good: pipetree apply --select bronze.dim --skip-extract 2025-03-02
   help: if they are really gone, raise merge.snapshot_max_missing_ratio, or run once: pipetree apply --select bronze.dim --max-missing-ratio 0.67
-Nothing was written.
+The earlier dates are committed.
 exit code 1
 
 apply --select dim --max-missing-ratio 1

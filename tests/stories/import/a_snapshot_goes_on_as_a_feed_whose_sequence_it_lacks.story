@@ -18,6 +18,7 @@ id,v,at,lsn
 ---
 run 2, bronze.t: rows_read 1, rows_written 2, updated 1
   note: schema: added: at (date)
+  warning: drift
 
 load
 id,v,at,lsn

@@ -9,6 +9,7 @@ apply
 run 2, bronze.t: rows_read 1, unchanged 1
   note: schema: excluded: iban (its stored values stay)
   note: exclude_columns: iban is no longer read, and the table still has the values that it has stored; `pipetree erase --columns` takes them out of all its files
+  warning: drift
   warning: exclusion
 
 query SELECT iban FROM t

@@ -45,6 +45,7 @@ id,n
 ---
 run 3, bronze.t: rows_read 1, rows_written 1, inserted 1
   note: schema: retyped: n (bigint → double)
+  warning: drift
 
 query SELECT id, n, _execution_id FROM t
 ---

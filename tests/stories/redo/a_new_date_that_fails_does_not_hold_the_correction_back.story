@@ -48,7 +48,7 @@ run 2, bronze.t as of 2025-03-03: rows_read 2, rows_written 4, updated 2
 run 2, bronze.t as of 2025-03-04: failed
 error: bronze.t: SourceError: in/t_2025-03-04.csv: line 2, column id: `one` does not fit the column's type, bigint
   help: correct the extract, or pin the column to string with `columns: { id: string }`; for another spelling set `decimal`, `thousands` or `null_values`
-Nothing was written.
+The earlier dates are committed.
 exit code 1
 
 query SELECT sk, v, _valid_from, _valid_to FROM t

@@ -18,6 +18,7 @@ day
 ---
 run 3, bronze.t: rows_read 2, rows_written 1, unchanged 1
   note: schema: retyped: day (date → timestamp)
+  warning: drift
 
 query SELECT * FROM t
 ---

@@ -1,4 +1,4 @@
-# A timeline takes in an older date and dependents run once.
+# A timeline takes in an older date and its dependent follows.
 write pipeline.yaml
 systems: { erp: { type: csv, path: 'in/{date}.csv' } }
 bronze:
@@ -25,7 +25,8 @@ apply
 ---
 run 1, bronze.t as of 2025-01-01: rows_read 1, rows_written 1, inserted 1
 run 1, bronze.t as of 2025-01-03: rows_read 1, rows_written 1, unchanged 1
-run 1, bronze.sizes: rows_read 1, rows_written 1, inserted 1
+run 1, bronze.sizes as of 2025-01-01: rows_read 1, rows_written 1, inserted 1
+run 1, bronze.sizes as of 2025-01-03: rows_read 1, rows_written 1, inserted 1
 
 write in/2025-01-02.csv
 id,v
@@ -39,6 +40,7 @@ query SELECT n FROM sizes
 ---
 n
 1
+2
 3
 
 pipetree history t --key id=1
