@@ -103,7 +103,8 @@ class Pipeline:
         return dict(json.loads(_native.Pipeline.json_schema()))
 
     def validate(self) -> list[str]:
-        """What is allowed in the config and likely a mistake. One with errors has raised when it was read."""
+        """What is allowed in the config and likely a mistake. It raises for a query that no run would take."""
+        self._native.validate()
         return self._native.warnings()
 
     def tags(self) -> dict[str, list[str]]:

@@ -80,6 +80,10 @@ impl Pipeline {
         self.0.warnings().to_vec()
     }
 
+    fn validate(&self) -> PyResult<()> {
+        self.0.validate().map_err(raised)
+    }
+
     fn tags(&self) -> BTreeMap<String, Vec<String>> {
         self.0.tags()
     }

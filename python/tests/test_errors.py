@@ -91,6 +91,12 @@ def test_verify_raises_for_a_damaged_table():
 
 
 def test_a_likely_mistake_in_the_config_is_a_warning():
+    with pytest.warns(UserWarning, match="NO_SUCH_PATH"):
+        pipeline({"type": "csv", "path": {"secret": "no-such-path"}})
+
+
+def test_validate_refuses_a_query_that_does_not_say_which_versions_it_means():
     Path("u.sql").write_text("SELECT id FROM bronze.t")
-    with pytest.warns(UserWarning, match="add WHERE _is_current"):
-        pipetree.Pipeline({**config(), "gold": {"tables": {"u": {"logic": "u.sql", "strategy": "replace"}}}})
+    history = pipetree.Pipeline({**config(), "gold": {"tables": {"u": {"logic": "u.sql", "strategy": "replace"}}}})
+    with pytest.raises(pipetree.ConfigError, match="which versions"):
+        history.validate()

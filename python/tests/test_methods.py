@@ -128,6 +128,23 @@ def test_erase(two_days):
     assert versions(history) == [(2, None, True), (3, "c", True)]
 
 
+def test_erase_with_dependents_that_cannot_be_reached():
+    Path("shifted.sql").write_text("SELECT id + 0 AS nr, name FROM t WHERE _is_current")
+    Path("names.sql").write_text("SELECT name FROM t WHERE _is_current")
+    gold = {
+        "shifted": {"logic": "shifted.sql", "strategy": "scd1", "business_key": ["nr"]},
+        "names": {"logic": "names.sql", "strategy": "scd1", "business_key": ["name"]},
+    }
+    history = pipetree.Pipeline({**config(), "gold": {"tables": gold}})
+    history.apply(sources={"t": frame(a=1, b=2)})
+    with pytest.raises(pipetree.ConfigError, match="nothing is erased"):
+        history.erase("t", {"id": 1}, with_dependents=True)
+    history.erase("t", {"id": 1}, with_dependents=True, via="shifted.nr", except_=["names"])
+    assert tuples(history.query("SELECT nr FROM shifted")) == [(2,)]
+    assert tuples(history.query("SELECT name FROM names ORDER BY name")) == [("a",), ("b",)]
+    assert "accepted" in history.recover("t", accept=True).notes[0]
+
+
 def test_a_replay_needs_the_rows_that_the_run_was_given(two_days):
     history, _, second = two_days
     with pytest.raises(pipetree.SourceError, match="were not kept"):

@@ -1,5 +1,5 @@
 -- The values that the rows of the given keys have in one column.
-SELECT DISTINCT stored.{{ column }} AS _value
+SELECT DISTINCT stored.{{ asked[0] }} AS _value
 FROM target AS stored
 JOIN erased
 {% for c in key %}

@@ -17,6 +17,7 @@ use crate::model::{Definition, TableRun};
 use crate::run::{Named, Past, PastRows, Project, runs};
 use crate::store::LedgerEntry;
 use crate::syntax::{Query, WantedRows};
+use crate::text::some_of;
 use crate::{Error, Result, types};
 
 /// With both, it is what was believed after that run about that time.
@@ -105,6 +106,9 @@ impl TableThen<'_> {
             && !past.is_within_import(time);
         let loads = past.loads_up_to(time);
         let needs_old_files = loads.last().is_none_or(|&last| !past.refreshed_after(last).is_empty());
+        if !goes_by_runs && self.moment.after_run.is_none() {
+            self.check_ignored_columns_tell(time, &loads)?;
+        }
         let then = match goes_by_runs && needs_old_files {
             true => self.after_last_load(time).await?,
             false => self.after_run().await?,
@@ -125,6 +129,24 @@ impl TableThen<'_> {
             Some(begun) => Ok((fit_columns(valid, &columns)?, Some(fit_columns(read(begun).await?, &columns)?))),
             None => Ok((valid, None)),
         }
+    }
+
+    /// A later run may have brought versions that were valid at the time, so no earlier state has them all.
+    fn check_ignored_columns_tell(&self, time: Time, loads: &[usize]) -> Result<()> {
+        let last = loads.last().copied().unwrap_or(0);
+        let columns = self.past.refreshed_after(last);
+        if columns.is_empty() {
+            return Ok(());
+        }
+        let run = self.past.ledger.loads().get(last).and_then(|load| load.execution_id).unwrap_or_default();
+        Err(Error::table(format!(
+            "it has later values than those of {} in the ignored column(s) {}",
+            show_time(time),
+            some_of(columns)
+        ))
+        .with_help(format!(
+            "leave those columns out of the query; or add --after-run {run}, for what was known after that run"
+        )))
     }
 
     async fn after_run(&self) -> Result<PastRows> {

@@ -61,6 +61,12 @@ pub fn values_by_name(mapping: Option<&Value>) -> HashMap<String, &Value> {
 }
 
 impl RecordedTable {
+    /// Each entry of its `rename`.
+    pub fn renames(&self) -> Vec<(String, String)> {
+        let entries = values_by_name(self.table.get("rename")).into_iter();
+        entries.filter_map(|(from, to)| Some((from, scalar(to)?))).collect()
+    }
+
     /// `keys` are the table's, and `systems` those of the whole config.
     pub(super) fn new(
         config: &TableConfig,

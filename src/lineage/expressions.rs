@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
+use datafusion::common::JoinType;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::expr::{Exists, InSubquery, ScalarFunction};
+use datafusion::logical_expr::expr::{Exists, InSubquery, ScalarFunction, SetComparison};
 use datafusion::logical_expr::{BinaryExpr, Cast, Expr, Operator, Subquery, TryCast};
 
 use super::nodes::{Scope, Tracer};
@@ -48,11 +49,11 @@ impl Tracer<'_> {
         }
     }
 
-    /// `comparison` is made of both its sides.
-    pub fn mark_compared(&mut self, comparison: &Value) {
+    /// `comparison` is made of both its sides. With `has_other_rows` one of them is known to be of another relation.
+    pub fn mark_compared(&mut self, comparison: &Value, has_other_rows: bool) {
         self.mark_tested(comparison);
         let uses: BTreeSet<_> = comparison.sources.iter().map(|source| source.field.of_use).collect();
-        if uses.len() > 1 {
+        if has_other_rows || uses.len() > 1 {
             for source in &comparison.sources {
                 self.uses[source.field.of_use].joined.extend(column_of(source));
             }
@@ -75,7 +76,11 @@ impl Tracer<'_> {
                 return Ok(TreeNodeRecursion::Continue);
             }
             let comparison = self.value_of(part, scope)?;
-            self.mark_compared(&comparison);
+            // A calendar from `VALUES` or `generate_series` is no use, and its columns are made of nothing.
+            let is_made_up =
+                |operand: &Expr| Ok(self.as_column(operand, scope).is_some_and(|value| value.sources.is_empty()));
+            let has_other_rows = part.exists(is_made_up)?;
+            self.mark_compared(&comparison, has_other_rows);
             Ok(TreeNodeRecursion::Jump)
         })?;
         Ok(())
@@ -89,11 +94,13 @@ impl Tracer<'_> {
         expr.apply(|part| {
             self.uses_run_time |= reads_clock(part);
             match part {
-                Expr::ScalarSubquery(subquery) | Expr::InSubquery(InSubquery { subquery, .. }) => {
-                    sources.extend(self.subquery(subquery, scope)?.sources);
+                Expr::ScalarSubquery(subquery) | Expr::SetComparison(SetComparison { subquery, .. }) => {
+                    sources.extend(self.subquery(subquery, false, scope)?.sources);
                 }
-                Expr::SetComparison(comparison) => sources.extend(self.subquery(&comparison.subquery, scope)?.sources),
-                Expr::Exists(Exists { subquery, .. }) => _ = self.subquery(subquery, scope)?,
+                Expr::InSubquery(InSubquery { subquery, negated, .. }) => {
+                    sources.extend(self.subquery(subquery, *negated, scope)?.sources);
+                }
+                Expr::Exists(Exists { subquery, negated }) => _ = self.subquery(subquery, *negated, scope)?,
                 _ => {
                     if let Some(copy) = self.as_column(part, scope) {
                         sources.extend(copy.sources);
@@ -165,7 +172,7 @@ impl Tracer<'_> {
     }
 
     /// Its first column.
-    fn subquery(&mut self, subquery: &Subquery, scope: &Scope) -> Result<Value> {
+    fn subquery(&mut self, subquery: &Subquery, is_negated: bool, scope: &Scope) -> Result<Value> {
         let identity = Arc::as_ptr(&subquery.subquery);
         if let Some(known) = self.subqueries.get(&identity) {
             return Ok(known.clone());
@@ -174,7 +181,7 @@ impl Tracer<'_> {
         let traced = self.trace(&subquery.subquery);
         self.outer.pop();
         let (values, origin) = traced?;
-        self.subquery_origins.push(origin);
+        self.subquery_origins.push((origin, if is_negated { JoinType::LeftAnti } else { JoinType::LeftSemi }));
         let first = values.into_iter().next().unwrap_or_else(Value::null);
         self.subqueries.insert(identity, first.clone());
         Ok(first)

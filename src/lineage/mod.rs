@@ -7,13 +7,16 @@
 
 mod expressions;
 mod nodes;
+mod origin;
+mod run_time;
 mod stand_ins;
 mod value;
 
 use std::collections::BTreeSet;
 
-use datafusion::logical_expr::{Expr, LogicalPlan};
+use datafusion::logical_expr::LogicalPlan;
 
+pub use run_time::reads_clock;
 pub use stand_ins::{number_uses, replace_uses};
 pub use value::{Field, Gathering, Manner, Source, Value};
 
@@ -28,6 +31,8 @@ pub struct Lineage {
     pub columns: Vec<(String, Value)>,
     /// It calls `now()`, `current_date` or the like.
     pub uses_run_time: bool,
+    /// It does more with that than keep the future out, and so has other rows for each day.
+    pub is_periodic: bool,
 }
 
 /// One place where a query reads a table.
@@ -40,7 +45,7 @@ pub struct Use {
     pub read: BTreeSet<String>,
     /// Those that decide which rows it has: in a filter, a join's condition or a `DISTINCT ON`.
     pub tested: BTreeSet<String>,
-    /// Those that are compared there with the columns of another use.
+    /// Those that are compared there with the columns of another relation.
     pub joined: BTreeSet<String>,
     /// It is the first table of the query, or of a branch of its `UNION`.
     pub is_leading: bool,
@@ -61,9 +66,4 @@ impl Lineage {
         }
         columns.into_iter().collect()
     }
-}
-
-/// Whether an expression is a call that gives the present time.
-pub fn reads_clock(expr: &Expr) -> bool {
-    matches!(expr, Expr::ScalarFunction(call) if matches!(call.name(), "now" | "current_date" | "current_time"))
 }

@@ -7,6 +7,8 @@ use datafusion::common::{Column, DFSchemaRef, JoinType};
 use datafusion::logical_expr::utils::{grouping_set_to_exprlist, split_conjunction};
 use datafusion::logical_expr::{Aggregate, BinaryExpr, Distinct, Expr, Join, LogicalPlan, Operator, TableScan, Window};
 
+use super::origin::RowOrigin;
+use super::run_time;
 use super::stand_ins::stand_in_of;
 use super::value::Fields;
 use super::{Field, Gathering, Lineage, Use, Value};
@@ -42,27 +44,6 @@ impl Scope {
     }
 }
 
-/// Which uses the rows of a node come from.
-#[derive(Clone, Default)]
-pub(super) struct RowOrigin {
-    leading: Vec<usize>,
-    /// Those whose rows have not met new rows so far.
-    alone: Vec<usize>,
-    /// Each of its rows has met one of a `new_rows(t)`.
-    is_new: bool,
-}
-
-impl RowOrigin {
-    fn joined_with(mut self, other: Self) -> Self {
-        self.is_new |= other.is_new;
-        self.alone.extend(other.alone);
-        if self.is_new {
-            self.alone.clear();
-        }
-        self
-    }
-}
-
 pub(super) struct Tracer<'a> {
     query: &'a Query,
     pub uses: Vec<Use>,
@@ -75,8 +56,8 @@ pub(super) struct Tracer<'a> {
     correlations: Vec<(Value, Value)>,
     /// The first column of each subquery that has been traced.
     pub subqueries: HashMap<*const LogicalPlan, Value>,
-    /// The origins of the subqueries of the node that is being traced.
-    pub subquery_origins: Vec<RowOrigin>,
+    /// The origins of the subqueries of the node that is being traced, each with the join that it stands for.
+    pub subquery_origins: Vec<(RowOrigin, JoinType)>,
 }
 
 /// The two sides of each equality that holds wherever the condition does.
@@ -100,10 +81,14 @@ fn equate(columns: &mut [Value], one: &Value, other: &Value) {
     }
 }
 
-/// A number, a time or a truth says little of any one row. Text and lists hold the rows' own values.
-fn gathering_into(data_type: &DataType) -> Gathering {
-    let is_figure = data_type.is_numeric() || data_type.is_temporal() || *data_type == DataType::Boolean;
-    if is_figure { Gathering::Summary } else { Gathering::Listing }
+/// A number, a time or a truth says little of any one row, unless it is that row's. Text and lists hold the rows' own values.
+fn gathering_by(function: &str, result: &DataType) -> Gathering {
+    let is_figure = result.is_numeric() || result.is_temporal() || *result == DataType::Boolean;
+    match function {
+        _ if !is_figure => Gathering::Listing,
+        "min" | "max" | "median" | "any_value" | "first_value" | "last_value" | "nth_value" => Gathering::Pick,
+        _ => Gathering::Summary,
+    }
 }
 
 impl<'a> Tracer<'a> {
@@ -130,7 +115,12 @@ impl<'a> Tracer<'a> {
             used.meets_new_rows = !origin.alone.contains(&number);
         }
         let names = plan.schema().fields().iter().map(|field| field.name().clone());
-        Ok(Lineage { uses: self.uses, columns: names.zip(values).collect(), uses_run_time: self.uses_run_time })
+        Ok(Lineage {
+            uses: self.uses,
+            columns: names.zip(values).collect(),
+            uses_run_time: self.uses_run_time,
+            is_periodic: run_time::tells_rows_apart(plan)?,
+        })
     }
 
     pub fn trace(&mut self, plan: &LogicalPlan) -> Result<(Vec<Value>, RowOrigin)> {
@@ -158,8 +148,8 @@ impl<'a> Tracer<'a> {
                 (vec![Value::made_of(sources); plan.schema().fields().len()], RowOrigin::default())
             }
         };
-        for subquery in std::mem::replace(&mut self.subquery_origins, of_outer_node) {
-            origin = origin.joined_with(subquery);
+        for (subquery, how) in std::mem::replace(&mut self.subquery_origins, of_outer_node) {
+            origin = origin.joined_with(subquery, how);
         }
         if values.len() != plan.schema().fields().len() {
             return Err(Error::internal("the columns of a query cannot be traced"));
@@ -290,7 +280,7 @@ impl<'a> Tracer<'a> {
         }
         for (of_left, of_right) in &join.on {
             let pair = (self.value_of(of_left, &left)?, self.value_of(of_right, &right)?);
-            self.mark_compared(&Value::made_of(pair.0.sources.iter().chain(&pair.1.sources).cloned()));
+            self.mark_compared(&Value::made_of(pair.0.sources.iter().chain(&pair.1.sources).cloned()), true);
             pairs.push(pair);
         }
         if let Some(condition) = &join.filter {
@@ -320,7 +310,7 @@ impl<'a> Tracer<'a> {
             RightSemi | RightAnti => both.columns[width..].to_vec(),
             _ => both.columns,
         };
-        Ok((columns, left_origin.joined_with(right_origin)))
+        Ok((columns, left_origin.joined_with(right_origin, join.join_type)))
     }
 
     /// The fields in which all rows of a group agree. In a correlated subquery they all belong to one outer row too.
@@ -343,12 +333,14 @@ impl<'a> Tracer<'a> {
         let fields = aggregate.schema.fields();
         values.resize(fields.len() - aggregate.aggr_expr.len(), Value::made_of([]));
         for (expr, field) in aggregate.aggr_expr.iter().zip(&fields[values.len()..]) {
-            if let Expr::AggregateFunction(call) = expr.clone().unalias()
-                && let Some(condition) = &call.params.filter
-            {
-                self.test(condition, scope)?;
+            let mut how = Gathering::Listing;
+            if let Expr::AggregateFunction(call) = expr.clone().unalias() {
+                how = gathering_by(call.func.name(), field.data_type());
+                if let Some(condition) = &call.params.filter {
+                    self.test(condition, scope)?;
+                }
             }
-            values.push(self.value_of(expr, scope)?.gathered(gathering_into(field.data_type()), &by));
+            values.push(self.value_of(expr, scope)?.gathered(how, &by));
         }
         Ok(values)
     }
@@ -363,7 +355,7 @@ impl<'a> Tracer<'a> {
             let keys = call.params.partition_by.iter().map(|key| self.read(key, &scope)).collect::<Result<Vec<_>>>()?;
             let by = self.shared_fields(&keys);
             let takes_a_row = ["lag", "lead", "first_value", "last_value", "nth_value"].contains(&call.fun.name());
-            let how = if takes_a_row { Gathering::Listing } else { gathering_into(field.data_type()) };
+            let how = if takes_a_row { Gathering::Listing } else { gathering_by(call.fun.name(), field.data_type()) };
             let mut sources = Vec::new();
             for argument in &call.params.args {
                 sources.extend(self.value_of(argument, &scope)?.gathered(how, &by).sources);

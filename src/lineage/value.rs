@@ -39,6 +39,10 @@ pub enum Manner {
 pub enum Gathering {
     /// A figure, such as a sum or a rank.
     Summary,
+    /// The number or the time of one of the rows, as from `max`.
+    Pick,
+    /// What all rows of the group share, and is computed from the field.
+    ComputedKey,
     /// The value that all rows of the group share.
     GroupKey,
     /// The values themselves, or one of them, as from `string_agg` or `lag`.
@@ -128,6 +132,9 @@ impl Value {
                     // The key of a group says as much as the values that it is made of.
                     let how = if how == Gathering::GroupKey { earlier } else { how.min(earlier) };
                     Manner::Gathered { how, by: &earlier_by & by }
+                }
+                Manner::Computed if how == Gathering::GroupKey => {
+                    Manner::Gathered { how: Gathering::ComputedKey, by: by.clone() }
                 }
                 Manner::Copied | Manner::Computed => Manner::Gathered { how, by: by.clone() },
             };

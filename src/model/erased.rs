@@ -60,7 +60,9 @@ impl ErasureRule {
 
     pub fn key_columns(&self) -> Vec<Column> {
         let typed = self.key.iter().zip(&self.types);
-        typed.map(|(name, data_type)| Column::new(name, parse_type(data_type).unwrap_or(TEXT))).collect()
+        // No column can be pinned to bytes, so the config's types do not have them.
+        let type_of = |name: &str| if name == "binary" { DataType::Binary } else { parse_type(name).unwrap_or(TEXT) };
+        typed.map(|(name, data_type)| Column::new(name, type_of(data_type))).collect()
     }
 
     pub fn removes_rows(&self) -> bool {

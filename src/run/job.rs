@@ -14,7 +14,7 @@ use super::{Event, Load, Retry, clocked, early_skips, left_out, log, notes, stan
 use crate::clock::{self, Time, show_time};
 use crate::compile::LoadFlags;
 use crate::config::TableConfig;
-use crate::model::{Note, Status, TableRun};
+use crate::model::{Note, Status, TableRun, Warning};
 use crate::source::{Delivery, Source};
 use crate::store::{Action, Change, Provenance, Table};
 use crate::{ErrorKind, Result};
@@ -223,7 +223,7 @@ impl Job {
         let mut load = self.context.load(&self.config, source, delivery, self.flags(), self.start);
         let had_early_skips = table.stored.is_none() && !backlog.memory.skipped.is_empty();
         load.date_memory = Some(backlog.memory.clone());
-        load.notes_on_commit.extend(backlog.init_note.take().map(Note::from));
+        load.notes_on_commit.extend(backlog.init_note.take().map(|text| Note::warning(Warning::History, text)));
         self.apply(load, table, record).await?;
         if had_early_skips {
             // The table has them now, and the file is read only if there is no table. So it does no harm if it stays.

@@ -307,10 +307,9 @@ impl Past {
     }
 
     /// The same for a redo of a table that has read this one.
-    pub async fn as_seen_after_run(&self, id: i64, resources: &Arc<Resources>) -> Result<PastRows> {
+    pub async fn as_seen_after_run(&self, id: i64, way_on: &str, resources: &Arc<Resources>) -> Result<PastRows> {
         let gone = |what: &str| {
-            Error::table(format!("the redo needs it as it was after run {id}, and {what}"))
-                .with_help("add --current-parents to redo these dates with the rows that it has now")
+            Error::table(format!("the redo needs it as it was after run {id}, and {what}")).with_help(way_on)
         };
         match self.find_state(id).await? {
             Some(RunState::Absent) => Err(gone("it did not exist then")),

@@ -47,7 +47,8 @@ pub async fn recover_table(project: &Project, table: &str, dry_run: bool) -> Res
                 table.start_erasure_list_anew(clock::execution_id(start)).await?;
             }
             let done = done.get_or_insert(Recovered { notes: Vec::new(), warnings: Vec::new(), version: None });
-            done.notes.push("its list of erased keys is lost, and starts empty; erase each key again".into());
+            done.notes
+                .push("its list of erased keys is lost, and starts empty; erase each key again, with --force".into());
         }
     }
     let Some(mut done) = done else { return Ok(None) };

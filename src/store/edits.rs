@@ -5,7 +5,7 @@
 //! no row, and are welcome.
 
 use super::{Commit, Ledger, Location, Table};
-use crate::{Error, Result, clock};
+use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub struct Edit {
@@ -29,8 +29,10 @@ impl Table {
     }
 
     pub async fn check_not_edited(&self) -> Result<()> {
-        let last_run = self.state().and_then(|state| state.last_start).map(clock::execution_id);
-        self.recent_edit().await?.map_or(Ok(()), |version| Err(edited(&self.location, version, last_run)))
+        match self.recent_edit().await? {
+            Some(_) => self.check_all_edits_accepted(&self.commits().await?),
+            None => Ok(()),
+        }
     }
 
     /// The same by all its commits, which also finds an edit that an earlier release has loaded on top of.

@@ -33,6 +33,8 @@ pub struct Intent {
     pub rules: Vec<ErasureRule>,
     /// The table has the values and not the key, so it is built again.
     pub rebuilds: bool,
+    /// Its old files have the values, whatever the rules find.
+    pub purges: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -123,13 +125,15 @@ impl ErasureList {
         self
     }
 
-    /// The next list, without the rule's keys, and how many entries for them it had. `run` is the one that forgets them.
+    /// The next list, without the rules' keys, and how many entries for them it had. `run` is the one that forgets them.
     ///
-    /// With `by_origin`, the rule is that of a parent.
-    pub fn without(mut self, rule: &ErasureRule, by_origin: bool, run: i64) -> (Self, usize) {
+    /// With `by_origin`, the rules are those of parents.
+    pub fn without(mut self, rules: &[ErasureRule], by_origin: bool, run: i64) -> (Self, usize) {
         let mut removed = 0;
         for entry in &mut self.entries {
-            removed += entry.rule.take_out(rule, by_origin);
+            for rule in rules {
+                removed += entry.rule.take_out(rule, by_origin);
+            }
         }
         self.entries.retain(|entry| !entry.rule.keys.is_empty());
         self.number += 1;
@@ -152,7 +156,7 @@ impl Table {
 
     fn lost_list(&self, place: &str, fault: &str) -> Error {
         Error::damage(format!("the list of erased keys, {place}, {fault}")).with_help(format!(
-            "put it back from a backup; without one, start an empty list with `{}`, and erase each key again",
+            "put it back from a backup; without one, start an empty list with `{}`, and erase each key again with --force",
             self.location.recover_command()
         ))
     }

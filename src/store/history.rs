@@ -107,6 +107,8 @@ pub struct Commit {
     pub(super) removed: Vec<(String, i64)>,
     pub(super) added: Vec<String>,
     has_checksum: bool,
+    /// The hash of the schema, if it has the table's metadata.
+    pub schema_hash: Option<blake3::Hash>,
     /// Another tool has made it, and has changed rows.
     pub is_edit: bool,
     /// `recover` has given it up, so what it did is not known.
@@ -165,9 +167,15 @@ pub(super) const CUT_OFF: &str = "is cut off";
 #[serde(rename_all = "camelCase")]
 struct Line {
     commit_info: Option<Info>,
-    meta_data: Option<serde::de::IgnoredAny>,
+    meta_data: Option<Metadata>,
     add: Option<deltalake_core::kernel::Add>,
     remove: Option<deltalake_core::kernel::Remove>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    schema_string: String,
 }
 
 #[derive(Deserialize)]
@@ -185,12 +193,14 @@ pub(super) fn parse_commit(version: u64, bytes: &[u8]) -> Result<Commit, &'stati
         return Err("is empty");
     }
     let mut commit = Commit { version, has_checksum: checksum == Checksum::Matches, ..Commit::default() };
-    let (mut has_metadata, mut changes_rows, mut added_rows) = (false, false, 0);
+    let (mut changes_rows, mut added_rows) = (false, 0);
     for line in bytes.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()) {
         let line: Line =
             serde_json::from_slice(line).map_err(|_| "is cut off or changed: a line is no Delta action")?;
         commit.provenance = commit.provenance.or(line.commit_info.and_then(|info| info.pipetree));
-        has_metadata |= line.meta_data.is_some();
+        if let Some(metadata) = line.meta_data {
+            commit.schema_hash = Some(blake3::hash(metadata.schema_string.as_bytes()));
+        }
         if let Some(file) = line.remove {
             changes_rows |= file.data_change;
             let vector = file.deletion_vector.as_ref().and_then(vectors::path_of);
@@ -205,7 +215,7 @@ pub(super) fn parse_commit(version: u64, bytes: &[u8]) -> Result<Commit, &'stati
         }
     }
     commit.is_edit = changes_rows && commit.provenance.is_none();
-    if commit.is_ours_without_checksum() && !has_all_lines(&commit, has_metadata, added_rows) {
+    if commit.is_ours_without_checksum() && !has_all_lines(&commit, added_rows) {
         return Err(CUT_OFF);
     }
     Ok(commit)
@@ -219,7 +229,8 @@ fn rows_in_statistics(statistics: &str) -> i64 {
 /// Whether a commit of ours has the lines that its own first line calls for.
 ///
 /// They come in this order: provenance, protocol, metadata, removed files, added files.
-fn has_all_lines(commit: &Commit, has_metadata: bool, added_rows: i64) -> bool {
+fn has_all_lines(commit: &Commit, added_rows: i64) -> bool {
+    let has_metadata = commit.schema_hash.is_some();
     let Some(run) = commit.run() else {
         // It either appends or compacts, and then it adds a file, or it only changes a property.
         let only_sets_properties = commit.action() == Some(Action::Vacuum) && commit.removed.is_empty();

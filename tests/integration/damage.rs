@@ -67,9 +67,10 @@ fn a_lost_log_is_no_first_load_until_the_folder_is_moved_away() {
     project.copy_files(TABLE, "kept");
     project.remove_folder(TABLE);
     project.run(&["verify"]).fails(&["has been deleted", "backup"]);
-    project.apply(&[]).says(&["has been deleted, so this is a first load"]);
+    project.apply(&[]).fails(&["has been deleted", "--init"]);
+    project.apply(&["--init"]).ok();
     assert_eq!(project.rows("id, v"), ["1 | c"]);
-    assert!(!project.apply(&[]).ok().stdout.contains("first load"));
+    project.apply(&[]).counts(&[("unchanged", 1)]);
 }
 
 #[test]
@@ -260,7 +261,9 @@ fn vacuum_frees_room_on_a_full_disk() {
     Output::from(limited.current_dir(project.path("")).output().unwrap()).fails(&["free space"]);
     assert_eq!((project.rows("*"), project.data_files().len()), (rows.clone(), files - 3));
 
-    project.run(&["restore", "--to-run", "r2"]).fails(&["vacuum has removed"]);
+    // No commit says that the files of that run are gone, and yet nothing reaches for them.
+    assert_eq!(project.query_with("SELECT v FROM t", &["--after-run", "r2"]), ["a", "b"]);
+    project.run(&["replay", "r2", "--out", "replay"]).fails(&["vacuum has removed"]);
     project.run(&["vacuum", "--retain", "0s"]).ok();
     assert_eq!((project.rows("*"), project.data_files().len()), (rows, 2));
 }

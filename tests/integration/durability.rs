@@ -197,6 +197,21 @@ fn starts_only_go_up_when_the_clock_steps_back() {
 }
 
 #[test]
+fn run_ids_go_up_across_the_warehouse() {
+    let undated = format!("source: {{ system: undated, object: t }}, {SNAPSHOT}");
+    let project = Project::dated(&[("t", &undated, None), ("u", &undated, None)]);
+    project.write("in/t.csv", "id,v\n1,a\n");
+    project.apply(&[]).ok();
+    let last_start = regex::Regex::new(r#"lastRunStart":"[^"]+"#).unwrap();
+    let ahead = chrono::Utc::now().trunc_subsecs(0) + chrono::TimeDelta::hours(5);
+    project
+        .rewrite_commit(0, |text| last_start.replace(text, format!(r#"lastRunStart":"{}"#, ahead.to_rfc3339())).into());
+    project.apply(&["--select", "t"]).ok();
+    project.apply(&["--select", "u"]).ok();
+    assert_eq!([project.id(2), project.id(3)], [id_at(ahead) + 1, id_at(ahead) + 2]);
+}
+
+#[test]
 fn a_start_that_is_far_ahead_dates_no_other_table_and_restore_mends_it() {
     let project = Project::dated(&[
         ("t", &format!("source: {{ system: undated }}, {SNAPSHOT}"), None),

@@ -35,11 +35,11 @@ fn options() -> EraseOptions {
     options
 }
 
-/// The command that messages advise for an unfinished erasure.
+/// The command that messages advise for an unfinished erasure, up to the name of the table.
 fn advised(project: &Project) -> String {
     match &project.bucket {
-        Some(bucket) => format!("pipetree erase --warehouse {bucket} bronze.t"),
-        None => "pipetree erase bronze.t".into(),
+        Some(bucket) => format!("pipetree erase --warehouse {bucket} bronze."),
+        None => "pipetree erase bronze.".into(),
     }
 }
 
@@ -157,7 +157,8 @@ fn a_table_from_a_backup_is_erased_again_and_a_deleted_one_keeps_its_list() {
     project.has_no_trace_of("zz");
 
     project.remove_folder("warehouse/bronze/t");
-    project.load("id,mail\n1,b\n42,zz-new\n").ok();
+    project.load("id,mail\n1,b\n42,zz-new\n").fails(&["has been deleted", "--init"]);
+    project.apply(&["--init"]).ok();
     project.has_no_trace_of("zz");
     project.run(&["verify"]).ok();
 }
@@ -173,8 +174,8 @@ fn a_lost_list_stops_loads_until_it_is_started_anew() {
     project.remove_file(list);
     project.apply(&[]).fails(&["is missing", "pipetree recover bronze.t"]);
     project.run(&["verify"]).fails(&["the list of erased keys"]);
-    project.run(&["recover", "t"]).says(&["erase each key again"]);
-    project.run(&COMMAND).ok();
+    project.run(&["recover", "t"]).says(&["erase each key again, with --force"]);
+    project.run(&[&COMMAND[..], &["--force"]].concat()).ok();
     project.load("id,mail\n1,b\n42,zz-new\n").ok();
     project.has_no_trace_of("zz");
 }

@@ -140,3 +140,36 @@ fn a_table_that_is_renamed_keeps_its_erased_keys_or_is_refused() {
     project.has_no_trace_of("zz");
     project.run(&["verify"]).ok();
 }
+
+#[test]
+fn a_table_whose_folder_is_gone_needs_init_and_gives_no_surrogate_key_twice() {
+    let project = project(&format!("{SCD1}, surrogate_key: sk"));
+    project.load("id,v\n1,a\n2,b\n3,c\n").ok();
+    project.run(&["erase", "t", "--key", "id=3"]).ok();
+    project.remove_folder("warehouse/bronze/t");
+    project.run(&["erase", "t", "--key", "id=3", "--forget"]).ok();
+    project.load("id,v\n1,a\n3,c\n").fails(&["has been deleted", "--init"]);
+    project.apply(&["--init"]).ok();
+    assert_eq!(project.rows("id, sk"), ["1 | 4", "3 | 5"]);
+}
+
+#[test]
+fn an_erasure_reaches_what_a_dependent_has_read_under_the_parents_former_name() {
+    let project = Project::in_ways(Ways::default());
+    let configure = |parent: &str, query: &str| {
+        project.configure_dated(&[
+            (parent, &format!("source: {{ system: erp, object: t }}, {SCD1}"), None),
+            ("seen", "strategy: append", Some(query)),
+        ])
+    };
+    configure("t", "SELECT id AS buyer, v AS name, current_date AS day FROM t");
+    project.deliver("t", &[(1, "1,a 2,zz")]);
+    project.apply(&[]).ok();
+
+    configure("u", "SELECT id AS buyer, current_date AS day FROM u");
+    std::fs::rename(project.path("warehouse/bronze/t"), project.path("warehouse/bronze/u")).unwrap();
+    project.run(&["recover", "u", "--accept"]).ok();
+    project.run(&["erase", "u", "--key", "id=2", "--with-dependents"]).ok();
+    assert_eq!(project.query("SELECT buyer, name FROM seen"), ["1 | a", "2 | NULL"]);
+    project.has_no_trace_of("zz");
+}

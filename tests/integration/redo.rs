@@ -114,6 +114,35 @@ async fn after_a_stop_at_any_write_the_tables_are_whole_and_the_next_run_finishe
     assert!(half_done >= 4, "each table can be left after its restore and after its first date");
 }
 
+#[tokio::test]
+#[ignore = "slow"]
+async fn an_erasure_does_not_cancel_a_redo_that_was_cut_short() {
+    let sound = corrected(&[("t", DIMENSION, None), ("dim", DIMENSION, Some("SELECT id, v FROM t WHERE _is_current"))]);
+    let erase = ["erase", "t", "--key", "id=2", "--with-dependents"];
+    let mut refused = 0;
+    for at in (2..).step_by(2) {
+        let project = sound.copy();
+        let (pipeline, _) = failing(project.pipeline(), at, Fault::FromThenOn);
+        if pipeline.apply(&redo_from_second_day(&project)).await.unwrap().succeeded() {
+            break;
+        }
+        let erased = project.run(&erase);
+        project.apply(&[]).ok();
+        if erased.code != Some(0) {
+            erased.fails(&["a redo of it was cut short", "pipetree apply"]);
+            project.run(&erase).ok();
+            refused += 1;
+        }
+        let expected = ["1 | a | 1 | 2", "1 | B | 2 | 3", "1 | c | 3 | NULL"];
+        for table in ["t", "dim"] {
+            let mut rows = project.versions(table, "id, v");
+            rows.sort_by_key(|row| row.to_lowercase());
+            assert_eq!(rows, expected, "{table}, write {at}");
+        }
+    }
+    assert!(refused >= 2, "each table can be left in the middle of its redo");
+}
+
 #[test]
 #[ignore = "slow"]
 fn a_redo_that_is_killed_leaves_whole_tables_and_the_next_run_finishes_it() {

@@ -207,3 +207,24 @@ fn the_runs_of_the_first_release_replay() {
     replay(&project, &oldest, &["--select", "price"]).fails(&["vacuum has removed"]);
     assert_agree(&[project], 6);
 }
+
+#[test]
+fn a_query_replays_with_the_new_rows_the_undated_parent_and_the_day_of_its_run() {
+    let sales = "SELECT id, v, rate, current_date AS day FROM new_rows(orders), rate";
+    let checks = "checks: { on_time: { expect: day = current_date AND day <= now(), on_failure: quarantine } }";
+    let project = Project::dated(&[
+        ("orders", "strategy: append", None),
+        ("rate", "source: { system: undated }, strategy: replace", None),
+        ("sales", &format!("strategy: append, {checks}"), Some(sales)),
+    ]);
+    for day in 1..=2 {
+        project.deliver("orders", &[(day, &format!("{day},a"))]);
+        project.write("in/rate.csv", format!("rate\n{day}0\n"));
+        project.apply(&[]).ok();
+    }
+    assert_eq!(project.query("SELECT id, rate, day FROM sales"), ["1 | 10 | 2025-03-01", "2 | 20 | 2025-03-02"]);
+    for run in ["r1", "r2"] {
+        replay(&project, run, &["--select", "sales"]).ok();
+    }
+    assert_agree(&[project], 2);
+}

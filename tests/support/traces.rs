@@ -1,17 +1,23 @@
 //! Looks for a text in every file of a warehouse.
 
+use std::sync::LazyLock;
+
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use regex::Regex;
 
 use super::Project;
 
 /// Whether the bytes have the text, as they are or once they are decoded as Parquet. Marked rows count too.
 fn holds(bytes: Bytes, text: &str) -> bool {
-    if String::from_utf8_lossy(&bytes).contains(text) {
+    // Two or three letters also turn up by chance among binary numbers, and in the base-85 name of a deletion vector.
+    static VECTOR_NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""pathOrInlineDv":"[^"]*""#).unwrap());
+    let is_in_bytes = VECTOR_NAME.replace_all(&String::from_utf8_lossy(&bytes), "").contains(text);
+    let Ok(file) = ParquetRecordBatchReaderBuilder::try_new(bytes) else { return is_in_bytes };
+    if (is_in_bytes && text.len() > 3) || format!("{:?}", file.metadata()).contains(text) {
         return true;
     }
-    let Ok(file) = ParquetRecordBatchReaderBuilder::try_new(bytes) else { return false };
     for batch in file.build().unwrap().map(Result::unwrap) {
         for column in batch.columns() {
             let values = ArrayFormatter::try_new(column, &FormatOptions::new()).unwrap();

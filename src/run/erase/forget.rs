@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{EraseOptions, dependents_of, finishing_command, keys};
+use super::tables::KnownTables;
+use super::{EraseOptions, finishing_command, keys, search};
 use crate::clock::{self, Clock};
 use crate::config::TableConfig;
+use crate::engine::Resources;
 use crate::message::message;
 use crate::model::withheld::FORGET;
 use crate::model::{Definition, ErasureRule, TableRun};
@@ -34,10 +36,17 @@ pub async fn forget(project: &Project, config: &Arc<TableConfig>, options: &Eras
     let definition = Definition { columns: &columns, state: &state };
     let rule = keys::given(config, definition, options).await?.unwrap_or_default();
 
-    let mut listing = Vec::new();
-    for own in std::iter::once(config.clone()).chain(dependents_of(project, config)?) {
+    let (mut listing, mut of_parents, resources) = (Vec::new(), vec![rule.clone()], Resources::standard()?);
+    for own in std::iter::once(config.clone()).chain(KnownTables::of(project).await?.dependents_of(&config.name)) {
         let table = project.open(&own.name).await?;
-        if without(project, &own, &table, (&rule, own.name != config.name), 0).await?.1 > 0 {
+        // A fact may have been erased by the surrogate keys that the person has here.
+        let list = table.erasure_list().await?;
+        let listed = list.rules().find(|listed| listed.origin == rule.origin).filter(|_| table.stored.is_some());
+        if let Some(listed) = listed {
+            let keys = ErasureRule { key: listed.key.clone(), ..rule.clone() };
+            of_parents.extend(search::surrogate_keys(&own, &table, &keys, &resources).await?);
+        }
+        if without(project, &own, &table, (&of_parents, own.name != config.name), 0).await?.1 > 0 {
             listing.push((own, table));
         }
     }
@@ -58,7 +67,8 @@ pub async fn forget(project: &Project, config: &Arc<TableConfig>, options: &Eras
         record.notes.push(format!("no longer on the list of erased keys: {} key(s)", rule.keys.len()));
         let store = || async {
             let (list, _) =
-                without(project, config, table, (&rule, config.name != *named), clock::execution_id(start)).await?;
+                without(project, config, table, (&of_parents, config.name != *named), clock::execution_id(start))
+                    .await?;
             table.store_erasure_list(&list).await?;
             table.finish_erasure_list(&list).await
         };
@@ -75,12 +85,14 @@ pub async fn forget(project: &Project, config: &Arc<TableConfig>, options: &Eras
     Ok(records)
 }
 
-/// The table's next list, and how many of the rule's keys the present one has. With `by_origin`, the rule is a parent's.
+/// The table's next list, and how many of the keys the present one has.
+///
+/// The first rule is the given one, and the others have its surrogate keys. With `by_origin`, they are those of parents.
 async fn without(
     project: &Project,
     config: &TableConfig,
     table: &Table,
-    (rule, by_origin): (&ErasureRule, bool),
+    (rules, by_origin): (&[ErasureRule], bool),
     run: i64,
 ) -> Result<(ErasureList, usize)> {
     let list = table.erasure_list().await?;
@@ -88,5 +100,5 @@ async fn without(
         return Err(Error::table(format!("an erasure of {} is not finished", config.name))
             .with_help(format!("finish it first: {}", finishing_command(project, &config.name.to_string()))));
     }
-    Ok(list.without(rule, by_origin, run))
+    Ok(list.without(if by_origin { rules } else { &rules[..1] }, by_origin, run))
 }

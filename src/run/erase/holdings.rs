@@ -48,9 +48,20 @@ pub struct Found {
     pub own: BTreeSet<String>,
     /// Those that have them in rows of several persons.
     pub mixed: BTreeSet<String>,
-    /// Those by which rows of several persons are grouped, each with the parent's column. They may be a city or a name.
-    pub group_keys: BTreeSet<(String, String)>,
+    /// Those that have a value for each group, which may be a city or one person.
+    pub grouped: Vec<Grouped>,
     pub has_aggregates: bool,
+}
+
+pub struct Grouped {
+    pub name: String,
+    /// The parent's column.
+    pub made_of: String,
+    pub how: Gathering,
+    /// The parent's columns in which the rows of a group agree.
+    pub by_own: Vec<String>,
+    /// They also agree in a column of another table.
+    pub is_by_others_too: bool,
 }
 
 impl HeldUse<'_> {
@@ -139,7 +150,17 @@ impl HeldUse<'_> {
                 match &source.manner {
                     Manner::Gathered { how, by } if !self.is_one_person(by) => match how {
                         Gathering::Summary => found.has_aggregates = true,
-                        Gathering::GroupKey => _ = found.group_keys.insert((name.clone(), source.field.column.clone())),
+                        Gathering::Pick | Gathering::ComputedKey | Gathering::GroupKey => {
+                            let (own, others): (Vec<_>, Vec<_>) =
+                                by.iter().partition(|field| field.of_use == self.number);
+                            found.grouped.push(Grouped {
+                                name: name.clone(),
+                                made_of: source.field.column.clone(),
+                                how: *how,
+                                by_own: own.iter().map(|field| field.column.clone()).collect(),
+                                is_by_others_too: !others.is_empty(),
+                            });
+                        }
                         Gathering::Listing => _ = found.mixed.insert(name.clone()),
                     },
                     _ => _ = found.own.insert(name.clone()),

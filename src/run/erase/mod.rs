@@ -6,13 +6,16 @@
 //! repeated, so an erasure that was cut short is finished by running it again.
 
 mod dependents;
+mod findings;
 mod forget;
+mod groups;
 mod holdings;
 mod keys;
 mod part;
 mod rebuild;
 mod scope;
 mod search;
+mod tables;
 mod traces;
 
 use std::sync::Arc;
@@ -22,7 +25,7 @@ use super::project::new_record;
 use super::{Project, Retry, Run, RunEnvironment, log};
 use crate::Result;
 use crate::clock::{self, Clock, Time};
-use crate::config::{Selection, TableConfig};
+use crate::config::TableConfig;
 use crate::engine::Resources;
 use crate::model::TableRun;
 use crate::model::withheld::ERASE;
@@ -59,13 +62,6 @@ pub struct EraseOptions {
 /// The command that finishes an erasure of this table.
 pub fn finishing_command(project: &Project, table: &str) -> String {
     format!("pipetree erase{} {}", project.arguments(), shell_word(table))
-}
-
-fn dependents_of(project: &Project, config: &TableConfig) -> Result<Vec<Arc<TableConfig>>> {
-    let selection = Selection { select: vec![config.name.to_string()], with_dependents: true, ..Selection::default() };
-    let mut tables = project.config.select(&selection)?;
-    tables.retain(|table| table.name != config.name);
-    Ok(tables)
 }
 
 /// The columns that a table's keys have been erased by.

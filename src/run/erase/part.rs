@@ -110,6 +110,9 @@ impl Part {
         if self.rebuilds() {
             notes.push("built again from its parents, as it has the values and not their key".to_owned());
         }
+        if self.given.purges {
+            notes.push("erased: its old files, which an earlier query has filled".to_owned());
+        }
         for rule in self.rules() {
             let what = if rule.removes_rows() { "every row".into() } else { rule.columns.join(", ") };
             let done = if self.purges { "erased" } else { "kept out of later loads" };
@@ -137,7 +140,7 @@ impl Part {
 
     /// Puts the keys on the list. From here on `verify` fails until the erasure is finished.
     pub async fn record_intent(&mut self, run: i64) -> Result<()> {
-        if self.given.rules.is_empty() && !self.given.rebuilds {
+        if self.given.rules.is_empty() && !self.given.rebuilds && !self.given.purges {
             return Ok(());
         }
         let store = || async {

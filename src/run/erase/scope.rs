@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::dependents::{self, Dependent, Reach};
 use super::part::Part;
-use super::{EraseOptions, dependents_of, keys, listed_columns, search};
+use super::tables::{KnownTable, KnownTables};
+use super::{EraseOptions, keys, listed_columns, search};
 use crate::compile::erasure;
 use crate::config::{Input, TableConfig};
 use crate::engine::Resources;
@@ -42,8 +43,13 @@ impl Erasure {
         for name in strays::names(project).await {
             notes.push(format!("not erased: {name}, which is in the warehouse and not in the config"));
         }
-        let mut erasure =
-            Self { parts: Vec::new(), dependents: dependents_of(project, config)?, has_traces: true, notes };
+        let tables = KnownTables::of(project).await?;
+        let named = tables.get(&config.name)?.ok_or_else(|| Error::internal("a table has gone while it was read"))?;
+        for name in tables.unreadable() {
+            notes.push(format!("not erased: {name}, which cannot be read; `pipetree verify` says why"));
+        }
+        let dependents = tables.dependents_of(&config.name);
+        let mut erasure = Self { parts: Vec::new(), dependents, has_traces: true, notes };
 
         let Some(mut rule) = given else {
             erasure.add_unfinished(project, config).await?;
@@ -54,8 +60,7 @@ impl Erasure {
         if rule.removes_rows() {
             erasure::check_can_remove_rows(definition, &rule.key)?;
         }
-        let traced =
-            dependents::trace(project, (config, &table, &list), &rule, &erasure.dependents, options, resources).await?;
+        let traced = dependents::trace(&tables, named, &rule, &erasure.dependents, options, resources).await?;
 
         // Find out who has which of the keys. One that is on the list has been erased before.
         let in_table = search::keys_in_files(&table, &rule, resources).await?;
@@ -75,7 +80,7 @@ impl Erasure {
         }
 
         erasure.has_traces = !known.is_empty();
-        let intent = Intent { rules: vec![rule], rebuilds: false };
+        let intent = Intent { rules: vec![rule], ..Intent::default() };
         erasure.parts.push(Part::new(config, table, list, intent, !in_table.is_empty() || is_repeated));
         erasure.add_dependents(traced.into_iter().zip(holding), options)?;
         Ok(erasure)
@@ -104,8 +109,9 @@ impl Erasure {
         options: &EraseOptions,
     ) -> Result<()> {
         let (mut left_out, mut unreachable) = (Vec::new(), Vec::new());
-        for (Dependent { config, table, list, reach, is_excepted }, has_keys) in traced {
-            let name = &config.name;
+        for (Dependent { known, reach, has_old_files, is_excepted }, has_keys) in traced {
+            let KnownTable { config, table, list, .. } = known.as_ref();
+            let (name, purges) = (&config.name, has_old_files && self.has_traces);
             let intent = match reach {
                 Reach::Aggregates => {
                     self.notes.push(format!("left alone: {name}, which has only aggregates of the values"));
@@ -121,15 +127,16 @@ impl Erasure {
                     unreachable.push(format!("{name}: {why}"));
                     continue;
                 }
-                Reach::Rebuild => Intent { rules: Vec::new(), rebuilds: true },
-                Reach::Rules(rules) => Intent { rules, rebuilds: false },
+                Reach::Rebuild => Intent { rebuilds: true, ..Intent::default() },
+                Reach::Rules(rules) if rules.is_empty() && !purges => continue,
+                Reach::Rules(rules) => Intent { rules, rebuilds: false, purges },
             };
             let is_listed = intent.rules.iter().all(|rule| list.new_keys_of(rule).keys.is_empty());
-            let is_unfinished = list.is_unfinished(table.applied_erasures(&list));
+            let is_unfinished = list.is_unfinished(table.applied_erasures(list));
+            let has_keyless_values = intent.rebuilds || intent.purges;
             if options.with_dependents {
-                let purges = has_keys || intent.rebuilds;
-                self.parts.push(Part::new(&config, table, list, intent, purges));
-            } else if intent.rebuilds || (has_keys && (!is_listed || is_unfinished)) {
+                self.parts.push(Part::new(config, table.clone(), list.clone(), intent, has_keys || has_keyless_values));
+            } else if has_keyless_values || (has_keys && (!is_listed || is_unfinished)) {
                 left_out.push(format!("{name}: {}", describe(&intent)));
             }
         }
@@ -156,7 +163,8 @@ fn describe(intent: &Intent) -> String {
     if intent.rebuilds {
         return "it has no column with the key, and would be built again".to_owned();
     }
-    let mut parts = Vec::new();
+    let mut parts =
+        Vec::from_iter(intent.purges.then(|| "its old files, which an earlier query has filled".to_owned()));
     for rule in &intent.rules {
         let what = if rule.removes_rows() { "whole rows".to_owned() } else { some_of(&rule.columns) };
         parts.push(format!("{what}, by {}", rule.key.join(", ")));

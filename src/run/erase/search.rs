@@ -11,13 +11,15 @@ use futures::TryStreamExt;
 use crate::Result;
 use crate::compile::EXAMPLES;
 use crate::compile::erasure::search::{self, Search};
-use crate::config::TableName;
+use crate::config::{TableConfig, TableName};
 use crate::engine::{Resources, Session, Stage, stored_rows};
 use crate::model::row_change::StoredRow;
 use crate::model::{ErasureRule, KeyTexts, Owners};
 use crate::run::{Project, own_tables};
 use crate::store::{OldVersions, Stored, Table};
-use crate::types::show_value;
+use crate::text::has_name;
+use crate::types::members::columns_and_members;
+use crate::types::{self, Column, show_value};
 
 /// The rows that a search finds in one version of a table. `None` if there is no search, as it lacks the columns.
 async fn run(
@@ -91,26 +93,71 @@ pub async fn near_keys(table: &Table, rule: &ErasureRule, resources: &Arc<Resour
     run(search::near_keys(&stored.columns, rule)?, (table, stored), Some(EXAMPLES), resources).await.map(texts)
 }
 
-/// The values that the rows of the rule's keys have in one column, each as a key of its own.
-pub async fn values_of_keys(
-    table: &Table,
-    rule: &ErasureRule,
-    column: &str,
-    resources: &Arc<Resources>,
-) -> Result<Vec<KeyTexts>> {
+/// Whether the table has one of the keys in a column of another type, and spelled otherwise. The text `0042` joins the number 42.
+pub async fn has_other_spelling(table: &Table, rule: &ErasureRule, resources: &Arc<Resources>) -> Result<bool> {
     let stored = table.loaded()?;
-    run(search::values_of_keys(&stored.columns, rule, column)?, (table, stored), None, resources).await.map(texts)
+    let columns = columns_and_members(&stored.columns);
+    let has_its_type =
+        |part: &Column| types::find(&columns, &part.name).is_none_or(|own| own.data_type == part.data_type);
+    if rule.key_columns().iter().all(has_its_type) {
+        return Ok(false);
+    }
+    let near = texts(run(search::near_keys(&stored.columns, rule)?, (table, stored), None, resources).await?);
+    let exact: HashSet<_> = rule.keys.iter().collect();
+    Ok(near.iter().any(|key| !exact.contains(key)))
 }
 
-/// Whether most keys by the rule's columns have a value of their own in this column, as they have a name.
-pub async fn tells_keys_apart(
+/// The surrogate keys of the rule's keys. `None` if the table has none that stand for one person for good.
+pub async fn surrogate_keys(
+    config: &TableConfig,
     table: &Table,
     rule: &ErasureRule,
-    column: &str,
+    resources: &Arc<Resources>,
+) -> Result<Option<ErasureRule>> {
+    let (stored, strategy) = (table.loaded()?, &config.rules.strategy);
+    let column = stored.state.surrogate_key.as_ref().and_then(|name| types::find(&stored.columns, name));
+    // A row that is updated in place keeps its surrogate key, also if it comes to belong to another person.
+    let is_own_key = stored.state.business_key.iter().all(|name| has_name(&rule.key, name));
+    let stays_with_person = strategy.keeps_versions() || (is_own_key && !strategy.removes_rows());
+    let Some(column) = column.filter(|_| stays_with_person) else { return Ok(None) };
+
+    let search = search::values_of_keys(&stored.columns, rule, &column.name)?;
+    let values = texts(run(search, (table, stored), None, resources).await?);
+    let mut keys = ErasureRule::new(std::slice::from_ref(column), values);
+    keys.origin = Some(keys.origin_of(&config.name.to_string()));
+    Ok(Some(keys))
+}
+
+/// The answer of a search that asks a question. Of columns that the table no longer has, the worst is assumed.
+async fn ask(search: Option<Search>, table: &Table, resources: &Arc<Resources>) -> Result<bool> {
+    let answer = run(search, (table, table.loaded()?), None, resources).await?;
+    Ok(answer.is_none_or(|answer| StoredRow::all(&answer).any(|row| row.is_true("answer"))))
+}
+
+/// Whether most keys by the rule's columns have values of their own in these columns, as they have a name.
+pub async fn tell_keys_apart(
+    table: &Table,
+    rule: &ErasureRule,
+    columns: &[String],
     resources: &Arc<Resources>,
 ) -> Result<bool> {
-    let stored = table.loaded()?;
-    let verdict =
-        run(search::tells_keys_apart(&stored.columns, rule, column)?, (table, stored), None, resources).await?;
-    Ok(verdict.is_some_and(|verdict| StoredRow::all(&verdict).any(|row| row.is_true("is_own"))))
+    ask(search::tell_keys_apart(&table.loaded()?.columns, rule, columns)?, table, resources).await
+}
+
+/// Whether the rule's keys have values in these columns that no other row has.
+pub async fn are_only_theirs(
+    table: &Table,
+    rule: &ErasureRule,
+    columns: &[String],
+    resources: &Arc<Resources>,
+) -> Result<bool> {
+    ask(search::only_theirs(&table.loaded()?.columns, rule, columns)?, table, resources).await
+}
+
+/// Whether a row has a value in one of the columns that the rule erases, and none in its key.
+pub async fn has_values_without_key(table: &Table, rule: &ErasureRule, resources: &Arc<Resources>) -> Result<bool> {
+    if rule.removes_rows() {
+        return Ok(false);
+    }
+    ask(search::values_without_key(&table.loaded()?.columns, rule)?, table, resources).await
 }

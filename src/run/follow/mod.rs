@@ -133,8 +133,10 @@ pub async fn backlog(
     let cut = own.as_ref().zip(from).and_then(|(own, from)| Cut::at(own, from));
     let mut waiting = follower.dates_to_run(from);
     let mut views = Views::new(&query, own.as_ref(), cut.as_ref(), &follower.following);
-    if requests.current_parents || newest_only || catches_up {
-        views.show_present_parents();
+    if newest_only || catches_up {
+        views.forget_former_loads();
+    } else if requests.current_parents {
+        views.show_present_lookups();
     }
     while let Some(date) = if newest_only { waiting.pop_last() } else { waiting.pop_first() } {
         let view = views.of(date);

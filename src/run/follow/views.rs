@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use crate::clock::Time;
+use crate::config::TableName;
 use crate::model::{Following, ParentView, RunsOfParents};
 use crate::run::logic::OpenQuery;
 use crate::run::past::Past;
@@ -20,13 +21,24 @@ pub struct Views<'a> {
     dates: BTreeSet<Time>,
     /// The run after which its last load so far has seen each parent that it reads through `new_rows`.
     last_seen: RunsOfParents,
+    /// Those of them that its last load did not read. All their rows are new to it.
+    unread: Vec<String>,
+    /// These are seen as they are now, also in a date that is redone.
+    present: Vec<&'a TableName>,
 }
 
 impl<'a> Views<'a> {
     pub fn new(query: &'a OpenQuery, own: Option<&Past>, cut: Option<&Cut>, following: &Following) -> Self {
         let dates = query.followed.iter().flat_map(|parent| parent.past.dates());
         let dates = dates.filter(|date| Some(*date) >= following.since).collect();
-        let mut views = Self { query, former: Vec::new(), dates, last_seen: RunsOfParents::new() };
+        let mut views = Self {
+            query,
+            former: Vec::new(),
+            dates,
+            last_seen: RunsOfParents::new(),
+            unread: Vec::new(),
+            present: Vec::new(),
+        };
         let Some(own) = own else { return views };
 
         views.former = match own.present.state.unfinished_redo {
@@ -39,13 +51,24 @@ impl<'a> Views<'a> {
             None => own.ledger.loads().last(),
         };
         for name in query.incremental_parents().map(ToString::to_string) {
-            views.last_seen.extend(last_kept.and_then(|load| load.saw(&name)).map(|run| (name, run)));
+            match last_kept.map(|load| load.saw(&name)) {
+                Some(Some(run)) => _ = views.last_seen.insert(name, run),
+                Some(None) => views.unread.push(name),
+                None => {}
+            }
         }
         views
     }
 
-    pub fn show_present_parents(&mut self) {
+    pub fn forget_former_loads(&mut self) {
         self.former.clear();
+    }
+
+    /// `--current-parents`. It is not for those that are read through `new_rows`, whose earlier rows would be lost.
+    pub fn show_present_lookups(&mut self) {
+        let incremental: Vec<_> = self.query.incremental_parents().collect();
+        self.present = self.query.others.iter().map(|parent| &parent.name).collect();
+        self.present.retain(|name| !incremental.contains(name));
     }
 
     /// The dates have to come in their order, each [recorded](Self::record) if it is loaded.
@@ -53,7 +76,7 @@ impl<'a> Views<'a> {
         let mut view = ParentView::default();
         let is_redone = self.former.last().is_some_and(|last| Some(date) <= last.date());
         let replaced = self.former.iter().rfind(|load| load.date() <= Some(date)).or(self.former.first());
-        for parent in self.query.others.iter().filter(|_| is_redone) {
+        for parent in self.query.others.iter().filter(|parent| is_redone && !self.present.contains(&&parent.name)) {
             let name = parent.name.to_string();
             let seen = replaced.and_then(|load| load.saw(&name)).filter(|run| *run < parent.last_run());
             view.after_run.extend(seen.map(|run| (name, run)));
@@ -61,7 +84,7 @@ impl<'a> Views<'a> {
 
         // The rows of a date that the table skips are passed over with it.
         let date_before = self.dates.range(..date).next_back();
-        for name in self.query.incremental_parents() {
+        for name in self.query.incremental_parents().filter(|name| !self.unread.contains(&name.to_string())) {
             let followed = self.query.followed.iter().find(|parent| parent.name == *name);
             let since = match followed.zip(date_before) {
                 Some((parent, before)) => Some(parent.past.seen_after(*before).last_run),
@@ -74,5 +97,6 @@ impl<'a> Views<'a> {
 
     pub fn record(&mut self, view: &ParentView) {
         self.last_seen.extend(self.query.seen_in(view));
+        self.unread.clear();
     }
 }

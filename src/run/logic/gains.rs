@@ -61,10 +61,7 @@ pub async fn new_rows(
 ) -> Result<PastRows> {
     let since = since.filter(|run| *run > 0);
     if !past.compiler.builds_on_stored_rows() {
-        return match since {
-            Some(run) => of_each_load(past, rows, loads, run).await,
-            None => Ok(rows),
-        };
+        return of_each_load(past, rows, loads, since).await;
     }
     let last_seen = since.map(|run| loads_after_run(past, run)).transpose()?.and_then(|seen| seen.last().copied());
     let started_at = match last_seen {
@@ -81,13 +78,15 @@ pub async fn new_rows(
 }
 
 /// Each load of a `replace` table takes the place of the one before, so those that the query has missed are in old versions.
-async fn of_each_load(past: &Past, last: PastRows, loads: &[usize], since: i64) -> Result<PastRows> {
+///
+/// A query that has never seen it starts with the oldest of those that are left.
+async fn of_each_load(past: &Past, last: PastRows, loads: &[usize], since: Option<i64>) -> Result<PastRows> {
     let mut all = LogicalPlanBuilder::from(no_rows(&types::schema_of(&last.columns))?);
-    let mut previous = load_seen_after(past, since).map(|load| delivery_of(past, load));
+    let mut previous = since.and_then(|run| load_seen_after(past, run)).map(|load| delivery_of(past, load));
     let mut new = Vec::new();
     for &position in loads {
         let load = &past.ledger.loads()[position];
-        if load.execution_id <= Some(since) {
+        if since.is_some() && load.execution_id <= since {
             continue;
         }
         let delivery = Some(delivery_of(past, load));
@@ -99,6 +98,9 @@ async fn of_each_load(past: &Past, last: PastRows, loads: &[usize], since: i64) 
     }
     for position in new {
         let Some(rows) = past.rows_of_version(past.ledger.version_after(position)).await? else {
+            if since.is_none() {
+                continue;
+            }
             let run = past.ledger.loads()[position].execution_id.unwrap_or_default();
             return Err(Error::table(format!("the rows of its run {run} are gone, and this table has not had them"))
                 .with_help("make it an `append` table, which keeps each load; to go on without those rows, load this table anew with --init"));

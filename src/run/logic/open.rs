@@ -165,7 +165,13 @@ impl QueryDelivery {
         }
 
         let (past, run) = (open.past_of(parent).await?, earlier.unwrap_or(parent.last_run()));
-        let mut rows = past.as_seen_after_run(run, resources).await?;
+        let way_on = match wanted {
+            WantedRows::New => {
+                "this table has the only copy of its new_rows of then, so redo it from a later date; for later redos, make the parent an `append` table"
+            }
+            _ => "add --current-parents to redo these dates with the rows that it has now",
+        };
+        let mut rows = past.as_seen_after_run(run, way_on, resources).await?;
         if wanted == WantedRows::New {
             rows = gains::new_rows(past, rows, &gains::loads_after_run(past, run)?, since, resources).await?;
         }

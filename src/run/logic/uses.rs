@@ -79,7 +79,7 @@ impl OpenQuery {
     /// The uses whose rows an `append` table would get again in each run in which their parent still has them.
     fn repeating_uses(&self, own: &TableConfig) -> impl Iterator<Item = (&Use, &TableConfig)> {
         // With the run time in them they are other rows, as those of a periodic snapshot are.
-        let can_repeat = own.rules.takes_rows_again() && !self.lineage.uses_run_time;
+        let can_repeat = own.rules.takes_rows_again() && !self.lineage.is_periodic;
         self.uses().filter(move |(used, ..)| can_repeat && !used.meets_new_rows).map(|(used, parent, _)| (used, parent))
     }
 

@@ -32,7 +32,7 @@ error: bronze.t: SnapshotGuardError: 2 of 3 active keys are missing from in/2025
   missing: id = 2, 3
   to pass over this extract for good: pipetree apply --select bronze.t --skip-extract 2025-01-02
   help: if they are really gone, raise merge.snapshot_max_missing_ratio, or run once: pipetree apply --select bronze.t --max-missing-ratio 0.67
-Nothing was written.
+The earlier dates are committed.
 exit code 1
 
 apply --max-missing-ratio 1
@@ -44,7 +44,7 @@ error: bronze.t: SnapshotGuardError: 1 of 1 active keys are missing from in/2025
   missing: id = 1
   to pass over this extract for good: pipetree apply --select bronze.t --skip-extract 2025-01-03
   help: if they are really gone, raise merge.snapshot_max_missing_ratio, or run once: pipetree apply --select bronze.t --max-missing-ratio 1
-Nothing was written.
+The earlier dates are committed.
 exit code 1
 
 apply --max-missing-ratio 1
@@ -54,7 +54,7 @@ run 3, bronze.t as of 2025-01-03: rows_read 1, rows_written 2, inserted 1, delet
 run 3, bronze.t as of 2999-01-01: failed
 error: bronze.t: ConfigError: the date of in/2999-01-01.csv is 2999-01-01, more than a day ahead of the clock
   help: correct the date: a run time in the future would block every run before it
-Nothing was written.
+The earlier dates are committed.
 exit code 1
 
 query SELECT id FROM t WHERE _is_current

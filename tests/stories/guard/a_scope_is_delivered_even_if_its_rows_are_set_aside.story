@@ -36,4 +36,8 @@ load
 id,shop,n
 1,a,-1
 ---
-?
+run 4, bronze.t: failed, rows_read 1
+error: bronze.t: SnapshotGuardError: in.csv has no row that can be merged: it lacks 3 of 3 active keys
+  help: have it delivered again; if it may be empty, set merge.snapshot_allow_empty
+Nothing was written.
+exit code 1

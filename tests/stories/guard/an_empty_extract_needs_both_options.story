@@ -16,7 +16,7 @@ id
 ---
 run 3, bronze.t: failed
 error: bronze.t: SnapshotGuardError: in.csv is empty: it lacks 2 of 2 active keys
-  help: have it delivered again; if it may be empty, set merge.snapshot_allow_empty, and raise snapshot_max_missing_ratio from 1 to 1
+  help: have it delivered again; if it may be empty, set merge.snapshot_allow_empty
 Nothing was written.
 exit code 1
 
