@@ -128,8 +128,11 @@ CAST(date_part('year', {{ time }}) AS BIGINT) % 100 * 10000000000000
 {# What a check says of a row: true, false or NULL. It is not computed for a delete row, or one that `where` leaves out.
    An optimizer may merge filters and turn a CASE of booleans into AND and OR, so only a CASE of numbers ensures that. #}
 {% macro verdict(check, filter, delete_when) -%}
-{% if filter or delete_when %}
+{% if filter or delete_when or check.exempt %}
 (CASE
+{% if check.exempt %}
+    WHEN {{ check.exempt }} THEN 1
+{% endif %}
 {% if filter %}
     WHEN ({{ filter }}) IS NOT TRUE THEN 1
 {% endif %}

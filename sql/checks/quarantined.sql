@@ -2,12 +2,12 @@
 SELECT *
 FROM (
     SELECT
-        *,
+        {{ checks.columns }},
         CASE
 {% for check in checks.quarantining %}
             WHEN {{ verdict(check, filter, delete_when) }} IS FALSE THEN {{ check.reason }}
 {% endfor %}
         END AS _reason
-    FROM {{ rows }}
+    FROM {{ "exempt" if checks.exemptions else rows }}
 ) AS judged
 WHERE _reason IS NOT NULL

@@ -68,13 +68,14 @@ pub async fn query(project: &Project, query: &Query, moment: Moment, resources: 
     for (number, rows) in exceptions {
         plan.replace_use(number, rows)?;
     }
-    plan.rows(None)
+    plan.rows(moment.as_of)
 }
 
-/// A fact points at the version of its own time, which need not be the one that is valid at the time that is asked for.
+/// Such a use means the version of some other time, such as a fact's, and not the one that is valid at the time asked for.
 fn picks_a_version(used: &Use, config: &TableConfig) -> bool {
     let surrogate_key = VersionMarks::of(&config.rules).and_then(|marks| marks.surrogate_key);
-    ["_valid_from", "_valid_to"].into_iter().chain(surrogate_key.as_deref()).any(|column| used.joined.contains(column))
+    let tests_validity = used.tested.contains("_valid_from") || used.tested.contains("_valid_to");
+    tests_validity || surrogate_key.is_some_and(|key| used.joined.contains(&key))
 }
 
 struct TableThen<'a> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use minijinja::context;
 use serde::Serialize;
 
-use super::erasure::Erasures;
+use super::erasure::{Erasures, NumberedRule};
 use super::layout::Layout;
 use super::templates::{Steps, template};
 use super::{Finding, Plan, Role, Step};
@@ -50,10 +50,19 @@ struct RowCheck {
     reason: String,
     condition: String,
     effect: &'static str,
+    /// The mark of the rows that it does not judge.
+    exempt: Option<String>,
     #[serde(skip)]
     rule: Rule,
     #[serde(skip)]
     is_portable: bool,
+}
+
+/// The keys for which a check would find NULL in place of an erased value.
+#[derive(Clone, Serialize)]
+struct Exemption {
+    mark: String,
+    rules: Vec<NumberedRule>,
 }
 
 /// What the templates know as `checks`.
@@ -61,6 +70,9 @@ struct RowCheck {
 pub struct RowChecks {
     #[serde(skip)]
     all: Vec<RowCheck>,
+    exemptions: Vec<Exemption>,
+    /// Selects a row's own columns, without the marks of the exemptions.
+    columns: String,
     /// Those that set rows aside.
     quarantining: Vec<RowCheck>,
     /// The plan has the input `unreadable`.
@@ -86,11 +98,19 @@ fn effect(on_failure: OnFailure) -> &'static str {
 impl RowChecks {
     pub fn resolve(checks: &Checks, layout: &Layout) -> Result<Self> {
         let mut all = Vec::new();
+        let mut exemptions = Vec::new();
         for (step, Check { name, test, on_failure }) in numbered(checks) {
             let CheckTest::Expect(condition) = test else { continue };
             let Resolved { sql, portable, columns } = condition
                 .resolve(&layout.delivered())
                 .map_err(|error| error.with_kind(ErrorKind::Config).at(format!("checks.{name}")))?;
+            let rules = layout.erasures.rules_that_null(&columns);
+            let mut exempt = None;
+            if !rules.is_empty() {
+                let mark = format!("_exempt_from_{step}");
+                exempt = Some(mark.clone());
+                exemptions.push(Exemption { mark, rules });
+            }
             let mut shown = layout.key.clone();
             for column in columns {
                 if !shown.contains(&column) {
@@ -103,13 +123,17 @@ impl RowChecks {
                 reason: literal(name),
                 condition: sql,
                 effect: effect(*on_failure),
+                exempt,
                 rule: Rule { name: name.clone(), on_failure: *on_failure, shown, query: None },
                 is_portable: portable,
             });
         }
         let mut quarantining = all.clone();
         quarantining.retain(|check| check.rule.on_failure == OnFailure::Quarantine);
+        let marks: Vec<_> = exemptions.iter().map(|exemption| exemption.mark.as_str()).collect();
         Ok(Self {
+            columns: if marks.is_empty() { "*".into() } else { format!("* EXCLUDE ({})", marks.join(", ")) },
+            exemptions,
             quarantines: checks.quarantines_unreadable || !quarantining.is_empty(),
             has_unreadable: checks.quarantines_unreadable,
             max_quarantined_ratio: format!("{:?}", checks.max_quarantined_ratio),
@@ -128,6 +152,9 @@ impl RowChecks {
             steps.add(template!("shared/selected"), Role::View)?;
         }
         erasures.add_steps(steps, is_filtered)?;
+        if !self.exemptions.is_empty() {
+            steps.add(template!("checks/exempt"), Role::View)?;
+        }
         for check in &self.all {
             let role = Role::Rule(check.rule.clone());
             steps.add_with(&check.step, template!("checks/failing"), role, context! { check })?;

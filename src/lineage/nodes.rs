@@ -259,6 +259,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn join(&mut self, join: &Join) -> Result<(Vec<Value>, RowOrigin)> {
+        use JoinType::{Full, Inner, Left, LeftAnti, LeftSemi, Right, RightAnti, RightSemi};
         let (left_columns, left_origin) = self.trace(&join.left)?;
         let (left, known) = (Scope::of(&join.left, left_columns), self.correlations.len());
         // The right side of a lateral join sees the left.
@@ -284,8 +285,18 @@ impl<'a> Tracer<'a> {
             pairs.push(pair);
         }
         if let Some(condition) = &join.filter {
-            self.test(condition, &both)?;
             let is_left = |expr: &Expr| expr.column_refs().iter().all(|column| left.place_of(column).is_some());
+            let is_right = |expr: &Expr| expr.column_refs().iter().all(|column| left.place_of(column).is_none());
+            let keeps_left = matches!(join.join_type, Left | LeftAnti | Full);
+            let keeps_right = matches!(join.join_type, Right | RightAnti | Full);
+            for part in split_conjunction(condition) {
+                // A condition on the side whose rows all stay filters none of them.
+                if part.any_column_refs() && ((keeps_left && is_left(part)) || (keeps_right && is_right(part))) {
+                    self.read(part, &both)?;
+                } else {
+                    self.test(part, &both)?;
+                }
+            }
             for (one, other) in equalities(condition) {
                 let (of_left, of_right) = if is_left(one) { (one, other) } else { (other, one) };
                 if is_left(of_left) && !is_left(of_right) {
@@ -295,7 +306,6 @@ impl<'a> Tracer<'a> {
         }
 
         // A side's column equals the other's only if the other side has no row without a partner.
-        use JoinType::{Inner, Left, LeftAnti, LeftSemi, Right, RightAnti, RightSemi};
         for (of_left, of_right) in pairs {
             if matches!(join.join_type, Inner | Left | LeftSemi) {
                 equate(&mut both.columns[..width], &of_left, &of_right);

@@ -259,6 +259,7 @@ impl Load<'_> {
             undoes_from: self.flags.undoes_from,
             saw: label.saw.clone(),
             deliveries: label.deliveries,
+            repeats: label.repeats.clone(),
             ..Provenance::new(action, None)
         }
     }

@@ -29,6 +29,8 @@ pub struct Past {
     pub versions: OldVersions,
     /// The columns whose earlier values the present rows may have lost, as far as they matter to the caller.
     refreshed: Vec<String>,
+    /// The version of the last edit by another tool that the present rows build on.
+    last_edit: Option<u64>,
     /// The time of each load. One that is lost has the time of the load before it.
     times: Vec<Time>,
     /// Those times in ascending order, each with what a reader sees of the table then.
@@ -87,6 +89,7 @@ impl Past {
             compiler: compiler_of(present.definition()),
             versions: OldVersions::of(table.clone()),
             last_columns: Mutex::default(),
+            last_edit: ledger.edits().last().map(|edit| edit.version),
             present,
             ledger,
             refreshed,
@@ -168,7 +171,11 @@ impl Past {
         let state = &self.present.state;
         // `--rekey` gives the unknown member a new key without a stamp.
         let since = state.rows_tell_from.max(state.rekeyed_at.filter(|_| state.unknown_member));
+        // Neither does another tool leave one.
+        let next_load = self.ledger.loads().get(load + 1);
+        let is_edited_later = next_load.is_some_and(|next| self.last_edit > Some(next.version));
         self.compiler.tells_past_from_rows()
+            && !is_edited_later
             && self.ledger.loads()[load].started_at() >= since
             && self.refreshed_after(load).is_empty()
     }
@@ -261,8 +268,8 @@ impl Past {
     /// `None` if it cannot be had.
     async fn find_state(&self, id: i64) -> Result<Option<RunState>> {
         let Some(version) = self.ledger.version_after_run(id) else { return Ok(Some(RunState::Absent)) };
-        // If the run still counts, a later version may have the same rows, or the present rows may tell.
-        let position = self.ledger.position_of(version);
+        // If the run still counts and no edit has come since, a later version may have the same rows, or the present rows may tell.
+        let position = if self.last_edit > Some(version) { None } else { self.ledger.position_of(version) };
         let later = position.and_then(|position| self.ledger.version_after(position));
         for candidate in std::iter::once(self.ledger.last_version_like(version)).chain(later) {
             if let Some(stored) = self.versions.whole(candidate).await? {
@@ -273,8 +280,7 @@ impl Past {
         else {
             return Ok(None);
         };
-        let is_edited = self.table().recent_edit().await?.is_some();
-        Ok((!is_edited).then(|| RunState::OwnRows { version, loads: (0..=position).collect() }))
+        Ok(Some(RunState::OwnRows { version, loads: (0..=position).collect() }))
     }
 
     /// What both `query --after-run` and `restore` go by.

@@ -6,6 +6,7 @@ use crate::Result;
 use crate::clock::{self, Clock};
 use crate::config::TableName;
 use crate::store::{Action, Change, Location, Provenance, Recovery, Table};
+use crate::text::some_of;
 
 /// What a recovery did, or would do.
 #[derive(Debug, Clone)]
@@ -75,6 +76,12 @@ pub async fn accept(project: &Project, table: &str, dry_run: bool) -> Result<Rec
         let (stored, mut notes) = (table.loaded()?.clone(), Vec::new());
         if let Some(version) = table.ledger().await?.unaccepted_edit() {
             notes.push(format!("accepted: another tool has changed its rows, from version {version} on; no run or file stands behind that"));
+            let readers: Vec<_> = project.config.readers_of(&name).map(|reader| reader.name.to_string()).collect();
+            if !readers.is_empty() {
+                let readers = some_of(&readers);
+                notes
+                    .push(format!("not changed: what {readers} has loaded from it; an edit is not among its new_rows"));
+            }
         }
         let former = standing::former_name(&name, &table).await?;
         notes.extend(

@@ -143,6 +143,9 @@ impl Redo {
             .with_help("deliver an extract first, or skip fewer dates"));
         }
 
+        if !needs_no_rows {
+            check_keeps_edits(&self.past, cut, config)?;
+        }
         if let Some(version) = self.past.version_with(&cut.kept)
             && let Some(change) = table.restoring(version).await?
         {
@@ -195,6 +198,22 @@ impl Rewind {
     }
 }
 
+fn flags_of_whole_redo(past: &Past, config: &TableConfig) -> String {
+    let first = past.dates().min().map(show_time).unwrap_or_default();
+    format!("--select {} --redo-from {first}", shell_word(&config.name.to_string()))
+}
+
+/// No extract has what another tool did, so going back to before an accepted edit would undo it, even in rows of the dates that stay.
+fn check_keeps_edits(past: &Past, cut: &Cut, config: &TableConfig) -> Result<()> {
+    let Some(version) = cut.kept.last().and_then(|&last| past.ledger.edit_after(last)) else { return Ok(()) };
+    let from = show_time(cut.from);
+    Err(Error::table(format!("a redo from {from} would undo what another tool has changed in version {version}"))
+        .with_help(format!(
+            "put that change into the extracts, and rebuild the table from them alone with `{}`",
+            flags_of_whole_redo(past, config)
+        )))
+}
+
 /// The error for a table that cannot be taken back to before a date.
 pub fn past_is_gone(past: &Past, from: Time, config: &TableConfig) -> Error {
     let is_possible = |date: &Time| Cut::at(past, *date).is_some_and(|cut| past.can_give(&cut.kept));
@@ -205,8 +224,7 @@ pub fn past_is_gone(past: &Past, from: Time, config: &TableConfig) -> Error {
             format!("it has no later state to go back to either, up to its last date, {last}")
         }
     };
-    let first = past.dates().min().map(show_time).unwrap_or_default();
-    let flags = format!("--select {} --redo-from {first}", shell_word(&config.name.to_string()));
+    let flags = flags_of_whole_redo(past, config);
     let help = match config.follows_dates {
         true => format!(
             "`{flags}` rebuilds the table from its first date; a later --redo-from keeps what it has before that"

@@ -121,6 +121,8 @@ pub struct Label {
     pub view: ParentView,
     /// For a query, a hash of the deliveries that its rows are made of. It is set if an `append` query may need it.
     pub deliveries: Option<u64>,
+    /// For a query, a table upstream whose rows it has although an earlier delivery may have had them.
+    pub repeats: Option<String>,
     /// Files that would be part of it, and are still being written.
     pub unfinished: Vec<String>,
     /// For each of its files of which only the end is read, that file as it was loaded before.

@@ -75,6 +75,9 @@ pub struct Provenance {
     /// For the same, a hash of the deliveries that its rows are made of, however far upstream. A retry has the same.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deliveries: Option<u64>,
+    /// For the same, a table upstream whose rows it has although an earlier load may have had them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<String>,
     /// `recover --accept` takes the table as it is, whatever has been done to it and to the records of its runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub accepts: bool,
@@ -93,6 +96,7 @@ impl Provenance {
             snapshots: None,
             saw: None,
             deliveries: None,
+            repeats: None,
             accepts: false,
         }
     }

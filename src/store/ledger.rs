@@ -53,6 +53,8 @@ pub struct LedgerEntry {
     saw: Option<RunsOfParents>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deliveries: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<String>,
     /// Another tool has changed rows.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_edit: bool,
@@ -73,6 +75,7 @@ impl LedgerEntry {
         entry.snapshots = provenance.snapshots;
         entry.saw.clone_from(&provenance.saw);
         entry.deliveries = provenance.deliveries;
+        entry.repeats.clone_from(&provenance.repeats);
         entry.accepts = provenance.accepts;
         if let Some(run) = &provenance.run {
             let Counts { rows_written, inserted, updated, deleted, .. } = run.counts;
@@ -107,6 +110,12 @@ impl LedgerEntry {
             return Some(seen.last_run);
         }
         self.saw.as_ref().map_or(self.execution_id, |saw| saw.get(parent).copied())
+    }
+
+    /// The parents that the load of a query has read, as far as it has recorded them.
+    pub fn parents(&self) -> impl Iterator<Item = &String> {
+        let followed = self.extract.iter().flat_map(|extract| extract.parents.keys());
+        followed.chain(self.saw.iter().flat_map(RunsOfParents::keys))
     }
 
     pub fn is_load(&self) -> bool {
@@ -247,6 +256,12 @@ impl Ledger {
             of_version.push(edits);
         }
         of_version.pop().unwrap_or_default()
+    }
+
+    /// The first of those that came after the load which follows this position. The table with only the loads up to it lacks that edit.
+    pub fn edit_after(&self, position: usize) -> Option<u64> {
+        let next = self.loads.get(position + 1)?.version;
+        self.edits().into_iter().map(|edit| edit.version).find(|version| *version > next)
     }
 
     pub fn unaccepted_edit(&self) -> Option<u64> {

@@ -173,3 +173,51 @@ fn an_erasure_reaches_what_a_dependent_has_read_under_the_parents_former_name() 
     assert_eq!(project.query("SELECT buyer, name FROM seen"), ["1 | a", "2 | NULL"]);
     project.has_no_trace_of("zz");
 }
+
+#[test]
+fn an_accepted_edit_is_neither_undone_by_a_redo_nor_shown_in_the_past() {
+    let project = Project::in_ways(Ways::default());
+    project.configure_dated(&[("t", "strategy: append", None)]);
+    project.deliver("t", &[(1, "1,a"), (2, "2,b")]);
+    project.apply(&[]).ok();
+    other_tool(&project, "bronze/t", "update");
+    project.run(&["recover", "t", "--accept"]).ok();
+    project.deliver("t", &[(3, "3,c")]);
+    project.apply(&[]).ok();
+
+    let refusal = ["would undo what another tool has changed in version 2", "--redo-from 2025-03-01"];
+    project.unchanged_by(|| project.apply(&["--redo-from", "2025-03-02"]).fails(&refusal));
+    project.apply(&["--redo-from", "2025-03-03"]).ok();
+    assert_eq!(project.rows("v"), ["b", "c", "edited"]);
+
+    assert_eq!(project.query_with("SELECT v FROM t", &["--as-of", "2025-03-01"]), ["a"]);
+    project.run(&["vacuum", "--retain", "0s"]).ok();
+    project.run(&["query", "--as-of", "2025-03-01", "SELECT v FROM t"]).fails(&["has removed its state"]);
+    project.run(&["restore", "--to-run", "r1"]).fails(&["has removed its state"]);
+
+    project.deliver("t", &[(1, "1,edited")]);
+    project.apply(&["--redo-from", "2025-03-01"]).ok();
+    assert_eq!(project.rows("v"), ["b", "c", "edited"]);
+    assert_eq!(project.query_with("SELECT v FROM t", &["--as-of", "2025-03-01"]), ["edited"]);
+}
+
+#[test]
+fn new_rows_go_on_after_their_parent_has_been_renamed() {
+    let project = Project::in_ways(Ways::default());
+    let configure = |parent: &str| {
+        project.configure_dated(&[
+            (parent, "source: { system: erp, object: t }, strategy: append", None),
+            ("copy", "strategy: append", Some(&format!("SELECT id FROM new_rows({parent})"))),
+        ])
+    };
+    configure("t");
+    project.deliver("t", &[(1, "1,a")]);
+    project.apply(&[]).ok();
+
+    configure("u");
+    std::fs::rename(project.path("warehouse/bronze/t"), project.path("warehouse/bronze/u")).unwrap();
+    project.run(&["recover", "u", "--accept"]).ok();
+    project.deliver("t", &[(2, "2,b")]);
+    project.apply(&[]).ok();
+    assert_eq!(project.query("SELECT id FROM copy"), ["1", "2"]);
+}

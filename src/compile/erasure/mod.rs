@@ -15,7 +15,7 @@ use serde::Serialize;
 
 pub use drift::{check_none_is_renamed, note_on_key_turned_text};
 pub use plan::plan;
-pub use request::{check_can_remove_rows, checks_that_see_null, delivered_columns, erasable_columns, key_columns};
+pub use request::{check_can_remove_rows, delivered_columns, erasable_columns, key_columns};
 
 use super::templates::{Steps, template};
 use super::{Plan, Role};
@@ -40,8 +40,8 @@ pub struct Erasures {
     input: Option<RecordBatch>,
 }
 
-#[derive(Debug, Clone, Serialize)]
-struct NumberedRule {
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct NumberedRule {
     number: i64,
     key: Vec<String>,
     /// For each column of the key, the column of `erased` that has its values.
@@ -114,6 +114,14 @@ impl Erasures {
 
     pub fn removes_rows(&self) -> bool {
         !self.removing.is_empty()
+    }
+
+    /// The rules that make one of these columns NULL.
+    pub fn rules_that_null(&self, columns: &[String]) -> Vec<NumberedRule> {
+        let is_named = |nulled: &&NulledColumn| columns.iter().any(|name| identifier(name) == nulled.column);
+        let mut rules = self.rules.clone();
+        rules.retain(|rule| self.nulled.iter().filter(is_named).any(|nulled| nulled.rules.contains(rule)));
+        rules
     }
 
     /// The step that has the rows to load. `is_filtered` tells whether there is a `where`.

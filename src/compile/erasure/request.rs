@@ -1,8 +1,8 @@
 //! Which columns of a table an erasure may name.
 
 use crate::compile::compiler_of;
-use crate::config::{CheckTest, Rules};
-use crate::model::{Definition, ErasureRule};
+use crate::config::Rules;
+use crate::model::Definition;
 use crate::text::{did_you_mean, has_name, same_name};
 use crate::types::members::{columns_and_members, is_within};
 use crate::types::{self, Column, type_name};
@@ -89,17 +89,4 @@ pub fn check_can_remove_rows(table: Definition<'_>, key: &[String]) -> Result<()
             .with_help("give that key, or name the values to erase with --columns"));
     }
     Ok(())
-}
-
-/// The names of the row checks that will see NULL where the rule has erased a value.
-pub fn checks_that_see_null(table: Definition<'_>, rules: &Rules, rule: &ErasureRule) -> Vec<String> {
-    let mut names = Vec::new();
-    for check in &rules.checks.list {
-        let CheckTest::Expect(condition) = &check.test else { continue };
-        let read = condition.resolve(table.columns).map(|resolved| resolved.columns).unwrap_or_default();
-        if read.iter().any(|name| rule.columns.iter().any(|erased| same_name(erased, name))) {
-            names.push(check.name.clone());
-        }
-    }
-    names
 }

@@ -71,6 +71,16 @@ pub fn values_of_keys(columns: &[Column], rule: &ErasureRule, column: &str) -> R
     search(template!("erase/values_of_keys"), columns, rule, &[column.to_owned()])
 }
 
+/// Each value of the rule's one key column.
+pub fn all_keys(columns: &[Column], rule: &ErasureRule) -> Result<Option<Search>> {
+    search(template!("erase/all_keys"), columns, rule, &[])
+}
+
+/// The business keys of which the rule reaches some rows, and not all.
+pub fn other_versions(columns: &[Column], rule: &ErasureRule, business_key: &[String]) -> Result<Option<Search>> {
+    search(template!("erase/other_versions"), columns, rule, business_key)
+}
+
 // Each of the following gives one row, with a truth as its `answer`.
 
 pub fn tell_keys_apart(columns: &[Column], rule: &ErasureRule, asked: &[String]) -> Result<Option<Search>> {
@@ -83,4 +93,14 @@ pub fn only_theirs(columns: &[Column], rule: &ErasureRule, asked: &[String]) -> 
 
 pub fn values_without_key(columns: &[Column], rule: &ErasureRule) -> Result<Option<Search>> {
     search(template!("erase/values_without_key"), columns, rule, &rule.columns)
+}
+
+/// `known` is what [`all_keys`] has found in the parent.
+pub fn lost_keys(
+    columns: &[Column],
+    rule: &ErasureRule,
+    asked: &[String],
+    known: RecordBatch,
+) -> Result<Option<Search>> {
+    Ok(search(template!("erase/lost_keys"), columns, rule, asked)?.map(|search| Search { keys: known, ..search }))
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::findings::{Findings, holding_of};
 use super::holdings::{HeldUse, Holding, Identity};
+use super::surrogates::{self, Surrogates};
 use super::tables::{KnownTable, KnownTables, Rows};
 use super::{EraseOptions, groups, keys, search};
 use crate::Result;
@@ -234,9 +235,19 @@ impl Tracing<'_> {
                 let used = HeldUse { number, of_table: &of_table, holding, erases_key, stored: &stored };
                 let mut found = used.find(business_key);
                 groups::judge(&holder.known.table, holding, &mut found, self.resources).await?;
-                let has_surrogate = found.identities.iter().any(|identity| identity.is_surrogate);
-                if has_surrogate && !has_same_surrogates(&holder.known, holding, known).await? {
-                    found.identities.retain(|identity| !identity.is_surrogate);
+                if let Some(via) = via {
+                    used.check_can_be_key(&via.keys.key, &found)?;
+                }
+                if found.identities.iter().any(|identity| identity.is_surrogate) {
+                    let has_key_too = found.identities.iter().any(|identity| !identity.is_surrogate);
+                    match surrogates::judge((&holder.known, holding), (known, &found), self.resources).await? {
+                        Surrogates::Same => {}
+                        Surrogates::SameInRows => findings.has_old_files |= !has_key_too && !found.own.is_empty(),
+                        Surrogates::Changed(why) => {
+                            found.identities.retain(|identity| !identity.is_surrogate);
+                            found.why_keyless = Some(why);
+                        }
+                    }
                 }
                 let mut is_keyed_alike = used.is_keyed_alike(business_key);
                 if let Some(via) = via.filter(|_| found.identities.is_empty() || !found.mixed.is_empty()) {
@@ -270,23 +281,4 @@ impl Tracing<'_> {
             None
         }
     }
-}
-
-/// Whether the surrogate keys that a parent has now are all that the dependent can have got from it for the person.
-async fn has_same_surrogates(parent: &KnownTable, holding: &Holding, dependent: &KnownTable) -> Result<bool> {
-    // An earlier erasure has taken the rows, and their surrogate keys with them.
-    let was_removed =
-        |identity: &Identity| parent.list.erasures_of(&identity.keys).iter().any(|(rule, _)| rule.removes_rows());
-    let is_listed = |identity: &Identity| {
-        identity.is_surrogate && dependent.list.rules().any(|rule| rule.origin == identity.keys.origin)
-    };
-    if holding.identities.iter().any(was_removed) && !holding.identities.iter().any(is_listed) {
-        return Ok(false);
-    }
-    let own = dependent.table.ledger().await?;
-    let oldest = if dependent.config.rules.strategy.replaces_rows() { own.loads().last() } else { own.loads().first() };
-    let since = oldest.and_then(|load| load.execution_id);
-    let parents = parent.table.ledger().await?;
-    let mut later = parents.entries().iter().filter(|entry| entry.execution_id > since);
-    Ok(!later.any(|entry| entry.starts_anew() || entry.undoes_loads()))
 }

@@ -41,7 +41,7 @@ impl Findings {
     /// With `removes_rows`, each row that the identities tell is the person's own.
     pub fn add(&mut self, found: Found, removes_rows: bool, known: &KnownTable) -> Result<()> {
         let KnownTable { config, table, list, .. } = known;
-        let Found { identities, own, mixed, has_aggregates, .. } = found;
+        let Found { identities, own, mixed, has_aggregates, why_keyless, .. } = found;
         self.has_aggregates |= has_aggregates;
         let (mut columns, mixed) = (Vec::from_iter(own), Vec::from_iter(mixed));
         if !mixed.is_empty() {
@@ -50,7 +50,8 @@ impl Findings {
         }
         let Some(identity) = identities.first() else {
             if !columns.is_empty() {
-                let why = format!("it has them in {}, and no column with the key", some_of(&columns));
+                let cause = why_keyless.unwrap_or_else(|| "no column with the key".to_owned());
+                let why = format!("it has them in {}, and {cause}", some_of(&columns));
                 self.add_keyless(columns, why);
             }
             return Ok(());

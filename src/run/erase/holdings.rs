@@ -6,6 +6,7 @@ use crate::lineage::{Field, Gathering, Manner, Source, Value};
 use crate::model::ErasureRule;
 use crate::text::{has_name, same_name};
 use crate::types::members::is_within;
+use crate::{Error, Result};
 
 /// Erased values that a table has, and what tells the rows that have them.
 #[derive(Debug, Clone, PartialEq)]
@@ -51,6 +52,8 @@ pub struct Found {
     /// Those that have a value for each group, which may be a city or one person.
     pub grouped: Vec<Grouped>,
     pub has_aggregates: bool,
+    /// Why its surrogate keys are no identity.
+    pub why_keyless: Option<String>,
 }
 
 pub struct Grouped {
@@ -140,6 +143,32 @@ impl HeldUse<'_> {
             |column: &String| by.iter().any(|field| field.of_use == self.number && is_within(column, &field.column));
         let identities = self.holding.identities.iter().map(|identity| &identity.keys.key);
         identities.chain([&self.holding.row_key]).any(|key| !key.is_empty() && key.iter().all(has))
+    }
+
+    /// Refuses a `--via` by columns of which the query shows that they would lead to other persons' rows.
+    pub fn check_can_be_key(&self, columns: &[String], found: &Found) -> Result<()> {
+        let refusal = |column: &str, what: &str| {
+            Err(Error::config(format!("--via names {column}, which {what}"))
+                .with_help("name this table with --except, and erase it by a key of its own"))
+        };
+        for stored @ (name, value) in self.stored.iter().filter(|(name, _)| has_name(columns, name)) {
+            let (surrogates, keys): (Vec<_>, Vec<_>) = self.holding.identities.iter().partition(|own| own.is_surrogate);
+            let has_key = keys.iter().flat_map(|own| &own.keys.key).any(|key| self.name_in(stored, key).is_some());
+            if has_key || (found.own.is_empty() && found.mixed.is_empty()) {
+                continue;
+            }
+            let is_one_of = |identities: &[&Identity]| {
+                let mut own = value.equals.iter().flatten().filter(|field| field.of_use == self.number);
+                own.any(|field| identities.iter().any(|identity| has_name(&identity.keys.key, &field.column)))
+            };
+            if is_one_of(&surrogates) {
+                return refusal(name, "has surrogate keys, and not the key that is given");
+            }
+            if is_one_of(&keys) {
+                return refusal(name, "has the key in one branch of a UNION, and other values in another");
+            }
+        }
+        Ok(())
     }
 
     pub fn find(&self, business_key: &[String]) -> Found {

@@ -15,6 +15,7 @@ mod part;
 mod rebuild;
 mod scope;
 mod search;
+mod surrogates;
 mod tables;
 mod traces;
 
@@ -53,7 +54,7 @@ pub struct EraseOptions {
     pub except: Vec<String>,
     /// Take the keys off the list of erased keys, so that later extracts bring them in again.
     pub forget: bool,
-    /// Go on although the keys match most of a table, or although no row has one of them.
+    /// Go on although the keys match most of a table, only some versions of a row, or no row at all.
     pub force: bool,
     /// Say what would be done, and write nothing.
     pub dry_run: bool,

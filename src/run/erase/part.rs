@@ -123,10 +123,6 @@ impl Part {
             if listed > 0 {
                 notes.push(format!("{listed} key(s) were on the list already"));
             }
-            let checks = erasure::checks_that_see_null(definition, &self.config.rules, given);
-            if !checks.is_empty() {
-                notes.push(format!("later loads give NULL for these values to the check(s) {}", some_of(&checks)));
-            }
         }
         if !self.purges {
             notes.push("no file of it has these keys, so none is removed".to_owned());

@@ -83,7 +83,32 @@ impl Erasure {
         let intent = Intent { rules: vec![rule], ..Intent::default() };
         erasure.parts.push(Part::new(config, table, list, intent, !in_table.is_empty() || is_repeated));
         erasure.add_dependents(traced.into_iter().zip(holding), options)?;
+        if !options.force {
+            erasure.check_reaches_all_versions(resources).await?;
+        }
         Ok(erasure)
+    }
+
+    /// A person who is named by their address has had another in earlier versions. But an order may have had another buyer.
+    async fn check_reaches_all_versions(&self, resources: &Arc<Resources>) -> Result<()> {
+        for (at, part) in self.parts.iter().enumerate() {
+            // Where a dependent only loses values, its other versions are made of other rows of the parent.
+            for rule in part.rules().iter().filter(|rule| at == 0 || rule.removes_rows()) {
+                let partly = search::partly_reached(&part.table, rule, resources).await?;
+                if !partly.keys.is_empty() {
+                    let (name, key) = (&part.config.name, some_of(&rule.key));
+                    return Err(Error::data(message![
+                        format!("nothing is erased, as {name} has other versions of "),
+                        partly.show_keys(),
+                        format!(" with another {key}")
+                    ])
+                    .with_help(
+                        "to erase all versions, give the business key; --force erases only the versions that match",
+                    ));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Without a key, it finishes what was cut short in the table and in its dependents.

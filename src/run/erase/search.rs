@@ -128,6 +128,18 @@ pub async fn surrogate_keys(
     Ok(Some(keys))
 }
 
+/// A few business keys of which the rule reaches some versions, and not all.
+pub async fn partly_reached(table: &Table, rule: &ErasureRule, resources: &Arc<Resources>) -> Result<ErasureRule> {
+    let stored = table.loaded()?;
+    let business_key = &stored.state.business_key;
+    let mut found = ErasureRule { key: business_key.clone(), ..ErasureRule::default() };
+    if !business_key.is_empty() && !rule.key.iter().all(|name| has_name(business_key, name)) {
+        let search = search::other_versions(&stored.columns, rule, business_key)?;
+        found.keys = texts(run(search, (table, stored), Some(EXAMPLES), resources).await?);
+    }
+    Ok(found)
+}
+
 /// The answer of a search that asks a question. Of columns that the table no longer has, the worst is assumed.
 async fn ask(search: Option<Search>, table: &Table, resources: &Arc<Resources>) -> Result<bool> {
     let answer = run(search, (table, table.loaded()?), None, resources).await?;
@@ -160,4 +172,19 @@ pub async fn has_values_without_key(table: &Table, rule: &ErasureRule, resources
         return Ok(false);
     }
     ask(search::values_without_key(&table.loaded()?.columns, rule)?, table, resources).await
+}
+
+/// Whether a table has values in these columns under a surrogate key that its parent no longer has.
+///
+/// Each table comes with the rule that names its column of those keys.
+pub async fn has_lost_keys(
+    (parent, in_parent): (&Table, &ErasureRule),
+    (table, own): (&Table, &ErasureRule),
+    columns: &[String],
+    resources: &Arc<Resources>,
+) -> Result<bool> {
+    let stored = parent.loaded()?;
+    let known = run(search::all_keys(&stored.columns, in_parent)?, (parent, stored), None, resources).await?;
+    let Some(known) = known else { return Ok(true) };
+    ask(search::lost_keys(&table.loaded()?.columns, own, columns, known)?, table, resources).await
 }

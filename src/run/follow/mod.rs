@@ -20,7 +20,7 @@ use super::runner::RunContext;
 use crate::clock::{Time, show_time};
 use crate::compile::compiler;
 use crate::config::TableConfig;
-use crate::model::{Following, Note, hash_of_extracts};
+use crate::model::{Following, Note, RunsOfParents, Warning, hash_of_extracts};
 use crate::store::{LedgerEntry, Table};
 use crate::{Error, Result};
 
@@ -132,7 +132,7 @@ pub async fn backlog(
 
     let cut = own.as_ref().zip(from).and_then(|(own, from)| Cut::at(own, from));
     let mut waiting = follower.dates_to_run(from);
-    let mut views = Views::new(&query, own.as_ref(), cut.as_ref(), &follower.following);
+    let mut views = Views::new(&query, own.as_ref(), cut.as_ref(), &follower.following).await?;
     if newest_only || catches_up {
         views.forget_former_loads();
     } else if requests.current_parents {
@@ -141,7 +141,12 @@ pub async fn backlog(
     while let Some(date) = if newest_only { waiting.pop_last() } else { waiting.pop_first() } {
         let view = views.of(date);
         let mut delivery = query.delivery(Some(date), view.clone());
-        delivery.refusal = query.refusal_of_date(config, date);
+        if config.rules.takes_rows_again() || replaces_rows {
+            let inherited = query.repeat_in_undated_parents(&view.new_since).await?;
+            if let Some(repeat) = query.repeat_on_date(date).or(inherited) {
+                repeat.apply_to(&mut delivery, config);
+            }
+        }
         if requests.skip.contains(&date) {
             backlog.skip(&delivery);
         } else {
@@ -157,6 +162,10 @@ pub async fn backlog(
             .with_help("deliver a dated extract first, or set `follow_dates: false`"));
     }
 
+    if let Some(own) = own.as_ref().filter(|_| backlog.waiting.is_empty() && cut.is_none()) {
+        check_waits_for_no_date(config, own, &query, &mut backlog).await?;
+    }
+
     backlog.notes.append(&mut follower.notes);
     backlog.memory.following = Some(follower.following);
     backlog.note_idle_skips(requests);
@@ -168,6 +177,34 @@ pub async fn backlog(
     }
     backlog.redo = own.and_then(|own| Redo::of(own, cut));
     Ok(backlog)
+}
+
+/// A table that runs only for dates does not get what its undated parents deliver in between.
+///
+/// That is as it should be for a price list. But with daily customers and a region list of last year, it would never run again.
+async fn check_waits_for_no_date(
+    config: &TableConfig,
+    own: &Past,
+    query: &OpenQuery,
+    backlog: &mut Backlog,
+) -> Result<()> {
+    let Some(last) = own.ledger.loads().last() else { return Ok(()) };
+    let mut delivered = query.delivered_since(last, &RunsOfParents::new()).await?;
+    delivered.retain(|name| last.saw(&name.to_string()).is_some());
+    let main = delivered.iter().find(|name| query.is_driven_by(name));
+    let Some(name) = main.or(delivered.first()) else { return Ok(()) };
+
+    let fact =
+        format!("{name} has had a new delivery, which this table takes only with the next date of another parent");
+    let choice = "`follow_dates: false` makes it run with each `apply`; `follow_dates: true` says that it is to wait";
+    if !config.follows_by_default {
+        backlog.notes.push(fact.into());
+    } else if main.is_none() {
+        backlog.notes.push(Note::warning(Warning::History, format!("{fact}; {choice}")));
+    } else {
+        return Err(Error::config(fact).with_help(choice));
+    }
+    Ok(())
 }
 
 /// The date of a table's last load, if its query or one of its undated parents is no longer what that load had.

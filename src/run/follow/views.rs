@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::Result;
 use crate::clock::Time;
 use crate::config::TableName;
 use crate::model::{Following, ParentView, RunsOfParents};
@@ -28,7 +29,12 @@ pub struct Views<'a> {
 }
 
 impl<'a> Views<'a> {
-    pub fn new(query: &'a OpenQuery, own: Option<&Past>, cut: Option<&Cut>, following: &Following) -> Self {
+    pub async fn new(
+        query: &'a OpenQuery,
+        own: Option<&Past>,
+        cut: Option<&Cut>,
+        following: &Following,
+    ) -> Result<Self> {
         let dates = query.followed.iter().flat_map(|parent| parent.past.dates());
         let dates = dates.filter(|date| Some(*date) >= following.since).collect();
         let mut views = Self {
@@ -39,7 +45,7 @@ impl<'a> Views<'a> {
             unread: Vec::new(),
             present: Vec::new(),
         };
-        let Some(own) = own else { return views };
+        let Some(own) = own else { return Ok(views) };
 
         views.former = match own.present.state.unfinished_redo {
             Some(redo) => own.ledger.up_to(redo.former_version).loads().to_vec(),
@@ -50,14 +56,12 @@ impl<'a> Views<'a> {
             Some(cut) => cut.kept.last().map(|&at| &own.ledger.loads()[at]),
             None => own.ledger.loads().last(),
         };
-        for name in query.incremental_parents().map(ToString::to_string) {
-            match last_kept.map(|load| load.saw(&name)) {
-                Some(Some(run)) => _ = views.last_seen.insert(name, run),
-                Some(None) => views.unread.push(name),
-                None => {}
-            }
+        if let Some(last) = last_kept {
+            views.last_seen = query.seen_by(last).await?;
+            views.unread = query.incremental_parents().map(ToString::to_string).collect();
+            views.unread.retain(|name| !views.last_seen.contains_key(name));
         }
-        views
+        Ok(views)
     }
 
     pub fn forget_former_loads(&mut self) {

@@ -4,6 +4,8 @@
 //! each, and makes one delivery for each date, or one for now.
 
 mod gains;
+mod handover;
+mod once;
 mod open;
 mod undated;
 mod uses;

@@ -15,7 +15,7 @@ use crate::lineage::Lineage;
 use crate::model::{ParentView, RunsOfParents, SeenParents, SourceFile};
 use crate::run::past::{Past, PastRows};
 use crate::source::{Delivery, Extract, FrameDelivery, Label, Reader};
-use crate::store::Table;
+use crate::store::{LedgerEntry, Table};
 use crate::syntax::WantedRows;
 
 /// A parent whose dates a table follows.
@@ -108,6 +108,35 @@ impl OpenQuery {
         parent.past.get_or_try_init(open).await
     }
 
+    /// The past of a parent, whether it is followed or not.
+    pub(super) async fn past_of_any(&self, name: &TableName) -> Result<&Past> {
+        if let Some(parent) = self.followed.iter().find(|parent| parent.name == *name) {
+            return Ok(&parent.past);
+        }
+        let parent = self.others.iter().find(|parent| parent.name == *name);
+        self.past_of(parent.ok_or_else(|| crate::Error::internal("a parent has not been opened"))?).await
+    }
+
+    /// The parents without dates that have had a new delivery since the table's `last` load.
+    pub async fn delivered_since(&self, last: &LedgerEntry, new_since: &RunsOfParents) -> Result<Vec<&TableName>> {
+        let mut names = Vec::new();
+        for parent in &self.others {
+            let (past, name) = (self.past_of(parent).await?, parent.name.to_string());
+            let seen = last.saw(&name).or_else(|| new_since.get(&name).copied()).unwrap_or(0);
+            let then = gains::load_seen_after(past, seen).map(|load| gains::delivery_of(past, load));
+            let mut later = past.ledger.loads().iter().filter(|load| load.execution_id > Some(seen));
+            if later.any(|load| Some(gains::delivery_of(past, load)) != then) {
+                names.push(&parent.name);
+            }
+        }
+        Ok(names)
+    }
+
+    /// Whether the query's rows are those of this parent, which is more than a lookup then.
+    pub fn is_driven_by(&self, name: &TableName) -> bool {
+        self.uses().any(|(used, parent, wanted)| parent.name == *name && (used.is_leading || wanted == WantedRows::New))
+    }
+
     /// The run after which a view shows each parent that is not followed.
     pub fn seen_in(&self, view: &ParentView) -> RunsOfParents {
         let mut runs = RunsOfParents::new();
@@ -134,7 +163,7 @@ pub struct QueryDelivery {
     query: Arc<OpenQuery>,
     pub(super) label: Label,
     /// It is set if the result must not be loaded. The dates before this one still are.
-    pub refusal: Option<crate::Error>,
+    pub(super) refusal: Option<crate::Error>,
 }
 
 impl QueryDelivery {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::gains::{delivery_of, load_seen_after};
+use super::gains::delivery_of;
 use super::{OpenQuery, QuerySource};
 use crate::Result;
 use crate::clock::Time;
@@ -23,47 +23,60 @@ pub async fn next_undated(
     let open = OpenQuery::new(source, Vec::new(), resources).await?;
     open.check_uses(config)?;
     let appends = config.rules.takes_rows_again();
+    let records_repeats = config.rules.strategy.replaces_rows();
     let mut last_load = None;
-    if let Some(table) = table.filter(|_| appends || open.source.query.has_new_rows()) {
+    if let Some(table) = table.filter(|_| appends || records_repeats || open.source.query.has_new_rows()) {
         last_load = table.ledger().await?.loads().last().cloned();
     }
 
     let mut view = ParentView::default();
-    for name in open.incremental_parents().map(ToString::to_string) {
-        view.new_since.extend(last_load.as_ref().and_then(|load| load.saw(&name)).map(|run| (name, run)));
+    if let Some(last) = &last_load {
+        view.new_since = open.seen_by(last).await?;
     }
-    let mut delivery = open.delivery(None, view);
+    let mut delivery = open.delivery(None, view.clone());
     // A parent that is only planned counts as loaded.
     if !open.source.planned.is_empty() {
         return Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() });
     }
-    if feeds_an_append(&open.source.project.config, config) {
+    if records_repeats || feeds_an_append(&open.source.project.config, config) {
         delivery.label.deliveries = hash_of_deliveries(&open, run_time).await?;
     }
-    if let Some(last) = last_load.filter(|_| appends && !open.others.is_empty()) {
-        let (mut has_loaded, mut has_delivered) = (false, Vec::new());
-        for parent in &open.others {
-            let (past, seen) = (open.past_of(parent).await?, last.saw(&parent.name.to_string()).unwrap_or(0));
-            let then = load_seen_after(past, seen).map(|load| delivery_of(past, load));
-            let mut later = past.ledger.loads().iter().filter(|load| load.execution_id > Some(seen)).peekable();
-            has_loaded |= later.peek().is_some();
-            if later.any(|load| Some(delivery_of(past, load)) != then) {
-                has_delivered.push(&parent.name);
+    if !appends && !records_repeats {
+        return Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() });
+    }
+
+    let mut has_delivered: Vec<_> = open.others.iter().map(|parent| &parent.name).collect();
+    if let Some(last) = last_load.as_ref().filter(|_| !open.others.is_empty()) {
+        has_delivered = open.delivered_since(last, &view.new_since).await?;
+        if has_delivered.is_empty() && !is_next_snapshot(&open, last, run_time).await? {
+            if appends {
+                let note = "nothing to append; no parent has had a new delivery since its last run";
+                return Ok(NewPart { delivery: None, notes: vec![note.into()] });
             }
+            // It is a retry of the last load, and stands in for that.
+            delivery.label.repeats.clone_from(&last.repeats);
+            return Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() });
         }
-        let is_due = !has_delivered.is_empty() || (has_loaded && is_next_snapshot(&open, &last, run_time));
-        if !is_due {
-            let note = "nothing to append; no parent has had a new delivery since its last run";
-            return Ok(NewPart { delivery: None, notes: vec![note.into()] });
-        }
-        delivery.refusal = open.refusal_of_run(config, &has_delivered);
+    }
+    let inherited = open.repeat_in_undated_parents(&view.new_since).await?;
+    if let Some(repeat) = open.repeat_in_run(&has_delivered).or(inherited) {
+        repeat.apply_to(&mut delivery, config);
     }
     Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() })
 }
 
 /// A periodic snapshot has rows for each day, also if its parents' extracts are those of the day before.
-fn is_next_snapshot(open: &OpenQuery, last: &LedgerEntry, run_time: Time) -> bool {
-    open.lineage.uses_run_time && last.time().is_none_or(|time| time.date_naive() != run_time.date_naive())
+async fn is_next_snapshot(open: &OpenQuery, last: &LedgerEntry, run_time: Time) -> Result<bool> {
+    if !open.lineage.uses_run_time || last.time().is_some_and(|time| time.date_naive() == run_time.date_naive()) {
+        return Ok(false);
+    }
+    for parent in &open.others {
+        let seen = last.saw(&parent.name.to_string());
+        if open.past_of(parent).await?.ledger.loads().iter().any(|load| load.execution_id > seen) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn feeds_an_append(config: &Config, table: &TableConfig) -> bool {
@@ -86,7 +99,6 @@ async fn hash_of_deliveries(open: &OpenQuery, run_time: Time) -> Result<Option<u
         return Ok(None);
     }
     let mut hasher = blake3::Hasher::new();
-    hasher.update(open.text_hash().as_bytes());
     if open.lineage.uses_run_time {
         hasher.update(run_time.date_naive().to_string().as_bytes());
     }

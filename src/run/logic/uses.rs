@@ -1,8 +1,7 @@
 //! Refuses a `logic` query whose rows would not be the ones that its author means.
 
 use super::OpenQuery;
-use crate::clock::{Time, show_time};
-use crate::config::{TableConfig, TableName, VersionMarks};
+use crate::config::{TableConfig, VersionMarks};
 use crate::lineage::Use;
 use crate::syntax::WantedRows;
 use crate::{Error, Result};
@@ -48,7 +47,11 @@ impl OpenQuery {
             if !self.is_clear(used, &marks) {
                 let alias = used.alias.as_deref();
                 let named = alias.map(|alias| format!(" as {alias}")).unwrap_or_default();
-                unclear.push((format!("{}{named}", parent.name), marks.advice(&parent.name, alias)));
+                let mut advice = marks.advice(&parent.name, alias);
+                if used.read.contains(marks.flags[0]) && self.source.query.names(marks.flags[0]) {
+                    advice += "; an outer join's ON does not filter the side whose rows it keeps, so use WHERE";
+                }
+                unclear.push((format!("{}{named}", parent.name), advice));
             }
         }
         let Some((first, advice)) = unclear.first() else { return Ok(()) };
@@ -75,50 +78,4 @@ impl OpenQuery {
             self.source.query.names(flag) && !self.lineage.uses.iter().any(|other| other.tested.contains(flag));
         !marks.has_versions && used.read.contains(flag) && (is_made_use_of || is_named_alone)
     }
-
-    /// The uses whose rows an `append` table would get again in each run in which their parent still has them.
-    fn repeating_uses(&self, own: &TableConfig) -> impl Iterator<Item = (&Use, &TableConfig)> {
-        // With the run time in them they are other rows, as those of a periodic snapshot are.
-        let can_repeat = own.rules.takes_rows_again() && !self.lineage.is_periodic;
-        self.uses().filter(move |(used, ..)| can_repeat && !used.meets_new_rows).map(|(used, parent, _)| (used, parent))
-    }
-
-    fn check_appends_once(&self, own: &TableConfig) -> Result<()> {
-        let Some((_, parent)) = self.repeating_uses(own).find(|(_, parent)| parent.rules.takes_rows_again()) else {
-            return Ok(());
-        };
-        let name = &parent.name;
-        Err(Error::config(format!("it reads all rows of {name}, so each run would append them again")).with_help(format!(
-            "read only what is new, with new_rows({name}); or use `strategy: replace`; a periodic snapshot has current_date in its rows"
-        )))
-    }
-
-    /// Why a date must not be appended: a `replace` parent that is read whole still has the rows of an earlier one.
-    pub fn refusal_of_date(&self, own: &TableConfig, date: Time) -> Option<Error> {
-        for (_, parent) in self.repeating_uses(own).filter(|(_, parent)| parent.rules.strategy.replaces_rows()) {
-            let seen = self
-                .followed
-                .iter()
-                .find(|followed| followed.name == parent.name)
-                .map(|followed| followed.past.seen_after(date));
-            if seen.is_some_and(|seen| seen.runs > 0 && seen.extracts.is_none()) {
-                return Some(stale(&parent.name, &format!("has no extract of {}", show_time(date))));
-            }
-        }
-        None
-    }
-
-    /// The same without dates. Only the first table of a query counts, since the others are lookups as a rule.
-    pub(super) fn refusal_of_run(&self, own: &TableConfig, has_delivered: &[&TableName]) -> Option<Error> {
-        let is_stale =
-            |parent: &TableConfig| parent.rules.strategy.replaces_rows() && !has_delivered.contains(&&parent.name);
-        let (_, parent) = self.repeating_uses(own).find(|(used, parent)| used.is_leading && is_stale(parent))?;
-        Some(stale(&parent.name, "has no new extract"))
-    }
-}
-
-fn stale(parent: &TableName, what: &str) -> Error {
-    Error::source(format!("{parent} {what}, so its rows would be appended again")).with_help(format!(
-        "read the table whose rows are to be appended with new_rows, as in new_rows({parent}); the tables that are joined to it may stay as they are"
-    ))
 }

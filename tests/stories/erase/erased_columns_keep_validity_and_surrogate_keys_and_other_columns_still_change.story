@@ -26,7 +26,6 @@ pipetree erase t --key id=42 --columns mail
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 2 row(s) changed
   erased: mail of 1 key(s), by id
-  later loads give NULL for these values to the check(s) known
   its old files go, so no run so far can be replayed
   not erased: its sources, in.csv
 Run <run 3>: 1 succeeded.

@@ -157,7 +157,11 @@ apply
 
 pipetree erase customer --key id=42
 ---
-?
+error: bronze.customer: nothing is erased, as dependents hold these values too
+  bronze.d: its old files, which an earlier query has filled
+  bronze.e: whole rows, by id
+  help: --with-dependents erases them in the dependents too; --via TABLE.COLUMN names the column in which a table has the key; --except TABLE leaves a table as it is, so that it can be erased by a key of its own
+exit code 1
 
 pipetree erase customer --key id=42 --with-dependents
 ---

@@ -1,0 +1,82 @@
+# A key that reaches only some versions of a row is refused. Here the dependent has the earlier address.
+write pipeline.yaml
+systems: { erp: { type: csv, path: '{object}_{date}.csv' }, lists: { type: csv, path: '{object}.csv' } }
+bronze:
+  tables:
+    c: { source: { system: erp }, business_key: [id], strategy: scd1, merge: { snapshot: true } }
+    t: { logic: t.sql, business_key: [id], strategy: scd2, merge: { snapshot: true } }
+---
+
+write t.sql
+SELECT id, name, mail FROM c WHERE NOT _is_deleted
+---
+
+write c_2025-03-01.csv
+id,name,mail
+1,Ann,a
+2,zz-name,old
+---
+
+write c_2025-03-02.csv
+id,name,mail
+1,Ann,a
+2,zz-name,new
+---
+
+apply
+---
+
+pipetree erase c --key mail=new --with-dependents
+---
+error: bronze.c: nothing is erased, as bronze.t has other versions of id = 2 with another mail
+  help: to erase all versions, give the business key; --force erases only the versions that match
+exit code 1
+
+pipetree erase c --key id=2 --with-dependents
+---
+
+query SELECT id, name FROM t
+---
+id | name
+1  | Ann
+
+gone zz-name
+
+# Here the table itself has.
+restart
+write pipeline.yaml
+systems: { erp: { type: csv, path: '{object}_{date}.csv' }, lists: { type: csv, path: '{object}.csv' } }
+bronze:
+  tables:
+    c: { source: { system: erp }, business_key: [id], strategy: scd2, merge: { snapshot: true } }
+---
+
+write c_2025-03-01.csv
+id,name,mail
+1,Ann,a
+2,zz-name,old
+---
+
+write c_2025-03-02.csv
+id,name,mail
+1,Ann,a
+2,zz-name,new
+---
+
+apply
+---
+
+pipetree erase c --key mail=new --columns name
+---
+error: bronze.c: nothing is erased, as bronze.c has other versions of id = 2 with another mail
+  help: to erase all versions, give the business key; --force erases only the versions that match
+exit code 1
+
+pipetree erase c --key mail=new --columns name --force
+---
+
+query SELECT name, mail FROM c WHERE id = 2
+---
+name    | mail
+NULL    | new
+zz-name | old
