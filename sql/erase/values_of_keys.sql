@@ -1,5 +1,5 @@
--- The values that the rows of the given keys have in one column.
-SELECT DISTINCT stored.{{ asked[0] }} AS _value
+-- The values that the rows of the given keys have in some columns.
+SELECT DISTINCT {% for c in asked %}stored.{{ c }} AS _value_{{ loop.index }}{{ ", " if not loop.last }}{% endfor +%}
 FROM target AS stored
 JOIN erased
 {% for c in key %}

@@ -10,7 +10,7 @@ SELECT
     source.{{ c }},
 {% endfor %}
 {% if marker %}
-    (lower(CAST(source.{{ marker }} AS VARCHAR)) IN ('true', 't', '1')) IS TRUE AS _is_marker,
+    (lower(CAST(source.{{ marker }} AS VARCHAR)) IN ({{ true_words }})) IS TRUE AS _is_marker,
 {% endif %}
     {{ instant("source", start) }} AS _valid_from,
     CASE WHEN {{ instant("source", end) }} < run.end_of_time THEN {{ instant("source", end) }} END AS _valid_to

@@ -2,5 +2,5 @@
 {% for c, name in possible_markers %}
 {{ "UNION ALL " if not loop.first }}SELECT {{ name }} AS _column
 FROM (SELECT lower(CAST({{ c }} AS VARCHAR)) AS _truth FROM source) AS marks
-HAVING bool_and(_truth IN ('true', 'false')) AND bool_or(_truth = 'true')
+HAVING bool_and(_truth IN ({{ true_words }}, {{ false_words }})) AND bool_or(_truth IN ({{ true_words }}))
 {% endfor %}

@@ -31,7 +31,7 @@ pub struct EraseArguments {
     /// Take the keys off the list of erased keys, so that later extracts bring them in again
     #[arg(long, conflicts_with_all = ["columns", "force", "sql", "via", "except"])]
     forget: bool,
-    /// Go on although the keys match most of a table, only some versions of a row, or no row at all
+    /// Go on although the keys match most of a table or no row, or miss earlier states of their rows
     #[arg(long)]
     force: bool,
     /// Show what it would do

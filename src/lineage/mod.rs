@@ -33,6 +33,8 @@ pub struct Lineage {
     pub uses_run_time: bool,
     /// It does more with that than keep the future out, and so has other rows for each day.
     pub is_periodic: bool,
+    /// If it has the run time at all, it is only as `now()` in a column of rows that are no aggregates.
+    pub only_stamps_rows: bool,
 }
 
 /// One place where a query reads a table.

@@ -120,6 +120,7 @@ impl<'a> Tracer<'a> {
             columns: names.zip(values).collect(),
             uses_run_time: self.uses_run_time,
             is_periodic: run_time::tells_rows_apart(plan)?,
+            only_stamps_rows: run_time::only_stamps_rows(plan)?,
         })
     }
 

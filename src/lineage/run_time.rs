@@ -37,3 +37,18 @@ pub(super) fn tells_rows_apart(plan: &LogicalPlan) -> Result<bool> {
     })?;
     Ok(found)
 }
+
+/// Whether all it does with the run time is to stamp rows that it copies, as with `now() AS loaded_at`.
+pub(super) fn only_stamps_rows(plan: &LogicalPlan) -> Result<bool> {
+    let mut does_more = false;
+    plan.apply_with_subqueries(|node| {
+        does_more |= matches!(node, LogicalPlan::Aggregate(_));
+        node.apply_expressions(|expr| {
+            let is_now = matches!(expr.clone().unalias(), Expr::ScalarFunction(call) if call.name() == "now");
+            let is_stamp = is_now && matches!(node, LogicalPlan::Projection(_));
+            does_more |= !is_stamp && expr.exists(|part| Ok(reads_clock(part)))?;
+            Ok(TreeNodeRecursion::Continue)
+        })
+    })?;
+    Ok(!does_more)
+}

@@ -26,6 +26,9 @@ pub type SeenParents = BTreeMap<String, Seen>;
 /// For some parents, a run each.
 pub type RunsOfParents = BTreeMap<String, i64>;
 
+/// The tables with a source whose rows a load passes on, however far upstream, each with a hash of its last delivery.
+pub type RowOrigins = BTreeMap<String, u64>;
+
 /// How one load of a query sees its parents, besides seeing those that it follows as they were after its date.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use check::{CheckOutcome, OnFailure};
 pub use dates::{
-    Following, ParentView, RunsOfParents, Seen, SeenParents, UnfinishedRedo, hash_of_extracts, short_hash,
+    Following, ParentView, RowOrigins, RunsOfParents, Seen, SeenParents, UnfinishedRedo, hash_of_extracts, short_hash,
 };
 pub use erased::{ErasedKeys, ErasureRule, KeyTexts, Owner, Owners};
 pub use key::Key;

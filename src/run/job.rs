@@ -244,7 +244,13 @@ impl Job {
         {
             load.notes_on_commit.extend(freshness::gap_note(limits, before, date).map(Note::from));
         }
-        load.apply(table, record).await
+        let has_erasures = table.state().is_some_and(|state| state.erasure_list > 0);
+        load.apply(table, record).await.map_err(|error| match error.kind() {
+            ErrorKind::Check if has_erasures => {
+                error.with_detail("values have been erased; if the check finds NULL in their place, let it pass NULL")
+            }
+            _ => error,
+        })
     }
 
     /// Takes the table back and loads the undone dates again, all or nothing. `record` ends as that of the last run.

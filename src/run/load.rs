@@ -260,6 +260,7 @@ impl Load<'_> {
             saw: label.saw.clone(),
             deliveries: label.deliveries,
             repeats: label.repeats.clone(),
+            origins: label.origins.clone(),
             ..Provenance::new(action, None)
         }
     }

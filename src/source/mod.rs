@@ -59,7 +59,7 @@ pub use sums::has_row_of_sums;
 use crate::clock::Time;
 use crate::config::{Config, Settings, SourceObject, System};
 use crate::engine::{Resources, Stage, Staged};
-use crate::model::{DeliveredColumns, Habits, Note, ParentView, RunsOfParents, SeenParents, SourceFile};
+use crate::model::{DeliveredColumns, Habits, Note, ParentView, RowOrigins, RunsOfParents, SeenParents, SourceFile};
 use crate::{Error, Result};
 
 /// The most bytes in one field.
@@ -123,6 +123,7 @@ pub struct Label {
     pub deliveries: Option<u64>,
     /// For a query, a table upstream whose rows it has although an earlier delivery may have had them.
     pub repeats: Option<String>,
+    pub origins: RowOrigins,
     /// Files that would be part of it, and are still being written.
     pub unfinished: Vec<String>,
     /// For each of its files of which only the end is read, that file as it was loaded before.

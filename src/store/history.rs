@@ -8,7 +8,7 @@ use super::log::{READS_AT_ONCE, read_commit};
 use super::{Ledger, Table, vectors};
 use crate::Result;
 use crate::clock::Time;
-use crate::model::{RunsOfParents, SeenParents, TableRun};
+use crate::model::{RowOrigins, RunsOfParents, SeenParents, TableRun};
 
 /// Why a commit was made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +78,8 @@ pub struct Provenance {
     /// For the same, a table upstream whose rows it has although an earlier load may have had them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeats: Option<String>,
+    #[serde(default, skip_serializing_if = "RowOrigins::is_empty")]
+    pub origins: RowOrigins,
     /// `recover --accept` takes the table as it is, whatever has been done to it and to the records of its runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub accepts: bool,
@@ -97,6 +99,7 @@ impl Provenance {
             saw: None,
             deliveries: None,
             repeats: None,
+            origins: RowOrigins::new(),
             accepts: false,
         }
     }

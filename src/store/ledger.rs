@@ -11,7 +11,7 @@ use super::edits::Edit;
 use super::{Action, Commit, MergedExtract, Table};
 use crate::Result;
 use crate::clock::{self, Time};
-use crate::model::{Counts, RunsOfParents, SourceFile};
+use crate::model::{Counts, RowOrigins, RunsOfParents, SourceFile};
 
 const FOLDER: &str = "ledgers";
 
@@ -55,6 +55,8 @@ pub struct LedgerEntry {
     pub deliveries: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<String>,
+    #[serde(skip_serializing_if = "RowOrigins::is_empty")]
+    pub origins: RowOrigins,
     /// Another tool has changed rows.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_edit: bool,
@@ -76,6 +78,7 @@ impl LedgerEntry {
         entry.saw.clone_from(&provenance.saw);
         entry.deliveries = provenance.deliveries;
         entry.repeats.clone_from(&provenance.repeats);
+        entry.origins.clone_from(&provenance.origins);
         entry.accepts = provenance.accepts;
         if let Some(run) = &provenance.run {
             let Counts { rows_written, inserted, updated, deleted, .. } = run.counts;

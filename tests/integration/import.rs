@@ -69,6 +69,21 @@ fn a_history_that_cannot_be_right_is_refused_with_its_rows() {
 }
 
 #[test]
+fn a_delete_marker_is_read_in_each_usual_spelling_or_refused() {
+    let snapshot = |no: &str, yes: &str| {
+        format!("id,v,dbt_valid_from,dbt_valid_to,is_deleted\n1,a,@1,,{no}\n2,b,@1,@2,{no}\n2,b,@2,,{yes}\n")
+    };
+    let named = ["--from", "dbt", "--deleted", "is_deleted"];
+    for (no, yes) in [("0", "1"), ("f", "t"), ("N", "Y")] {
+        let table = Project::new(SNAPSHOT);
+        import(&table, &snapshot(no, yes), &["--from", "dbt"]).fails(&["--deleted is_deleted"]);
+        import(&table, &snapshot(no, "gone"), &named).fails(&["neither true nor false", "gone"]);
+        import(&table, &snapshot(no, yes), &named).ok();
+        assert_eq!(table.versions("t", "id, _is_deleted"), ["1 | false | 1 | NULL", "2 | true | 1 | 2"]);
+    }
+}
+
+#[test]
 fn a_delete_marker_that_the_return_of_its_key_has_overtaken_ends_nothing() {
     let table = Project::new(SNAPSHOT);
     let snapshot = |end: &str| {

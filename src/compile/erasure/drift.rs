@@ -2,7 +2,7 @@
 
 use crate::config::Rules;
 use crate::model::ErasureRule;
-use crate::text::{has_name, nearest, same_name, yaml_scalar};
+use crate::text::{fold, has_name, nearest, same_name, yaml_scalar};
 use crate::types::{self, Column, TEXT, type_name};
 use crate::{Error, Result};
 
@@ -13,7 +13,7 @@ pub fn delivered_name<'a>(erased: &str, rules: &Rules, delivered: &'a [Column]) 
     types::find(delivered, erased).or_else(renamed).map(|column| &column.name)
 }
 
-/// Refuses a new column while an erased one is missing, as it may be that one under another name.
+/// Refuses a new column while an erased one is missing or is named like it, as it may be that one under another name.
 ///
 /// The usual check for renames is not enough. `replace`, `--init`, an import and a first load take any columns, even from an
 /// extract without rows, and the two columns may change on two days.
@@ -23,18 +23,27 @@ pub fn check_none_is_renamed(
     stored: &[Column],
     delivered: &[Column],
 ) -> Result<()> {
-    let mut erased_columns = erased.iter().flat_map(|rule| &rule.columns);
-    let Some(missing) = erased_columns.find(|name| delivered_name(name, rules, delivered).is_none()) else {
-        return Ok(());
-    };
     let is_accounted_for = |name: &str| {
         let is_key = has_name(&rules.business_key, name) || erased.iter().any(|rule| has_name(&rule.key, name));
         is_key || rules.pins(name) || types::find(stored, name).is_some() || rules.surrogate_key() == Some(name)
     };
     let new: Vec<_> = delivered.iter().filter(|column| !is_accounted_for(&column.name)).collect();
-    let Some(likeliest) = nearest(missing, new.iter().map(|column| column.name.as_str())) else { return Ok(()) };
     let pin =
         |column: &&Column| format!("{}: {}", yaml_scalar(&column.name), yaml_scalar(&type_name(&column.data_type)));
+    let mut erased_columns = erased.iter().flat_map(|rule| &rule.columns);
+    let Some(missing) = erased_columns.clone().find(|name| delivered_name(name, rules, delivered).is_none()) else {
+        // A source that moves from `mail` to `email` often delivers both for a while.
+        let alike =
+            erased_columns.find_map(|old| Some((old, new.iter().find(|new| fold(&new.name).contains(&fold(old)))?)));
+        let Some((old, alike)) = alike.filter(|_| !stored.is_empty()) else { return Ok(()) };
+        let name = &alike.name;
+        return Err(Error::schema(format!("`{old}` has erased values, and the new column `{name}` may have them too"))
+            .with_help(format!(
+                "if it has not, pin it: `columns: {{ {} }}`; if it has, list it under `exclude_columns`, or pin it and erase those keys in it after the load",
+                pin(alike)
+            )));
+    };
+    let Some(likeliest) = nearest(missing, new.iter().map(|column| column.name.as_str())) else { return Ok(()) };
     Err(Error::schema(format!(
         "`{missing}` has erased values and is not in the extract, and the new column `{likeliest}` may have them"
     ))

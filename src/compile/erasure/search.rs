@@ -66,19 +66,14 @@ pub fn near_keys(columns: &[Column], rule: &ErasureRule) -> Result<Option<Search
     Ok(search(template!("erase/near_keys"), columns, rule, &[])?.map(|search| Search { keys, ..search }))
 }
 
-/// The values that the rows of the rule's keys have in a column.
-pub fn values_of_keys(columns: &[Column], rule: &ErasureRule, column: &str) -> Result<Option<Search>> {
-    search(template!("erase/values_of_keys"), columns, rule, &[column.to_owned()])
+/// The values that the rows of the rule's keys have in some columns.
+pub fn values_of_keys(columns: &[Column], rule: &ErasureRule, asked: &[String]) -> Result<Option<Search>> {
+    search(template!("erase/values_of_keys"), columns, rule, asked)
 }
 
 /// Each value of the rule's one key column.
 pub fn all_keys(columns: &[Column], rule: &ErasureRule) -> Result<Option<Search>> {
     search(template!("erase/all_keys"), columns, rule, &[])
-}
-
-/// The business keys of which the rule reaches some rows, and not all.
-pub fn other_versions(columns: &[Column], rule: &ErasureRule, business_key: &[String]) -> Result<Option<Search>> {
-    search(template!("erase/other_versions"), columns, rule, business_key)
 }
 
 // Each of the following gives one row, with a truth as its `answer`.

@@ -5,7 +5,9 @@
 use std::ops::ControlFlow;
 
 use sqlparser::ast::BinaryOperator::{self, And, Eq, Gt, GtEq, Lt, LtEq, NotEq, Or};
-use sqlparser::ast::{Expr, Statement, UnaryOperator, visit_expressions_mut};
+use sqlparser::ast::{
+    Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Statement, UnaryOperator, visit_expressions_mut,
+};
 
 pub fn compare_by_parts(statement: &mut Statement) {
     _ = visit_expressions_mut(statement, |expr| {
@@ -31,14 +33,32 @@ fn rewritten(expr: &Expr) -> Option<Expr> {
     }
 }
 
+/// `None` unless it is a row, written as `(a, b)` or as `row(a, b)`.
+fn parts_of(expr: &Expr) -> Option<Vec<&Expr>> {
+    match expr {
+        Expr::Tuple(parts) => Some(parts.iter().collect()),
+        Expr::Nested(inner) => parts_of(inner),
+        Expr::Function(call) if call.name.to_string().eq_ignore_ascii_case("row") => {
+            let FunctionArguments::List(list) = &call.args else { return None };
+            let mut parts = Vec::new();
+            for argument in &list.args {
+                let FunctionArg::Unnamed(FunctionArgExpr::Expr(part)) = argument else { return None };
+                parts.push(part);
+            }
+            Some(parts)
+        }
+        _ => None,
+    }
+}
+
 /// `None` unless both sides are rows of one length.
 fn compared(left: &Expr, op: &BinaryOperator, right: &Expr) -> Option<Expr> {
-    let (Expr::Tuple(left), Expr::Tuple(right)) = (left, right) else { return None };
+    let (left, right) = (parts_of(left)?, parts_of(right)?);
     if left.len() != right.len() {
         return None;
     }
     let part = |at: usize, op: BinaryOperator| {
-        compared(&left[at], &op, &right[at]).unwrap_or_else(|| binary(left[at].clone(), op, right[at].clone()))
+        compared(left[at], &op, right[at]).unwrap_or_else(|| binary(left[at].clone(), op, right[at].clone()))
     };
     let strictly = match op {
         Eq | NotEq => {

@@ -193,6 +193,9 @@ impl Tracing<'_> {
                     .push(format!("it has the key in {key} with another type, and with other zeros or spaces"));
             }
             let is_by_via = via.as_ref().is_some_and(|via| via.keys.key == rule.key);
+            if is_by_via && !can_have_key(known, rule, findings.via_is_computed, self.resources).await? {
+                findings.obstacles.push(format!("{key} does not have the key as it is given"));
+            }
             if is_by_via && search::has_values_without_key(&known.table, rule, self.resources).await? {
                 findings.obstacles.push(format!("it has rows with {} and no value in {key}", some_of(&rule.columns)));
             }
@@ -237,6 +240,7 @@ impl Tracing<'_> {
                 groups::judge(&holder.known.table, holding, &mut found, self.resources).await?;
                 if let Some(via) = via {
                     used.check_can_be_key(&via.keys.key, &found)?;
+                    findings.via_is_computed |= used.has_computed(&via.keys.key);
                 }
                 if found.identities.iter().any(|identity| identity.is_surrogate) {
                     let has_key_too = found.identities.iter().any(|identity| !identity.is_surrogate);
@@ -281,4 +285,20 @@ impl Tracing<'_> {
             None
         }
     }
+}
+
+/// Whether the columns that `--via` names can have the keys. Those that are computed must show that in a row.
+async fn can_have_key(
+    known: &KnownTable,
+    rule: &ErasureRule,
+    is_computed: bool,
+    resources: &Arc<Resources>,
+) -> Result<bool> {
+    let columns = erasure::key_columns(known.table.loaded()?.definition(), &rule.key)?;
+    let types: Vec<_> = columns.into_iter().map(|column| column.data_type).collect();
+    if rule.values_in(&types).iter().all(Option::is_none) {
+        return Ok(false);
+    }
+    let is_listed = known.list.new_keys_of(rule).keys.is_empty();
+    Ok(!is_computed || is_listed || !search::keys_in_files(&known.table, rule, resources).await?.is_empty())
 }

@@ -19,6 +19,8 @@ pub struct Findings {
     /// A query whose rows it no longer has gave it the values, and the files of that time are still there.
     pub has_old_files: bool,
     pub reads_kept_values: bool,
+    /// The column that `--via` names is made of the parent's values, as `'CRM-' || id` is.
+    pub via_is_computed: bool,
 }
 
 /// What a table holds of the values that a rule erases in it.

@@ -167,8 +167,21 @@ impl HeldUse<'_> {
             if is_one_of(&keys) {
                 return refusal(name, "has the key in one branch of a UNION, and other values in another");
             }
+            if let Some(other) = value.equals.iter().flatten().find(|field| field.of_use == self.number) {
+                let help = format!("give the key by {}; or name this table with --except", other.column);
+                return Err(
+                    Error::config(format!("--via names {name}, which is a copy of {}", other.column)).with_help(help)
+                );
+            }
         }
         Ok(())
+    }
+
+    /// Whether one of these columns is computed from the use's.
+    pub fn has_computed(&self, columns: &[String]) -> bool {
+        let mut named = self.stored.iter().filter(|(name, _)| has_name(columns, name));
+        let is_computed = |source: &Source| source.field.of_use == self.number && source.manner == Manner::Computed;
+        named.any(|(_, value)| value.sources.iter().any(is_computed))
     }
 
     pub fn find(&self, business_key: &[String]) -> Found {

@@ -5,6 +5,7 @@
 //! files, statistics, quarantined rows and messages go next, and last each list is marked as finished. Every step can be
 //! repeated, so an erasure that was cut short is finished by running it again.
 
+mod changed_keys;
 mod dependents;
 mod findings;
 mod forget;
@@ -54,7 +55,7 @@ pub struct EraseOptions {
     pub except: Vec<String>,
     /// Take the keys off the list of erased keys, so that later extracts bring them in again.
     pub forget: bool,
-    /// Go on although the keys match most of a table, only some versions of a row, or no row at all.
+    /// Go on although the keys match most of a table or no row, or miss earlier states of their rows.
     pub force: bool,
     /// Say what would be done, and write nothing.
     pub dry_run: bool,

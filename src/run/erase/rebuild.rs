@@ -5,6 +5,7 @@
 use crate::clock::Time;
 use crate::compile::{LoadFlags, Plan};
 use crate::config::{Input, TableConfig};
+use crate::model::OnFailure;
 use crate::run::logic::{PlannedTables, QuerySource};
 use crate::run::{Load, Origin, Project, RunEnvironment};
 use crate::source::Extract;
@@ -22,8 +23,13 @@ pub async fn prepare(
         return Err(Error::config("an erasure has to build it again, and it has no `logic` any more")
             .with_help("give it its query back, and finish the erasure"));
     };
+    // The parents have been erased already. A check that finds NULL for their values must not keep the old ones here.
+    let mut rules = config.rules.clone();
+    for check in rules.checks.list.iter_mut().filter(|check| check.on_failure == OnFailure::Fail) {
+        check.on_failure = OnFailure::Warn;
+    }
     let load = Load {
-        rules: &config.rules,
+        rules: &rules,
         config: Some(config),
         origin: Origin {
             table: config.name.to_string(),

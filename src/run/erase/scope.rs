@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::dependents::{self, Dependent, Reach};
 use super::part::Part;
 use super::tables::{KnownTable, KnownTables};
-use super::{EraseOptions, keys, listed_columns, search};
+use super::{EraseOptions, changed_keys, keys, listed_columns, search};
 use crate::compile::erasure;
 use crate::config::{Input, TableConfig};
 use crate::engine::Resources;
@@ -60,7 +60,7 @@ impl Erasure {
         if rule.removes_rows() {
             erasure::check_can_remove_rows(definition, &rule.key)?;
         }
-        let traced = dependents::trace(&tables, named, &rule, &erasure.dependents, options, resources).await?;
+        let traced = dependents::trace(&tables, named.clone(), &rule, &erasure.dependents, options, resources).await?;
 
         // Find out who has which of the keys. One that is on the list has been erased before.
         let in_table = search::keys_in_files(&table, &rule, resources).await?;
@@ -79,36 +79,16 @@ impl Erasure {
             erasure.notes.insert(0, format!("{count} key(s) are in no stored row, and go on the list all the same"));
         }
 
+        if !options.force {
+            changed_keys::check_reaches_all((&tables, &named), &rule, (&erasure.dependents, &traced), resources)
+                .await?;
+        }
+
         erasure.has_traces = !known.is_empty();
         let intent = Intent { rules: vec![rule], ..Intent::default() };
         erasure.parts.push(Part::new(config, table, list, intent, !in_table.is_empty() || is_repeated));
         erasure.add_dependents(traced.into_iter().zip(holding), options)?;
-        if !options.force {
-            erasure.check_reaches_all_versions(resources).await?;
-        }
         Ok(erasure)
-    }
-
-    /// A person who is named by their address has had another in earlier versions. But an order may have had another buyer.
-    async fn check_reaches_all_versions(&self, resources: &Arc<Resources>) -> Result<()> {
-        for (at, part) in self.parts.iter().enumerate() {
-            // Where a dependent only loses values, its other versions are made of other rows of the parent.
-            for rule in part.rules().iter().filter(|rule| at == 0 || rule.removes_rows()) {
-                let partly = search::partly_reached(&part.table, rule, resources).await?;
-                if !partly.keys.is_empty() {
-                    let (name, key) = (&part.config.name, some_of(&rule.key));
-                    return Err(Error::data(message![
-                        format!("nothing is erased, as {name} has other versions of "),
-                        partly.show_keys(),
-                        format!(" with another {key}")
-                    ])
-                    .with_help(
-                        "to erase all versions, give the business key; --force erases only the versions that match",
-                    ));
-                }
-            }
-        }
-        Ok(())
     }
 
     /// Without a key, it finishes what was cut short in the table and in its dependents.

@@ -1,6 +1,7 @@
 //! Looks for the keys of an erasure in a table, and in the quarantine.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch};
@@ -41,30 +42,45 @@ fn texts(rows: Option<RecordBatch>) -> Vec<KeyTexts> {
     (0..rows.num_rows()).map(|row| rows.columns().iter().map(|column| show_value(column, row)).collect()).collect()
 }
 
-/// The places in the rule of the keys that any file has. A row that has left the table may still be in an old one.
+/// Goes through a table's versions from the newest on. A row that has left the table may still be in an old file.
+struct AllFiles {
+    versions: OldVersions,
+    left: RangeInclusive<u64>,
+    searched: HashSet<String>,
+}
+
+impl AllFiles {
+    fn of(table: &Table) -> Result<Self> {
+        let present = table.loaded()?;
+        let left = present.state.oldest_version..=present.version;
+        Ok(Self { versions: OldVersions::of(table.clone()), left, searched: HashSet::new() })
+    }
+
+    /// The next version that has files which no later one has. It has only those, with all their rows.
+    async fn next(&mut self) -> Result<Option<Stored>> {
+        while let Some(version) = self.left.next_back() {
+            let Some(stored) = self.versions.whole(version).await? else { continue };
+            let mut stored = Stored::clone(&stored);
+            let new = stored.files.iter().filter(|file| self.searched.insert(file.path.clone()));
+            stored.files = new.map(|file| file.without_vector()).collect();
+            if !stored.files.is_empty() {
+                return Ok(Some(stored));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The places in the rule of the keys that any file has.
 pub async fn keys_in_files(table: &Table, rule: &ErasureRule, resources: &Arc<Resources>) -> Result<BTreeSet<usize>> {
-    let (present, versions) = (table.loaded()?, OldVersions::of(table.clone()));
-    let (mut found, mut searched) = (BTreeSet::new(), HashSet::new());
-    for version in (present.state.oldest_version..=present.version).rev() {
-        if found.len() == rule.keys.len() {
-            break;
-        }
-        let Some(stored) = versions.whole(version).await? else { continue };
-        let mut stored = Stored::clone(&stored);
-        stored.files = stored
-            .files
-            .iter()
-            .filter(|file| searched.insert(file.path.clone()))
-            .map(|file| file.without_vector())
-            .collect();
-        if !stored.files.is_empty()
-            && let Some(places) =
-                run(search::found_keys(&stored.columns, rule)?, (table, &stored), None, resources).await?
-        {
-            found.extend(
-                places.column(0).as_primitive::<Int64Type>().values().iter().filter_map(|&at| usize::try_from(at).ok()),
-            );
-        }
+    let (mut files, mut found) = (AllFiles::of(table)?, BTreeSet::new());
+    while found.len() < rule.keys.len()
+        && let Some(stored) = files.next().await?
+    {
+        let search = search::found_keys(&stored.columns, rule)?;
+        let Some(places) = run(search, (table, &stored), None, resources).await? else { continue };
+        let places = places.column(0).as_primitive::<Int64Type>();
+        found.extend(places.values().iter().filter_map(|&at| usize::try_from(at).ok()));
     }
     Ok(found)
 }
@@ -121,23 +137,26 @@ pub async fn surrogate_keys(
     let stays_with_person = strategy.keeps_versions() || (is_own_key && !strategy.removes_rows());
     let Some(column) = column.filter(|_| stays_with_person) else { return Ok(None) };
 
-    let search = search::values_of_keys(&stored.columns, rule, &column.name)?;
+    let search = search::values_of_keys(&stored.columns, rule, std::slice::from_ref(&column.name))?;
     let values = texts(run(search, (table, stored), None, resources).await?);
     let mut keys = ErasureRule::new(std::slice::from_ref(column), values);
     keys.origin = Some(keys.origin_of(&config.name.to_string()));
     Ok(Some(keys))
 }
 
-/// A few business keys of which the rule reaches some versions, and not all.
-pub async fn partly_reached(table: &Table, rule: &ErasureRule, resources: &Arc<Resources>) -> Result<ErasureRule> {
-    let stored = table.loaded()?;
-    let business_key = &stored.state.business_key;
-    let mut found = ErasureRule { key: business_key.clone(), ..ErasureRule::default() };
-    if !business_key.is_empty() && !rule.key.iter().all(|name| has_name(business_key, name)) {
-        let search = search::other_versions(&stored.columns, rule, business_key)?;
-        found.keys = texts(run(search, (table, stored), Some(EXAMPLES), resources).await?);
+/// The values that the rows of the rule's keys have, or have had, in some columns.
+pub async fn values_in_files(
+    table: &Table,
+    rule: &ErasureRule,
+    asked: &[String],
+    resources: &Arc<Resources>,
+) -> Result<BTreeSet<KeyTexts>> {
+    let (mut files, mut values) = (AllFiles::of(table)?, BTreeSet::new());
+    while let Some(stored) = files.next().await? {
+        let search = search::values_of_keys(&stored.columns, rule, asked)?;
+        values.extend(texts(run(search, (table, &stored), None, resources).await?));
     }
-    Ok(found)
+    Ok(values)
 }
 
 /// The answer of a search that asks a question. Of columns that the table no longer has, the worst is assumed.

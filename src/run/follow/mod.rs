@@ -141,6 +141,7 @@ pub async fn backlog(
     while let Some(date) = if newest_only { waiting.pop_last() } else { waiting.pop_first() } {
         let view = views.of(date);
         let mut delivery = query.delivery(Some(date), view.clone());
+        query.record_origins(&mut delivery, config).await?;
         if config.rules.takes_rows_again() || replaces_rows {
             let inherited = query.repeat_in_undated_parents(&view.new_since).await?;
             if let Some(repeat) = query.repeat_on_date(date).or(inherited) {

@@ -52,12 +52,12 @@ impl<'a> Views<'a> {
             None => own.ledger.loads().to_vec(),
         };
         views.former.retain(|load| load.date().is_some());
-        let last_kept = match cut {
-            Some(cut) => cut.kept.last().map(|&at| &own.ledger.loads()[at]),
-            None => own.ledger.loads().last(),
+        let kept = match cut {
+            Some(cut) => &own.ledger.loads()[..cut.kept.last().map_or(0, |last| last + 1)],
+            None => own.ledger.loads(),
         };
-        if let Some(last) = last_kept {
-            views.last_seen = query.seen_by(last).await?;
+        if !kept.is_empty() {
+            views.last_seen = query.seen_by(kept).await?;
             views.unread = query.incremental_parents().map(ToString::to_string).collect();
             views.unread.retain(|name| !views.last_seen.contains_key(name));
         }

@@ -30,7 +30,8 @@ impl Repeat {
 
     fn of_stale(parent: &TableName, what: &str) -> Self {
         let refusal = Error::source(format!("{parent} {what}, so its rows would be appended again")).with_help(format!(
-            "read the table whose rows are to be appended with new_rows, as in new_rows({parent}); the tables that are joined to it may stay as they are"
+            "read the table whose rows are to be appended with new_rows, as in new_rows({parent}); the tables that are joined to it may stay as they are; \
+             a periodic snapshot has current_date in its rows"
         ));
         Self { origin: parent.to_string(), refusal }
     }
@@ -62,6 +63,12 @@ impl OpenQuery {
         self.uses().filter(move |(used, ..)| can_repeat && !used.meets_new_rows).map(|(used, parent, _)| (used, parent))
     }
 
+    /// Whether a `replace` table is only a lookup, as the query starts with another one.
+    fn is_lookup(&self, used: &Use) -> bool {
+        !used.is_leading
+            && self.uses().any(|(first, parent, _)| first.is_leading && parent.rules.strategy.replaces_rows())
+    }
+
     /// Whether it passes on the rows of each load of this parent, and does not only look values up in it.
     fn passes_on(&self, name: &TableName) -> bool {
         let mut own =
@@ -70,7 +77,12 @@ impl OpenQuery {
     }
 
     fn repeat_in_each_run(&self) -> Option<Repeat> {
-        let (_, parent) = self.whole_uses().find(|(_, parent)| parent.rules.takes_rows_again())?;
+        // A `loaded_at` does not make a snapshot of a table that only grows.
+        if self.lineage.is_periodic && !self.lineage.only_stamps_rows {
+            return None;
+        }
+        let (_, parent, _) =
+            self.uses().find(|(used, parent, _)| !used.meets_new_rows && parent.rules.takes_rows_again())?;
         Some(Repeat::of_whole(&parent.name))
     }
 
@@ -91,8 +103,7 @@ impl OpenQuery {
                     let seen = followed.past.seen_after(date);
                     seen.runs > 0 && seen.extracts.is_none()
                 }
-                // A table without dates is a lookup, unless it comes first.
-                None => used.is_leading,
+                None => !self.is_lookup(used),
             };
             if is_stale {
                 return Some(Repeat::of_stale(&parent.name, &format!("has no extract of {}", show_time(date))));
@@ -107,13 +118,11 @@ impl OpenQuery {
         None
     }
 
-    /// The same without dates. Only the first table of a query counts, since the others are lookups as a rule.
-    ///
-    /// `has_delivered` are the parents with a new delivery since the table's last load.
+    /// The same without dates. `has_delivered` are the parents with a new delivery since the table's last load.
     pub(super) fn repeat_in_run(&self, has_delivered: &[&TableName]) -> Option<Repeat> {
         let is_stale =
             |parent: &TableConfig| parent.rules.strategy.replaces_rows() && !has_delivered.contains(&&parent.name);
-        let stale = self.whole_uses().find(|(used, parent)| used.is_leading && is_stale(parent));
+        let stale = self.whole_uses().find(|(used, parent)| !self.is_lookup(used) && is_stale(parent));
         self.repeat_in_each_run().or_else(|| Some(Repeat::of_stale(&stale?.1.name, "has no new extract")))
     }
 

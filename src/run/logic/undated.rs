@@ -10,7 +10,7 @@ use crate::config::{Config, TableConfig};
 use crate::engine::Resources;
 use crate::model::{ParentView, short_hash};
 use crate::run::repeats::NewPart;
-use crate::store::{LedgerEntry, Table};
+use crate::store::{Ledger, LedgerEntry, Table};
 
 /// `table` is `None` if it starts anew.
 pub async fn next_undated(
@@ -24,16 +24,14 @@ pub async fn next_undated(
     open.check_uses(config)?;
     let appends = config.rules.takes_rows_again();
     let records_repeats = config.rules.strategy.replaces_rows();
-    let mut last_load = None;
+    let mut ledger = Ledger::default();
     if let Some(table) = table.filter(|_| appends || records_repeats || open.source.query.has_new_rows()) {
-        last_load = table.ledger().await?.loads().last().cloned();
+        ledger = table.ledger().await?;
     }
 
-    let mut view = ParentView::default();
-    if let Some(last) = &last_load {
-        view.new_since = open.seen_by(last).await?;
-    }
+    let view = ParentView { new_since: open.seen_by(ledger.loads()).await?, ..ParentView::default() };
     let mut delivery = open.delivery(None, view.clone());
+    open.record_origins(&mut delivery, config).await?;
     // A parent that is only planned counts as loaded.
     if !open.source.planned.is_empty() {
         return Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() });
@@ -46,7 +44,9 @@ pub async fn next_undated(
     }
 
     let mut has_delivered: Vec<_> = open.others.iter().map(|parent| &parent.name).collect();
-    if let Some(last) = last_load.as_ref().filter(|_| !open.others.is_empty()) {
+    if let Some(last) = ledger.loads().last()
+        && !open.others.is_empty()
+    {
         has_delivered = open.delivered_since(last, &view.new_since).await?;
         if has_delivered.is_empty() && !is_next_snapshot(&open, last, run_time).await? {
             if appends {

@@ -28,8 +28,8 @@ apply
 
 pipetree erase c --key mail=new --with-dependents
 ---
-error: bronze.c: nothing is erased, as bronze.t has other versions of id = 2 with another mail
-  help: to erase all versions, give the business key; --force erases only the versions that match
+error: bronze.c: nothing is erased, as bronze.c has values of id = 2 with another mail
+  help: to erase those too, give that business key; --force erases only the rows that match
 exit code 1
 
 pipetree erase c --key id=2 --with-dependents
@@ -68,8 +68,8 @@ apply
 
 pipetree erase c --key mail=new --columns name
 ---
-error: bronze.c: nothing is erased, as bronze.c has other versions of id = 2 with another mail
-  help: to erase all versions, give the business key; --force erases only the versions that match
+error: bronze.c: nothing is erased, as bronze.c has values of id = 2 with another mail
+  help: to erase those too, give that business key; --force erases only the rows that match
 exit code 1
 
 pipetree erase c --key mail=new --columns name --force
@@ -80,3 +80,59 @@ query SELECT name, mail FROM c WHERE id = 2
 name    | mail
 NULL    | new
 zz-name | old
+
+# After `vacuum` only a fact still has the earlier address.
+restart
+write pipeline.yaml
+systems: { erp: { type: csv, path: '{object}_{date}.csv' }, lists: { type: csv, path: '{object}.csv' } }
+bronze:
+  tables:
+    c: { source: { system: erp }, business_key: [id], strategy: scd1 }
+    o: { source: { system: erp }, strategy: append }
+    t: { logic: t.sql, strategy: append }
+---
+
+write t.sql
+SELECT oid, buyer, name, mail FROM new_rows(o) JOIN all_versions(c) ON id = buyer
+---
+
+write c_2025-03-01.csv
+id,name,mail
+1,Ann,a
+2,zz-name,old
+---
+
+write c_2025-03-02.csv
+id,name,mail
+1,Ann,a
+2,zz-name,new
+---
+
+write o_2025-03-01.csv
+oid,buyer
+7,2
+8,1
+---
+
+apply
+---
+
+pipetree vacuum --retain 0s
+---
+
+pipetree erase c --key mail=new --columns name --with-dependents
+---
+error: bronze.c: nothing is erased, as bronze.t has values of id = 2 with another mail
+  help: to erase those too, give that business key; --force erases only the rows that match
+exit code 1
+
+pipetree erase c --key id=2 --columns name --with-dependents
+---
+
+query SELECT oid, name FROM t
+---
+oid | name
+7   | NULL
+8   | Ann
+
+gone zz-name

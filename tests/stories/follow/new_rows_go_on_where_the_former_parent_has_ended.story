@@ -119,7 +119,7 @@ run 3, bronze.o: skipped
 run 3, bronze.m: skipped
 run 3, bronze.t: failed
   note: input not refreshed: bronze.m
-error: bronze.t: ConfigError: t.sql: it now reads new_rows(bronze.m) in place of bronze.o, and may have had the earlier rows of that table
+error: bronze.t: ConfigError: t.sql: it now reads new_rows(bronze.m), and has had some of those rows by another way, from bronze.o
   help: apply once more with the former query, so that both tables have had the same deliveries, and change it then; or load this table anew with --init
 Nothing was written.
 exit code 1
@@ -278,3 +278,143 @@ oid
 2
 3
 4
+
+# Two layers come at once, and the former parent stays as a lookup.
+restart
+write pipeline.yaml
+systems: { erp: { type: csv, path: '{object}_{date}.csv' }, lists: { type: csv, path: '{object}.csv' } }
+bronze:
+  tables:
+    o: { source: { system: lists }, strategy: append }
+    t: { logic: t.sql, strategy: append }
+---
+
+write t.sql
+SELECT oid FROM new_rows(o)
+---
+
+write o.csv
+oid
+1
+---
+
+apply
+---
+
+write pipeline.yaml
+systems: { erp: { type: csv, path: '{object}_{date}.csv' }, lists: { type: csv, path: '{object}.csv' } }
+bronze:
+  tables:
+    o: { source: { system: lists }, strategy: append }
+    m: { logic: m.sql, strategy: append }
+    k: { logic: k.sql, strategy: append }
+    t: { logic: t.sql, strategy: append }
+---
+
+write m.sql
+SELECT oid FROM new_rows(o)
+---
+
+write k.sql
+SELECT oid FROM new_rows(m)
+---
+
+write t.sql
+SELECT oid FROM new_rows(k) WHERE oid IN (SELECT oid FROM o)
+---
+
+apply
+---
+
+write o.csv
+oid
+2
+---
+
+apply
+---
+
+query SELECT oid FROM t
+---
+oid
+1
+2
+
+# A source comes as a lookup goes, and brings all its rows. It is left out for a date, and goes on where it was.
+restart
+write pipeline.yaml
+systems: { erp: { type: csv, path: '{object}_{date}.csv' }, lists: { type: csv, path: '{object}.csv' } }
+bronze:
+  tables:
+    a: { source: { system: erp }, strategy: append }
+    b: { source: { system: erp }, strategy: append }
+    r: { source: { system: lists }, strategy: replace }
+    t: { logic: t.sql, strategy: append }
+---
+
+write t.sql
+SELECT oid FROM new_rows(a) CROSS JOIN r
+---
+
+write r.csv
+x
+1
+---
+
+write a_2025-03-01.csv
+oid
+1
+---
+
+write b_2025-03-01.csv
+oid
+101
+---
+
+apply
+---
+
+write t.sql
+SELECT oid FROM new_rows(a) UNION ALL SELECT oid FROM new_rows(b)
+---
+
+write a_2025-03-02.csv
+oid
+2
+---
+
+apply
+---
+
+write t.sql
+SELECT oid FROM new_rows(a)
+---
+
+write a_2025-03-03.csv
+oid
+3
+---
+
+apply
+---
+
+write t.sql
+SELECT oid FROM new_rows(a) UNION ALL SELECT oid FROM new_rows(b)
+---
+
+write b_2025-03-04.csv
+oid
+104
+---
+
+apply
+---
+
+query SELECT oid FROM t
+---
+oid
+1
+101
+104
+2
+3

@@ -268,7 +268,7 @@ run 2, bronze.t as of 2025-03-01: failed
   note: input not refreshed: bronze.o
   note: input not refreshed: bronze.c
 error: bronze.t: SourceError: t.sql for 2025-03-01: bronze.o has no extract of 2025-03-01, so its rows would be appended again
-  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.o); the tables that are joined to it may stay as they are
+  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.o); the tables that are joined to it may stay as they are; a periodic snapshot has current_date in its rows
 Nothing was written.
 exit code 1
 

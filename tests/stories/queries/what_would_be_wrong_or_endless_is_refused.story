@@ -26,6 +26,12 @@ id
 1
 2
 
+query SELECT id FROM t WHERE row(k, id) < row(2, 0)
+---
+id
+1
+2
+
 pipetree query 'SELECT count(*) FROM t GROUP BY CUBE (id, k, id + 1, id + 2, id + 3, id + 4, id + 5, id + 6, id + 7, id + 8, id + 9, id + 10, id + 11)'
 ---
 error: a CUBE has more than 12 columns, and so too many groupings

@@ -25,6 +25,10 @@ pub fn unnamed_marker(finding: &Finding<'_>) -> Error {
     )
 }
 
+pub fn unclear_marker(finding: &Finding<'_>) -> Error {
+    refusal(finding, "markers of a delete that are neither true nor false", "export the column as true and false")
+}
+
 pub fn incomplete(finding: &Finding<'_>) -> Error {
     refusal(finding, "rows whose key or start is NULL", "fill them in, or leave those rows out of the export")
 }

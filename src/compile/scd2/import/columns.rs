@@ -117,7 +117,8 @@ fn possible_markers(all: &[Column], end: &Column, rules: &Rules) -> Vec<String> 
         let is_named_so =
             words_of(&column.name).iter().any(|word| word.starts_with("delet") || word.starts_with("remov"));
         let may_be_truth = column.data_type == DataType::Boolean || column.data_type == types::TEXT;
-        if may_be_truth && (is_named_so || Some(column) == after_end) {
+        let is_flag = is_named_so && column.data_type.is_integer();
+        if is_flag || (may_be_truth && (is_named_so || Some(column) == after_end)) {
             names.push(column.name.clone());
         }
     }

@@ -38,6 +38,9 @@ struct ImportContext<'a> {
     marker: Option<String>,
     /// Each column that may be the marker, as a name and as a string.
     possible_markers: Vec<(String, String)>,
+    /// How exports spell a marker, as lists of strings.
+    true_words: &'static str,
+    false_words: &'static str,
     has_source_time: bool,
     /// The step that has one row for each version, and the one that has them with their audit columns.
     intervals: &'static str,
@@ -101,6 +104,8 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, format: &HistoryFormat) ->
         end: &file.end,
         marker: file.marker.as_deref().map(identifier),
         possible_markers: file.possible_markers.iter().map(|name| (identifier(name), literal(name))).collect(),
+        true_words: "'true', 't', 'yes', 'y', '1'",
+        false_words: "'false', 'f', 'no', 'n', '0'",
         has_source_time: config.valid_from.is_some(),
         intervals: if file.marker.is_some() { "unmarked" } else { "intervals" },
         versions: "versions",
@@ -149,6 +154,9 @@ fn steps(basis: &Basis<'_>, config: &Merge, context: &ImportContext<'_>) -> Resu
     }
     if !context.possible_markers.is_empty() {
         steps.add_check(template!("import/unnamed_marker"), checks::unnamed_marker)?;
+    }
+    if context.marker.is_some() {
+        steps.add_check(template!("import/unclear_marker"), checks::unclear_marker)?;
     }
     steps.add(template!("import/intervals"), Role::View)?;
     steps.add_check(template!("import/incomplete"), checks::incomplete)?;
