@@ -237,7 +237,9 @@ class Pipeline:
         init: bool = False,
     ) -> str:
         """The script that this import would run."""
-        keywords = dict(from_=from_, valid_from=valid_from, valid_to=valid_to, time_zone=time_zone, deleted=deleted, init=init)
+        keywords = dict(
+            from_=from_, valid_from=valid_from, valid_to=valid_to, time_zone=time_zone, deleted=deleted, init=init
+        )
         return self._native.import_sql(table, os.fspath(file), keywords)
 
     def query(

@@ -73,7 +73,8 @@ impl OpenQuery {
     fn passes_on(&self, name: &TableName) -> bool {
         let mut own =
             self.uses().filter(|(_, parent, _)| parent.name == *name && parent.rules.strategy.replaces_rows());
-        !self.lineage.is_periodic && own.any(|(used, _, wanted)| wanted == WantedRows::New || !used.meets_new_rows)
+        let is_whole = |used: &Use| !used.meets_new_rows && !self.is_lookup(used);
+        !self.lineage.is_periodic && own.any(|(used, _, wanted)| wanted == WantedRows::New || is_whole(used))
     }
 
     fn repeat_in_each_run(&self) -> Option<Repeat> {

@@ -283,3 +283,52 @@ query SELECT oid FROM t
 ---
 oid
 1
+
+# A lookup may have the same rows in each load.
+restart
+write pipeline.yaml
+systems: { erp: { type: csv, path: '{object}_{date}.csv' }, lists: { type: csv, path: '{object}.csv' } }
+bronze:
+  tables:
+    o: { source: { system: erp }, strategy: replace }
+    price: { source: { system: erp }, strategy: append }
+    m: { logic: m.sql, strategy: replace }
+    t: { logic: t.sql, strategy: append }
+---
+
+write m.sql
+SELECT max(euros) AS euros FROM price
+---
+
+write t.sql
+SELECT oid, euros FROM o CROSS JOIN m
+---
+
+write o_2025-03-01.csv
+oid
+1
+---
+
+write o_2025-03-02.csv
+oid
+2
+---
+
+write price_2025-03-01.csv
+euros
+5
+---
+
+write price_2025-03-02.csv
+euros
+6
+---
+
+apply
+---
+
+query SELECT oid, euros FROM t
+---
+oid | euros
+1   | 5
+2   | 6
