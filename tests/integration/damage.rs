@@ -341,7 +341,7 @@ fn kinds() -> Vec<&'static str> {
     ];
     if marks_rows() {
         // The first is the folder of the last run's vector.
-        kinds.extend(["t/part-v22", "deletion_vector_"]);
+        kinds.extend(["t/dv22x", "deletion_vector_"]);
     }
     kinds
 }
