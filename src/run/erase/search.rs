@@ -159,6 +159,24 @@ pub async fn values_in_files(
     Ok(values)
 }
 
+/// The values that the rows of the rule's keys have in the oldest version whose files are all there.
+pub async fn values_in_oldest_version(
+    table: &Table,
+    rule: &ErasureRule,
+    asked: &[String],
+    resources: &Arc<Resources>,
+) -> Result<BTreeSet<KeyTexts>> {
+    let present = table.loaded()?;
+    let versions = OldVersions::of(table.clone());
+    for version in present.state.oldest_version..=present.version {
+        if let Some(stored) = versions.whole(version).await? {
+            let search = search::values_of_keys(&stored.columns, rule, asked)?;
+            return Ok(BTreeSet::from_iter(texts(run(search, (table, &stored), None, resources).await?)));
+        }
+    }
+    Ok(BTreeSet::new())
+}
+
 /// The answer of a search that asks a question. Of columns that the table no longer has, the worst is assumed.
 async fn ask(search: Option<Search>, table: &Table, resources: &Arc<Resources>) -> Result<bool> {
     let answer = run(search, (table, table.loaded()?), None, resources).await?;
