@@ -288,6 +288,11 @@ impl Rules {
         matches!(self.strategy, Strategy::Append) || self.strategy.merge().is_some_and(Merge::is_feed)
     }
 
+    /// Whether a query can ask for its `new_rows`. The loads of other tables change the rows that they have.
+    pub fn has_new_rows(&self) -> bool {
+        self.accumulates() || self.strategy.replaces_rows()
+    }
+
     /// Whether a row that comes again would be in the table twice.
     pub fn takes_rows_again(&self) -> bool {
         matches!(self.strategy, Strategy::Append)

@@ -11,7 +11,6 @@ use futures::future::BoxFuture;
 use super::parquet::TableCalendars;
 use super::typed::{Intake, Part};
 use super::{Delivery, Extract, Label, Reader};
-use crate::engine::Resources;
 use crate::model::SourceFile;
 use crate::{Error, Result};
 
@@ -34,16 +33,6 @@ impl Delivery for FrameDelivery {
 
     fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
         Box::pin(async move { read_frame(reader, &self.label.shown, self.rows.clone()).await })
-    }
-
-    /// A run records nothing of a frame that it could be held against.
-    fn has_changed<'a>(
-        &'a self,
-        _: &'a [SourceFile],
-        _: &'a [String],
-        _: &'a Resources,
-    ) -> BoxFuture<'a, Result<bool>> {
-        Box::pin(async move { Ok(false) })
     }
 }
 

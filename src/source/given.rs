@@ -13,7 +13,6 @@ use super::row_hash::RowHash;
 use super::typed::{Intake, Part, RowNumbers};
 use super::validate::validate;
 use super::{Delivery, Extract, Label, Reader, Source};
-use crate::engine::Resources;
 use crate::message::Message;
 use crate::model::{SourceFile, thresholds};
 use crate::{Error, Result};
@@ -111,15 +110,5 @@ impl Delivery for GivenRows {
             extract.refusals.extend(reader.expect.refusal_of_audit_columns(NAME));
             Ok(extract)
         })
-    }
-
-    /// Only dated deliveries are asked this.
-    fn has_changed<'a>(
-        &'a self,
-        _: &'a [SourceFile],
-        _: &'a [String],
-        _: &'a Resources,
-    ) -> BoxFuture<'a, Result<bool>> {
-        Box::pin(async move { Ok(false) })
     }
 }

@@ -87,12 +87,16 @@ pub trait Delivery: Send + Sync {
     fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>>;
 
     /// Whether it is no longer what a run has read. `files` and `marks` are what that run recorded.
+    ///
+    /// Only files can be held against such a record.
     fn has_changed<'a>(
         &'a self,
-        files: &'a [SourceFile],
-        marks: &'a [String],
-        resources: &'a Resources,
-    ) -> BoxFuture<'a, Result<bool>>;
+        _files: &'a [SourceFile],
+        _marks: &'a [String],
+        _resources: &'a Resources,
+    ) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move { Ok(false) })
+    }
 
     /// Itself, if it is files that a table can remember one by one.
     fn as_files(&self) -> Option<&FileDelivery> {

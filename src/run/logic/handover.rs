@@ -32,7 +32,7 @@ impl OpenQuery {
 
     /// Only a table that has or reads `new_rows` needs them. `own` is the table that the delivery is for.
     pub async fn record_origins(&self, delivery: &mut QueryDelivery, own: &TableConfig) -> Result<()> {
-        if !own.rules.accumulates() && !own.rules.strategy.replaces_rows() && !self.source.query.has_new_rows() {
+        if !own.rules.has_new_rows() && !self.source.query.has_new_rows() {
             return Ok(());
         }
         let label = &mut delivery.label;

@@ -23,8 +23,8 @@ pub use undated::next_undated;
 use super::{Project, own_tables};
 use crate::compile::sha256;
 use crate::config::{Input, TableConfig, TableName};
-use crate::engine::{Resources, Target, stored_rows};
-use crate::model::{ParentView, SourceFile};
+use crate::engine::{Target, stored_rows};
+use crate::model::ParentView;
 use crate::source::{self, Delivery, Extract, Label, Reader, Source};
 use crate::store::Table;
 use crate::syntax::{Query, QueryInput};
@@ -132,14 +132,5 @@ impl Delivery for QuerySource {
             let open = OpenQuery::new(self.clone(), Vec::new(), &reader.resources).await?;
             open.delivery(None, ParentView::default()).read(reader).await
         })
-    }
-
-    fn has_changed<'a>(
-        &'a self,
-        _: &'a [SourceFile],
-        _: &'a [String],
-        _: &'a Resources,
-    ) -> BoxFuture<'a, Result<bool>> {
-        Box::pin(async move { Ok(false) })
     }
 }

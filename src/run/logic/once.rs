@@ -7,7 +7,6 @@ use super::OpenQuery;
 use super::open::QueryDelivery;
 use crate::clock::{Time, show_time};
 use crate::config::{TableConfig, TableName};
-use crate::lineage::Use;
 use crate::model::RunsOfParents;
 use crate::syntax::WantedRows;
 use crate::{Error, Result};
@@ -21,30 +20,6 @@ pub struct Repeat {
 }
 
 impl Repeat {
-    fn of_whole(parent: &TableName) -> Self {
-        let refusal = Error::config(format!("it reads all rows of {parent}, so each run would append them again")).with_help(format!(
-            "read only what is new, with new_rows({parent}); or use `strategy: replace`; a periodic snapshot has current_date in its rows"
-        ));
-        Self { origin: parent.to_string(), refusal }
-    }
-
-    fn of_stale(parent: &TableName, what: &str) -> Self {
-        let refusal = Error::source(format!("{parent} {what}, so its rows would be appended again")).with_help(format!(
-            "read the table whose rows are to be appended with new_rows, as in new_rows({parent}); the tables that are joined to it may stay as they are; \
-             a periodic snapshot has current_date in its rows"
-        ));
-        Self { origin: parent.to_string(), refusal }
-    }
-
-    fn through(parent: &TableName, origin: &str) -> Self {
-        let refusal = Error::source(format!("{parent} has the rows of {origin} in more than one load, so they would be appended again"))
-            .with_help(format!(
-                "write the query of {parent} into this one, with new_rows for the table whose rows are to be appended, as in new_rows({origin}); \
-                 a periodic snapshot has current_date in its rows"
-            ));
-        Self { origin: origin.to_owned(), refusal }
-    }
-
     /// `own` is the table that the delivery is for.
     pub fn apply_to(self, delivery: &mut QueryDelivery, own: &TableConfig) {
         if own.rules.takes_rows_again() {
@@ -55,26 +30,80 @@ impl Repeat {
     }
 }
 
+const OR_A_SNAPSHOT: &str = "a periodic snapshot has current_date in its rows";
+
 impl OpenQuery {
-    /// The uses whose rows come again in each run in which their parent still has them.
-    fn whole_uses(&self) -> impl Iterator<Item = (&Use, &TableConfig)> {
-        // With the run time in them they are other rows, as those of a periodic snapshot are.
-        let can_repeat = !self.lineage.is_periodic;
-        self.uses().filter(move |(used, ..)| can_repeat && !used.meets_new_rows).map(|(used, parent, _)| (used, parent))
+    /// The calls of `new_rows` that it could have, as in "new_rows(a) or new_rows(b)". `None` if no parent is left.
+    ///
+    /// Only the author knows which parent has the rows and which is a lookup, so the advice names them all.
+    fn possible_new_rows(&self, except: Option<&TableName>) -> Option<String> {
+        let mut calls = Vec::new();
+        for (_, parent, _) in self.uses() {
+            let call = format!("new_rows({})", parent.name);
+            if parent.rules.has_new_rows() && Some(&parent.name) != except && !calls.contains(&call) {
+                calls.push(call);
+            }
+        }
+        if calls.is_empty() { None } else { Some(calls.join(" or ")) }
     }
 
-    /// Whether a `replace` table is only a lookup, as the query starts with another one.
-    fn is_lookup(&self, used: &Use) -> bool {
-        !used.is_leading
-            && self.uses().any(|(first, parent, _)| first.is_leading && parent.rules.strategy.replaces_rows())
+    fn advice_to_read_new_rows(&self, except: Option<&TableName>) -> Option<String> {
+        let calls = self.possible_new_rows(except)?;
+        Some(format!(
+            "read the table whose rows are to be appended with new_rows, as in {calls}, and leave the tables that are joined to it as they are"
+        ))
+    }
+
+    fn repeat_of_whole(&self, parent: &TableName) -> Repeat {
+        let advice = self.advice_to_read_new_rows(None).unwrap_or_default();
+        let refusal = Error::config(format!("it reads all rows of {parent}, so each run would append them again"))
+            .with_help(format!("{advice}; or use `strategy: replace`; {OR_A_SNAPSHOT}"));
+        Repeat { origin: parent.to_string(), refusal }
+    }
+
+    fn repeat_of_stale(&self, parent: &TableName, what: &str) -> Repeat {
+        let advice = self.advice_to_read_new_rows(None).unwrap_or_default();
+        let refusal = Error::source(format!("{parent} {what}, so its rows would be appended again"))
+            .with_help(format!("{advice}; {OR_A_SNAPSHOT}"));
+        Repeat { origin: parent.to_string(), refusal }
+    }
+
+    fn repeat_through(&self, parent: &TableName, origin: &str) -> Repeat {
+        let mut advice = format!(
+            "write the query of {parent} into this one, with new_rows for the table whose rows are to be appended"
+        );
+        if let Some(for_lookup) = self.advice_to_read_new_rows(Some(parent)) {
+            advice = format!("if {parent} is only a lookup, {for_lookup}; otherwise {advice}");
+        }
+        let fact = format!("{parent} has the rows of {origin} in more than one load, so they would be appended again");
+        Repeat {
+            origin: origin.to_owned(),
+            refusal: Error::source(fact).with_help(format!("{advice}; {OR_A_SNAPSHOT}")),
+        }
+    }
+
+    /// The `replace` parents whose rows come again in each run in which they still have them.
+    ///
+    /// The order of a join says nothing, so one that is only meant as a lookup is among them.
+    fn whole_replace_parents(&self) -> Vec<&TableConfig> {
+        // With the run time in them they are other rows, as those of a periodic snapshot are.
+        if self.lineage.is_periodic {
+            return Vec::new();
+        }
+        let mut parents = Vec::new();
+        for (used, parent, _) in self.uses() {
+            if parent.rules.strategy.replaces_rows() && !used.meets_new_rows {
+                parents.push(parent);
+            }
+        }
+        parents
     }
 
     /// Whether it passes on the rows of each load of this parent, and does not only look values up in it.
     fn passes_on(&self, name: &TableName) -> bool {
         let mut own =
             self.uses().filter(|(_, parent, _)| parent.name == *name && parent.rules.strategy.replaces_rows());
-        let is_whole = |used: &Use| !used.meets_new_rows && !self.is_lookup(used);
-        !self.lineage.is_periodic && own.any(|(used, _, wanted)| wanted == WantedRows::New || is_whole(used))
+        !self.lineage.is_periodic && own.any(|(used, _, wanted)| wanted == WantedRows::New || !used.meets_new_rows)
     }
 
     fn repeat_in_each_run(&self) -> Option<Repeat> {
@@ -84,7 +113,7 @@ impl OpenQuery {
         }
         let (_, parent, _) =
             self.uses().find(|(used, parent, _)| !used.meets_new_rows && parent.rules.takes_rows_again())?;
-        Some(Repeat::of_whole(&parent.name))
+        Some(self.repeat_of_whole(&parent.name))
     }
 
     pub(super) fn check_appends_once(&self, own: &TableConfig) -> Result<()> {
@@ -98,22 +127,22 @@ impl OpenQuery {
         if let Some(repeat) = self.repeat_in_each_run() {
             return Some(repeat);
         }
-        for (used, parent) in self.whole_uses().filter(|(_, parent)| parent.rules.strategy.replaces_rows()) {
+        for parent in self.whole_replace_parents() {
             let is_stale = match self.followed.iter().find(|followed| followed.name == parent.name) {
                 Some(followed) => {
                     let seen = followed.past.seen_after(date);
                     seen.runs > 0 && seen.extracts.is_none()
                 }
-                None => !self.is_lookup(used),
+                None => true,
             };
             if is_stale {
-                return Some(Repeat::of_stale(&parent.name, &format!("has no extract of {}", show_time(date))));
+                return Some(self.repeat_of_stale(&parent.name, &format!("has no extract of {}", show_time(date))));
             }
         }
         for parent in self.followed.iter().filter(|parent| self.passes_on(&parent.name)) {
             let load = parent.past.ledger.loads().iter().rfind(|load| load.date() == Some(date));
             if let Some(origin) = load.and_then(|load| load.repeats.as_ref()) {
-                return Some(Repeat::through(&parent.name, origin));
+                return Some(self.repeat_through(&parent.name, origin));
             }
         }
         None
@@ -121,10 +150,11 @@ impl OpenQuery {
 
     /// The same without dates. `has_delivered` are the parents with a new delivery since the table's last load.
     pub(super) fn repeat_in_run(&self, has_delivered: &[&TableName]) -> Option<Repeat> {
-        let is_stale =
-            |parent: &TableConfig| parent.rules.strategy.replaces_rows() && !has_delivered.contains(&&parent.name);
-        let stale = self.whole_uses().find(|(used, parent)| !self.is_lookup(used) && is_stale(parent));
-        self.repeat_in_each_run().or_else(|| Some(Repeat::of_stale(&stale?.1.name, "has no new extract")))
+        if let Some(repeat) = self.repeat_in_each_run() {
+            return Some(repeat);
+        }
+        let stale = self.whole_replace_parents().into_iter().find(|parent| !has_delivered.contains(&&parent.name))?;
+        Some(self.repeat_of_stale(&stale.name, "has no new extract"))
     }
 
     /// A repeat among the loads that it takes of its parents without dates. Those up to the runs of `since` are not new.
@@ -140,7 +170,7 @@ impl OpenQuery {
             let seen = since.get(&parent.name.to_string()).copied();
             let mut new = loads.iter().filter(|load| load.execution_id > seen);
             if let Some(origin) = new.find_map(|load| load.repeats.as_ref()) {
-                return Ok(Some(Repeat::through(&parent.name, origin)));
+                return Ok(Some(self.repeat_through(&parent.name, origin)));
             }
         }
         Ok(None)

@@ -12,7 +12,7 @@ use crate::clock::{self, Time, show_time};
 use crate::config::TableName;
 use crate::engine::{QueryPlan, Resources};
 use crate::lineage::Lineage;
-use crate::model::{ParentView, RunsOfParents, SeenParents, SourceFile};
+use crate::model::{ParentView, RunsOfParents, SeenParents};
 use crate::run::past::{Past, PastRows};
 use crate::source::{Delivery, Extract, FrameDelivery, Label, Reader};
 use crate::store::{LedgerEntry, Table};
@@ -236,14 +236,5 @@ impl Delivery for QueryDelivery {
             };
             result.map_err(|error| error.at(&self.label.shown))?.read(reader).await
         })
-    }
-
-    fn has_changed<'a>(
-        &'a self,
-        _: &'a [SourceFile],
-        _: &'a [String],
-        _: &'a Resources,
-    ) -> BoxFuture<'a, Result<bool>> {
-        Box::pin(async move { Ok(false) })
     }
 }

@@ -25,8 +25,7 @@ impl OpenQuery {
     fn check_new_rows(&self) -> Result<()> {
         for (input, table) in self.source.query.inputs().iter().zip(&self.tables) {
             let parent = table.configured().and_then(|name| self.source.project.config.table(&name.to_string()).ok());
-            let has_new_rows =
-                parent.is_some_and(|parent| parent.rules.accumulates() || parent.rules.strategy.replaces_rows());
+            let has_new_rows = parent.is_some_and(|parent| parent.rules.has_new_rows());
             if input.wanted == WantedRows::New && !has_new_rows {
                 return Err(Error::config(format!(
                     "{} has no new_rows, as its loads change the rows that it has",

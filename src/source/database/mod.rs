@@ -25,7 +25,6 @@ use super::typed::{Intake, Part, RowNumbers};
 use super::validate::validate;
 use super::{Delivery, Extract, Label, Reader, Source};
 use crate::config::{Database, SourceObject};
-use crate::engine::Resources;
 use crate::model::{SourceFile, thresholds};
 use crate::types::show_value;
 use crate::{Error, Result};
@@ -271,15 +270,5 @@ impl Delivery for DatabaseSource {
             extract.refusals.extend(reader.expect.refusal_of_audit_columns(&self.label.shown));
             Ok(extract)
         })
-    }
-
-    /// Only dated deliveries are asked this.
-    fn has_changed<'a>(
-        &'a self,
-        _: &'a [SourceFile],
-        _: &'a [String],
-        _: &'a Resources,
-    ) -> BoxFuture<'a, Result<bool>> {
-        Box::pin(async move { Ok(false) })
     }
 }

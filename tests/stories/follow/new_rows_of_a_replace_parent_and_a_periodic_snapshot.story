@@ -49,7 +49,7 @@ run 1, bronze.sales as of 2025-03-02: failed
 run 1, bronze.stock as of 2025-03-01: rows_read 1, rows_written 1, inserted 1
 run 1, bronze.stock as of 2025-03-03: rows_read 1, rows_written 1, inserted 1
 error: bronze.sales: SourceError: sales.sql for 2025-03-02: bronze.day has no extract of 2025-03-02, so its rows would be appended again
-  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.day); the tables that are joined to it may stay as they are; a periodic snapshot has current_date in its rows
+  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.day), and leave the tables that are joined to it as they are; a periodic snapshot has current_date in its rows
 The earlier dates are committed.
 exit code 1
 

@@ -54,7 +54,7 @@ run 2, bronze.t as of 2025-03-01: rows_read 1, rows_written 1, inserted 1
   note: input not refreshed: bronze.m
 run 2, bronze.t as of 2025-03-02: failed
 error: bronze.t: SourceError: t.sql for 2025-03-02: bronze.m has the rows of bronze.o in more than one load, so they would be appended again
-  help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended, as in new_rows(bronze.o); a periodic snapshot has current_date in its rows
+  help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended; a periodic snapshot has current_date in its rows
 The earlier dates are committed.
 exit code 1
 
@@ -70,7 +70,7 @@ run 3, bronze.m: skipped
 run 3, bronze.t as of 2025-03-02: failed
   note: input not refreshed: bronze.m
 error: bronze.t: SourceError: t.sql for 2025-03-02: bronze.m has the rows of bronze.o in more than one load, so they would be appended again
-  help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended, as in new_rows(bronze.o); a periodic snapshot has current_date in its rows
+  help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended; a periodic snapshot has current_date in its rows
 Nothing was written.
 exit code 1
 
@@ -126,7 +126,7 @@ run 2, bronze.m: skipped
 run 2, bronze.t as of 2025-03-01: failed
   note: input not refreshed: bronze.m
 error: bronze.t: SourceError: t.sql for 2025-03-01: bronze.m has the rows of bronze.o in more than one load, so they would be appended again
-  help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended, as in new_rows(bronze.o); a periodic snapshot has current_date in its rows
+  help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended; a periodic snapshot has current_date in its rows
 Nothing was written.
 exit code 1
 
@@ -205,7 +205,7 @@ run 6, bronze.m: skipped
 run 6, bronze.t: failed
   note: input not refreshed: bronze.m
 error: bronze.t: SourceError: t.sql: bronze.m has the rows of bronze.o in more than one load, so they would be appended again
-  help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended, as in new_rows(bronze.o); a periodic snapshot has current_date in its rows
+  help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended; a periodic snapshot has current_date in its rows
 Nothing was written.
 exit code 1
 
@@ -268,7 +268,7 @@ run 2, bronze.t as of 2025-03-01: failed
   note: input not refreshed: bronze.o
   note: input not refreshed: bronze.c
 error: bronze.t: SourceError: t.sql for 2025-03-01: bronze.o has no extract of 2025-03-01, so its rows would be appended again
-  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.o); the tables that are joined to it may stay as they are; a periodic snapshot has current_date in its rows
+  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.o), and leave the tables that are joined to it as they are; a periodic snapshot has current_date in its rows
 Nothing was written.
 exit code 1
 
@@ -284,7 +284,7 @@ query SELECT oid FROM t
 oid
 1
 
-# A lookup may have the same rows in each load.
+# A lookup may have the same rows in each load, once the query says which table has the rows.
 restart
 write pipeline.yaml
 systems: { erp: { type: csv, path: '{object}_{date}.csv' }, lists: { type: csv, path: '{object}.csv' } }
@@ -322,6 +322,26 @@ euros
 write price_2025-03-02.csv
 euros
 6
+---
+
+apply --select o,price,m
+---
+
+apply --select t
+---
+run 2, bronze.o: skipped
+run 2, bronze.price: skipped
+run 2, bronze.m: skipped
+run 2, bronze.t as of 2025-03-01: failed
+  note: input not refreshed: bronze.o
+  note: input not refreshed: bronze.m
+error: bronze.t: SourceError: t.sql for 2025-03-01: bronze.m has the rows of bronze.price in more than one load, so they would be appended again
+  help: if bronze.m is only a lookup, read the table whose rows are to be appended with new_rows, as in new_rows(bronze.o), and leave the tables that are joined to it as they are; otherwise write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended; a periodic snapshot has current_date in its rows
+Nothing was written.
+exit code 1
+
+write t.sql
+SELECT oid, euros FROM new_rows(o) CROSS JOIN m
 ---
 
 apply
