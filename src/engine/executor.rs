@@ -8,8 +8,8 @@ use std::sync::Arc;
 use datafusion::logical_expr::LogicalPlan;
 use futures::future::BoxFuture;
 
-use super::files::FileChoice;
-use super::places::Places;
+use super::scan::places::Places;
+use super::scan::stored::FileChoice;
 use super::session::Staging;
 use super::{Session, Target};
 use crate::Result;

@@ -7,10 +7,10 @@ use futures::future::BoxFuture;
 use parking_lot::Mutex;
 
 use super::executor::{Executor, Rewrite};
-use super::file_scan::FileScan;
-use super::files::FileChoice;
-use super::places::{PLACE_COLUMNS, Places};
-use super::tee::tee;
+use super::scan::file_scan::FileScan;
+use super::scan::places::{PLACE_COLUMNS, Places};
+use super::scan::stored::FileChoice;
+use super::scan::tee::tee;
 use super::write::{Writers, writers_for};
 use super::{Session, Target};
 use crate::Result;

@@ -17,17 +17,18 @@ use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
 use datafusion::scalar::ScalarValue;
 use futures::TryStreamExt;
 
-use super::calendar::date_functions;
-use super::downloaded::Downloaded;
-use super::fold::fold_constant_joins;
-use super::join_removal::logical_rules;
-use super::maps::sort_maps;
-use super::query::SharedColumns;
-use super::run_time::at_run_time;
+use super::patches::calendar::date_functions;
+use super::patches::join_removal::logical_rules;
+use super::patches::micros::Micros;
+use super::patches::top_rows::OwnThresholds;
+use super::patches::using::SharedColumns;
+use super::patches::wildcards::{Wildcards, plan_step};
+use super::patches::zones::timezone;
+use super::rules::fold::fold_constant_joins;
+use super::rules::run_time::at_run_time;
+use super::scan::downloaded::Downloaded;
+use super::scan::maps::sort_maps;
 use super::stage::Order;
-use super::top_rows::OwnThresholds;
-use super::wildcards::{Wildcards, plan_step};
-use super::zones::timezone;
 use super::{Resources, Stage, Staged, operators, stored_rows};
 use crate::clock::Time;
 use crate::compile::{ReadPlan, Role};
@@ -141,7 +142,7 @@ impl Session {
             .with_config(config)
             .with_runtime_env(resources.runtime.clone())
             .with_relation_planners(vec![planner])
-            .with_analyzer_rule(Arc::new(super::micros::Micros))
+            .with_analyzer_rule(Arc::new(Micros))
             .with_optimizer_rules(logical_rules())
             .with_physical_optimizer_rules(operators::rules(resources))
             .with_physical_optimizer_rule(Arc::new(OwnThresholds));

@@ -7,12 +7,13 @@ use datafusion::prelude::SessionContext;
 use deltalake_core::DeltaTable;
 use deltalake_core::kernel::transaction::{PROTOCOL, TransactionError};
 
-use super::file::{Address, FileRef, discreet};
+use super::find::file::{Address, FileRef, discreet};
 use super::parquet::TableCalendars;
 use super::{Extract, Reader, frame};
 use crate::model::SourceFile;
 use crate::text::cause_of;
-use crate::{Error, Result, types};
+use crate::types;
+use crate::{Error, Result};
 
 pub async fn read(reader: &Reader, tables: &[FileRef]) -> Result<Extract> {
     let (mut frames, mut files) = (Vec::new(), Vec::new());

@@ -10,13 +10,13 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 
-use super::file::{Cursor, FileRef, Readable};
-use super::loaded::EarlierLoad;
-use super::locate::{self, Found, Listing};
-use super::{
-    Delivery, Extract, Label, Reader, Source, archive, csv, delta, excel, json, near_misses, odd_values, parquet,
-    partitions,
-};
+use super::find::file::{Cursor, FileRef, Readable};
+use super::find::file_names::format_of;
+use super::find::loaded::EarlierLoad;
+use super::find::locate::{self, Found, Listing};
+use super::find::{archive, near_misses, partitions};
+use super::intake::odd_values;
+use super::{Delivery, Extract, Label, Reader, Source, csv, delta, excel, json, parquet};
 use crate::clock::{Time, show_time};
 use crate::config::{Config, Input, Settings, SourceFormat, SourceObject, SystemPath};
 use crate::engine::Resources;
@@ -139,7 +139,7 @@ impl FileDelivery {
         let (format, found) = locate::find_any(path).await?;
         let mut delivery = Self::new(format, found);
         // A text file may be an archive's README, so any other kind comes first.
-        let formats = delivery.member_names().await?.into_iter().filter_map(|name| super::file_names::format_of(&name));
+        let formats = delivery.member_names().await?.into_iter().filter_map(|name| format_of(&name));
         if let Some(format) = formats.min_by_key(|format| matches!(format, SourceFormat::Csv(_))) {
             delivery.format = format;
         }

@@ -8,8 +8,8 @@ use datafusion::prelude::DataFrame;
 use futures::TryStreamExt;
 use futures::future::BoxFuture;
 
+use super::intake::typed::{Intake, Part};
 use super::parquet::TableCalendars;
-use super::typed::{Intake, Part};
 use super::{Delivery, Extract, Label, Reader};
 use crate::model::SourceFile;
 use crate::{Error, Result};

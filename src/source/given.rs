@@ -1,17 +1,18 @@
 //! Rows that a program gives in place of a table's extract.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 
-use super::endless::without_endless_times;
-use super::row_hash::RowHash;
-use super::typed::{Intake, Part, RowNumbers};
-use super::validate::validate;
+use super::intake::endless::without_endless_times;
+use super::intake::row_hash::RowHash;
+use super::intake::typed::{Intake, Part, RowNumbers};
+use super::intake::validate::validate;
 use super::{Delivery, Extract, Label, Reader, Source};
 use crate::message::Message;
 use crate::model::{SourceFile, thresholds};

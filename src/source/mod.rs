@@ -3,64 +3,42 @@
 //! A [`Source`] lists its deliveries, and a [`Delivery`] is read into an [`Extract`]. A value on the last line can widen a
 //! column, so an extract is read whole before anything is planned.
 
-mod archive;
-mod bad_rows;
-mod bytes;
 mod csv;
 mod database;
-mod dates;
 mod delta;
-mod download;
-mod endless;
 mod excel;
-mod exclusions;
-mod expect;
-mod file;
-mod file_names;
 mod files;
+mod find;
 mod frame;
 mod given;
+mod intake;
 mod json;
-mod listing;
-mod loaded;
-mod locate;
-mod near_misses;
-mod odd_values;
 mod parquet;
-mod partitions;
-mod pattern;
 mod recall;
-mod row_hash;
-mod sequence;
-mod settle;
-mod spreadsheet;
-mod sums;
-mod tail;
-mod typed;
-mod validate;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 
-pub use bad_rows::{Unreadable, described};
-pub use database::{DatabaseSource, find_drivers_in};
-pub use dates::{date_in, dated_name, looks_dated, path_of_copies, path_of_periods};
-pub use expect::Expect;
-pub use files::FileDelivery;
-pub use frame::FrameDelivery;
-pub use given::GivenRows;
-pub use loaded::{EarlierLoad, LoadedFiles, Rest, gone_files};
-pub use recall::{PastFiles, check_same_files};
-pub use spreadsheet::{ERROR_WORDS, Shortened};
-pub use sums::has_row_of_sums;
-
+use self::intake::{bad_rows, exclusions, sequence};
 use crate::clock::Time;
 use crate::config::{Config, Settings, SourceObject, System};
 use crate::engine::{Resources, Stage, Staged};
 use crate::model::{DeliveredColumns, Habits, Note, ParentView, RowOrigins, RunsOfParents, SeenParents, SourceFile};
 use crate::{Error, Result};
+
+pub use database::{DatabaseSource, find_drivers_in};
+pub use files::FileDelivery;
+pub use find::dates::{date_in, dated_name, looks_dated, path_of_copies, path_of_periods};
+pub use find::loaded::{EarlierLoad, LoadedFiles, Rest, gone_files};
+pub use frame::FrameDelivery;
+pub use given::GivenRows;
+pub use intake::bad_rows::{Unreadable, described};
+pub use intake::expect::Expect;
+pub use intake::spreadsheet::{ERROR_WORDS, Shortened};
+pub use intake::sums::has_row_of_sums;
+pub use recall::{PastFiles, check_same_files};
 
 /// The most bytes in one field.
 const MAX_FIELD: usize = 64 << 20;

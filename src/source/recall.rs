@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::file::FileRef;
 use super::files::{FileDelivery, FileSource};
+use super::find::file::FileRef;
+use super::find::locate::{self, Found};
 use super::given::GivenRows;
-use super::locate::{self, Found};
 use crate::clock::Time;
 use crate::config::{Settings, SourceObject, System, SystemPath};
 use crate::engine::Resources;

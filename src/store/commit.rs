@@ -12,13 +12,15 @@ use deltalake_core::kernel::engine::arrow_conversion::TryIntoKernel;
 use deltalake_core::kernel::{Action as LogAction, StructType};
 use serde_json::json;
 
-use super::head::Head;
-use super::history::{Action, Provenance, parse_commit};
-use super::log::{Checkpoint, LogSegment, commit_file};
-use super::{DataFile, Stored, Table, checksum};
+use super::log::checksum;
+use super::log::commits::{Action, Provenance, parse_commit};
+use super::log::head::Head;
+use super::log::segment::{Checkpoint, LogSegment, commit_file};
+use super::{DataFile, Stored, Table};
+use crate::clock;
 use crate::model::State;
 use crate::types::{self, Column};
-use crate::{Error, ErrorKind, Result, clock};
+use crate::{Error, ErrorKind, Result};
 
 /// Opening a table reads a checkpoint and at most this many commits.
 const CHECKPOINT_EVERY: u64 = 20;

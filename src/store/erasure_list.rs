@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::checksum::{self, Checksum};
+use super::log::checksum::{self, Checksum};
 use super::{Location, Table};
 use crate::model::{ErasedKeys, ErasureRule};
 use crate::{Error, ErrorKind, Result};

@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use super::names::meant_for_version;
+use super::files::names::meant_for_version;
 use super::{Change, DataFile, Provenance, Stored, Table};
 use crate::{ErrorKind, Result};
 

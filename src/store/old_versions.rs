@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 
-use super::log::Listing;
+use super::log::segment::Listing;
 use super::table::{Files, load};
 use super::{DataFile, Stored, Table};
 use crate::Result;

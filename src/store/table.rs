@@ -7,12 +7,14 @@ use deltalake_core::kernel::{Add, Snapshot};
 use deltalake_core::logstore::LogStore;
 use futures::TryStreamExt;
 
-use super::head::Head;
+use super::files::names::{finished_data_file, is_in, meant_for_version};
 use super::held::HeldCommits;
+use super::io::durable;
 use super::labels::Labels;
-use super::log::{Checkpoint, LOG_FOLDER, Listing, LogSegment, commit_file, read_commit};
-use super::names::{finished_data_file, is_in, meant_for_version};
-use super::{DataFile, Location, damage, durable};
+use super::log::head::Head;
+use super::log::segment::{Checkpoint, LOG_FOLDER, Listing, LogSegment, commit_file, read_commit};
+use super::repair::damage;
+use super::{DataFile, Location};
 use crate::clock::Time;
 use crate::model::{Definition, State};
 use crate::text::cause_of;

@@ -228,7 +228,7 @@ impl<'a> MergeOptions<'a> {
     pub fn add_candidates(&self, steps: &mut Steps) -> Result<()> {
         self.checks.add_steps(steps, self.filter.is_some(), &self.layout.erasures)?;
         if self.basis.flags.rekey {
-            steps.add_check(template!("merge/shared_keys"), checks::shared_keys)?;
+            steps.add_check(template!("merge/guards/shared_keys"), checks::shared_keys)?;
         }
         steps.add(template!("shared/keyed"), Role::View)?;
         if self.basis.rules.unknown_member {
@@ -243,7 +243,7 @@ impl<'a> MergeOptions<'a> {
     /// Adds the steps from there to `batch`.
     pub fn add_batch(&self, steps: &mut Steps) -> Result<()> {
         if self.config.on_duplicates == OnDuplicates::Fail {
-            steps.add_check(template!("merge/ties"), checks::ties)?;
+            steps.add_check(template!("merge/guards/ties"), checks::ties)?;
         }
         steps.add(template!("merge/batch"), Role::View)?;
         if self.config.on_duplicates != OnDuplicates::Fail {
@@ -304,17 +304,18 @@ impl<'a> MergeOptions<'a> {
         if let Some(snapshot) = self.guard {
             let (allows_empty, is_scoped) = (snapshot.allow_empty, !self.scope.is_empty());
             if is_scoped && !allows_empty {
-                steps.add_check(template!("merge/empty_extract"), checks::empty_extract)?;
+                steps.add_check(template!("merge/guards/empty_extract"), checks::empty_extract)?;
             }
             if !self.text_key().is_empty() {
-                steps.add(template!("merge/lookalikes"), Role::OnRequest)?;
+                steps.add(template!("merge/guards/lookalikes"), Role::OnRequest)?;
             }
-            steps
-                .add_check(template!("merge/guard"), move |finding| checks::guard(finding, allows_empty, is_scoped))?;
+            steps.add_check(template!("merge/guards/guard"), move |finding| {
+                checks::guard(finding, allows_empty, is_scoped)
+            })?;
         }
         if let Some(limit) = self.config.max_changed_ratio {
             let counted = if self.config.is_feed() { "updated_keys" } else { "updated" };
-            steps.add_check(template!("merge/change_guard"), move |finding| {
+            steps.add_check(template!("merge/guards/change_guard"), move |finding| {
                 checks::change_guard(finding, limit, counted)
             })?;
         }

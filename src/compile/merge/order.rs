@@ -66,7 +66,7 @@ impl SequenceOrder {
             let role = Role::Check(std::sync::Arc::new(move |finding: &Finding<'_>| misordered(finding, &name)));
             steps.add_with(
                 &format!("misordered_{number}"),
-                template!("merge/misordered"),
+                template!("merge/guards/misordered"),
                 role,
                 context! { column },
             )?;

@@ -54,17 +54,17 @@ impl Derivation {
 
     /// Adds the steps from `related` to the stored events that hold.
     fn add_winners(steps: &mut Steps) -> Result<()> {
-        steps.add(template!("feed/known"), Role::Staged)?;
-        steps.add(template!("feed/winners"), Role::Staged)
+        steps.add(template!("feed/validity/known"), Role::Staged)?;
+        steps.add(template!("feed/validity/winners"), Role::Staged)
     }
 
     /// Adds the steps from those and the arrivals to `validity`.
     fn add_validity(&self, steps: &mut Steps) -> Result<()> {
-        steps.add(template!("feed/chain"), Role::View)?;
+        steps.add(template!("feed/validity/chain"), Role::View)?;
         if self.has_repeats {
-            steps.add(template!("feed/marked"), Role::View)?;
+            steps.add(template!("feed/validity/marked"), Role::View)?;
         }
-        steps.add(template!("feed/validity"), Role::Staged)
+        steps.add(template!("feed/validity/validity"), Role::Staged)
     }
 }
 
@@ -198,7 +198,7 @@ fn derivation_of(table: Definition<'_>) -> Result<Derivation> {
 fn winners_then(table: Definition<'_>, derivation: &Derivation, is_diff: bool) -> Result<Steps> {
     let columns = quoted(&types::names(&stamped::source_columns(table)));
     let mut steps = Steps::new(&ReadContext { derivation, key: quoted(&table.state.business_key), columns, is_diff });
-    steps.add_as("related", template!("feed/related_then"), Role::View)?;
+    steps.add_as("related", template!("feed/past/related_then"), Role::View)?;
     Derivation::add_winners(&mut steps)?;
     Ok(steps)
 }
@@ -207,14 +207,14 @@ pub fn as_it_was(table: Definition<'_>, moment: Moment) -> Result<EarlierRows> {
     let derivation = derivation_of(table)?;
     let mut steps = winners_then(table, &derivation, false)?;
     derivation.add_validity(&mut steps)?;
-    steps.add(template!("feed/as_it_was"), Role::View)?;
+    steps.add(template!("feed/past/as_it_was"), Role::View)?;
     let run = vec![("started_at".into(), time_value(Some(moment.started_at)))];
     Ok(EarlierRows { read: ReadPlan::new(steps.finish(table.columns)?, run), timestamps: None })
 }
 
 pub fn new_rows(table: Definition<'_>, since: Time) -> Result<ReadPlan> {
     let mut steps = Steps::new(&derivation_of(table)?);
-    steps.add(template!("feed/new_rows"), Role::View)?;
+    steps.add(template!("feed/past/new_rows"), Role::View)?;
     Ok(ReadPlan::new(steps.finish(table.columns)?, vec![("since".into(), time_value(Some(since)))]))
 }
 
@@ -222,6 +222,6 @@ pub fn diff(table: Definition<'_>, run: RunValues) -> Result<ReadPlan> {
     let mut values = types::names(&stamped::source_columns(table));
     values.retain(|name| !table.state.business_key.contains(name));
     let mut steps = winners_then(table, &Derivation { carried: quoted(&values), ..derivation_of(table)? }, true)?;
-    steps.add(template!("feed/diff"), Role::View)?;
+    steps.add(template!("feed/past/diff"), Role::View)?;
     Ok(ReadPlan::new(steps.finish(table.columns)?, run))
 }

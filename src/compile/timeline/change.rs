@@ -129,24 +129,24 @@ fn adding_steps(context: &ChangeContext, timeline: &TimelineColumns) -> Result<S
 
 /// Adds the steps from the pieces of each row to the rows that are written.
 fn add_joining_of_pieces(steps: &mut Steps) -> Result<()> {
-    steps.add(template!("timeline/pieces"), Role::View)?;
+    steps.add(template!("timeline/stretches/pieces"), Role::View)?;
     add_stretches(steps)?;
     steps.add(template!("timeline/kept"), Role::Kept)
 }
 
 /// Adds the steps from `pieces` to `inserted`.
 fn add_stretches(steps: &mut Steps) -> Result<()> {
-    steps.add(template!("timeline/grouped"), Role::Staged)?;
-    steps.add(template!("timeline/broken"), Role::Staged)?;
-    steps.add(template!("timeline/stretches"), Role::View)?;
-    steps.add(template!("timeline/inserted"), Role::View)
+    steps.add(template!("timeline/stretches/grouped"), Role::Staged)?;
+    steps.add(template!("timeline/stretches/broken"), Role::Staged)?;
+    steps.add(template!("timeline/stretches/stretches"), Role::View)?;
+    steps.add(template!("timeline/stretches/inserted"), Role::View)
 }
 
 /// Adds the steps that make the longest stretches of an erasure's rows, and gives what they need in `run`.
 pub fn rejoin_erased(table: Definition<'_>, steps: &mut Steps) -> Result<RunValues> {
     let timeline = TimelineColumns::of(table)?;
     steps.know(&TimelineContext::new(&timeline, true));
-    steps.add_as("timestamps", template!("timeline/relisted"), Role::Staged)?;
+    steps.add_as("timestamps", template!("timeline/relist/relisted"), Role::Staged)?;
     steps.add(template!("erase/pieces"), Role::View)?;
     add_stretches(steps)?;
     Ok(vec![("new_timestamps".into(), timestamp::to_list(&timeline.ticks(table.state)?, timeline.data_type())?)])
@@ -175,13 +175,13 @@ pub fn relist(table: Definition<'_>, timestamps: &[Timestamp], append: bool, sta
     let context = ChangeContext { relisting: true, ..ChangeContext::new(TimelineContext::new(&timeline, true)) };
     let mut steps = Steps::new(&context);
     steps.add(template!("timeline/known"), Role::Staged)?;
-    steps.add_as("timestamps", template!("timeline/relisted"), Role::Staged)?;
+    steps.add_as("timestamps", template!("timeline/relist/relisted"), Role::Staged)?;
     steps.add(template!("timeline/extents"), Role::Staged)?;
     steps.add_check(template!("timeline/unlisted"), unlisted)?;
-    steps.add_as("leaving", template!("timeline/bordering"), Role::Staged)?;
+    steps.add_as("leaving", template!("timeline/relist/bordering"), Role::Staged)?;
     steps.add(template!("timeline/replaced"), Role::Replaced { can_wait: false })?;
     add_joining_of_pieces(&mut steps)?;
-    steps.add_as("counts", template!("timeline/relist_counts"), Role::Staged)?;
+    steps.add_as("counts", template!("timeline/relist/relist_counts"), Role::Staged)?;
     steps.add(template!("shared/result"), Role::Result)?;
 
     let mut plan = Plan::new(steps.finish(&timeline.with_timestamp())?, table.state.clone(), Split::None);

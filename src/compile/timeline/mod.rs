@@ -109,7 +109,7 @@ impl StrategyCompiler for TimelineCompiler {
         let mut ticks = timeline.ticks(table.state)?;
         ticks.retain(|&tick| Some(tick) <= moment.last_snapshot);
         let mut steps = Steps::new(&TimelineContext::new(&timeline, true));
-        steps.add(template!("timeline/as_it_was"), Role::View)?;
+        steps.add(template!("timeline/read/as_it_was"), Role::View)?;
         let run = vec![("last_snapshot".into(), timestamp::to_scalar(ticks.last().copied(), timeline.data_type())?)];
         Ok(Some(EarlierRows {
             read: ReadPlan::new(steps.finish(&timeline.with_timestamp())?, run),

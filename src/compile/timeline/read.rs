@@ -50,12 +50,12 @@ pub fn read(table: Definition<'_>, reading: &TimelineRead<'_>) -> Result<ReadPla
         last_only: reading.form == Form::LastSnapshot,
     });
     let mut run = key.values();
-    steps.add(template!("timeline/matching"), Role::View)?;
+    steps.add(template!("timeline/read/matching"), Role::View)?;
 
     if reading.form != Form::Stretches {
         steps.add(template!("timeline/known"), Role::Staged)?;
-        steps.add(template!("timeline/chosen"), Role::Staged)?;
-        steps.add(template!("timeline/expanded"), Role::View)?;
+        steps.add(template!("timeline/read/chosen"), Role::Staged)?;
+        steps.add(template!("timeline/read/expanded"), Role::View)?;
 
         // A timeline without snapshots has no type yet that a bound could fail to fit.
         let tick =

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, UInt32Type};
@@ -19,8 +20,8 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::client::Client;
 use crate::engine::executor::{Executor, Rewrite};
-use crate::engine::files::{FileChoice, StoredFiles};
-use crate::engine::places::{FILE_COLUMN, Places};
+use crate::engine::scan::places::{FILE_COLUMN, Places};
+use crate::engine::scan::stored::{FileChoice, StoredFiles};
 use crate::engine::session::does_work;
 use crate::engine::{Session, Target, no_rows, write_files};
 use crate::model::Split;

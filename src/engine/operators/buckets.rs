@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 
 use super::hash;
 use crate::Result;
-use crate::engine::scan::Projected;
-use crate::engine::spill::SpillFile;
+use crate::engine::stage::spill::SpillFile;
+use crate::engine::stage::table::Projected;
 use crate::engine::stage::{own_size, trim_nested};
 use crate::engine::{Resources, Stage};
 use crate::types::batch_of;

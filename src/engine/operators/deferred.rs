@@ -15,8 +15,8 @@ use super::index::Candidates;
 use super::pairs::mask;
 use super::row_id::{RowId, RowIdCodec};
 use crate::engine::Resources;
-use crate::engine::scan::Projected;
 use crate::engine::stage::compact;
+use crate::engine::stage::table::Projected;
 use crate::types::batch_of;
 use crate::{Error, Result};
 

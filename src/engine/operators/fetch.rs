@@ -10,7 +10,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use super::index::Candidates;
 use super::row_id::{RowId, RowIdCodec};
 use crate::Result;
-use crate::engine::scan::{Projected, batch_of_held};
+use crate::engine::stage::table::{Projected, batch_of_held};
 
 /// Runs of neighbouring rows are copied whole if they are this long on average. Otherwise each row is copied alone.
 const LONG_RUN: usize = 32;

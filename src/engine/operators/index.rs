@@ -19,7 +19,7 @@ use super::row_id::{RowFlags, RowId, RowIdCodec};
 use super::slots::{RowHashes, Slot, SlotTable, table_of};
 use crate::Result;
 use crate::engine::Resources;
-use crate::engine::scan::Projected;
+use crate::engine::stage::table::Projected;
 use crate::model::thresholds;
 
 /// What a row costs while the index lives: its hash, its slot, and two flags.

@@ -27,7 +27,7 @@ use super::row_id::{RowFlags, RowId};
 use super::{BatchStream, PhysicalPlan, coalesced};
 use crate::Result;
 use crate::engine::Resources;
-use crate::engine::scan::Projected;
+use crate::engine::stage::table::Projected;
 
 pub struct Lookup {
     terms: JoinTerms,

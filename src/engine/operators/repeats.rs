@@ -20,7 +20,7 @@ use super::row_id::RowFlags;
 use super::{BatchStream, PhysicalPlan, coalesced};
 use crate::Result;
 use crate::engine::Resources;
-use crate::engine::scan::Projected;
+use crate::engine::stage::table::Projected;
 
 /// A grouping of which a plan keeps only the groups with several rows.
 pub struct RepeatedGroups {

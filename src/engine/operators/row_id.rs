@@ -1,11 +1,12 @@
 //! Names each staged row by one 32-bit number, and keeps a flag for each.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::BooleanArray;
 use arrow::buffer::BooleanBuffer;
 
-use crate::engine::scan::Projected;
+use crate::engine::stage::table::Projected;
 
 /// A [`RowAddress`] in 32 bits, with the batch in the upper ones. Neighbouring rows of a batch have neighbouring ids.
 pub type RowId = u32;

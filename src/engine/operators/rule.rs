@@ -21,7 +21,7 @@ use super::neighbours::NeighboursRule;
 use super::repeats::RepeatedGroups;
 use super::split::{SplitExec, SplitWork};
 use crate::engine::Resources;
-use crate::engine::blame::BlameRule;
+use crate::engine::scan::damaged_file::BlameRule;
 use crate::model::{Shortcut, thresholds};
 
 /// DataFusion's rules and ours. [`SplitRule`] runs before partitions and orders are settled, as a split keeps neither.

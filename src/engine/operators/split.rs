@@ -29,8 +29,8 @@ use super::repeats::repeated_rows;
 use super::rule::at_most_rows;
 use super::{BatchStream, PhysicalPlan};
 use crate::engine::Resources;
-use crate::engine::scan::{Projected, properties};
 use crate::engine::session::drain;
+use crate::engine::stage::table::{Projected, properties};
 use crate::model::{Shortcut, thresholds};
 use crate::{Error, Result};
 

@@ -2,17 +2,18 @@
 
 use std::io::Read;
 
-use super::dialect::{self, Dialect};
+use super::dialect;
+use super::dialect::Dialect;
 use super::quotes::{Quotes, count_lines, without_padding};
 use super::records::Records;
 use super::trailer::WithoutTrailer;
 use crate::config::CsvOptions;
 use crate::message::{Message, message};
 use crate::model::{SourceFile, thresholds};
-use crate::source::bytes::Text;
-use crate::source::expect::{Expect, too_many_columns};
-use crate::source::file::Readable;
-use crate::source::tail::Line;
+use crate::source::find::file::Readable;
+use crate::source::intake::bytes::Text;
+use crate::source::intake::expect::{Expect, too_many_columns};
+use crate::source::intake::tail::Line;
 use crate::source::{MAX_FIELD, Progress};
 use crate::types::MAX_COLUMNS;
 use crate::{Error, Result};

@@ -4,7 +4,7 @@ use arrow::datatypes::DataType;
 
 use crate::config::{CsvOptions, SchemaPolicy};
 use crate::model::Habits;
-use crate::source::expect::ColumnSpec;
+use crate::source::intake::expect::ColumnSpec;
 use crate::text::excerpt;
 use crate::types::parse::date::{self, DateStyle, DayOrder};
 use crate::types::parse::number::{NumberStyle, is_spreadsheet_exponent, plain_integer, special_double};

@@ -10,8 +10,8 @@ use super::fields::Fields;
 use super::fitting::misfit;
 use crate::message::Message;
 use crate::source::Reader;
-use crate::source::bad_rows::{BadRow, BadRows, as_json};
-use crate::source::expect::Header;
+use crate::source::intake::bad_rows::{BadRow, BadRows, as_json};
+use crate::source::intake::expect::Header;
 use crate::text::excerpt;
 use crate::{Error, Result};
 

@@ -9,8 +9,8 @@ use super::fields::Fields;
 use super::fitting::{SHORTENED, shortened_help};
 use crate::Result;
 use crate::source::Shortened;
-use crate::source::expect::Header;
-use crate::source::tail::{self, Line};
+use crate::source::intake::expect::Header;
+use crate::source::intake::tail::{self, Line};
 use crate::types::parse::number::is_spreadsheet_exponent;
 
 /// This many values in exponent form are held against the stored rows. A spreadsheet shortens all codes of a column.

@@ -22,21 +22,22 @@ mod records;
 mod records_tests;
 mod trailer;
 
-use super::expect::{Expect, Header};
-use super::file::Readable;
-use super::tail::Tail;
+use self::decide::{Choice, CsvContext, Decision};
+use self::evidence::Evidence;
+use self::fitting::Fitting;
+use self::pass::{Pass, PassOutcome, PassScope};
+use super::find::file::Readable;
+use super::intake::expect::{Expect, Header};
+use super::intake::tail::Tail;
 use super::{Extract, Reader, has_row_of_sums};
 use crate::config::CsvOptions;
 use crate::model::{DeliveredColumns, Note};
 use crate::text::some_of;
 use crate::types::{self, Column};
 use crate::{Error, ErrorKind, Result};
-use decide::{Choice, CsvContext, Decision};
+
 pub use dialect::{check_is_no_row, check_replaced_header};
-use evidence::Evidence;
 pub use evidence::is_null_word;
-use fitting::Fitting;
-use pass::{Pass, PassOutcome, PassScope};
 pub use propose::{foreign_word, unusual_separator};
 
 /// Each pass rules out a reading for good, so only a file that keeps changing needs this many.

@@ -20,10 +20,10 @@ use crate::config::{CsvOptions, Separator};
 use crate::engine::Stage;
 use crate::model::{Note, thresholds};
 use crate::source::Reader;
-use crate::source::expect::Header;
-use crate::source::file::Readable;
-use crate::source::partitions::FolderColumn;
-use crate::source::spreadsheet::is_error_word;
+use crate::source::find::file::Readable;
+use crate::source::find::partitions::FolderColumn;
+use crate::source::intake::expect::Header;
+use crate::source::intake::spreadsheet::is_error_word;
 use crate::types::TEXT;
 use crate::{Error, Result};
 

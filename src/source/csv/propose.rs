@@ -7,8 +7,8 @@ use regex::Regex;
 
 use crate::Result;
 use crate::config::Separator;
-use crate::source::bytes::Text;
-use crate::source::file::Readable;
+use crate::source::find::file::Readable;
+use crate::source::intake::bytes::Text;
 
 /// A run of signs between two names.
 static SIGNS: LazyLock<Regex> =

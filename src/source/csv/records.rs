@@ -9,7 +9,7 @@ use memchr::memchr;
 
 use super::quotes::{Syntax, count_lines};
 use crate::config::CsvOptions;
-use crate::source::tail::Line;
+use crate::source::intake::tail::Line;
 
 mod bytewise;
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::source::bytes::Text;
+use crate::source::intake::bytes::Text;
 
 /// A line that is longer is passed on in pieces. Each counts as a line, so such a line is never skipped whole.
 const LONGEST_LINE: usize = 1 << 20;

@@ -15,7 +15,7 @@ use super::driver::load_driver;
 use super::session;
 use crate::config::Database;
 use crate::message::{Message, message};
-use crate::source::validate::validate;
+use crate::source::intake::validate::validate;
 use crate::types::show_value;
 use crate::{Error, Result};
 

@@ -18,17 +18,18 @@ use parking_lot::Mutex;
 use sqlparser::dialect::GenericDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::endless::without_endless_times;
-use super::expect::Expect;
-use super::row_hash::RowHash;
-use super::typed::{Intake, Part, RowNumbers};
-use super::validate::validate;
+use self::connection::{Cancel, CancelOnDrop, Connection};
+use super::intake::endless::without_endless_times;
+use super::intake::expect::Expect;
+use super::intake::row_hash::RowHash;
+use super::intake::typed::{Intake, Part, RowNumbers};
+use super::intake::validate::validate;
 use super::{Delivery, Extract, Label, Reader, Source};
 use crate::config::{Database, SourceObject};
 use crate::model::{SourceFile, thresholds};
 use crate::types::show_value;
 use crate::{Error, Result};
-use connection::{Cancel, CancelOnDrop, Connection};
+
 pub use driver::find_drivers_in;
 
 /// It has one delivery, which is itself.

@@ -4,7 +4,7 @@ use arrow::datatypes::{DataType, Field};
 
 use super::connection::Connection;
 use super::{Fetch, Relation};
-use crate::source::expect::{ColumnSpec, Expect};
+use crate::source::intake::expect::{ColumnSpec, Expect};
 use crate::syntax::{identifier, literal};
 use crate::types::{TEXT, show_value};
 use crate::{Error, Result};

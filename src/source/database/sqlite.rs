@@ -12,7 +12,7 @@ use arrow::datatypes::{DataType, Field};
 use super::connection::Connection;
 use super::{Fetch, Relation};
 use crate::Result;
-use crate::source::expect::Expect;
+use crate::source::intake::expect::Expect;
 use crate::syntax::{identifier, literal};
 use crate::types::{TEXT, parse_type, show_value};
 

@@ -10,9 +10,10 @@ use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
 use super::cell::Cell;
-use super::looks::{self, Looks};
-use crate::source::file::{Cursor, Readable};
-use crate::source::tail::Line;
+use super::looks;
+use super::looks::Looks;
+use crate::source::find::file::{Cursor, Readable};
+use crate::source::intake::tail::Line;
 use crate::text::cause_of;
 use crate::{Error, Result};
 

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::config::CsvOptions;
 use crate::message::{Message, message};
 use crate::source::csv::is_null_word;
-use crate::source::expect::ColumnSpec;
+use crate::source::intake::expect::ColumnSpec;
 use crate::types::{TEXT, TIMESTAMP, common_type};
 
 /// A spreadsheet keeps 15 digits of a number, and puts zeros in place of the rest.

@@ -12,18 +12,18 @@ use arrow::array::{ArrayRef, StringViewBuilder};
 use arrow::datatypes::{DataType, Field, Schema};
 use globset::GlobBuilder;
 
-use super::expect::{Expect, too_many_columns};
-use super::file::Readable;
-use super::tail::{self, Line, Tail};
-use super::typed::{Intake, Part, RowNumbers};
+use self::book::{Book, Row};
+use self::cell::Cell;
+use super::find::file::Readable;
+use super::intake::expect::{Expect, too_many_columns};
+use super::intake::tail::{self, Line, Tail};
+use super::intake::typed::{Intake, Part, RowNumbers};
 use super::{Extract, Reader, csv, has_row_of_sums};
 use crate::config::{CsvOptions, Separator, SourceFormat};
 use crate::model::{Note, thresholds};
 use crate::text::{bare_name, did_you_mean, same_name, some_of, yaml_scalar};
 use crate::types::{MAX_COLUMNS, TEXT};
 use crate::{Error, Result};
-use book::{Book, Row};
-use cell::Cell;
 
 /// The header is looked for among this many rows.
 const SAMPLE_ROWS: usize = 100;

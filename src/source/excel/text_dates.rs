@@ -6,7 +6,7 @@ use super::book::Row;
 use super::cell::Cell;
 use crate::config::CsvOptions;
 use crate::message::{Message, message};
-use crate::source::expect::ColumnSpec;
+use crate::source::intake::expect::ColumnSpec;
 use crate::types::parse::date::{DateFormat, DateStyle, DayOrder};
 use crate::{Error, Result};
 

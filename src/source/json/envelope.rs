@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use crate::Result;
-use crate::source::bytes::Text;
-use crate::source::file::Readable;
+use crate::source::find::file::Readable;
+use crate::source::intake::bytes::Text;
 
 /// All that matters of a value here. The file may be larger than memory.
 #[derive(Default)]

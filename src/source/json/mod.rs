@@ -15,17 +15,18 @@ use arrow::datatypes::{DataType, Field, Fields, Schema};
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
 
-use super::file::Readable;
-use super::typed::{Intake, Part};
+use self::rows::{each_new_row, loaded_rows};
+use self::shape::{Shape, Wanted, add_members, with_nested_as_text};
+use super::find::file::Readable;
+use super::intake::typed::{Intake, Part};
 use super::{Extract, Reader};
 use crate::message::Message;
 use crate::model::{SourceFile, thresholds};
 use crate::text::{has_name, same_name, yaml_scalar};
 use crate::types::TEXT;
 use crate::{Error, ErrorKind, Result};
+
 pub use envelope::arrays_in_envelope;
-use rows::{each_new_row, loaded_rows};
-use shape::{Shape, Wanted, add_members, with_nested_as_text};
 
 /// Each object takes room for every member that any object has, so a batch is also limited in those.
 const BATCH_CELLS: usize = 1 << 20;

@@ -3,15 +3,16 @@
 use std::fmt;
 use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde::de::{DeserializeSeed, Deserializer, Error as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::message::{Message, message};
 use crate::model::SourceFile;
-use crate::source::bytes::Text;
-use crate::source::file::Readable;
+use crate::source::find::file::Readable;
+use crate::source::intake::bytes::Text;
 use crate::source::{MAX_FIELD, Reader};
 use crate::text::{excerpt, some_of};
 use crate::{Error, ErrorKind, Result};

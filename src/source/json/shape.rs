@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::message::{Message, message};
-use crate::source::expect::too_many_members;
+use crate::source::intake::expect::too_many_members;
 use crate::text::{excerpt, yaml_scalar};
 use crate::types::MAX_COLUMNS;
 use crate::types::parse::number::{Number, NumberStyle};

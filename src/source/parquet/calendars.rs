@@ -9,7 +9,7 @@ use parquet::basic::Type;
 
 use super::calendar::Calendar;
 use super::leaves;
-use crate::source::expect::ColumnSpec;
+use crate::source::intake::expect::ColumnSpec;
 use crate::store::Location;
 use crate::text::cause_of;
 use crate::{Error, Result};

@@ -11,7 +11,7 @@ use super::calendar::Calendar;
 use super::leaves;
 use crate::message::{Message, message};
 use crate::source::Expect;
-use crate::source::expect::ColumnSpec;
+use crate::source::intake::expect::ColumnSpec;
 use crate::types::{self, show_value};
 use crate::{Error, Result};
 

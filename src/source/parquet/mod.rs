@@ -7,7 +7,8 @@ mod leaves;
 
 use std::io::{self, BufReader, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -15,13 +16,14 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::file::{Cursor, Readable};
-use super::typed::{Intake, Part};
+use self::columns::FileColumns;
+use super::find::file::{Cursor, Readable};
+use super::intake::typed::{Intake, Part};
 use super::{Extract, Reader};
 use crate::model::{SourceFile, thresholds};
 use crate::{Error, Result};
+
 pub use calendars::TableCalendars;
-use columns::FileColumns;
 
 impl Length for Cursor {
     fn len(&self) -> u64 {

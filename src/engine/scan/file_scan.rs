@@ -1,0 +1,145 @@
+//! Scans a table's Parquet files, without the rows that are marked in their deletion vectors.
+
+use std::sync::Arc;
+
+use arrow::array::BooleanArray;
+use arrow::datatypes::{DataType, Field, SchemaRef};
+use async_trait::async_trait;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::Statistics;
+use datafusion::common::stats::Precision;
+use datafusion::config::TableParquetOptions;
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::parquet::{DefaultParquetFileReaderFactory, ParquetRowSelection};
+use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::datasource::table_schema::TableSchema;
+use datafusion::error::Result as DfResult;
+use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::logical_expr::{Expr, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::scalar::ScalarValue;
+use parquet::arrow::RowNumber;
+use parquet::arrow::arrow_reader::RowSelection;
+
+use super::downloaded::Downloaded;
+use super::footers::WithoutFloatBounds;
+use super::places::{FILE_COLUMN, ROW_COLUMN};
+use super::stored::StoredFiles;
+use crate::Result;
+use crate::store::{DataFile, check_hashes_once, live_rows_of};
+
+/// About how many rows a page of text has.
+const PAGE_ROWS: usize = 16_384;
+const SMALLEST_BATCH: usize = 128;
+
+#[derive(Debug)]
+pub struct FileScan {
+    schema: SchemaRef,
+    stored: Arc<StoredFiles>,
+    numbered: bool,
+}
+
+impl FileScan {
+    pub(in crate::engine) fn table(schema: SchemaRef, files: StoredFiles) -> Result<Arc<dyn TableProvider>> {
+        Ok(Arc::new(Self { schema, stored: Arc::new(files), numbered: false }))
+    }
+
+    /// The same, with [`FILE_COLUMN`] and [`ROW_COLUMN`] as its last columns.
+    pub(in crate::engine) fn numbered_table(schema: SchemaRef, files: StoredFiles) -> Result<Arc<dyn TableProvider>> {
+        Ok(Arc::new(Self { schema, stored: Arc::new(files), numbered: true }))
+    }
+
+    fn table_schema(&self) -> TableSchema {
+        let file = self.numbered.then(|| Arc::new(Field::new(FILE_COLUMN, DataType::UInt32, false)));
+        let row = self.numbered.then(|| Field::new(ROW_COLUMN, DataType::Int64, false).with_extension_type(RowNumber));
+        TableSchema::builder(self.schema.clone())
+            .with_table_partition_cols(file.into_iter().collect::<Vec<_>>())
+            .with_virtual_columns(row.into_iter().collect::<Vec<_>>())
+            .build()
+    }
+
+    fn rows_to_read(&self) -> usize {
+        let read = |(number, file): &(usize, DataFile)| {
+            self.stored.wanted.rows_in(*number).map_or(file.live_rows(), |rows| rows.count_set_bits())
+        };
+        self.stored.files.iter().map(read).sum()
+    }
+
+    /// A batch holds on to every page that its text is from. So where few rows are read, a batch has few.
+    fn batch_size(&self, usual: usize) -> usize {
+        let all_rows: usize = self.stored.files.iter().map(|(_, file)| file.rows).sum();
+        (PAGE_ROWS * self.rows_to_read() / all_rows.max(1)).max(SMALLEST_BATCH).min(usual)
+    }
+
+    /// Each file with the rows to read of it.
+    async fn described_files(&self) -> Result<Vec<PartitionedFile>> {
+        let StoredFiles { location, version, files, wanted } = self.stored.as_ref();
+        let stored: Vec<_> = files.iter().map(|(_, file)| file).collect();
+        check_hashes_once(location, *version, stored.into_iter()).await?;
+        // Wanted rows have been found by an earlier scan, so none of them is marked.
+        let whole = files.iter().filter(|(number, _)| wanted.rows_in(*number).is_none());
+        let mut live =
+            live_rows_of(location, *version, whole.map(|(_, file)| file.clone()).collect()).await?.into_iter();
+
+        let mut all = Vec::new();
+        for (number, file) in files {
+            let mut described = PartitionedFile::new(String::new(), file.size).with_extension(self.stored.clone());
+            described.object_meta.location = location.path_of(&file.path);
+            if let Some(rows) = wanted.rows_in(*number).cloned().or_else(|| live.next().flatten()) {
+                let selection = RowSelection::from_filters(&[BooleanArray::from(rows)]);
+                described = described.with_extension(ParquetRowSelection::new(selection));
+            }
+            let number = self.numbered.then(|| ScalarValue::UInt32(u32::try_from(*number).ok()));
+            all.push(described.with_partition_values(number.into_iter().collect()));
+        }
+        Ok(all)
+    }
+}
+
+#[async_trait]
+impl TableProvider for FileScan {
+    fn schema(&self) -> SchemaRef {
+        self.table_schema().table_schema().clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    /// Inexact, so that even a count reads the files and notices one that is missing.
+    fn statistics(&self) -> Option<Statistics> {
+        Some(Statistics::new_unknown(&self.schema()).with_num_rows(Precision::Inexact(self.rows_to_read())))
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        _: &[Expr],
+        limit: Option<usize>,
+    ) -> DfResult<Arc<dyn ExecutionPlan>> {
+        let groups = FileGroup::new(self.described_files().await?).split_files(state.config().target_partitions());
+        // The reader brings its own store, so the URL below is never used.
+        let reader = Arc::new(DefaultParquetFileReaderFactory::new(self.stored.location.store().clone()));
+        let reader = match state.config().get_extension::<Downloaded>() {
+            Some(downloaded) => downloaded.before(reader),
+            None => reader,
+        };
+        // Spark's OPTIMIZE writes times as INT96. Read as nanoseconds, which end in 2262, the usual open end would wrap around.
+        let mut options = TableParquetOptions::default();
+        options.global.coerce_int96 = Some("us".into());
+        let source = ParquetSource::new(self.table_schema())
+            .with_table_parquet_options(options)
+            .with_parquet_file_reader_factory(Arc::new(WithoutFloatBounds(reader)))
+            .with_enable_page_index(false)
+            .with_metadata_size_hint(32 << 10);
+        let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
+            .with_file_groups(groups)
+            .with_statistics(self.statistics().unwrap_or_else(|| Statistics::new_unknown(&self.schema())))
+            .with_limit(limit)
+            .with_batch_size(Some(self.batch_size(state.config().batch_size())))
+            .with_projection_indices(projection.cloned())?;
+        Ok(DataSourceExec::from_data_source(config.build()))
+    }
+}

@@ -1,0 +1,11 @@
+//! Reads stored tables.
+
+pub mod damaged_file;
+pub mod downloaded;
+pub mod file_scan;
+pub mod footers;
+pub mod maps;
+pub mod partners;
+pub mod places;
+pub mod stored;
+pub mod tee;

@@ -1,0 +1,332 @@
+//! One file of an extract, on the local disk, on S3 or in an archive.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use object_store::ObjectMeta;
+use parking_lot::Mutex;
+use tempfile::{NamedTempFile, TempPath};
+
+use super::archive::{Member, Unpacking};
+use super::download::{Download, Object};
+use super::partitions::FolderColumn;
+use crate::clock::Time;
+use crate::engine::Resources;
+use crate::model::SourceFile;
+use crate::source::intake::bytes::unpacked;
+use crate::store::Location;
+use crate::{Error, ErrorKind, Result};
+
+#[derive(Debug, Clone)]
+pub struct FileRef {
+    /// Its name in messages and in the run log.
+    pub shown: String,
+    pub size: u64,
+    /// Its modification time or ETag.
+    pub mark: String,
+    pub modified: Option<Time>,
+    pub(in crate::source) folders: Vec<FolderColumn>,
+    pub(in crate::source) is_zip: bool,
+    pub(in crate::source) is_secret: bool,
+    pub(in crate::source) address: Address,
+    /// The file as it was loaded before, if it has only grown since. Those bytes are then passed over.
+    pub(in crate::source) grown_from: Option<SourceFile>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Address {
+    Disk(PathBuf),
+    Remote(Location, Box<ObjectMeta>),
+    /// A Delta table's folder.
+    Table(Location),
+}
+
+/// A file that can be opened, on a thread that may block.
+#[derive(Debug)]
+pub struct Readable {
+    pub shown: String,
+    pub size: u64,
+    pub(in crate::source) folders: Vec<FolderColumn>,
+    pub(in crate::source) grown_from: Option<SourceFile>,
+    origin: FileHome,
+    /// A format that is not read from front to back gets a copy in the scratch folder, unless it is on the disk.
+    scratch: PathBuf,
+    copy: OnceLock<Result<TempPath>>,
+}
+
+#[derive(Debug)]
+enum FileHome {
+    Disk(PathBuf),
+    Remote(Box<Object>),
+    Packed(Member),
+}
+
+pub fn mark_of(metadata: &std::fs::Metadata) -> String {
+    let since = metadata.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    since.unwrap_or_default().as_nanos().to_string()
+}
+
+/// A store's message names the path, so for a secret one only the kind of error is told.
+pub fn discreet(error: Error, is_secret: bool) -> Error {
+    match error.kind() {
+        kind if is_secret => Error::new(kind, "it cannot be read")
+            .with_help("check the secret's value, the credentials and the endpoint"),
+        _ => error,
+    }
+}
+
+pub fn replaced(shown: &str) -> Error {
+    Error::new(ErrorKind::Io, format!("{shown} was changed while it was being read"))
+        .with_help("run again when the delivery is complete; deliver under another name and then rename")
+}
+
+fn from_download(cause: &io::Error) -> Option<Error> {
+    cause.get_ref()?.downcast_ref().cloned()
+}
+
+impl FileRef {
+    pub(in crate::source) fn readable(&self, resources: &Resources) -> Result<Readable> {
+        let origin = match &self.address {
+            Address::Disk(path) => FileHome::Disk(path.clone()),
+            Address::Remote(location, meta) => {
+                let object = Object {
+                    location: location.clone(),
+                    meta: meta.as_ref().clone(),
+                    shown: self.shown.clone(),
+                    is_secret: self.is_secret,
+                    runtime: tokio::runtime::Handle::current(),
+                    stop: resources.stop.clone(),
+                };
+                FileHome::Remote(Box::new(object))
+            }
+            Address::Table(_) => {
+                return Err(Error::source(format!("{} is a Delta table", self.shown)).with_help("use `type: delta`"));
+            }
+        };
+        let (shown, folders, scratch) = (self.shown.clone(), self.folders.clone(), resources.scratch().to_owned());
+        Ok(Readable {
+            shown,
+            size: self.size,
+            folders,
+            grown_from: self.grown_from.clone(),
+            origin,
+            scratch,
+            copy: OnceLock::new(),
+        })
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.address, Address::Table(_))
+    }
+
+    /// The hash that reading the file would give. `None` for a Delta table, whose mark says it all.
+    pub async fn blake3(&self, resources: &Resources) -> Result<Option<String>> {
+        if self.is_table() {
+            return Ok(None);
+        }
+        Ok(self.hashes_of_starts(vec![u64::MAX], resources).await?.pop())
+    }
+
+    /// The hash that the file had before it was packed.
+    pub(in crate::source) async fn hash_when_unpacked(&self, resources: &Resources) -> Result<String> {
+        let file = self.readable(resources)?;
+        let hash = move || {
+            let (plain, mut hasher) = (unpacked(file.stream()?, &file.shown), blake3::Hasher::new());
+            plain.and_then(|plain| hasher.update_reader(plain)).map_err(|cause| file.unreadable(&cause))?;
+            Ok(hasher.finalize().to_string())
+        };
+        tokio::task::spawn_blocking(hash).await?
+    }
+
+    /// For each of these sizes, which ascend, the hash of that many of its first bytes.
+    pub(in crate::source) async fn hashes_of_starts(
+        &self,
+        sizes: Vec<u64>,
+        resources: &Resources,
+    ) -> Result<Vec<String>> {
+        let file = self.readable(resources)?;
+        let hash = move || {
+            let (mut bytes, mut hasher, mut hashes) = (file.stream()?, blake3::Hasher::new(), Vec::new());
+            for size in sizes {
+                let more = bytes.by_ref().take(size - hasher.count());
+                hasher.update_reader(more).map_err(|cause| file.unreadable(&cause))?;
+                hashes.push(hasher.finalize().to_string());
+            }
+            Ok(hashes)
+        };
+        tokio::task::spawn_blocking(hash).await?
+    }
+}
+
+/// An open file, and what it was like when it was opened.
+#[derive(Debug)]
+pub struct Handle {
+    file: File,
+    size: u64,
+    mark: String,
+}
+
+impl Handle {
+    /// A file that is renamed over stays readable through its handle. One that is written into does not stay the same.
+    pub fn check_unchanged(&self, shown: &str) -> Result<()> {
+        let same = self.file.metadata().is_ok_and(|now| now.len() == self.size && mark_of(&now) == self.mark);
+        if same { Ok(()) } else { Err(replaced(shown)) }
+    }
+}
+
+/// A place in a file that several threads read through one handle.
+#[derive(Debug, Clone)]
+pub struct Cursor {
+    handle: Arc<Mutex<Handle>>,
+    position: u64,
+}
+
+impl Cursor {
+    pub fn at(&self, position: u64) -> Self {
+        Self { position, ..self.clone() }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.handle.lock().size
+    }
+
+    pub fn check_unchanged(&self, shown: &str) -> Result<()> {
+        self.handle.lock().check_unchanged(shown)
+    }
+
+    /// Hashes the file, once all that is wanted of it has been read.
+    pub fn finish(&self, file: &Readable) -> Result<SourceFile> {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update_reader(self.at(0)).map_err(|cause| file.unreadable(&cause))?;
+        self.check_unchanged(&file.shown)?;
+        Ok(SourceFile { path: file.shown.clone(), size: hasher.count(), blake3: hasher.finalize().to_string() })
+    }
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let file = &mut self.handle.lock().file;
+        file.seek(SeekFrom::Start(self.position))?;
+        file.read(buffer).inspect(|count| self.position += *count as u64)
+    }
+}
+
+impl Seek for Cursor {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(offset) => self.size().checked_add_signed(offset),
+            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}
+
+/// A file's bytes from front to back.
+pub enum Stream {
+    Disk(Handle),
+    Remote(Box<Download>),
+    Packed(Unpacking),
+}
+
+impl Stream {
+    /// A download asks for one version throughout, and an archive is checked as a whole.
+    pub fn check_unchanged(&self, shown: &str) -> Result<()> {
+        if let Self::Disk(handle) = self { handle.check_unchanged(shown) } else { Ok(()) }
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Disk(handle) => handle.file.read(buffer),
+            Self::Remote(download) => download.read(buffer),
+            Self::Packed(member) => member.read(buffer),
+        }
+    }
+}
+
+impl Readable {
+    /// A member of this archive. `name` is its path there.
+    pub(in crate::source) fn member(&self, member: Member, name: &str, size: u64, folders: Vec<FolderColumn>) -> Self {
+        Self {
+            shown: format!("{}/{name}", self.shown),
+            size,
+            folders: [self.folders.clone(), folders].concat(),
+            grown_from: None,
+            origin: FileHome::Packed(member),
+            scratch: self.scratch.clone(),
+            copy: OnceLock::new(),
+        }
+    }
+
+    pub(in crate::source) fn stream(&self) -> Result<Stream> {
+        match &self.origin {
+            FileHome::Disk(_) => self.open().map(Stream::Disk),
+            FileHome::Remote(object) => {
+                self.check_not_empty(self.size)?;
+                Ok(Stream::Remote(Box::new(Download::new(object.as_ref().clone()))))
+            }
+            FileHome::Packed(member) => {
+                self.check_not_empty(self.size)?;
+                member.unpack().map(Stream::Packed).map_err(|cause| self.unreadable(&cause))
+            }
+        }
+    }
+
+    /// Opens it for a format that is not read from front to back.
+    pub(in crate::source) fn cursor(&self) -> Result<Cursor> {
+        Ok(Cursor { handle: Arc::new(Mutex::new(self.open()?)), position: 0 })
+    }
+
+    fn open(&self) -> Result<Handle> {
+        let path: &Path = match &self.origin {
+            FileHome::Disk(path) => path,
+            _ => self.copy.get_or_init(|| self.copy_into(&self.scratch)).as_ref().map_err(Error::clone)?,
+        };
+        let opened = File::open(path).and_then(|file| Ok((file.metadata()?, file)));
+        let (metadata, file) = opened.map_err(|cause| self.unreadable(&cause))?;
+        self.check_not_empty(metadata.len())?;
+        Ok(Handle { file, size: metadata.len(), mark: mark_of(&metadata) })
+    }
+
+    fn copy_into(&self, folder: &Path) -> Result<TempPath> {
+        let mut bytes = self.stream()?;
+        let mut copy = || {
+            let mut file = io::BufWriter::with_capacity(1 << 20, NamedTempFile::new_in(folder)?);
+            io::copy(&mut bytes, &mut file)?;
+            Ok(file.into_inner()?.into_temp_path())
+        };
+        copy().map_err(|cause: io::Error| {
+            from_download(&cause).unwrap_or_else(|| {
+                Error::io(format!("copy {} to a temporary file", self.shown), &cause)
+                    .with_help("set TMPDIR to a disk with room")
+            })
+        })
+    }
+
+    fn check_not_empty(&self, size: u64) -> Result<()> {
+        if size > 0 {
+            return Ok(());
+        }
+        Err(Error::source(format!("{} is empty: it has 0 bytes", self.shown))
+            .with_help("this is what a failed delivery looks like; an extract without rows still has its header"))
+    }
+
+    pub(in crate::source) fn unreadable(&self, cause: &io::Error) -> Error {
+        if let Some(error) = from_download(cause) {
+            return error;
+        }
+        match cause.kind() {
+            io::ErrorKind::PermissionDenied => {
+                Error::source(format!("cannot read {}: {cause}", self.shown)).with_help("check its permissions")
+            }
+            _ if cause.raw_os_error().is_some() => Error::io(format!("read {}", self.shown), cause),
+            _ => Error::source(format!("{} is damaged or cut off: {cause}", self.shown))
+                .with_help("have it delivered again"),
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! The files that a table has loaded, by path and hash, and what a delivery has beyond them.
+//!
+//! A file that has been packed, renamed or moved since is still the same file. One that has been written since, under a
+//! name of its own, is a new delivery whatever its bytes.
+
+use std::collections::{HashMap, HashSet};
+
+use super::dates;
+use super::file::FileRef;
+use super::locate::Found;
+use super::pattern::unpacked_name;
+use crate::clock;
+use crate::config::SourceFormat;
+use crate::engine::Resources;
+use crate::model::{Note, SourceFile};
+use crate::source::files::FileDelivery;
+use crate::text::some_of;
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub struct LoadedFiles {
+    /// Each delivery of each file, from the oldest on.
+    all: Vec<Loaded>,
+    /// Their places, by [`plain_name`].
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+struct Loaded {
+    file: SourceFile,
+    /// While this and the size stay, the file is not hashed again. Only dated files have one.
+    mark: Option<String>,
+    load: EarlierLoad,
+}
+
+/// The load that has brought a file.
+#[derive(Debug, Clone, Copy)]
+pub struct EarlierLoad {
+    pub version: u64,
+    pub execution_id: Option<i64>,
+}
+
+/// The part of a delivery that has not been loaded.
+#[derive(Default)]
+pub struct Rest {
+    pub new: Option<FileDelivery>,
+    /// Those of its files that have been loaded with other content, and have not merely grown.
+    pub changed: Vec<String>,
+    pub notes: Vec<Note>,
+}
+
+/// How a file stands to some of those that were loaded. It has the place of the one that fits.
+#[derive(Clone, Copy)]
+enum Standing {
+    Same(usize),
+    Grown(usize),
+    New,
+}
+
+fn is_secret(path: &str) -> bool {
+    path.starts_with("<secret ")
+}
+
+/// The files at a secret path are only numbered, and their numbers change as others come. So they share one name.
+fn name_of(path: &str) -> &str {
+    match path.rsplit_once(", file ") {
+        Some((place, _)) if is_secret(path) => place,
+        _ => path.trim_start_matches("./"),
+    }
+}
+
+/// What stays of a file's name when it is packed, or when its date is spelled in another way.
+fn plain_name(path: &str) -> String {
+    let name = name_of(path);
+    dates::with_usual_date(unpacked_name(name).unwrap_or(name))
+}
+
+/// The same without the folders above its date, or without any if it has none.
+fn name_in_any_folder(path: &str) -> String {
+    let name = plain_name(path);
+    let date_starts = dates::dated_name(&name).and_then(|dated| dated.find("{date}")).unwrap_or(name.len());
+    name[name[..date_starts].rfind('/').map_or(0, |slash| slash + 1)..].to_owned()
+}
+
+/// Those of these files that the deliveries do not have, in whatever folder `path` has been moved to.
+pub fn gone_files<'a>(files: &[&'a SourceFile], deliveries: &[&FileDelivery]) -> Vec<&'a SourceFile> {
+    let present = deliveries.iter().flat_map(|delivery| &delivery.found.files);
+    let present: HashSet<_> = present.map(|file| name_in_any_folder(&file.shown)).collect();
+    files.iter().copied().filter(|file| !present.contains(&name_in_any_folder(&file.path))).collect()
+}
+
+impl LoadedFiles {
+    /// Adds the files of one load, which is newer than those before. It has a mark for each, or none.
+    pub fn add(&mut self, load: EarlierLoad, files: &[SourceFile], marks: &[String]) {
+        for (at, file) in files.iter().enumerate() {
+            self.by_name.entry(plain_name(&file.path)).or_default().push(self.all.len());
+            self.all.push(Loaded { file: file.clone(), mark: marks.get(at).cloned(), load });
+        }
+    }
+
+    /// After this, a file that has gone back to what it was before its last delivery counts as changed.
+    pub fn keep_only_last_deliveries(&mut self) {
+        for places in self.by_name.values_mut() {
+            let last_version = places.last().map(|&at| self.all[at].load.version);
+            places.retain(|&at| Some(self.all[at].load.version) == last_version);
+        }
+    }
+
+    pub async fn rest_of(&self, delivery: &FileDelivery, resources: &Resources) -> Result<Rest> {
+        let found = &delivery.found;
+        let can_grow = |file: &FileRef| {
+            matches!(delivery.format, SourceFormat::Csv(_) | SourceFormat::Json { .. }) && !file.is_zip
+        };
+
+        // First each file is held against the deliveries under its own name. `taken` are those that are still there.
+        let (mut standings, mut taken) = (Vec::new(), HashSet::new());
+        for file in &found.files {
+            let mut earlier = self.deliveries_of(&file.shown, found);
+            let shares_name = is_secret(&file.shown) && found.files.len() > 1;
+            earlier.retain(|at| !(shares_name && taken.contains(at)));
+            let beginnings = match earlier.len() {
+                _ if !can_grow(file) => &[][..],
+                count if !shares_name => &earlier[count.saturating_sub(1)..],
+                _ => &earlier[..],
+            };
+            let standing = self.standing_of(file, &earlier, beginnings, resources).await?;
+            if let Standing::Same(at) | Standing::Grown(at) = standing {
+                taken.insert(at);
+            }
+            standings.push((standing, self.last_delivery_of(&file.shown).filter(|_| !shares_name)));
+        }
+
+        // A file with a new name may be one of the others. One whose name has been written over may have been rotated.
+        let overwritten: Vec<_> =
+            standings.iter().filter_map(|(_, last)| *last).filter(|at| !taken.contains(at)).collect();
+        let (mut rest, mut new, mut overwrites) = (Rest::default(), Vec::new(), Vec::new());
+        let (mut grown, mut renamed) = (Vec::new(), Vec::new());
+        for (file, (mut standing, last)) in found.files.iter().zip(standings) {
+            if matches!(standing, Standing::New) && !is_secret(&file.shown) {
+                let beginnings = if can_grow(file) && last.is_none() { &overwritten[..] } else { &[] };
+                standing = self.standing_under_another_name(file, &taken, beginnings, resources).await?;
+                if let Standing::Same(at) = standing
+                    && !overwritten.contains(&at)
+                    && !self.has_become(at, file)?
+                {
+                    standing = Standing::New;
+                }
+                if let Standing::Same(at) | Standing::Grown(at) = standing {
+                    taken.insert(at);
+                    renamed.push(format!("{} was {}", file.shown, self.all[at].file.path));
+                }
+            }
+            match standing {
+                Standing::Same(_) => {}
+                Standing::Grown(at) => {
+                    grown.push(file.shown.clone());
+                    let from = SourceFile { path: file.shown.clone(), ..self.all[at].file.clone() };
+                    new.push(FileRef { grown_from: Some(from), ..file.clone() });
+                }
+                Standing::New => {
+                    overwrites.extend(last.map(|at| (file.shown.clone(), at)));
+                    new.push(file.clone());
+                }
+            }
+        }
+
+        // A name whose last delivery is there under another one now is free for the next file.
+        overwrites.retain(|(_, at)| !taken.contains(at));
+        rest.changed = overwrites.iter().map(|(name, _)| name.clone()).collect();
+        if !grown.is_empty() {
+            rest.notes.push(format!("{} has grown, and only its new rows are read", some_of(&grown)).into());
+        }
+        if !renamed.is_empty() {
+            rest.notes.push(format!("not loaded again under a new name: {}", some_of(&renamed)).into());
+        }
+        if !new.is_empty() {
+            let overwrites = overwrites.into_iter().map(|(name, at)| (name, self.all[at].load)).collect();
+            rest.new = Some(delivery.with_only(new).overwriting(overwrites));
+        }
+        Ok(rest)
+    }
+
+    /// Whether a loaded file that is gone has become this one, which has the same bytes.
+    fn has_become(&self, at: usize, file: &FileRef) -> Result<bool> {
+        let Loaded { file: earlier, load, .. } = &self.all[at];
+        // Renaming a file on a disk keeps its modification time.
+        let loaded_at = load.execution_id.and_then(clock::start_of);
+        if file.modified.zip(loaded_at).is_some_and(|(modified, loaded_at)| modified <= loaded_at) {
+            return Ok(true);
+        }
+        // A move in a bucket is a copy, so then only the names can tell.
+        let (old_path, new_path) = (plain_name(&earlier.path), plain_name(&file.shown));
+        let new_parts: Vec<_> = new_path.split('/').collect();
+        if old_path.rsplit('/').next() != new_parts.last().copied() {
+            return Ok(false);
+        }
+        match old_path.split('/').find(|folder| !new_parts.contains(folder)) {
+            None => Ok(true),
+            // Each batch may have a numbered folder.
+            Some(left) if left.contains(|c: char| c.is_ascii_digit()) => Ok(false),
+            Some(_) => Err(Error::source(format!(
+                "{} has the name and the bytes of {}, which has been loaded and is gone",
+                file.shown, earlier.path
+            ))
+            .with_help(
+                "if it has only been moved, list it or its folder under the system's `ignore_files`; if its rows are new, give it another name",
+            )),
+        }
+    }
+
+    fn last_delivery_of(&self, path: &str) -> Option<usize> {
+        self.by_name.get(&plain_name(path))?.last().copied()
+    }
+
+    /// The deliveries of the file at this path. If `path` has been changed, they may be under another name.
+    fn deliveries_of(&self, path: &str, found: &Found) -> Vec<usize> {
+        if let Some(own) = self.by_name.get(&plain_name(path)) {
+            return own.clone();
+        }
+        let (Some(pattern), name) = (&found.pattern, name_of(path)) else { return Vec::new() };
+        let below_base = name.strip_prefix(pattern.base.trim_start_matches("./")).unwrap_or(name);
+        let is_same_file = |other: &str| match (is_secret(other), is_secret(name)) {
+            (true, true) => other.split('>').next() != name.split('>').next(),
+            (true, false) | (false, true) => true,
+            (false, false) => {
+                let folder = other.strip_suffix(below_base);
+                folder.is_some_and(|folder| folder.is_empty() || folder.ends_with('/')) && !pattern.matches_path(other)
+            }
+        };
+        (0..self.all.len()).filter(|&at| is_same_file(name_of(&self.all[at].file.path))).collect()
+    }
+
+    /// Files of different dates or partitions may well have the same bytes, so those are never taken for each other.
+    async fn standing_under_another_name(
+        &self,
+        file: &FileRef,
+        taken: &HashSet<usize>,
+        beginnings: &[usize],
+        resources: &Resources,
+    ) -> Result<Standing> {
+        let partitions = |path: &str| path.split('/').filter(|part| part.contains('=')).collect::<Vec<_>>().join("/");
+        let (date, own_partitions, name) =
+            (dates::date_in(&file.shown), partitions(&file.shown), plain_name(&file.shown));
+        let could_be_it = |at: &usize| {
+            let other = &self.all[*at].file.path;
+            // A log that is rotated gains a date. The files of other days are not among `taken`, so none may lose one.
+            let is_same_date = dates::date_in(other).is_none_or(|others| date == Some(others));
+            !taken.contains(at) && is_same_date && partitions(other) == own_partitions && plain_name(other) != name
+        };
+        let has_its_size = (0..self.all.len()).filter(|&at| self.all[at].file.size == file.size);
+        let earlier: Vec<_> = has_its_size.filter(could_be_it).collect();
+        let beginnings: Vec<_> = beginnings.iter().copied().filter(could_be_it).collect();
+        self.standing_of(file, &earlier, &beginnings, resources).await
+    }
+
+    /// Holds a file against some `earlier` ones, and against those `beginnings` from which it may have grown.
+    async fn standing_of(
+        &self,
+        file: &FileRef,
+        earlier: &[usize],
+        beginnings: &[usize],
+        resources: &Resources,
+    ) -> Result<Standing> {
+        let size_of = |at: &usize| self.all[*at].file.size;
+        // Packing a file keeps its modification time, as a rule.
+        let has_been_packed =
+            |at: &usize| unpacked_name(&file.shown).is_some() && unpacked_name(&self.all[*at].file.path).is_none();
+        let is_untouched = |at: &&usize| {
+            let has_same_name = plain_name(&self.all[**at].file.path) == plain_name(&file.shown);
+            self.all[**at].mark.as_ref() == Some(&file.mark)
+                && has_same_name
+                && (size_of(at) == file.size || has_been_packed(at))
+        };
+        if let Some(&same) = earlier.iter().find(is_untouched) {
+            return Ok(Standing::Same(same));
+        }
+        if earlier.iter().any(has_been_packed) {
+            let hash = file.hash_when_unpacked(resources).await?;
+            if let Some(&same) = earlier.iter().find(|&&at| self.all[at].file.blake3 == hash) {
+                return Ok(Standing::Same(same));
+            }
+        }
+
+        let mut candidates: Vec<_> = earlier.iter().copied().filter(|at| size_of(at) == file.size).collect();
+        candidates.extend(beginnings.iter().copied().filter(|at| size_of(at) < file.size));
+        if candidates.is_empty() {
+            return Ok(Standing::New);
+        }
+        candidates.sort_by_key(size_of);
+        let hashes = file.hashes_of_starts(candidates.iter().map(size_of).collect(), resources).await?;
+        Ok(match candidates.into_iter().zip(hashes).rfind(|(at, hash)| self.all[*at].file.blake3 == *hash) {
+            Some((same, _)) if size_of(&same) == file.size => Standing::Same(same),
+            Some((start, _)) => Standing::Grown(start),
+            None => Standing::New,
+        })
+    }
+}

@@ -1,0 +1,16 @@
+//! What the readers of all formats share: the columns that a table expects, their types, and rows that cannot be read.
+
+pub mod bad_rows;
+pub mod bytes;
+pub mod endless;
+pub mod exclusions;
+pub mod expect;
+pub mod odd_values;
+pub mod row_hash;
+pub mod sequence;
+pub mod settle;
+pub mod spreadsheet;
+pub mod sums;
+pub mod tail;
+pub mod typed;
+pub mod validate;

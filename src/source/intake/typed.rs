@@ -1,0 +1,312 @@
+//! Sources that bring their own types: Parquet, JSON, Delta, workbooks, databases and queries.
+
+use std::collections::BTreeMap;
+
+use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
+use arrow::compute::take;
+use arrow::datatypes::{ArrowNativeType, DataType, SchemaRef};
+use rust_xlsxwriter::utility::column_number_to_name;
+
+use super::bad_rows::{BadRow, BadRows, as_json};
+use super::expect::{ColumnSpec, Header, too_many_members};
+use super::settle::{misfit_error, settle};
+use crate::engine::{Stage, trimmed};
+use crate::message::{Message, message};
+use crate::model::{DeliveredColumns, SourceFile};
+use crate::source::find::file::Readable;
+use crate::source::find::partitions::{self, FolderColumn};
+use crate::source::{Extract, MAX_FIELD, Reader};
+use crate::types::{self, Column, Misfit, Strictness, show_value};
+use crate::{Error, Result};
+
+/// One file of an extract, or the one result that is all of it.
+pub struct Part<'a> {
+    pub name: &'a str,
+    /// The types that its columns are to count as. The values may come as text.
+    pub schema: SchemaRef,
+    pub folders: &'a [FolderColumn],
+}
+
+impl<'a> Part<'a> {
+    pub fn of(file: &'a Readable, schema: SchemaRef) -> Self {
+        Self { name: &file.shown, schema, folders: &file.folders }
+    }
+
+    pub fn named(name: &'a str, schema: SchemaRef) -> Self {
+        Self { name, schema, folders: &[] }
+    }
+}
+
+/// How one part's columns map to the extract's.
+struct PartShape {
+    name: String,
+    /// Where it has each of the extract's columns. Those of its folders come last, and are not among these.
+    places: Vec<usize>,
+    folders: Vec<FolderColumn>,
+}
+
+/// Where a batch's rows are in their file.
+#[derive(Clone, Copy)]
+pub enum RowNumbers<'a> {
+    Unknown,
+    /// This many rows come before it.
+    After(usize),
+    /// The number of each row on its sheet, and the place there of each column that is read.
+    OnSheet {
+        rows: &'a [usize],
+        columns: &'a [usize],
+    },
+}
+
+/// A value that its source knows to be bad: its row in the batch, its column among those that are read, and why.
+pub type Flaw = (usize, usize, Error);
+
+/// Takes the batches of an extract's files, and stages them in the table's types.
+pub struct Intake {
+    reader: Reader,
+    first: Header,
+    columns: Vec<Column>,
+    schema: SchemaRef,
+    files: Vec<PartShape>,
+    stage: Stage,
+    bad_rows: BadRows,
+}
+
+impl Intake {
+    pub fn new(reader: &Reader, parts: &[Part<'_>]) -> Result<Self> {
+        let (mut first, mut files) = (None, Vec::new());
+        for part in parts {
+            let own: Vec<_> = part.schema.fields().iter().map(|field| field.name().clone()).collect();
+            let folders = reader.expect.folder_columns(part.folders, &own);
+            let header = reader.expect.header_with_folders(&own, &folders, own.len()).map_err(|e| e.at(part.name))?;
+            let all = header.places(first.get_or_insert_with(|| header.clone()), parts[0].name);
+            let all = all.map_err(|error| error.at(part.name))?;
+            let (places, in_folders) = all.split_at(all.iter().take_while(|place| **place < own.len()).count());
+            let folders: Option<_> =
+                in_folders.iter().map(|place| folders.get(place.checked_sub(own.len())?).cloned()).collect();
+            let is_like_first = files.first().is_none_or(|first: &PartShape| first.places.len() == places.len());
+            let Some(folders) = folders.filter(|_| is_like_first) else {
+                return Err(Error::source(format!(
+                    "{} and {} differ in which columns their folders name",
+                    parts[0].name, part.name
+                ))
+                .with_help("narrow `path` to one of the two layouts"));
+            };
+            files.push(PartShape { name: part.name.to_owned(), places: places.to_vec(), folders });
+        }
+
+        let (first, mut columns) = (first.unwrap_or_default(), Vec::new());
+        for (at, (_, spec)) in first.specs.iter().enumerate() {
+            let own = parts
+                .iter()
+                .zip(&files)
+                .map(|(part, file)| (part.name, part.schema.field(file.places[at]).data_type()));
+            columns.push(match at.checked_sub(files[0].places.len()) {
+                None => settle(spec, own, reader.expect.policy)?,
+                Some(level) => {
+                    let data_type =
+                        partitions::type_of(spec, files.iter().map(|file| file.folders[level].value.as_deref()));
+                    settle(spec, std::iter::once((parts[0].name, &data_type)), reader.expect.policy)?
+                }
+            });
+        }
+        if columns.iter().map(|column| types::leaf_count(&column.data_type)).sum::<usize>() > types::MAX_COLUMNS {
+            return Err(too_many_members().at(parts[0].name));
+        }
+        Ok(Self {
+            reader: reader.clone(),
+            bad_rows: BadRows::new(reader, &first),
+            first,
+            schema: types::schema_of(&columns),
+            columns,
+            files,
+            stage: Stage::new(&reader.resources),
+        })
+    }
+
+    /// Where a file has the columns that are read.
+    pub fn places(&self, file: usize) -> &[usize] {
+        &self.files[file].places
+    }
+
+    /// The types that those get.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// What the table wants of each of those.
+    pub fn specs(&self) -> impl Iterator<Item = &ColumnSpec> {
+        self.first.specs.iter().map(|(_, spec)| spec)
+    }
+
+    /// `column` gives the batch's values by their place in the file. `row` is the batch's first row, if rows have numbers.
+    pub fn push(
+        &self,
+        order: (usize, usize),
+        file: usize,
+        row: Option<usize>,
+        rows: usize,
+        column: impl Fn(usize) -> ArrayRef,
+    ) -> Result<()> {
+        let columns: Vec<_> = self.places(file).iter().map(|&place| column(place)).collect();
+        self.push_in_pieces(order, file, row, rows, &columns)
+    }
+
+    /// A batch that is small as views of a dictionary may be huge once each row has its own copy, so it is halved.
+    fn push_in_pieces(
+        &self,
+        order: (usize, usize),
+        file: usize,
+        row: Option<usize>,
+        rows: usize,
+        columns: &[ArrayRef],
+    ) -> Result<()> {
+        if rows <= 1 || columns.iter().map(bytes_in_views).sum::<usize>() <= self.reader.resources.buffer_size() {
+            let numbers = row.map_or(RowNumbers::Unknown, RowNumbers::After);
+            return self.push_flawed(order, file, numbers, rows, columns, Vec::new());
+        }
+        for (start, length) in [(0, rows / 2), (rows / 2, rows - rows / 2)] {
+            let half: Vec<_> = columns.iter().map(|column| column.slice(start, length)).collect();
+            self.push_in_pieces(order, file, row.map(|row| row + start), length, &half)?;
+        }
+        Ok(())
+    }
+
+    /// Stages a batch as it is. `own` are the file's columns that are read.
+    pub fn push_flawed(
+        &self,
+        order: (usize, usize),
+        file: usize,
+        numbers: RowNumbers<'_>,
+        rows: usize,
+        own: &[ArrayRef],
+        mut flaws: Vec<Flaw>,
+    ) -> Result<()> {
+        self.reader.resources.check_not_stopped()?;
+        let PartShape { name, folders, .. } = &self.files[file];
+        let columns: Vec<_> = own.iter().cloned().chain(folders.iter().map(|folder| folder.repeated(rows))).collect();
+        let (mut converted, mut bad) = (Vec::new(), BTreeMap::<usize, BadRow>::new());
+        for (column, ((values, spec), to)) in columns.iter().zip(self.specs()).zip(&self.columns).enumerate() {
+            let at = |offset| format!("{name}: {}column {}", numbers.show(offset, column), spec.name);
+            let strictness = if spec.pinned.is_some() { Strictness::Pinned } else { Strictness::Exact };
+            let (fitting, misfits) = convert_what_fits(values, &to.data_type, strictness)?;
+            let mut faults = BTreeMap::new();
+            for misfit in misfits {
+                faults.insert(misfit.row, misfit_error(spec, values.data_type(), &to.data_type, &misfit));
+            }
+            faults.extend(flaws.extract_if(.., |flaw| flaw.1 == column).map(|(row, _, error)| (row, error)));
+            for (row, error) in faults {
+                let place = (order.0, numbers.of(row).unwrap_or(order.1 << 20 | row), column);
+                self.bad_rows.note(place, || error.clone().at(at(row)));
+                if self.bad_rows.quarantines {
+                    let bad_row = bad.entry(row).or_insert_with(|| BadRow {
+                        parsed: Some(row),
+                        misfits: Vec::new(),
+                        reason: format!("column {}: {}", spec.name, error.message()),
+                        line: numbers.of(row),
+                        text: Some(as_json(&self.first, |at| show_value(&columns[at], row))),
+                    });
+                    bad_row.misfits.push(column);
+                }
+            }
+            let text = fitting
+                .as_string_view_opt()
+                .filter(|text| text.data_buffers().iter().any(|buffer| buffer.len() > MAX_FIELD));
+            if let Some(offset) = text.and_then(|text| text.lengths().position(|length| length as usize > MAX_FIELD)) {
+                return Err(Error::source("the value is longer than the limit of 64 MiB")
+                    .with_help("exclude the column")
+                    .at(at(offset)));
+            }
+            converted.push(types::normalize(fitting)?);
+        }
+        if !self.reader.keeps_rows {
+            return Ok(());
+        }
+        let bad: Vec<_> = bad.into_values().collect();
+        let (good, rows) = self.bad_rows.set_aside((order, name), bad, converted, rows)?;
+        self.stage.push(order, &types::batch_of(self.schema.clone(), good, rows)?)
+    }
+
+    pub fn finish(&self, files: Vec<SourceFile>) -> Result<Extract> {
+        let delivery = DeliveredColumns {
+            columns: self.columns.clone(),
+            unread: self.first.unread.clone(),
+            ..DeliveredColumns::default()
+        };
+        Extract::new(delivery, self.stage.finish(&self.schema), &self.bad_rows, files, &self.reader.expect)
+    }
+}
+
+impl RowNumbers<'_> {
+    /// The number of one of the batch's rows, counted from 1.
+    fn of(self, offset: usize) -> Option<usize> {
+        match self {
+            Self::Unknown => None,
+            Self::After(before) => Some(before + offset + 1),
+            Self::OnSheet { rows, .. } => rows.get(offset).copied(),
+        }
+    }
+
+    /// The start of a value's place in a message.
+    fn show(self, offset: usize, column: usize) -> String {
+        let Some(row) = self.of(offset) else { return String::new() };
+        let place = if let Self::OnSheet { columns, .. } = self { columns.get(column) } else { None };
+        match place.and_then(|place| u16::try_from(*place).ok()) {
+            Some(place) => format!("cell {}{row}, ", column_number_to_name(place)),
+            None => format!("row {row}, "),
+        }
+    }
+}
+
+/// The values in another type, with NULL for each that it cannot hold, and those misfits in order.
+fn convert_what_fits(values: &ArrayRef, to: &DataType, strictness: Strictness) -> Result<(ArrayRef, Vec<Misfit>)> {
+    // Without trimming, the items of all the rows that this is a slice of would be converted.
+    let convert = |values: &ArrayRef| Ok::<_, Error>(types::convert(&trimmed(values)?, to, strictness));
+    if let Ok(converted) = convert(values)? {
+        return Ok((converted, Vec::new()));
+    }
+
+    // A conversion names only one misfit, so each part that has some is halved until they stand alone.
+    let mut misfits = Vec::new();
+    let mut kept: Vec<_> = (0..).take(values.len()).map(Some).collect();
+    let mut parts = vec![(0, values.len())];
+    while let Some((start, length)) = parts.pop() {
+        match convert(&values.slice(start, length))? {
+            Ok(_) => {}
+            Err(_) if length > 1 => parts.extend([(start + length / 2, length - length / 2), (start, length / 2)]),
+            Err(misfit) => {
+                kept[start] = None;
+                misfits.push(Misfit { row: start, ..misfit });
+            }
+        }
+    }
+    let converted = convert(&take(values, &UInt32Array::from(kept), None)?)?;
+    Ok((
+        converted.map_err(|misfit| Error::internal(message![Message::quote(&misfit.value), " fits only alone"]))?,
+        misfits,
+    ))
+}
+
+/// The bytes of the text and binary values that the array refers to, each as often as it occurs.
+fn bytes_in_views(array: &ArrayRef) -> usize {
+    let items = |values: &ArrayRef, start: usize, end: usize| bytes_in_views(&values.slice(start, end - start));
+    match array.data_type() {
+        DataType::Utf8View => array.as_string_view().total_buffer_bytes_used(),
+        DataType::BinaryView => array.as_binary_view().total_buffer_bytes_used(),
+        DataType::Struct(_) => array.as_struct().columns().iter().map(bytes_in_views).sum(),
+        DataType::List(_) => {
+            let list = array.as_list::<i32>();
+            items(list.values(), list.offsets()[0].as_usize(), list.offsets()[list.len()].as_usize())
+        }
+        DataType::LargeList(_) => {
+            let list = array.as_list::<i64>();
+            items(list.values(), list.offsets()[0].as_usize(), list.offsets()[list.len()].as_usize())
+        }
+        DataType::Map(..) => {
+            let map = array.as_map();
+            let (start, end) = (map.offsets()[0].as_usize(), map.offsets()[map.len()].as_usize());
+            items(map.keys(), start, end) + items(map.values(), start, end)
+        }
+        _ => 0,
+    }
+}

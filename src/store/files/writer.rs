@@ -1,0 +1,236 @@
+//! Writes the Parquet files of one commit.
+//!
+//! A file's name says which version it is meant for. Once that version is taken, `vacuum` knows that a file which no
+//! commit names can never be used.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, BooleanArray, RecordBatch};
+use arrow::compute::kernels::cmp::eq;
+use arrow::compute::{filter_record_batch, not};
+use arrow::datatypes::{FieldRef, SchemaRef};
+use datafusion::common::runtime::SpawnedTask;
+use object_store::PutPayload;
+use parking_lot::Mutex;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::ParquetMetaData;
+
+use super::data_file::Checked;
+use super::encode::{Constants, Encoder};
+use super::names::{new_stem, vector_folder};
+use super::stats;
+use crate::clock;
+use crate::message::{Message, message};
+use crate::model::Split;
+use crate::store::{DataFile, Location, Table};
+use crate::types::{self, Column, Strictness};
+use crate::{Error, Result};
+
+/// Files that one writer may have on their way to the store while it encodes the next.
+const UPLOADS: usize = 2;
+
+/// The files being written for a table's next version.
+#[derive(Debug)]
+pub struct NewFiles {
+    pub(in crate::store) location: Location,
+    pub(in crate::store) stem: String,
+    pub(in crate::store) split: Split,
+    /// The table's columns, and those of them that the files hold.
+    schema: SchemaRef,
+    in_files: Vec<usize>,
+    named: Mutex<Vec<String>>,
+    pub(in crate::store) finished: Mutex<Vec<DataFile>>,
+    _in_use: Option<std::fs::File>,
+}
+
+/// A file that is in the store.
+pub struct Written {
+    pub path: String,
+    pub size: u64,
+    pub blake3: Option<String>,
+}
+
+impl NewFiles {
+    pub fn new(table: &Table, columns: &[Column], split: Split) -> Arc<Self> {
+        let is_partition = |at: &usize| split.partition_column() == Some(&columns[*at].name);
+        Arc::new(Self {
+            location: table.location.clone(),
+            stem: new_stem(table.next_version(), table.is_ahead()),
+            schema: types::schema_of(columns),
+            in_files: (0..columns.len()).filter(|at| !is_partition(at)).collect(),
+            split,
+            named: Mutex::default(),
+            finished: Mutex::default(),
+            _in_use: table.location.mark_in_use(),
+        })
+    }
+
+    /// One of several writers that work side by side.
+    pub fn writer(self: &Arc<Self>) -> Writer {
+        Writer { files: self.clone(), open: [None, None], constants: Constants::default(), uploads: VecDeque::new() }
+    }
+
+    pub fn finished(&self) -> Vec<DataFile> {
+        let mut files = self.finished.lock().clone();
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        files
+    }
+
+    /// Passes on how writing and committing ended, and removes the files if no commit can have them.
+    pub async fn settle<T>(&self, outcome: Result<T>) -> Result<()> {
+        if outcome.as_ref().is_err_and(|error| error.kind() != crate::ErrorKind::CommitUnknown) {
+            self.discard().await;
+        }
+        outcome.map(drop)
+    }
+
+    /// What this misses, `vacuum` finds.
+    async fn discard(&self) {
+        let names = std::mem::take(&mut *self.named.lock());
+        let (files, folders): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| name.ends_with(".parquet"));
+        self.location.remove(&files).await.ok();
+        for folder in folders {
+            self.location.child(&folder).remove_all().await.ok();
+        }
+    }
+
+    /// `first_group` is the side of the [`Split`] that the file is on.
+    async fn store(&self, bytes: PutPayload, footer: &ParquetMetaData, first_group: bool) -> Result<()> {
+        let (path, size) = (self.next_name(first_group, ".parquet"), bytes.content_length() as u64);
+        let mut hasher = blake3::Hasher::new();
+        for block in &bytes {
+            hasher.update(block);
+        }
+        self.location.write(&path, bytes).await?;
+        self.adopt(Written { path, size, blake3: Some(hasher.finalize().to_string()) }, footer, first_group)
+    }
+
+    pub(in crate::store) fn next_name(&self, first_group: bool, extension: &str) -> String {
+        let folder = self.split.partition_column().map(|column| format!("{column}={first_group}/")).unwrap_or_default();
+        let mut named = self.named.lock();
+        let name = format!("{folder}{}-{:05}{extension}", self.stem, named.len());
+        named.push(name.clone());
+        name
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(in crate::store) fn names_in_files(&self) -> Vec<&str> {
+        self.in_files.iter().map(|&at| self.schema.field(at).name().as_str()).collect()
+    }
+
+    /// A folder for deletion vectors, outside the partitions.
+    pub(in crate::store) fn next_vector_folder(&self) -> String {
+        let mut named = self.named.lock();
+        let name = vector_folder(&self.stem, named.len());
+        named.push(name.clone());
+        name
+    }
+
+    pub(in crate::store) fn adopt(&self, written: Written, footer: &ParquetMetaData, first_group: bool) -> Result<()> {
+        let Written { path, size, blake3 } = written;
+        let stats = stats::from_footer(&self.schema.project(&self.in_files)?, footer);
+        self.finished.lock().push(DataFile {
+            path,
+            size,
+            rows: usize::try_from(footer.file_metadata().num_rows()).unwrap_or(usize::MAX),
+            partition: self.split.partition_column().map(|_| first_group),
+            modified: clock::now().timestamp_millis(),
+            stats: Some(stats.into()),
+            blake3,
+            vector: None,
+            checked: Checked::default(),
+        });
+        Ok(())
+    }
+
+    /// The commit checks no schema, so this does: each column gets exactly the table's type, or the run fails.
+    fn conform(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let column = |(values, field): (_, &FieldRef)| {
+            types::convert(values, field.data_type(), Strictness::Exact).map_err(|misfit| {
+                Error::data(message![Message::quote(&misfit.value), " does not fit the column ", field.name()])
+            })
+        };
+        let columns = batch.columns().iter().zip(self.schema.fields()).map(column).collect::<Result<_>>()?;
+        Ok(RecordBatch::try_new(self.schema.clone(), columns)?)
+    }
+
+    fn in_first_group(&self, batch: &RecordBatch) -> Result<Option<BooleanArray>> {
+        Ok(match &self.split {
+            Split::None => None,
+            Split::Partition(column) => batch.column(self.schema.index_of(column)?).as_boolean_opt().cloned(),
+            Split::ByValue { column, value } => {
+                Some(eq(batch.column(self.schema.index_of(column)?), &value.to_scalar()?)?)
+            }
+        })
+    }
+}
+
+pub struct Writer {
+    files: Arc<NewFiles>,
+    /// For each side of the split, the file being filled.
+    open: [Option<Encoder>; 2],
+    constants: Constants,
+    uploads: VecDeque<SpawnedTask<Result<()>>>,
+}
+
+fn encoding_failed(cause: ParquetError) -> Error {
+    Error::data(format!("the rows cannot be written as Parquet: {cause}"))
+}
+
+impl Writer {
+    pub async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let batch = self.files.conform(batch)?;
+        let values = batch.project(&self.files.in_files)?;
+        match self.files.in_first_group(&batch)? {
+            None => self.add(true, &values).await,
+            Some(flags) => {
+                if flags.null_count() > 0 {
+                    return Err(
+                        Error::data("a row has NULL where the table allows none").with_help("run `pipetree verify`")
+                    );
+                }
+                self.add(true, &filter_record_batch(&values, &flags)?).await?;
+                self.add(false, &filter_record_batch(&values, &not(&flags)?)?).await
+            }
+        }
+    }
+
+    async fn add(&mut self, first_group: bool, batch: &RecordBatch) -> Result<()> {
+        let mut rest = batch.clone();
+        while rest.num_rows() > 0 {
+            let file = match &mut self.open[usize::from(first_group)] {
+                Some(open) => open,
+                none => none.insert(Encoder::new(batch.schema_ref()).map_err(encoding_failed)?),
+            };
+            let taken = file.add(&rest).map_err(encoding_failed)?;
+            rest = rest.slice(taken, rest.num_rows() - taken);
+            if file.is_full() {
+                self.close(first_group).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn close(&mut self, first_group: bool) -> Result<()> {
+        let Some(file) = self.open[usize::from(first_group)].take() else { return Ok(()) };
+        let ((bytes, footer), files) = (file.finish(&mut self.constants).map_err(encoding_failed)?, self.files.clone());
+        self.uploads.push_back(SpawnedTask::spawn(async move { files.store(bytes, &footer, first_group).await }));
+        self.wait_for_uploads(UPLOADS).await
+    }
+
+    async fn wait_for_uploads(&mut self, leaving: usize) -> Result<()> {
+        while self.uploads.len() > leaving
+            && let Some(upload) = self.uploads.pop_front()
+        {
+            upload.join().await??;
+        }
+        Ok(())
+    }
+
+    pub async fn finish(mut self) -> Result<()> {
+        self.close(true).await?;
+        self.close(false).await?;
+        self.wait_for_uploads(0).await
+    }
+}

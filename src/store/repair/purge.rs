@@ -1,0 +1,143 @@
+//! Removes from a table's folder every trace of the rows that a commit has taken out.
+//!
+//! Those rows are in replaced files, in orphans and in what `recover` has set aside. Their values may be bounds in the
+//! statistics of commits and checkpoints, and may be quoted in the notes of runs. The commits themselves stay.
+
+use std::collections::HashSet;
+
+use futures::{StreamExt, TryStreamExt};
+use serde_json::Value;
+
+use super::damage;
+use super::vacuum::remove_files;
+use crate::model::TableRun;
+use crate::store::files::names::{SET_ASIDE_FOLDER, STAGING_FOLDER, is_in, meant_for_version};
+use crate::store::io::durable::UNFINISHED;
+use crate::store::log::checksum;
+use crate::store::log::commits::parse_commit;
+use crate::store::log::segment::{LOG_FOLDER, READS_AT_ONCE, commit_file, split_log_name};
+use crate::store::{Action, Change, DataFile, Location, Provenance, Table};
+use crate::{Error, ErrorKind, Result};
+
+/// What a table's folder held before the commit that takes the rows out.
+///
+/// A run that wrote one of these files has committed before that commit, or is bound to lose the race with it.
+pub struct Purge {
+    names: Vec<String>,
+    /// The data files that commits name. Another tool may have written some.
+    logged: HashSet<String>,
+}
+
+impl Change {
+    /// Makes it the commit of an erasure: no earlier version than this one can be had any more.
+    pub fn give_up_earlier_versions(&mut self, version: u64) {
+        (self.state.oldest_version, self.state.erased_at) = (version, Some(version));
+    }
+}
+
+impl Purge {
+    /// Opens the table. It refuses a damaged one, in which a file that looks unused may hold the only copy of some rows.
+    pub async fn begin(location: &Location) -> Result<(Self, Table)> {
+        let names = location.names().await?;
+        let table = Table::open(location.clone()).await?;
+        let mut logged = HashSet::new();
+        for commit in table.check_log(&names).await? {
+            logged.extend(commit.added.into_iter().chain(commit.removed.into_iter().map(|(path, _)| path)));
+        }
+        if let Some(stored) = &table.stored {
+            table.check_files(&stored.files).await?;
+        }
+        Ok((Self { names, logged }, table))
+    }
+
+    /// `table` is at the commit that has [given up](Change::give_up_earlier_versions) the earlier versions, and has no
+    /// deletion vector. It gives the files that pipetree did not write, which stay.
+    pub async fn finish(self, table: &mut Table) -> Result<Vec<String>> {
+        let stored = table.loaded()?.clone();
+        let (location, version) = (table.location.clone(), stored.version);
+        if stored.checkpoint.as_ref().is_none_or(|checkpoint| checkpoint.version != version) {
+            return Err(Error::new(ErrorKind::Io, format!("a checkpoint of {location} could not be written")));
+        }
+        // The checkpoint that stands for lost commits has old statistics too, so the new one takes over from it.
+        if stored.state.log_starts_at.is_some() {
+            let mut change = Change::of(&stored, Provenance::new(Action::Vacuum, None));
+            change.state.log_starts_at = Some(version);
+            table.commit(change).await?;
+        }
+
+        let live: HashSet<&str> = stored.files.iter().flat_map(DataFile::paths).map(String::as_str).collect();
+        let (mut unused, mut foreign) = (Vec::new(), Vec::new());
+        for name in self.names.into_iter().filter(|name| !live.contains(name.as_str())) {
+            let is_ours = self.logged.contains(&name)
+                || meant_for_version(&name).is_some()
+                || name.ends_with(UNFINISHED)
+                || is_in(SET_ASIDE_FOLDER, &name)
+                || is_in(STAGING_FOLDER, &name);
+            if is_ours {
+                unused.push(name);
+            } else if !(name.is_empty() || name == LOG_FOLDER || is_in(LOG_FOLDER, &name) || is_in("_meta", &name)) {
+                foreign.push(name);
+            }
+        }
+        for name in location.names().await?.into_iter().filter(|name| !live.contains(name.as_str())) {
+            // All files of the log but the commits are summaries of those, such as checkpoints.
+            let is_old_summary = split_log_name(&name).is_some_and(|(own, rest)| own < version && rest != ".json");
+            if is_old_summary || meant_for_version(&name).is_some_and(|own| own <= version) {
+                unused.push(name);
+            }
+        }
+        unused.sort();
+        unused.dedup();
+        remove_files(&location, &unused).await?;
+
+        let lost_up_to = stored.state.log_starts_at;
+        let rewrites = futures::stream::iter(0..version).map(|old| rewrite_commit(&location, old, &live, lost_up_to));
+        rewrites.buffer_unordered(READS_AT_ONCE).try_collect::<()>().await?;
+        Ok(foreign)
+    }
+}
+
+/// Replaces a commit in one step, if it has values. A damaged one that `recover` has given up is removed.
+async fn rewrite_commit(table: &Location, version: u64, live: &HashSet<&str>, lost_up_to: Option<u64>) -> Result<()> {
+    let name = commit_file(version);
+    let Some(bytes) = table.read(&name).await? else { return Ok(()) };
+    match parse_commit(version, &bytes) {
+        Ok(_) => {}
+        Err(_) if Some(version) <= lost_up_to => return table.remove(&[name]).await,
+        Err(fault) => return Err(damage::in_log(table, &name, fault)),
+    }
+
+    let (mut text, mut has_changed) = (String::new(), false);
+    for line in String::from_utf8_lossy(&bytes).lines() {
+        let action: Value = serde_json::from_str(line).unwrap_or_default();
+        let cleaned = without_values(action.clone(), live);
+        has_changed |= cleaned != action;
+        text += &if cleaned == action { format!("{line}\n") } else { format!("{cleaned}\n") };
+    }
+    if has_changed { table.write(&name, checksum::seal(text).into()).await } else { Ok(()) }
+}
+
+/// One line of a commit without the bounds of a file that is gone, and without the values that its notes quote.
+fn without_values(mut action: Value, live: &HashSet<&str>) -> Value {
+    for kind in ["add", "remove"] {
+        let Some(file) = action.get_mut(kind) else { continue };
+        let is_live = file["path"].as_str().is_some_and(|path| live.contains(path));
+        let statistics = file["stats"].as_str().and_then(|text| serde_json::from_str(text).ok());
+        if let Some(Value::Object(mut statistics)) = statistics.filter(|_| !is_live) {
+            statistics.retain(|name, _| name != "minValues" && name != "maxValues");
+            file["stats"] = Value::Object(statistics).to_string().into();
+        }
+    }
+    if let Some(run) = action.pointer_mut("/commitInfo/pipetree/run")
+        && let Ok(record) = serde_json::from_value::<TableRun>(run.clone())
+    {
+        // Only these members are written anew, so that one which a later release has added stays.
+        let cleared = serde_json::json!(record.without_values());
+        for name in ["notes", "quoted"] {
+            if let Some(member) = run.get_mut(name) {
+                *member = cleared[name].clone();
+            }
+        }
+    }
+    action
+}
