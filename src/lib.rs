@@ -38,53 +38,57 @@
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
 
-mod audit;
 mod cli;
 mod clock;
+mod commands;
 mod compile;
 mod config;
+mod dates;
 mod engine;
 mod error;
 mod lineage;
+mod load;
 mod message;
 mod model;
 mod pipeline;
-mod report;
+mod project;
 mod run;
-mod scaffold;
 mod source;
 mod store;
 mod syntax;
 #[cfg(test)]
 mod testing;
 mod text;
-pub mod timeline;
 mod types;
 
 pub use datafusion;
 pub use object_store;
 
-pub use audit::{BrokenInvariant, RowChanges, Verified};
 #[doc(hidden)]
 pub use cli::main as command_line;
 #[doc(hidden)]
 pub use cli::wheel;
+pub use commands::diff::RowChanges;
+pub use commands::erase::EraseOptions;
+pub use commands::import::ImportOptions;
+pub use commands::new::{NewOptions, NewTable};
+pub use commands::plan::{PlanOptions, Plans, TablePlan};
+pub use commands::recover::Recovered;
+pub use commands::replay::{ReplayOptions, Replayed};
+pub use commands::restore::RestoreOptions;
+pub use commands::timeline;
+pub use commands::vacuum::{Tidied, VacuumOptions};
+pub use commands::verify::{BrokenInvariant, Verified};
 pub use config::Selection;
 pub use error::{Error, ErrorKind, Result};
+pub use load::events::{Event, Observer};
 pub use message::Message;
 pub use model::{
     ChangeKind, CheckOutcome, Counts, Difference, HistoryFormat, HistoryTool, OnFailure, Quote, RowChange, SourceFile,
     Status, TableRun, Warning,
 };
 pub use pipeline::{LogOptions, Pipeline, QueryOptions, TableInfo, TableOutcome, cluster, export};
-pub use run::erase::EraseOptions;
-pub use run::import::ImportOptions;
-pub use run::recover::Recovered;
-pub use run::replay::{ReplayOptions, Replayed};
-pub use run::restore::RestoreOptions;
-pub use run::vacuum::{Tidied, VacuumOptions};
-pub use run::{ApplyOptions, Event, Observer, PlanOptions, Plans, Run, TablePlan};
-pub use scaffold::{NewOptions, NewTable};
+pub use run::{ApplyOptions, Run};
 #[doc(hidden)]
 pub use source::find_drivers_in;
 pub use types::parse::parse_time;

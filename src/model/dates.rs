@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::SourceFile;
+use super::{SourceFile, State};
 use crate::clock::Time;
 
 /// Stands for a table as it was after some date. It changes whenever a run that counts for that date is added or undone.
@@ -84,4 +84,33 @@ pub struct UnfinishedRedo {
     pub former_version: u64,
     /// The last date that the redo has undone.
     pub through: Time,
+}
+
+/// What the table's next commit is to remember of its dates.
+#[derive(Debug, Clone, Default)]
+pub struct DateMemory {
+    /// All dates that the table passes over, those of this run included.
+    pub skipped: Vec<Time>,
+    pub skipped_because_of: BTreeMap<Time, u64>,
+    pub skipped_files: BTreeMap<Time, Vec<String>>,
+    pub following: Option<Following>,
+    pub unfinished_redo: Option<UnfinishedRedo>,
+}
+
+impl DateMemory {
+    pub fn skips_other_than(&self, other: &Self) -> bool {
+        self.skipped != other.skipped || self.skipped_files != other.skipped_files
+    }
+
+    pub fn write_skips_to(&self, state: &mut State) {
+        state.skipped_extracts.clone_from(&self.skipped);
+        state.skipped_because_of.clone_from(&self.skipped_because_of);
+        state.skipped_files.clone_from(&self.skipped_files);
+    }
+
+    pub fn write_to(&self, state: &mut State) {
+        self.write_skips_to(state);
+        state.following.clone_from(&self.following);
+        state.unfinished_redo = self.unfinished_redo;
+    }
 }

@@ -19,9 +19,14 @@ pub mod withheld;
 use datafusion::scalar::ScalarValue;
 use serde::{Deserialize, Serialize};
 
+use crate::types::Column;
+use crate::types::parse::date::DayOrder;
+use crate::types::parse::number::NumberStyle;
+
 pub use check::{CheckOutcome, OnFailure};
 pub use dates::{
-    Following, ParentView, RowOrigins, RunsOfParents, Seen, SeenParents, UnfinishedRedo, hash_of_extracts, short_hash,
+    DateMemory, Following, ParentView, RowOrigins, RunsOfParents, Seen, SeenParents, UnfinishedRedo, hash_of_extracts,
+    short_hash,
 };
 pub use erased::{ErasedKeys, ErasureRule, KeyTexts, Owner, Owners};
 pub use key::Key;
@@ -34,10 +39,6 @@ pub use state::{State, TIMESTAMPS_PROPERTY, TimelineNames};
 pub use strategy::StrategyKind;
 pub use thresholds::{Thresholds, thresholds};
 pub use timestamp::Timestamp;
-
-use crate::types::Column;
-use crate::types::parse::date::DayOrder;
-use crate::types::parse::number::NumberStyle;
 
 /// The one row of a plan's input `run`, as names and values.
 pub type RunValues = Vec<(String, ScalarValue)>;

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use datafusion::prelude::{DataFrame, SessionContext};
 
+use crate::Result;
+use crate::engine::{export, runtime};
+use crate::model::TableRun;
+use crate::project::run_log;
+
 pub(crate) use crate::engine::export::CsvLines;
 pub use crate::engine::export::{FileFormat, Formulas, csv, json};
 pub use crate::types::show_value;
-
-use crate::engine::{export, runtime};
-use crate::model::TableRun;
-use crate::{Result, run};
 
 /// Writes the rows to a file, which appears whole or not at all. It tells how many values of a CSV file have got an apostrophe.
 pub async fn to_file(rows: DataFrame, path: &Path, format: FileFormat) -> Result<usize> {
@@ -20,5 +21,5 @@ pub async fn to_file(rows: DataFrame, path: &Path, format: FileFormat) -> Result
 
 /// The records as rows in the columns of the run log.
 pub fn run_log_rows(records: &[TableRun]) -> Result<DataFrame> {
-    Ok(SessionContext::new().read_batch(run::log::batch_of(records)?)?)
+    Ok(SessionContext::new().read_batch(run_log::batch_of(records)?)?)
 }

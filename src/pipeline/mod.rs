@@ -14,24 +14,26 @@ use arrow::array::RecordBatchReader;
 use datafusion::prelude::DataFrame;
 use object_store::ObjectStore;
 
-pub use options::{LogOptions, QueryOptions, TableInfo, TableOutcome};
-
-use crate::audit::{self, RowChanges, Verified};
+use crate::commands::diff::{self, RowChanges};
+use crate::commands::erase::{self, EraseOptions};
+use crate::commands::import::{self, ImportOptions};
+use crate::commands::new::{self, NewOptions, NewTable};
+use crate::commands::plan::{self, PlanOptions, Plans};
+use crate::commands::recover::{self, Recovered};
+use crate::commands::replay::{self, ReplayOptions, Replayed};
+use crate::commands::restore::{self, RestoreOptions};
+use crate::commands::vacuum::{self, Tidied, VacuumOptions};
+use crate::commands::verify::{self, Verified};
+use crate::commands::{history, quarantine, query, report};
 use crate::config::{self, Config, Selection, TableConfig, TableName};
 use crate::engine::{Resources, offloaded, runtime};
 use crate::model::{RowChange, Status, TableRun};
-use crate::run::erase::{self, EraseOptions};
-use crate::run::import::{self, ImportOptions};
-use crate::run::recover::{self, Recovered};
-use crate::run::replay::{self, ReplayOptions, Replayed};
-use crate::run::restore::{self, RestoreOptions};
-use crate::run::vacuum::{self, Tidied, VacuumOptions};
-use crate::run::{
-    self, ApplyOptions, PlanOptions, Plans, Project, Run, own_tables, quarantine, runs, standing, strays,
-};
-use crate::scaffold::{self, NewOptions, NewTable};
+use crate::project::{self, Project, own_tables, runs};
+use crate::run::{self, ApplyOptions, Run, standing, strays};
 use crate::syntax::Query;
-use crate::{Error, Result, report};
+use crate::{Error, Result};
+
+pub use options::{LogOptions, QueryOptions, TableInfo, TableOutcome};
 
 /// A checked config, and the warehouse that holds its tables.
 ///
@@ -43,14 +45,14 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// The config that the command reads unless it is told another.
-    pub const DEFAULT_CONFIG: &str = run::DEFAULT_CONFIG;
+    pub const DEFAULT_CONFIG: &str = project::DEFAULT_CONFIG;
     /// What [`create`](Self::create) writes for a setting that the user must choose.
     pub const LEFT_OPEN: &str = crate::config::LEFT_OPEN;
 
     /// `pipetree new`: studies some extracts, and writes a commented config for them. It never overwrites a file.
     pub async fn create(config: impl AsRef<Path>, extracts: &[String], options: &NewOptions) -> Result<Vec<NewTable>> {
         let (config, extracts, options) = (config.as_ref().to_owned(), extracts.to_vec(), options.clone());
-        runtime::run(move || async move { scaffold::create(&config, &extracts, &options).await }).await
+        runtime::run(move || async move { new::create(&config, &extracts, &options).await }).await
     }
 
     /// `pipetree validate`: reads and checks a config, without touching any data. The error lists all that is wrong.
@@ -119,7 +121,7 @@ impl Pipeline {
     /// `pipetree plan`: compiles the tables' SQL. It reads the extracts for their types, and writes no table.
     pub async fn plan(&self, options: &PlanOptions) -> Result<Plans> {
         let (project, options) = (self.project.clone(), options.clone());
-        runtime::run(move || async move { run::plan(&project, &options).await }).await
+        runtime::run(move || async move { plan::plan(&project, &options).await }).await
     }
 
     /// `pipetree apply`: runs the tables. A table that fails is a row of the [`Run`]. An error means that none was tried.
@@ -152,8 +154,8 @@ impl Pipeline {
         runtime::run(move || async move {
             let (query, resources) = (Query::parse(&sql)?, Resources::within(options.memory_limit)?);
             project.warehouse.check_reachable().await?;
-            let moment = audit::Moment { after_run: options.after_run, as_of: options.as_of };
-            audit::query(&project, &query, moment, &resources).await.map(offloaded)
+            let moment = query::Moment { after_run: options.after_run, as_of: options.as_of };
+            query::query(&project, &query, moment, &resources).await.map(offloaded)
         })
         .await
     }
@@ -196,7 +198,7 @@ impl Pipeline {
             project.warehouse.check_reachable().await?;
             let table = project.open(&name).await?;
             let history =
-                async { audit::history(&project.past_of(&name, &table).await?, &key, &Resources::standard()?).await };
+                async { history::history(&project.past_of(&name, &table).await?, &key, &Resources::standard()?).await };
             history.await.map_err(|error| error.at(&name))
         })
         .await
@@ -207,7 +209,7 @@ impl Pipeline {
         let (project, name) = (self.project.clone(), self.name_of(table)?);
         runtime::run(move || async move {
             project.warehouse.check_reachable().await?;
-            audit::diff(&project, &name, execution_id, &Resources::standard()?).await
+            diff::diff(&project, &name, execution_id, &Resources::standard()?).await
         })
         .await
     }
@@ -267,8 +269,8 @@ impl Pipeline {
             project.warehouse.check_reachable().await?;
             let (names, resources) =
                 ([names, own_tables::names(&project.warehouse).await].concat(), Resources::standard()?);
-            let records = audit::Records::read(&project, &resources).await;
-            Ok(TableOutcome::of_each(&names, async |name| audit::verify(&project, name, &records, &resources).await)
+            let records = verify::Records::read(&project, &resources).await;
+            Ok(TableOutcome::of_each(&names, async |name| verify::verify(&project, name, &records, &resources).await)
                 .await)
         })
         .await
@@ -279,7 +281,7 @@ impl Pipeline {
         let (project, names) = (self.project.clone(), self.names_in(selection)?);
         runtime::run(move || async move {
             project.warehouse.check_reachable().await?;
-            Ok(TableOutcome::of_each(&names, async |name| audit::invariants_script(&project, name).await).await)
+            Ok(TableOutcome::of_each(&names, async |name| verify::invariants_script(&project, name).await).await)
         })
         .await
     }

@@ -5,11 +5,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{ApplyOptions, Project};
+use super::ApplyOptions;
 use crate::clock::{self, show_time};
 use crate::compile::compiler;
 use crate::config::{Config, Input, TableConfig, TableName};
 use crate::model::{Note, State, Warning};
+use crate::project::Project;
 use crate::store::{LedgerEntry, Table};
 use crate::{Error, Result};
 

@@ -4,17 +4,23 @@ use std::sync::Arc;
 
 use tracing::{Instrument, info_span};
 
-use super::backlog::Backlog;
-use super::date_requests::DateRequests;
-use super::freshness::{self, Newest};
-use super::logic::{PlannedTables, source_of};
-use super::redo::Redo;
+use super::freshness::Newest;
 use super::runner::RunContext;
-use super::{Event, Load, Retry, clocked, early_skips, left_out, log, notes, standing};
+use super::{clocked, freshness, standing};
 use crate::clock::{self, Time, show_time};
 use crate::compile::LoadFlags;
 use crate::config::TableConfig;
+use crate::dates::backlog::Backlog;
+use crate::dates::logic::source_of;
+use crate::dates::redo::Redo;
+use crate::dates::requests::DateRequests;
+use crate::dates::{early_skips, left_out};
+use crate::load::events::Event;
+use crate::load::{Load, notes};
 use crate::model::{Note, Status, TableRun, Warning};
+use crate::project::named::PlannedTables;
+use crate::project::retry::Retry;
+use crate::project::run_log;
 use crate::source::{Delivery, Source};
 use crate::store::{Action, Change, Provenance, Table};
 use crate::{ErrorKind, Result};
@@ -153,7 +159,7 @@ impl Job {
             return Ok(Next::More);
         }
         self.judge_freshness(table.state().and_then(|state| state.last_extract).map(Newest::Dated), record);
-        if let Some(error) = left_out::error(&backlog.left_out, &context.command(&self.config)) {
+        if let Some(error) = left_out::error(&backlog.left_out, &context.project.apply_command(&self.config.name)) {
             record.fail_after_commit(&error);
         }
         Ok(Next::Done)
@@ -203,7 +209,7 @@ impl Job {
                 &self.config,
                 table,
                 &context.options,
-                &context.command(&self.config),
+                &context.project.apply_command(&self.config.name),
             )
             .await?;
             self.apply(load, table, record).await?;
@@ -287,7 +293,7 @@ impl Job {
         }
         let rest = "the earlier dates of this redo are committed, and the next `apply` finishes it";
         landed.map_err(|error| error.with_details(has_landed_some.then(|| rest.to_owned())))?;
-        record.notes.extend(table.take_head_fault().as_ref().map(log::head_warning));
+        record.notes.extend(table.take_head_fault().as_ref().map(run_log::head_warning));
         self.dates_done += waiting - backlog.waiting.len();
         Ok(())
     }

@@ -7,25 +7,28 @@ use futures::StreamExt;
 use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::backlog::Backlog;
-use super::date_requests::{DateRequests, PendingRedos};
-use super::logic::{PlannedTables, QuerySource, next_undated};
-use super::project::new_record;
-use super::quarantine::Quarantine;
-use super::repeats::{self, NewPart};
+use super::pending_redos::PendingRedos;
 use super::schedule::Schedule;
-use super::{
-    ApplyOptions, Event, Load, Origin, Project, Run, RunEnvironment, clocked, early_skips, extracts, follow, import,
-    log, notify,
-};
+use super::{ApplyOptions, Run, clocked, notify};
 use crate::clock::{self, Clock, Time};
 use crate::compile::LoadFlags;
 use crate::config::{Input, TableConfig, TableName};
+use crate::dates::backlog::Backlog;
+use crate::dates::logic::{QuerySource, next_undated};
+use crate::dates::repeats::{self, NewPart};
+use crate::dates::requests::DateRequests;
+use crate::dates::{DateContext, FinishedTables, early_skips, extracts, follow, redo};
 use crate::engine::{Resources, cluster};
+use crate::load::environment::RunEnvironment;
+use crate::load::events::Event;
+use crate::load::quarantine::Quarantine;
+use crate::load::{Load, Origin};
 use crate::model::{Status, TableRun};
+use crate::project::named::PlannedTables;
+use crate::project::{Project, new_record, run_log};
 use crate::source::{Delivery, Source};
 use crate::store::Table;
-use crate::text::{shell_word, some_of};
+use crate::text::some_of;
 use crate::{Error, Result};
 
 const OPENED_AT_ONCE: usize = 8;
@@ -42,7 +45,7 @@ pub struct RunContext {
     redos: PendingRedos,
     finished: Mutex<Vec<TableRun>>,
     /// The tables that others follow, as their jobs have left them.
-    followed: Mutex<HashMap<TableName, Table>>,
+    followed: FinishedTables,
     /// `None` in a dry run, and once the run is over.
     log: Mutex<Option<UnboundedSender<TableRun>>>,
 }
@@ -60,7 +63,7 @@ impl RunContext {
             clock: Clock::default(),
             redos,
             finished: Mutex::default(),
-            followed: Mutex::default(),
+            followed: FinishedTables::default(),
             log: Mutex::default(),
         }
     }
@@ -76,18 +79,13 @@ impl RunContext {
         }
     }
 
-    /// The latest version of a table that another follows.
-    pub async fn open_followed(&self, name: &TableName) -> Result<Table> {
-        let handed_on = self.followed.lock().get(name).cloned();
-        match handed_on {
-            Some(table) if !table.has_moved_on().await? => Ok(table),
-            _ => self.project.open(name).await,
-        }
+    pub fn dates(&self) -> DateContext<'_> {
+        DateContext { project: &self.project, resources: &self.environment.resources, finished: &self.followed }
     }
 
     /// What this run, and a redo that an earlier one has left, ask of a table.
     pub fn requests(&self, table: &TableName) -> DateRequests {
-        self.redos.of(table).cloned().unwrap_or_else(|| DateRequests::of(&self.options))
+        self.redos.of(table).cloned().unwrap_or_else(|| self.options.requests())
     }
 
     /// What a table has to do, if it has dates.
@@ -102,7 +100,7 @@ impl RunContext {
         if !config.has_dates()? {
             return Ok(None);
         }
-        import::check_redo_is_after(table, requests.redo_from)?;
+        redo::check_redo_is_after(table, requests.redo_from)?;
         let mut requests = requests.clone();
         if table.stored.is_none() {
             requests.early_skips = early_skips::read(&self.project.warehouse, &config.name).await?;
@@ -110,9 +108,9 @@ impl RunContext {
         let backlog = match &config.input {
             Input::Logic { path, query } => {
                 let query = QuerySource::new(&self.project, config, path, query, planned);
-                follow::backlog(self, config, table, query, &requests).await?
+                follow::backlog(&self.dates(), config, table, query, &requests).await?
             }
-            Input::Source { .. } => extracts::backlog(self, config, table, source, &requests).await?,
+            Input::Source { .. } => extracts::backlog(&self.dates(), config, table, source, &requests).await?,
         };
         if table.stored.is_none() && backlog.memory.skips_other_than(&requests.early_skips) {
             early_skips::write(&self.project.warehouse, &config.name, &backlog.memory).await?;
@@ -130,16 +128,11 @@ impl RunContext {
         planned: &PlannedTables,
     ) -> Result<NewPart> {
         let Input::Logic { path, query } = &config.input else {
-            return repeats::new_part(self, config, table, delivery, requests).await;
+            return repeats::new_part(&self.dates(), config, table, delivery, requests).await;
         };
         let source = QuerySource::new(&self.project, config, path, query, planned);
         let builds_on = Some(table).filter(|table| table.stored.is_some() && !requests.init);
         next_undated(source, config, builds_on, self.options.as_of.unwrap_or(start), &self.environment.resources).await
-    }
-
-    /// The command that runs this table alone.
-    pub fn command(&self, config: &TableConfig) -> String {
-        format!("pipetree apply{} --select {}", self.project.arguments(), shell_word(&config.name.to_string()))
     }
 
     /// The load of one delivery into a table of this run.
@@ -152,7 +145,7 @@ impl RunContext {
         start: Time,
     ) -> Load<'a> {
         let table = config.name.to_string();
-        let mut command = self.command(config);
+        let mut command = self.project.apply_command(&config.name);
         if let Some(time) = self.options.as_of {
             command += &format!(" --as-of {}", clock::show_time(time));
         }
@@ -233,7 +226,7 @@ async fn run_tables(project: &Project, options: &ApplyOptions) -> Result<Run> {
 
     let mut log_writer = None;
     if !options.dry_run {
-        let (sender, writer) = log::writer(context.project.warehouse.clone());
+        let (sender, writer) = run_log::writer(context.project.warehouse.clone());
         *context.log.lock() = Some(sender);
         log_writer = Some(writer);
     }
@@ -254,7 +247,7 @@ async fn run_tables(project: &Project, options: &ApplyOptions) -> Result<Run> {
 }
 
 /// A table that cannot be opened is left out here, and fails in its own turn.
-pub(super) async fn open_all(project: &Project, selected: &[Arc<TableConfig>]) -> HashMap<TableName, Table> {
+pub async fn open_all(project: &Project, selected: &[Arc<TableConfig>]) -> HashMap<TableName, Table> {
     let open = |config: &Arc<TableConfig>| {
         let (project, name) = (project.clone(), config.name.clone());
         tokio::spawn(async move { project.open(&name).await.map(|table| (name, table)) })

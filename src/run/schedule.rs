@@ -6,12 +6,12 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use super::Event;
 use super::job::Job;
 use super::runner::RunContext;
 use crate::Error;
 use crate::clock::Time;
 use crate::config::{TableConfig, TableName};
+use crate::load::events::Event;
 use crate::model::{Status, TableRun};
 use crate::store::Table;
 

@@ -1,8 +1,11 @@
 //! Refuses to build on a table that is not what its name and its runs say it is.
 
-use super::{Project, logic, runs, strays};
+use super::strays;
 use crate::clock::{self, show_time};
 use crate::config::{TableConfig, TableName};
+use crate::dates::logic;
+use crate::project::named::PlannedTables;
+use crate::project::{Project, runs};
 use crate::store::{Commit, Table};
 use crate::text::shell_word;
 use crate::{Error, Result};
@@ -18,7 +21,7 @@ pub async fn check_can_load(project: &Project, config: &TableConfig, table: &Tab
             .with_help("put the folder back from a backup; or give up its history, and load it anew with --init"));
     }
     if table.stored.is_none()
-        && let Ok(source) = logic::source_of(project, config, &logic::PlannedTables::new())
+        && let Ok(source) = logic::source_of(project, config, &PlannedTables::new())
     {
         return strays::check_is_no_rename(project, config, &source.shown()).await;
     }

@@ -1,8 +1,8 @@
 //! Tables in the warehouse that the config no longer has. No command tends them, and no erasure reaches them.
 
-use super::{Project, runs};
 use crate::compile::split_off_logic;
 use crate::config::{Input, TableConfig, TableName};
+use crate::project::{Project, runs};
 use crate::store::{Commit, Table};
 use crate::{Error, Result};
 
@@ -31,7 +31,7 @@ pub async fn names(project: &Project) -> Vec<String> {
 
 /// A first load beside a table of the same source is most likely a rename. The table would start without its history, and
 /// with every person that has been erased. `source` is what the plan calls the source.
-pub(super) async fn check_is_no_rename(project: &Project, config: &TableConfig, source: &str) -> Result<()> {
+pub async fn check_is_no_rename(project: &Project, config: &TableConfig, source: &str) -> Result<()> {
     for (name, table) in find(project).await {
         let Some(script) = last_script(project, &table).await else { continue };
         // Every release has ended a script's first line with the source.

@@ -8,8 +8,11 @@ use regex::Regex;
 /// A module may use only those before it, so there can be no cycle.
 const LAYERS: [&str; 21] = [
     "testing", "text", "message", "error", "clock", "types", "syntax", "lineage", "model", "config", "compile",
-    "store", "engine", "source", "run", "timeline", "audit", "report", "scaffold", "pipeline", "cli",
+    "store", "engine", "source", "project", "load", "dates", "run", "commands", "pipeline", "cli",
 ];
+
+/// These propose a strategy, or are the commands of one.
+const CHOOSE_A_STRATEGY: [&str; 3] = ["src/commands/new", "src/commands/timeline", "src/cli"];
 
 struct SourceFile {
     path: PathBuf,
@@ -59,7 +62,7 @@ fn names_at_root(code: &str) -> BTreeSet<String> {
 /// Each public item of `lib.rs`, with the module that it comes from.
 fn public_items() -> BTreeMap<String, String> {
     let lib = std::fs::read_to_string("src/lib.rs").unwrap();
-    let mut items = BTreeMap::from([("timeline".to_owned(), "timeline".to_owned())]);
+    let mut items = BTreeMap::new();
     for export in Regex::new(r"pub use (\w+)::(?:\w+::)*\{?([^};]+)").unwrap().captures_iter(&lib) {
         for item in export[2].split(',') {
             items.insert(item.trim().to_owned(), export[1].to_owned());
@@ -117,14 +120,16 @@ fn what_runs_or_stores_a_plan_never_names_a_strategy() {
         Regex::new(r#"\bStrategy(Kind)?::[A-Z]\w*|"(scd1|scd2|append)"|compile::(scd|timeline|plain)"#).unwrap();
     let mut named = Vec::new();
     for file in source_files(Path::new("src")) {
-        if ["run", "engine", "store", "source", "audit"].contains(&file.module.as_str()) {
+        if layer_of(&file.module) > layer_of("compile")
+            && !CHOOSE_A_STRATEGY.iter().any(|path| file.path.starts_with(path))
+        {
             named.extend(
                 strategy.find_iter(&file.code).map(|name| format!("{}: {}", file.path.display(), name.as_str())),
             );
         }
     }
     // The run log is a table of its own, whose state has to say how it is loaded.
-    assert_eq!(named, ["src/run/own_tables.rs: StrategyKind::Append"]);
+    assert_eq!(named, ["src/project/own_tables.rs: StrategyKind::Append"]);
 }
 
 #[test]

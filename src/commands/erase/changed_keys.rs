@@ -1,0 +1,143 @@
+//! Refuses a key that misses earlier states of its own rows.
+//!
+//! A person who is named by their address may have had another before. The table's business key reaches those rows too. But an
+//! order may have had another buyer, so that key cannot simply stand in for the given one.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::dependents::{Dependent, Reach};
+use super::tables::{KnownTable, KnownTables};
+use super::{EraseOptions, dependents, search};
+use crate::compile::erasure;
+use crate::config::TableConfig;
+use crate::engine::Resources;
+use crate::message::message;
+use crate::model::ErasureRule;
+use crate::text::{has_name, some_of};
+use crate::types::{self, Column};
+use crate::{Error, Result};
+
+const WAY_ON: &str = "to erase those too, give that business key; --force erases only the rows that match";
+
+/// `traced` are those of the `dependents` that the `given` rule has led to.
+pub async fn check_reaches_all(
+    (tables, named): (&KnownTables<'_>, &Arc<KnownTable>),
+    given: &ErasureRule,
+    (dependents, traced): (&[Arc<TableConfig>], &[Dependent]),
+    resources: &Arc<Resources>,
+) -> Result<()> {
+    if is_business_key(given, &named.table.loaded()?.state.business_key) {
+        return Ok(());
+    }
+    let by_own_key = by_business_key(named, given, resources).await?;
+    let refusal = |table: &KnownTable| {
+        let (name, key) = (&table.config.name, some_of(&given.key));
+        Error::data(message![
+            format!("nothing is erased, as {name} has values of "),
+            by_own_key.show_keys(),
+            format!(" with another {key}")
+        ])
+        .with_help(WAY_ON)
+    };
+    if !is_covered(named, &by_own_key, std::slice::from_ref(given), resources).await? {
+        return Err(refusal(named));
+    }
+
+    let options = EraseOptions::default();
+    for wider in dependents::trace(tables, named.clone(), &by_own_key, dependents, &options, resources).await? {
+        let same = traced.iter().find(|other| other.known.config.name == wider.known.config.name && !other.is_excepted);
+        let (Reach::Rules(wider_rules), Some(Reach::Rules(rules))) = (&wider.reach, same.map(|same| &same.reach))
+        else {
+            continue;
+        };
+        for rule in wider_rules {
+            if !is_covered(&wider.known, rule, rules, resources).await? {
+                return Err(refusal(&wider.known));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether one of the `rules` reaches all rows that the `wider` one does.
+async fn is_covered(
+    known: &KnownTable,
+    wider: &ErasureRule,
+    rules: &[ErasureRule],
+    resources: &Arc<Resources>,
+) -> Result<bool> {
+    for rule in rules {
+        let reached: BTreeSet<_> = rule.keys.iter().cloned().collect();
+        if search::values_in_files(&known.table, wider, &rule.key, resources).await?.is_subset(&reached) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Refuses a key if its rows may have had another in states that are no longer stored.
+///
+/// The extracts of those dates still have such a state, and a redo would bring it back.
+pub async fn check_states_are_known(named: &KnownTable, given: &ErasureRule, resources: &Arc<Resources>) -> Result<()> {
+    let stored = named.table.loaded()?;
+    let state = &stored.state;
+    let can_be_redone = state.last_extract.is_some();
+    if !can_be_redone || state.oldest_version == 0 || is_business_key(given, &state.business_key) {
+        return Ok(());
+    }
+    // A value of `ignore_columns` is written over without a stamp, so any row may have had another.
+    let is_refreshed =
+        given.key.iter().any(|name| has_name(&state.refreshed_columns, column_of(name, &stored.columns)));
+    if !is_refreshed && named.config.rules.strategy.keeps_versions() {
+        return Ok(());
+    }
+
+    let mut by_own_key = by_business_key(named, given, resources).await?;
+    let mut asked = state.business_key.clone();
+    asked.extend(["_inserted_at".to_owned(), "_updated_at".to_owned()]);
+    let oldest_rows = search::values_in_oldest_version(&named.table, &by_own_key, &asked, resources).await?;
+    by_own_key.keys.clear();
+    for mut row in oldest_rows {
+        let stamps = row.split_off(state.business_key.len());
+        if is_refreshed || stamps[0] != stamps[1] {
+            by_own_key.keys.push(row);
+        }
+    }
+    if by_own_key.keys.is_empty() {
+        return Ok(());
+    }
+    by_own_key.keys.dedup();
+    Err(Error::data(message![
+        "nothing is erased, as ",
+        by_own_key.show_keys(),
+        format!(
+            " may have had another {} in states that are no longer stored, which a redo would bring back",
+            some_of(&given.key)
+        )
+    ])
+    .with_help(WAY_ON))
+}
+
+/// The column that has a member, or the column of that very name.
+fn column_of<'a>(name: &'a str, columns: &[Column]) -> &'a str {
+    match name.split_once('.') {
+        Some((column, _)) if types::find(columns, name).is_none() => column,
+        _ => name,
+    }
+}
+
+/// Whether the key has only columns that a row keeps for good. So it is in a table without a business key.
+fn is_business_key(given: &ErasureRule, business_key: &[String]) -> bool {
+    business_key.is_empty() || given.key.iter().all(|name| has_name(business_key, name))
+}
+
+/// The same erasure, by the business keys of the rows that have ever had the given key.
+async fn by_business_key(named: &KnownTable, given: &ErasureRule, resources: &Arc<Resources>) -> Result<ErasureRule> {
+    let stored = named.table.loaded()?;
+    let business_key = &stored.state.business_key;
+    let keys = search::values_in_files(&named.table, given, business_key, resources).await?;
+    let mut rule = ErasureRule::new(&erasure::key_columns(stored.definition(), business_key)?, Vec::from_iter(keys));
+    rule.columns.clone_from(&given.columns);
+    Ok(rule)
+}

@@ -1,0 +1,168 @@
+//! `erase`: takes some keys' values out of every file of a table, for good.
+//!
+//! The [`dependents`] that hold the values are found by following the key through their queries. The keys then go on each
+//! table's list, which records the intent. One commit for each table takes the rows out and puts the list in force. Old
+//! files, statistics, quarantined rows and messages go next, and last each list is marked as finished. Every step can be
+//! repeated, so an erasure that was cut short is finished by running it again.
+
+mod changed_keys;
+mod dependents;
+mod findings;
+mod forget;
+mod groups;
+mod holdings;
+mod keys;
+mod part;
+mod rebuild;
+mod scope;
+mod search;
+mod surrogates;
+mod tables;
+mod traces;
+
+use std::sync::Arc;
+
+use self::scope::Erasure;
+use crate::Result;
+use crate::clock::{self, Clock, Time};
+use crate::config::TableConfig;
+use crate::engine::Resources;
+use crate::load::environment::RunEnvironment;
+use crate::model::TableRun;
+use crate::model::withheld::ERASE;
+use crate::project::retry::Retry;
+use crate::project::{Project, new_record, run_log};
+use crate::run::Run;
+use crate::store::ErasureList;
+use crate::text::shell_word;
+
+/// The options of [`Pipeline::erase`](crate::Pipeline::erase). They are the flags of `pipetree erase`.
+///
+/// Without `key` and `keys_file`, it finishes an erasure that was cut short.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct EraseOptions {
+    /// One key: its columns, each with its value as text. An empty value is NULL.
+    pub key: Vec<(String, String)>,
+    /// A CSV file of keys, whose header names their columns.
+    pub keys_file: Option<String>,
+    /// Only these columns become NULL. By default the key's rows go.
+    pub columns: Vec<String>,
+    /// Also erase the values in each dependent that holds them.
+    pub with_dependents: bool,
+    /// The columns in which dependents have the key, where their queries do not show it: `TABLE.COLUMN`, or
+    /// `TABLE.COLUMN=KEY_COLUMN` for a key of several columns.
+    pub via: Vec<String>,
+    /// The dependents that keep the values.
+    pub except: Vec<String>,
+    /// Take the keys off the list of erased keys, so that later extracts bring them in again.
+    pub forget: bool,
+    /// Go on although the keys match most of a table or no row, or miss earlier states of their rows.
+    pub force: bool,
+    /// Say what would be done, and write nothing.
+    pub dry_run: bool,
+}
+
+/// The command that finishes an erasure of this table.
+pub fn finishing_command(project: &Project, table: &str) -> String {
+    format!("pipetree erase{} {}", project.arguments(), shell_word(table))
+}
+
+/// The columns that a table's keys have been erased by.
+fn listed_columns(list: &ErasureList) -> Vec<String> {
+    list.rules().flat_map(|rule| rule.key.clone()).collect()
+}
+
+impl Erasure {
+    /// Does all that writes. `records` are those of the parts.
+    async fn carry_out(
+        &mut self,
+        project: &Project,
+        environment: &RunEnvironment,
+        start: Time,
+        records: &mut [TableRun],
+    ) -> Result<()> {
+        // The named table comes last. Once its list has the keys, an erasure without any key can finish all tables.
+        for part in self.parts.iter_mut().rev() {
+            part.record_intent(clock::execution_id(start)).await.map_err(|error| error.at(&part.config.name))?;
+        }
+        for (part, record) in self.parts.iter_mut().zip(&mut *records) {
+            part.erase(project, environment, start, record).await.map_err(|error| error.at(&part.config.name))?;
+        }
+
+        if self.has_traces {
+            let removed = Retry::run(|| traces::clear_quarantine(project, &self.parts)).await?;
+            for (record, rows) in records.iter_mut().zip(removed).filter(|(_, rows)| *rows > 0) {
+                record.notes.push(format!("{rows} quarantined row(s) removed"));
+            }
+            let erased = self.parts.iter().map(|part| &part.config);
+            let quoting: Vec<_> = erased.chain(&self.dependents).map(|config| config.name.to_string()).collect();
+            Retry::run(|| traces::clear_run_log(project, &quoting)).await?;
+        }
+
+        for part in self.parts.iter().rev() {
+            Retry::run(|| part.table.finish_erasure_list(&part.list)).await?;
+        }
+        Ok(())
+    }
+}
+
+pub async fn erase(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Run> {
+    match options.dry_run {
+        true => project.warehouse.check_reachable().await?,
+        false => project.warehouse.check_writable().await?,
+    }
+    let records = match options.forget {
+        true => forget::forget(project, config, options).await.map_err(|error| error.at(&config.name))?,
+        false => erase_keys(project, config, options).await?,
+    };
+    let execution_id = records.iter().map(|record| record.execution_id).min().unwrap_or_default();
+    let mut run = Run { execution_id, tables: records, warnings: Vec::new() };
+    if !options.dry_run {
+        let logged = run_log::append(&project.warehouse, &run.tables).await;
+        run.warnings.extend(logged.unwrap_or_else(|error| Some(run_log::warning(&error))));
+    }
+    Ok(run)
+}
+
+async fn erase_keys(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<TableRun>> {
+    let environment = RunEnvironment::new(&project.warehouse, Resources::standard()?);
+    let found = Erasure::of(project, config, options, &environment.resources).await;
+    let mut erasure = found.map_err(|error| error.at(&config.name))?;
+    let start = Clock::default().start_after(project.last_start(&[]).await);
+
+    // No table is changed unless all can be.
+    let mut records = Vec::new();
+    for part in &erasure.parts {
+        let mut record = TableRun { attempts: 1, started_at: clock::now(), ..new_record(&part.config, ERASE, start) };
+        let previewed = part.preview(project, &environment, options.force, &mut record).await;
+        previewed.map_err(|error| error.at(&part.config.name))?;
+        records.push(record);
+    }
+    records[0].notes.append(&mut erasure.notes);
+
+    if !options.dry_run
+        && let Err(error) = erasure.carry_out(project, &environment, start, &mut records).await
+    {
+        let error =
+            error.with_detail("the erasure is not complete; once the cause is mended, run the same command again");
+        for record in &mut records {
+            if record.table_version.is_some() { record.fail_after_commit(&error) } else { record.fail(&error) }
+        }
+    }
+    records.iter_mut().for_each(TableRun::end);
+    Ok(records)
+}
+
+/// The scripts that the erasure would run, one for each table.
+pub async fn scripts(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<String>> {
+    project.warehouse.check_reachable().await?;
+    let environment = RunEnvironment::new(&project.warehouse, Resources::standard()?);
+    let erasure =
+        Erasure::of(project, config, options, &environment.resources).await.map_err(|error| error.at(&config.name))?;
+    let mut scripts = Vec::new();
+    for part in &erasure.parts {
+        scripts.push(part.plan(project, &environment, clock::now(), options.force).await?.0.script());
+    }
+    Ok(scripts)
+}

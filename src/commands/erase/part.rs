@@ -1,0 +1,229 @@
+//! One table's part of an erasure.
+
+use std::sync::Arc;
+
+use super::rebuild;
+use crate::clock::{self, Clock, Time};
+use crate::compile::{Plan, compiler_of, erasure};
+use crate::config::TableConfig;
+use crate::load::environment::RunEnvironment;
+use crate::load::execution::Execution;
+use crate::model::{ErasureRule, TableRun};
+use crate::project::Project;
+use crate::project::retry::Retry;
+use crate::run::standing;
+use crate::source::{Extract, Label};
+use crate::store::{Action, Change, ErasureList, Intent, Provenance, Purge, Table};
+use crate::text::some_of;
+use crate::{Error, Result};
+
+pub struct Part {
+    pub config: Arc<TableConfig>,
+    pub table: Table,
+    pub list: ErasureList,
+    /// What the command asks for.
+    given: Intent,
+    /// The other keys whose erasure is not finished.
+    unfinished: Vec<ErasureRule>,
+    /// Without this no file has the keys. They only go on the list, and the table keeps its past.
+    purges: bool,
+}
+
+impl Part {
+    pub fn new(config: &Arc<TableConfig>, table: Table, list: ErasureList, mut given: Intent, purges: bool) -> Self {
+        let applied = table.applied_erasures(&list);
+        given.rebuilds |= list.awaits_rebuild(applied) && config.rules.strategy.replaces_rows();
+        let purges = purges || list.is_unfinished(applied);
+        let mut part = Self { config: config.clone(), table, list, given, unfinished: Vec::new(), purges };
+        part.find_unfinished();
+        part
+    }
+
+    fn find_unfinished(&mut self) {
+        self.unfinished = self.list.unfinished_rules(self.table.applied_erasures(&self.list));
+        for rule in &mut self.unfinished {
+            for given in &self.given.rules {
+                if given.is_like(rule) {
+                    rule.remove_keys_of(given);
+                }
+            }
+        }
+        self.unfinished.retain(|rule| !rule.keys.is_empty());
+    }
+
+    /// All that it erases by key.
+    pub fn rules(&self) -> Vec<ErasureRule> {
+        [&self.given.rules[..], &self.unfinished].concat()
+    }
+
+    pub fn rebuilds(&self) -> bool {
+        self.given.rebuilds
+    }
+
+    /// The plan, with the rows of the table's query if it is built again.
+    pub async fn plan(
+        &self,
+        project: &Project,
+        environment: &RunEnvironment,
+        start: Time,
+        is_forced: bool,
+    ) -> Result<(Plan, Option<Extract>)> {
+        let table = self.table.loaded()?.definition();
+        standing::check_can_change(project, &self.config.name, &self.table).await?;
+        // A redo keeps the table's former files until it ends, and takes surrogate keys from them.
+        if table.state.unfinished_redo.is_some() {
+            return Err(
+                Error::table("a redo of it was cut short").with_help("finish that first, with `pipetree apply`")
+            );
+        }
+        if table.state.is_append_only() && self.purges {
+            return Err(Error::table("it has the property delta.appendOnly, so no row may be removed")
+                .with_help("set the property to false with the tool that set it"));
+        }
+        if self.rebuilds() {
+            let (plan, rows) = rebuild::prepare(project, (&self.config, &self.table), environment, start).await?;
+            return Ok((plan, Some(rows)));
+        }
+        let is_confirmed = is_forced || self.given.rules.is_empty();
+        Ok((erasure::plan(&self.config.name.to_string(), table, &self.rules(), is_confirmed)?, None))
+    }
+
+    /// Runs the steps and writes nothing. The record gets the counts, and notes on what the erasure means.
+    pub async fn preview(
+        &self,
+        project: &Project,
+        environment: &RunEnvironment,
+        is_forced: bool,
+        record: &mut TableRun,
+    ) -> Result<()> {
+        let (plan, rows) = self.plan(project, environment, record.started_at, is_forced).await?;
+        let mut execution = Execution::new(&plan, &self.table, rows.as_ref(), environment);
+        let outcome = async {
+            let refusal = execution.evaluate(&self.table, record).await?;
+            execution.judge(refusal, &Label::default(), "", record)
+        };
+        let outcome = outcome.await;
+        execution.clean_up(outcome).await?;
+        record.notes.extend(self.notes().await?);
+        Ok(())
+    }
+
+    /// They name no key, since only the list may have those.
+    async fn notes(&self) -> Result<Vec<String>> {
+        let (definition, mut notes) = (self.table.loaded()?.definition(), Vec::new());
+        if self.rebuilds() {
+            notes.push("built again from its parents, as it has the values and not their key".to_owned());
+        }
+        if self.given.purges {
+            notes.push("erased: its old files, which an earlier query has filled".to_owned());
+        }
+        for rule in self.rules() {
+            let what = if rule.removes_rows() { "every row".into() } else { rule.columns.join(", ") };
+            let done = if self.purges { "erased" } else { "kept out of later loads" };
+            notes.push(format!("{done}: {what} of {} key(s), by {}", rule.keys.len(), rule.key.join(", ")));
+        }
+        for given in &self.given.rules {
+            let listed = given.keys.len() - self.list.new_keys_of(given).keys.len();
+            if listed > 0 {
+                notes.push(format!("{listed} key(s) were on the list already"));
+            }
+        }
+        if !self.purges {
+            notes.push("no file of it has these keys, so none is removed".to_owned());
+        } else if compiler_of(definition).tells_past_from_rows() && !compiler_of(definition).takes_older_extracts() {
+            notes.push("its old files go, so no run so far can be replayed".to_owned());
+        } else if let Some(run) = self.table.commits().await?.iter().rev().find_map(|commit| commit.load_or_restore()) {
+            notes.push(format!("no run before {run} can be restored any more, and no run so far can be replayed"));
+        }
+        Ok(notes)
+    }
+
+    /// Puts the keys on the list. From here on `verify` fails until the erasure is finished.
+    pub async fn record_intent(&mut self, run: i64) -> Result<()> {
+        if self.given.rules.is_empty() && !self.given.rebuilds && !self.given.purges {
+            return Ok(());
+        }
+        let store = || async {
+            let list = self.table.erasure_list().await?.with(&self.given, run);
+            self.table.store_erasure_list(&list).await.map(|()| list)
+        };
+        self.list = Retry::run(store).await?;
+        self.find_unfinished();
+        Ok(())
+    }
+
+    /// Takes the values out of the table's rows, and then out of all else in its folder.
+    pub async fn erase(
+        &mut self,
+        project: &Project,
+        environment: &RunEnvironment,
+        start: Time,
+        record: &mut TableRun,
+    ) -> Result<()> {
+        if !self.purges && self.put_list_in_force().await? {
+            return Ok(());
+        }
+        let mut retry = Retry::default();
+        loop {
+            // If the rows are gone after an attempt that fails, the next one finds none to count.
+            let earlier = record.clone();
+            let outcome = self.attempt(project, environment, start, record).await;
+            if earlier.table_version.is_some() {
+                record.counts = earlier.counts;
+            }
+            match outcome {
+                Ok(()) => return Ok(()),
+                Err(error) => retry.after(error).await?,
+            }
+            record.attempts += 1;
+        }
+    }
+
+    /// It tells whether it could. If another run has committed since the table was searched, that may have brought the keys.
+    async fn put_list_in_force(&mut self) -> Result<bool> {
+        let mut change = Change::of(self.table.loaded()?, Provenance::new(Action::Vacuum, None));
+        change.state.erasure_list = change.state.erasure_list.max(self.list.number);
+        match self.table.commit(change).await {
+            Err(error) if error.kind() == crate::ErrorKind::Conflict => Ok(false),
+            outcome => outcome.map(|_| true),
+        }
+    }
+
+    /// Each attempt commits, because only files from before its own commit are certain to be unused.
+    async fn attempt(
+        &mut self,
+        project: &Project,
+        environment: &RunEnvironment,
+        start: Time,
+        record: &mut TableRun,
+    ) -> Result<()> {
+        let (purge, table) = Purge::begin(&self.table.location).await?;
+        self.table = table;
+        let start = Clock::default().start_on(start, self.table.state().and_then(|state| state.last_start));
+        record.execution_id = clock::execution_id(start);
+        let (plan, rows) = self.plan(project, environment, start, true).await?;
+        record.sql_sha256 = Some(environment.store_sql(&plan).await?);
+
+        let (table, number) = (&mut self.table, self.list.number);
+        let mut execution = Execution::new(&plan, table, rows.as_ref(), environment);
+        let outcome = async {
+            let refusal = execution.evaluate(table, record).await?;
+            execution.judge(refusal, &Label::default(), "", record)?;
+            let mut change = execution.write(table, Provenance::new(Action::Erase, None), record).await?;
+            change.state.last_start = Some(start);
+            change.state.erasure_list = change.state.erasure_list.max(number);
+            change.give_up_earlier_versions(table.next_version());
+            execution.commit(table, change, record, Vec::new(), true).await
+        };
+        let outcome = outcome.await;
+        execution.clean_up(outcome).await?;
+
+        let foreign = purge.finish(table).await?;
+        if !foreign.is_empty() {
+            record
+                .notes
+                .push(format!("not erased: files in its folder that pipetree did not write, {}", some_of(&foreign)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Builds a `replace` table again from its parents, once those have been erased.
+//!
+//! That is a commit of the erasure, and no load. So the table's dates stay as they are, and no follower redoes one.
+
+use crate::clock::Time;
+use crate::compile::{LoadFlags, Plan};
+use crate::config::{Input, TableConfig};
+use crate::dates::logic::QuerySource;
+use crate::load::environment::RunEnvironment;
+use crate::load::{Load, Origin};
+use crate::model::OnFailure;
+use crate::project::Project;
+use crate::project::named::PlannedTables;
+use crate::source::Extract;
+use crate::store::Table;
+use crate::{Error, Result};
+
+/// The plan and the rows of its query over the parents as they are now, at the run time of its last load.
+pub async fn prepare(
+    project: &Project,
+    (config, table): (&TableConfig, &Table),
+    environment: &RunEnvironment,
+    start: Time,
+) -> Result<(Plan, Extract)> {
+    let Input::Logic { path, query } = &config.input else {
+        return Err(Error::config("an erasure has to build it again, and it has no `logic` any more")
+            .with_help("give it its query back, and finish the erasure"));
+    };
+    // The parents have been erased already. A check that finds NULL for their values must not keep the old ones here.
+    let mut rules = config.rules.clone();
+    for check in rules.checks.list.iter_mut().filter(|check| check.on_failure == OnFailure::Fail) {
+        check.on_failure = OnFailure::Warn;
+    }
+    let load = Load {
+        rules: &rules,
+        config: Some(config),
+        origin: Origin {
+            table: config.name.to_string(),
+            source: path.clone(),
+            logic: Some(query.text().to_owned()),
+            ..Origin::default()
+        },
+        delivery: &QuerySource::new(project, config, path, query, &PlannedTables::new()),
+        flags: LoadFlags::default(),
+        start,
+        as_of: table.state().and_then(|state| state.last_run_time),
+        date_memory: None,
+        former: None,
+        import: None,
+        notes_on_commit: Vec::new(),
+        project: None,
+        environment,
+    };
+    let (extract, plan) = load.prepare(table, true).await?;
+    Ok((plan, extract))
+}

@@ -1,0 +1,108 @@
+//! Takes erased values out of the quarantine and the run log.
+
+use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, StringArray};
+use arrow::compute::{cast, filter_record_batch};
+use arrow::datatypes::DataType;
+use futures::TryStreamExt;
+
+use super::part::Part;
+use crate::config::TableName;
+use crate::engine::{Resources, Session, stored_rows};
+use crate::model::{Owner, Owners, Split};
+use crate::project::{Project, own_tables, run_log};
+use crate::store::{Action, Change, NewFiles, Provenance, Purge, Table};
+use crate::types::{self, Strictness};
+use crate::{Error, Result};
+
+/// Removes the quarantined rows of the erased keys, and those whose key cannot be told. It counts them for each part.
+pub async fn clear_quarantine(project: &Project, parts: &[Part]) -> Result<Vec<usize>> {
+    let tables: Vec<_> = parts.iter().map(|part| (part.config.name.to_string(), Owners::new(&part.rules()))).collect();
+    let mut removed = vec![0; parts.len()];
+    let clear = |batch: RecordBatch| {
+        let mut stays = Vec::new();
+        for (table, row) in texts(&batch, "table_fqn")?.iter().zip(&texts(&batch, "row")?) {
+            let part = tables.iter().position(|(name, _)| table == Some(name));
+            let part = part.filter(|&at| parts[at].rebuilds() || tables[at].1.of(row) != Owner::Other);
+            if let Some(part) = part {
+                removed[part] += 1;
+            }
+            stays.push(part.is_none());
+        }
+        Ok(filter_record_batch(&batch, &BooleanArray::from(stays))?)
+    };
+    rewrite(project, &TableName::quarantine(), clear).await?;
+    Ok(removed)
+}
+
+/// Takes the quoted values out of the notes and error messages of these tables' runs.
+pub async fn clear_run_log(project: &Project, tables: &[String]) -> Result<()> {
+    let clear = |batch: RecordBatch| {
+        let mut records = run_log::records_of(&batch)?;
+        for record in &mut records {
+            if tables.contains(&record.table_fqn) {
+                *record = record.without_values();
+            }
+        }
+        let cleared = run_log::batch_of(&records)?;
+        let mut batch = batch;
+        for name in ["error_message", "notes", "quoted"] {
+            if batch.column_by_name(name).is_some() {
+                batch = with_column(&batch, name, column(&cleared, name)?.clone())?;
+            }
+        }
+        Ok(batch)
+    };
+    rewrite(project, &TableName::run_log(), clear).await
+}
+
+fn column<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
+    Ok(batch.column(batch.schema_ref().index_of(name)?))
+}
+
+fn texts(batch: &RecordBatch, name: &str) -> Result<StringArray> {
+    Ok(cast(column(batch, name)?, &DataType::Utf8)?.as_string().clone())
+}
+
+fn with_column(batch: &RecordBatch, name: &str, values: ArrayRef) -> Result<RecordBatch> {
+    let (at, mut columns) = (batch.schema_ref().index_of(name)?, batch.columns().to_vec());
+    columns[at] = types::convert(&values, columns[at].data_type(), Strictness::Exact)
+        .map_err(|_| Error::internal(format!("the run log's column {name} has another type")))?;
+    Ok(RecordBatch::try_new(batch.schema(), columns)?)
+}
+
+/// Passes all rows of one of pipetree's own tables through `clear`, and leaves no trace of what they were.
+async fn rewrite(
+    project: &Project,
+    name: &TableName,
+    mut clear: impl FnMut(RecordBatch) -> Result<RecordBatch>,
+) -> Result<()> {
+    let rewritten = async {
+        let location = project.warehouse.table(name);
+        if Table::open_to_append(location.clone()).await?.stored.is_none() {
+            if location.names().await?.is_empty() {
+                return Ok(());
+            }
+            // A first append has crashed and left its file. That can go like any orphan once there is a commit.
+            own_tables::append(&project.warehouse, name, || Box::pin(futures::stream::empty())).await?;
+        }
+        let (purge, mut table) = Purge::begin(&location).await?;
+        let stored = table.loaded()?.clone();
+        let rows = stored_rows(&table.location, &stored, |_| true)?;
+        let files = NewFiles::new(&table, &stored.columns, Split::None);
+        let written = async {
+            let mut writer = files.writer();
+            let mut batches = Session::new(&Resources::standard()?, 0).frame(rows).execute_stream().await?;
+            while let Some(batch) = batches.try_next().await? {
+                writer.write(&clear(batch)?).await?;
+            }
+            writer.finish().await?;
+            let mut change = Change::of(&stored, Provenance::new(Action::Erase, None));
+            (change.add, change.remove) = (files.finished(), stored.files.clone());
+            change.give_up_earlier_versions(table.next_version());
+            table.commit(change).await
+        };
+        files.settle(written.await).await?;
+        purge.finish(&mut table).await.map(drop)
+    };
+    rewritten.await.map_err(|error: Error| error.at(name))
+}

@@ -1,0 +1,17 @@
+//! The commands besides `apply`, with a file or a folder for each.
+
+pub mod diff;
+pub mod erase;
+pub mod history;
+pub mod import;
+pub mod new;
+pub mod plan;
+pub mod quarantine;
+pub mod query;
+pub mod recover;
+pub mod replay;
+pub mod report;
+pub mod restore;
+pub mod timeline;
+pub mod vacuum;
+pub mod verify;

@@ -1,0 +1,367 @@
+//! Studies extracts and writes a first config for them.
+//!
+//! It writes what the extracts prove. What only the user can know is left open, and the config does not run until that is filled in.
+
+mod copies;
+mod keys;
+mod reading;
+mod text;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringViewArray};
+
+use self::copies::{DatedPartitions, grouped};
+use self::keys::Key;
+use self::reading::{Reading, find_records, read, read_once, without_config};
+use crate::config::{self, Database, SourceFormat, SourceObject};
+use crate::engine::Resources;
+use crate::source::{DatabaseSource, Delivery, Extract, FileDelivery, dated_name};
+use crate::text::{has_name, some_of};
+use crate::types::{self, Column, Strictness, TEXT};
+use crate::{Error, Result};
+
+/// What [`Pipeline::create`](crate::Pipeline::create) needs besides the extracts' names.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct NewOptions {
+    /// The folder or `s3://` URL for the tables.
+    pub warehouse: Option<String>,
+    /// The columns of CSV files or sheets that have no header line.
+    pub header: Vec<String>,
+    /// An ADBC driver, and the name of the secret that has a database's URI. The extracts are then tables of that.
+    pub database: Option<(String, String)>,
+}
+
+/// A table that [`Pipeline::create`](crate::Pipeline::create) has put into a new config.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct NewTable {
+    /// `schema.table`.
+    pub table: String,
+    /// How many rows the file that was studied has.
+    pub rows: usize,
+    /// The names of its columns.
+    pub columns: Vec<String>,
+    /// The columns that are unique together, which make it an scd2 table. Without any it is a timeline.
+    pub key: Vec<String>,
+    /// The settings that the file does not settle. They must be chosen in the config before the first load.
+    pub open_settings: Vec<&'static str>,
+    /// For each of those, what is not known and what there is to choose from.
+    pub questions: Vec<String>,
+    /// Whether the file's last line looks like a total, and the config leaves it out.
+    pub has_total: bool,
+}
+
+/// Where a table's extracts are.
+enum Place {
+    Files { path: String, format: SourceFormat },
+    Database { driver: String, secret: String, object: String },
+}
+
+struct Study {
+    name: String,
+    place: Place,
+    extract: Extract,
+    /// The sets of columns that are unique, best first.
+    keys: Vec<Key>,
+    /// The columns that only count the rows.
+    row_counters: Vec<String>,
+    renames: Vec<(String, String)>,
+    questions: Vec<Question>,
+}
+
+/// A setting that the user must choose.
+struct Question {
+    setting: &'static str,
+    doubt: String,
+    choices: Vec<String>,
+}
+
+/// Writes a config for these extracts, unless there is one.
+pub async fn create(config: &Path, extracts: &[String], options: &NewOptions) -> Result<Vec<NewTable>> {
+    let exists = || {
+        Error::config(format!("{} exists already", config.display()))
+            .with_help("name another file with --config; `new` never overwrites one")
+    };
+    if config.exists() {
+        return Err(exists());
+    }
+    let (home, resources) = (config.parent().unwrap_or(Path::new("")), Resources::standard()?);
+    let mut studies = Vec::new();
+    if let Some((driver, secret)) = &options.database {
+        for object in extracts {
+            studies.push(study_table(driver, secret, object, home, &resources).await?);
+        }
+    } else {
+        for (pattern, copies) in grouped(extracts).await? {
+            studies.extend(study_group(&pattern, &copies, options, home, &resources).await?);
+        }
+    }
+    for at in 0..studies.len() {
+        let stem = studies[at].name.clone();
+        let mut names = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}_{number}")));
+        studies[at].name = names.find(|name| studies[..at].iter().all(|other| other.name != *name)).unwrap_or_default();
+    }
+
+    let warehouse = options.warehouse.as_ref().map_or_else(|| "warehouse".into(), |given| seen_from(home, given));
+    let write = || {
+        std::fs::create_dir_all(home)?;
+        let text = text::config_text(&studies, &warehouse);
+        std::io::Write::write_all(&mut std::fs::File::create_new(config)?, text.as_bytes())
+    };
+    write().map_err(|cause| match cause.kind() {
+        std::io::ErrorKind::AlreadyExists => exists(),
+        _ => Error::io(format!("write {}", config.display()), &cause),
+    })?;
+    Ok(studies.into_iter().map(Study::into_table).collect())
+}
+
+/// Partitions by date are copies of one table, unless its rows have a key without that date.
+async fn study_group(
+    pattern: &str,
+    copies: &[String],
+    options: &NewOptions,
+    home: &Path,
+    resources: &Arc<Resources>,
+) -> Result<Vec<Study>> {
+    let whole = study_files(pattern, copies, options, home, resources).await;
+    let Some(days) = DatedPartitions::below(copies).await? else { return whole };
+    let needs_no_date = |study: &Study| study.keys.first().is_some_and(|key| !has_name(key, &days.column));
+    if whole.as_ref().is_ok_and(|studies| studies.iter().all(needs_no_date)) {
+        return whole;
+    }
+    study_files(&days.pattern, &days.folders, options, home, resources).await
+}
+
+/// A workbook gives a table for each sheet. `home` is the folder of the config.
+async fn study_files(
+    pattern: &str,
+    copies: &[String],
+    options: &NewOptions,
+    home: &Path,
+    resources: &Arc<Resources>,
+) -> Result<Vec<Study>> {
+    let Some(newest) = copies.last() else { return Ok(Vec::new()) };
+    let mut delivery = FileDelivery::at(newest).await?;
+    let mut about_records = None;
+    match &mut delivery.format {
+        SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. } => {
+            rows.header = Some(options.header.clone()).filter(|names| !names.is_empty());
+        }
+        SourceFormat::Json { records } => (*records, about_records) = find_records(copies, resources).await?,
+        SourceFormat::Parquet | SourceFormat::Delta => {}
+    }
+    let path = if copies.len() > 1 { seen_from(home, pattern) } else { with_date_if_any(seen_from(home, newest)) };
+
+    let mut studies = Vec::new();
+    let formats = delivery.proposals(resources).await?;
+    for mut format in if formats.is_empty() { vec![delivery.format.clone()] } else { formats } {
+        let name = match &format {
+            SourceFormat::Excel { sheet: Some(sheet), .. } => table_name(&sheet.replace(['.', '/'], " ")),
+            _ => table_name(pattern),
+        };
+        let (mut reading, older) = read_newest_with_rows(copies, &mut format, resources).await?;
+        reading.questions.extend(about_records.take());
+        let keys = keys_of_all_copies(&mut reading, older, &format, resources).await?;
+        let place = Place::Files { path: path.clone(), format };
+        let mut study = Study::new(name, place, reading, keys, resources).await?;
+        study.ask_for_doubtful_key(resources).await?;
+        studies.push(study);
+    }
+    Ok(studies)
+}
+
+/// Tomorrow's file will have another date. One further up in the path than the file's own folder is not the file's.
+fn with_date_if_any(path: String) -> String {
+    let start = path.trim_end_matches('/').rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
+    dated_name(&path[start..]).map_or_else(|| path.clone(), |end| format!("{}{end}", &path[..start]))
+}
+
+/// A copy without rows shows no types and no key. It also gives the copies that are older than the one it has read.
+async fn read_newest_with_rows<'a>(
+    copies: &'a [String],
+    format: &mut SourceFormat,
+    resources: &Arc<Resources>,
+) -> Result<(Reading, &'a [String])> {
+    let mut at = copies.len();
+    loop {
+        at -= 1;
+        let mut delivery = FileDelivery::at(&copies[at]).await?;
+        delivery.format = format.clone();
+        let reading = read(&mut delivery, resources).await?;
+        if reading.extract.row_count() > 0 || at == 0 {
+            refuse_data_as_header(&reading.extract, &delivery)?;
+            *format = delivery.format;
+            return Ok((reading, &copies[..at]));
+        }
+    }
+}
+
+async fn study_table(
+    driver: &str,
+    secret: &str,
+    object: &str,
+    home: &Path,
+    resources: &Arc<Resources>,
+) -> Result<Study> {
+    let driver = if driver.contains(['/', '\\', '.']) { seen_from(home, driver) } else { driver.to_owned() };
+    let database = Database { driver: driver.clone(), uri: config::secret(secret)?, options: Vec::new() };
+    let source = DatabaseSource::new("database", &database, &SourceObject::Named(object.to_owned()), home);
+    let reading = read_once(&source, resources).await.map_err(without_config)?;
+    let name = table_name(&object.rsplit('.').next().unwrap_or_default().replace('/', " "));
+    let place = Place::Database { driver, secret: secret.to_owned(), object: object.to_owned() };
+
+    // The rows of today may be unique in fewer columns than the database promises.
+    let declared = source.primary_key().await?;
+    if !declared.is_empty() {
+        return Study::new(name, place, reading, vec![declared], resources).await;
+    }
+    let keys = keys::unique_keys(&reading.extract, &[], resources).await?;
+    let mut study = Study::new(name, place, reading, keys, resources).await?;
+    study.ask_for_doubtful_key(resources).await?;
+    Ok(study)
+}
+
+/// The keys of the newest copy that are unique in each older one too. The older ones are read one at a time, and add their questions.
+async fn keys_of_all_copies(
+    newest: &mut Reading,
+    older: &[String],
+    format: &SourceFormat,
+    resources: &Arc<Resources>,
+) -> Result<Vec<Key>> {
+    let mut ruled_out = Vec::new();
+    loop {
+        let keys = keys::unique_keys(&newest.extract, &ruled_out, resources).await?;
+        for copy in older.iter().filter(|_| !keys.is_empty()) {
+            let mut delivery = FileDelivery::at(copy).await?;
+            delivery.format = format.clone();
+            let Reading { extract, questions, .. } = read(&mut delivery, resources).await?;
+            for key in &keys {
+                if extract.row_count() > 0
+                    && !ruled_out.contains(key)
+                    && !keys::is_unique(key, &extract, resources).await?
+                {
+                    ruled_out.push(key.clone());
+                }
+            }
+            // A load learns the marks and the day order from any copy that shows them. It never learns an encoding.
+            for question in questions.into_iter().filter(|question| question.setting == "encoding") {
+                if !newest.questions.iter().any(|asked| asked.setting == question.setting) {
+                    newest.questions.push(question);
+                }
+            }
+        }
+        // Without its best key, a composite one may be the next best.
+        if keys.first().is_none_or(|best| !ruled_out.contains(best)) {
+            return Ok(keys.into_iter().filter(|key| !ruled_out.contains(key)).collect());
+        }
+    }
+}
+
+/// The first line is data if each name is a value of its column's type. Years are the usual names that are numbers.
+fn refuse_data_as_header(extract: &Extract, delivery: &FileDelivery) -> Result<()> {
+    let (SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. }) = &delivery.format else { return Ok(()) };
+    let columns = &extract.delivered.columns;
+    let typed: Vec<_> =
+        columns.iter().filter(|column| column.data_type != TEXT && !column.name.starts_with("column_")).collect();
+    let is_value = |column: &&Column| {
+        let name: ArrayRef = Arc::new(StringViewArray::from(vec![column.name.as_str()]));
+        let marks = if column.data_type.is_temporal() { "-./: " } else { ".," };
+        let is_spelled_like_one =
+            column.name.trim_start_matches('-').chars().all(|c| c.is_ascii_digit() || marks.contains(c));
+        is_spelled_like_one || types::convert(&name, &column.data_type, Strictness::Exact).is_ok()
+    };
+    let are_years = typed.len() > 1
+        && typed.iter().all(|column| column.name.parse().is_ok_and(|year: u16| (1900..2100).contains(&year)));
+    if rows.header.is_some() || typed.is_empty() || are_years || !typed.iter().all(is_value) {
+        return Ok(());
+    }
+    let (shown, names) = (&delivery.label().shown, some_of(&types::names(columns)));
+    Err(Error::source(format!("{shown}: the first line looks like data, and not like a header: {names}"))
+        .with_help("name the columns with `--header id,name`, which sets `header` in the config"))
+}
+
+impl Study {
+    async fn new(
+        name: String,
+        place: Place,
+        reading: Reading,
+        keys: Vec<Key>,
+        resources: &Arc<Resources>,
+    ) -> Result<Self> {
+        let Reading { extract, renames, questions } = reading;
+        let row_counters = keys::row_counters(&extract, resources).await?;
+        Ok(Self { name, place, extract, keys, row_counters, renames, questions })
+    }
+
+    fn question(&self, setting: &str) -> Option<&Question> {
+        self.questions.iter().find(|question| question.setting == setting)
+    }
+
+    async fn ask_for_doubtful_key(&mut self, resources: &Arc<Resources>) -> Result<()> {
+        let best = self.keys.first();
+        let mut doubt = keys::doubt(best, &self.name, &self.extract, resources).await?;
+        if self.question("encoding").is_some() && best.is_some_and(|key| !key.concat().is_ascii()) {
+            doubt = Some("the name of the key depends on the encoding".into());
+        }
+        let Some(doubt) = doubt else { return Ok(()) };
+        let mut choices = vec!["List the columns that identify a row for good, as in [id].".to_owned()];
+        if !self.keys.is_empty() {
+            let unique: Vec<_> = self.keys.iter().map(|key| text::list(key)).collect();
+            choices.push(format!("These are unique here, perhaps by chance: {}.", some_of(&unique)));
+        }
+        choices.push("If there are none, remove business_key and merge, and write `strategy: timeline`.".into());
+        self.questions.push(Question { setting: "business_key", doubt, choices });
+        Ok(())
+    }
+
+    fn into_table(self) -> NewTable {
+        let skips_lines = match &self.place {
+            Place::Files { format: SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. }, .. } => {
+                rows.skip_last_rows.is_some()
+            }
+            _ => false,
+        };
+        let mut columns = types::names(&self.extract.delivered.columns);
+        columns.retain(|name| !self.row_counters.contains(name));
+        let in_words = |question: &Question| format!("{}\n{}", question.doubt, question.choices.join("\n"));
+        NewTable {
+            table: format!("bronze.{}", self.name),
+            rows: self.extract.rows.rows(),
+            columns,
+            key: self.keys.first().filter(|_| self.question("business_key").is_none()).cloned().unwrap_or_default(),
+            open_settings: self.questions.iter().map(|question| question.setting).collect(),
+            questions: self.questions.iter().map(in_words).collect(),
+            has_total: skips_lines && self.question("skip_last_rows").is_none(),
+        }
+    }
+}
+
+fn table_name(path: &str) -> String {
+    let last = path
+        .trim_end_matches('/')
+        .rsplit('/')
+        .filter(|part| !part.ends_with("={date}"))
+        .map(|part| part.split('.').next().unwrap_or_default().replace("{date}", ""));
+    let words = |part: String| {
+        part.to_lowercase()
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join("_")
+    };
+    last.map(words)
+        .find(|name| !name.is_empty())
+        .map_or_else(|| "extract".into(), |name| name.chars().take(48).collect())
+}
+
+fn seen_from(home: &Path, path: &str) -> String {
+    if path.contains("://") || path.starts_with("~/") || home.as_os_str().is_empty() || Path::new(path).is_absolute() {
+        return path.to_owned();
+    }
+    let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let file = absolute(Path::new(path));
+    file.strip_prefix(absolute(home)).unwrap_or(&file).to_string_lossy().into_owned()
+}

@@ -1,0 +1,157 @@
+//! A plan's inputs as Parquet files, and the script that DuckDB runs over them.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use datafusion::logical_expr::LogicalPlan;
+
+use crate::compile::{Plan, split_off_logic};
+use crate::config::RESULT;
+use crate::engine::export::{self, FileFormat};
+use crate::engine::{Resources, Session, Target, constants};
+use crate::load::checks::OtherTables;
+use crate::load::execution::{other_inputs, source_rows};
+use crate::source::Extract;
+use crate::store::Stored;
+use crate::syntax::{comment, identifier};
+use crate::{Error, Result};
+
+/// The end of a past run's script.
+const DIFFERENCES: &str = "\
+-- The rows that only one of `result` and `stored` has. There are none if this engine agrees with the run.
+CREATE VIEW differences AS
+SELECT 'result' AS _only_in, * FROM (SELECT * FROM result EXCEPT ALL SELECT * FROM stored)
+UNION ALL
+SELECT 'stored' AS _only_in, * FROM (SELECT * FROM stored EXCEPT ALL SELECT * FROM result);";
+
+/// All inputs of a load's plan, each with its name. `former` is the table before a redo.
+pub fn inputs(
+    plan: &Plan,
+    extract: &Extract,
+    target: &Target,
+    former: Option<&Stored>,
+    resources: &Arc<Resources>,
+) -> Result<Vec<(&'static str, LogicalPlan)>> {
+    let mut inputs = vec![
+        ("source", source_rows(plan, Some(extract))?),
+        ("target", target.rows()?),
+        ("run", constants(plan.run.clone())?),
+    ];
+    inputs.extend(other_inputs(plan, Some(extract), &target.location, former, resources)?);
+    Ok(inputs)
+}
+
+/// DuckDB's functions that read the clock, each with its type.
+const CLOCK_FUNCTIONS: [(&str, &str); 4] =
+    [("now", "TIMESTAMPTZ"), ("get_current_timestamp", "TIMESTAMPTZ"), ("current_date", "DATE"), ("today", "DATE")];
+
+pub struct Script<'a> {
+    pub plan: &'a Plan,
+    /// The plan's text, or the one that a past run has stored.
+    pub sql: &'a str,
+    /// For a past run, the table as that left it.
+    pub stored: Option<LogicalPlan>,
+}
+
+impl Script<'_> {
+    /// `inputs` are the plan's. `others` gives the tables that its checks read.
+    pub async fn save(
+        &self,
+        session: &Session,
+        inputs: &[(&str, LogicalPlan)],
+        others: &OtherTables<'_>,
+        folder: &Path,
+    ) -> Result<()> {
+        // Each relation has the name of its view and of its file. All are found before anything is written.
+        let mut relations = Vec::new();
+        for (name, rows) in inputs.iter().cloned().chain(self.stored.clone().map(|rows| ("stored", rows))) {
+            relations.push((name.to_owned(), name.to_owned(), rows));
+        }
+        let (mut bindings, mut saved) = (Vec::new(), Vec::new());
+        for (rule, query) in self.plan.query_checks() {
+            for input in query.inputs() {
+                let parts = &input.parts;
+                if parts == &[RESULT] || saved.contains(&parts) {
+                    continue;
+                }
+                saved.push(parts);
+                let quoted: Vec<_> = parts.iter().map(|part| identifier(part)).collect();
+                if let [schema, _] = &quoted[..] {
+                    bindings.push(format!("CREATE SCHEMA IF NOT EXISTS {schema};"));
+                }
+                relations.push((
+                    quoted.join("."),
+                    format!("table_{}", saved.len()),
+                    others.rows(rule, query, input).await?,
+                ));
+            }
+        }
+
+        let failed =
+            |cause| Error::io(format!("write to {}", folder.display()), &cause).with_help("choose another folder");
+        std::fs::create_dir_all(folder).map_err(failed)?;
+        // The script comes last, and one from an earlier replay must not stand beside only some of these inputs.
+        let script = folder.join("replay.sql");
+        if script.exists() {
+            std::fs::remove_file(&script).map_err(failed)?;
+        }
+        for (view, file, rows) in relations {
+            bindings.push(save_as_view(&view, &file, session, rows, folder).await?);
+        }
+        std::fs::write(script, self.text(bindings)).map_err(failed)
+    }
+
+    /// The plan's own text, between the lines that bind its inputs and those that heed its checks.
+    fn text(&self, bindings: Vec<String>) -> String {
+        let shown = if self.stored.is_some() { "differences" } else { RESULT };
+        let mut lines =
+            vec![comment(&format!("In this folder, run: duckdb -c \".read replay.sql\" -c \"FROM {shown}\""))];
+        for option in &self.plan.foreign {
+            lines.push(comment(&format!(
+                "{option} is your own expression, and may not be portable: DuckDB may refuse it or read it differently."
+            )));
+        }
+        let (steps, logic) = split_off_logic(self.sql);
+        if let Some(query) = logic {
+            lines.push(comment(
+                "source.parquet is the result of this table's own query, which may not be portable and is not run again:",
+            ));
+            lines.extend(query.lines().map(|line| comment(&format!("    {line}"))));
+        }
+        lines.push("SET TimeZone = 'UTC';".into());
+        if let Some(time) = self.plan.clock {
+            lines.push(comment("In your own expressions, the clock shows the run time."));
+            let now = format!("TIMESTAMPTZ '{}'", time.to_rfc3339());
+            for (function, data_type) in CLOCK_FUNCTIONS {
+                lines.push(format!("CREATE MACRO {}() AS CAST({now} AS {data_type});", identifier(function)));
+            }
+        }
+        lines.extend(bindings);
+
+        lines.push(format!("\n{steps}"));
+
+        let mut passed = "TRUE".to_owned();
+        for check in self.plan.steps.iter().filter(|step| step.role.refuses()) {
+            // A later release may have a check that the stored text lacks.
+            if steps.contains(&format!("\nCREATE VIEW {} AS\n", check.name)) {
+                passed += &format!("\n    AND NOT EXISTS (SELECT 1 FROM {})", check.name);
+            }
+        }
+        lines.push(comment("If a check has a row, the table stays as it was."));
+        lines.push(format!("CREATE TABLE checks AS SELECT {passed} AS passed;"));
+        lines.push("ALTER VIEW result RENAME TO unchecked_result;".into());
+        lines.push("CREATE TABLE result AS SELECT * FROM target WHERE NOT (SELECT passed FROM checks);".into());
+        lines.push("INSERT INTO result SELECT * FROM unchecked_result WHERE (SELECT passed FROM checks);".into());
+        if self.stored.is_some() {
+            lines.push(format!("\n{DIFFERENCES}"));
+        }
+        lines.join("\n") + "\n"
+    }
+}
+
+/// Writes the rows to a Parquet file, and gives the statement that makes a view of it.
+async fn save_as_view(view: &str, file: &str, session: &Session, rows: LogicalPlan, folder: &Path) -> Result<String> {
+    export::to_file(session.frame(rows), &folder.join(format!("{file}.parquet")), FileFormat::Parquet).await?;
+    // Parquet's statistics leave NaN out, and DuckDB trusts them unless it is told.
+    Ok(format!("CREATE VIEW {view} AS SELECT * FROM read_parquet('{file}.parquet', can_have_nan = true);"))
+}

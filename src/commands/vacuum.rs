@@ -1,0 +1,138 @@
+//! Compacts a table's small files, and removes the files that it no longer needs.
+
+use std::time::Duration;
+
+use arrow::buffer::BooleanBuffer;
+
+use crate::Result;
+use crate::compile::compiler_of;
+use crate::config::Selection;
+use crate::engine::{Resources, Session, stored_rows, write_files};
+use crate::model::Split;
+use crate::project::retry::Retry;
+use crate::store::{Action, Change, DataFile, Location, NewFiles, Provenance, Stored, Sweep, Table};
+
+/// The options of [`Pipeline::vacuum`](crate::Pipeline::vacuum).
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct VacuumOptions {
+    /// The tables to tidy. The run log and the quarantine are always among them.
+    pub selection: Selection,
+    /// How long a file is kept after it has left its table. It is 7 days by default.
+    pub retain: Duration,
+    /// Say what would be done, and change nothing.
+    pub dry_run: bool,
+}
+
+impl Default for VacuumOptions {
+    fn default() -> Self {
+        Self { selection: Selection::default(), retain: Duration::from_secs(7 * 86_400), dry_run: false }
+    }
+}
+
+/// What `vacuum` did to one table, or would do.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Tidied {
+    /// How many small files were joined.
+    pub compacted: usize,
+    /// How many deletion vectors were moved to a folder whose name every reader takes.
+    pub moved_vectors: usize,
+    /// The files that were removed, by their names in the table's folder.
+    pub removed: Vec<String>,
+    /// Their size in all.
+    pub removed_bytes: u64,
+}
+
+/// Removing comes first, because it works on a full disk and makes the room that compacting needs.
+pub async fn vacuum(location: &Location, retain: Duration, dry_run: bool) -> Result<Tidied> {
+    let mut tidied = Tidied::default();
+    remove_unused(location, retain, dry_run, &mut tidied).await?;
+    let compacted = Retry::run(|| async {
+        let mut table = Table::open(location.clone()).await?;
+        let Some(stored) = table.stored.clone() else { return Ok(0) };
+        let split = compiler_of(stored.definition()).split(stored.definition())?;
+        let small = small_files(&stored, &split);
+        if !dry_run && !small.is_empty() {
+            compact(&mut table, &small, split).await?;
+        }
+        Ok(small.len())
+    });
+    let (count, size) = (tidied.removed.len(), bytesize::ByteSize(tidied.removed_bytes));
+    tidied.compacted =
+        compacted.await.map_err(|error| error.at(format!("removed {count} file(s) of {size}, and cannot compact")))?;
+    tidied.moved_vectors = Retry::run(|| move_vectors(location, dry_run)).await?;
+    // With a short enough retention, the files that were just replaced can go at once.
+    if tidied.compacted + tidied.moved_vectors > 0 && !dry_run {
+        remove_unused(location, retain, dry_run, &mut tidied).await?;
+    }
+    Ok(tidied)
+}
+
+/// Writes the vectors that have a misnamed folder anew, and tells how many they are.
+async fn move_vectors(location: &Location, dry_run: bool) -> Result<usize> {
+    let mut table = Table::open(location.clone()).await?;
+    let Some(stored) = table.stored.clone() else { return Ok(0) };
+    let misnamed: Vec<_> = stored.files.iter().filter(|file| file.has_misnamed_vector()).cloned().collect();
+    let count = misnamed.len();
+    if dry_run || count == 0 {
+        return Ok(count);
+    }
+    let no_new_marks = misnamed.iter().map(|file| BooleanBuffer::new_unset(file.rows)).enumerate().collect();
+    let files = NewFiles::new(&table, &stored.columns, Split::None);
+    let done = async {
+        files.mark(stored.version, &misnamed, &no_new_marks).await?;
+        let tidying = Change::of(&stored, Provenance::new(Action::Vacuum, None));
+        table.commit(Change { add: files.finished(), remove: misnamed.clone(), ..tidying }).await
+    };
+    files.settle(done.await).await.map(|()| count)
+}
+
+async fn remove_unused(location: &Location, retain: Duration, dry_run: bool, tidied: &mut Tidied) -> Result<()> {
+    let sweep = Retry::run(|| async {
+        let mut sweep = Sweep::find(location, retain).await?;
+        if !dry_run {
+            sweep.remove().await?;
+        }
+        Ok(sweep)
+    });
+    let sweep = sweep.await?;
+    tidied.removed.extend(sweep.names());
+    tidied.removed_bytes += sweep.bytes();
+    Ok(())
+}
+
+/// The small files of each partition that has more of them than compacting would leave.
+fn small_files(stored: &Stored, split: &Split) -> Vec<DataFile> {
+    let files_left = if matches!(split, Split::ByValue { .. }) { 2 } else { 1 };
+    let mut all = Vec::new();
+    for partition in [None, Some(true), Some(false)] {
+        let mut small = stored.files.clone();
+        small.retain(|file| file.partition == partition && file.is_small());
+        if small.len() > files_left {
+            all.append(&mut small);
+        }
+    }
+    all
+}
+
+async fn compact(table: &mut Table, small: &[DataFile], split: Split) -> Result<()> {
+    // Copying a damaged file's rows would give them a new hash, and hide the damage for good.
+    table.check_files(small).await?;
+    let resources = Resources::standard()?;
+    let stored = table.loaded()?.clone();
+    let paths: std::collections::HashSet<_> = small.iter().map(|file| &file.path).collect();
+    let rows = stored_rows(&table.location, &stored, |file| paths.contains(&file.path))?;
+    let files = NewFiles::new(table, &stored.columns, split);
+    let done = async {
+        write_files(Session::new(&resources, 0).streams(&rows).await?, 1, &files).await?;
+        table
+            .commit(Change {
+                add: files.finished(),
+                remove: small.to_vec(),
+                ..Change::of(&stored, Provenance::new(Action::Vacuum, None))
+            })
+            .await
+    };
+    files.settle(done.await).await
+}

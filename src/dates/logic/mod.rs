@@ -1,0 +1,94 @@
+//! Users' queries over the tables, and the source that a `logic` table's query is.
+//!
+//! A [`QuerySource`] is the query as the config has it. [Opened](OpenQuery), it knows its parents and what it does with
+//! each, and makes one delivery for each date, or one for now.
+
+mod gains;
+mod handover;
+mod once;
+mod open;
+mod undated;
+mod uses;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::future::BoxFuture;
+
+use crate::compile::sha256;
+use crate::config::{Input, TableConfig};
+use crate::model::ParentView;
+use crate::project::Project;
+use crate::project::named::PlannedTables;
+use crate::source::{self, Delivery, Extract, Label, Reader, Source};
+use crate::syntax::Query;
+use crate::{Error, Result};
+
+pub use open::{FollowedParent, OpenQuery, seen_after};
+pub use undated::next_undated;
+
+/// Where a table's rows come from.
+pub fn source_of(project: &Project, config: &TableConfig, planned: &PlannedTables) -> Result<Box<dyn Source>> {
+    if let Some(rows) = project.given.get(&config.name) {
+        return Ok(Box::new(rows.clone()));
+    }
+    match &config.input {
+        Input::Source { system, object } => source::of_system(system, object, &project.config),
+        Input::Logic { path, query } => Ok(Box::new(QuerySource::new(project, config, path, query, planned))),
+    }
+}
+
+/// As a source it has one delivery, which is its result over the parents as they are when it is read.
+#[derive(Clone)]
+pub struct QuerySource {
+    project: Project,
+    query: Arc<Query>,
+    planned: Arc<PlannedTables>,
+    label: Label,
+}
+
+impl QuerySource {
+    pub fn new(
+        project: &Project,
+        config: &TableConfig,
+        path: &str,
+        query: &Arc<Query>,
+        planned: &PlannedTables,
+    ) -> Self {
+        let planned = config.parents.iter().filter_map(|name| Some((name.clone(), planned.get(name)?.clone())));
+        Self {
+            project: project.clone(),
+            query: query.clone(),
+            planned: Arc::new(planned.collect()),
+            label: Label { shown: path.to_owned(), marks: vec![sha256(query.text())], ..Label::default() },
+        }
+    }
+}
+
+#[async_trait]
+impl Source for QuerySource {
+    fn shown(&self) -> String {
+        self.label.shown.clone()
+    }
+
+    async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
+        Ok(vec![Arc::new(self.clone())])
+    }
+
+    fn nothing_delivered(&self) -> Error {
+        Error::internal(format!("{} has delivered nothing", self.label.shown))
+    }
+}
+
+impl Delivery for QuerySource {
+    fn label(&self) -> &Label {
+        &self.label
+    }
+
+    fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
+        Box::pin(async move {
+            let open = OpenQuery::new(self.clone(), Vec::new(), &reader.resources).await?;
+            open.delivery(None, ParentView::default()).read(reader).await
+        })
+    }
+}

@@ -1,0 +1,44 @@
+//! What a table has to do: the dates that are waiting, following its parents, and redoing its past.
+
+pub mod backlog;
+pub mod early_skips;
+pub mod extracts;
+pub mod follow;
+pub mod left_out;
+pub mod logic;
+pub mod redo;
+pub mod repeats;
+pub mod requests;
+pub mod rewind;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::Result;
+use crate::config::TableName;
+use crate::engine::Resources;
+use crate::project::Project;
+use crate::store::Table;
+
+/// The tables that others follow, as their jobs have left them. Opening one takes longer the more files it has.
+pub type FinishedTables = Mutex<HashMap<TableName, Table>>;
+
+/// What finding a table's work needs of its run.
+pub struct DateContext<'a> {
+    pub project: &'a Project,
+    pub resources: &'a Arc<Resources>,
+    pub finished: &'a FinishedTables,
+}
+
+impl DateContext<'_> {
+    /// The latest version of a table that another follows.
+    async fn open_followed(&self, name: &TableName) -> Result<Table> {
+        let handed_on = self.finished.lock().get(name).cloned();
+        match handed_on {
+            Some(table) if !table.has_moved_on().await? => Ok(table),
+            _ => self.project.open(name).await,
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! What the command line asks of the tables that have dates.
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::Time;
+use crate::model::DateMemory;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DateRequests {
+    #[serde(skip)]
+    pub init: bool,
+    pub redo_from: Option<Time>,
+    pub skip: Vec<Time>,
+    pub rekey: bool,
+    pub current_parents: bool,
+    pub max_missing_ratio: Option<f64>,
+    /// It was an earlier `apply` that asked for the redo.
+    #[serde(skip)]
+    pub is_resumed: bool,
+    /// What earlier runs have asked a table to skip that does not exist yet.
+    #[serde(skip)]
+    pub early_skips: DateMemory,
+}
+
+impl DateRequests {
+    pub fn add_earlier(&mut self, earlier: Self) {
+        self.is_resumed = self.redo_from.is_none();
+        self.redo_from = self.redo_from.into_iter().chain(earlier.redo_from).min();
+        self.skip.extend(earlier.skip);
+        self.rekey |= earlier.rekey;
+        self.current_parents |= earlier.current_parents;
+        self.max_missing_ratio = self.max_missing_ratio.or(earlier.max_missing_ratio);
+    }
+}

@@ -1,0 +1,110 @@
+//! Refuses a file that has most of the rows of an earlier load of an `append` table, where the memory of files cannot tell.
+//!
+//! A file that has been written over may be a correction, or an export of all rows so far whose bytes do not simply grow,
+//! such as a workbook or a JSON array. And of a load whose commit is lost, only the rows are left.
+
+use std::sync::Arc;
+
+use arrow::array::AsArray;
+use arrow::datatypes::Int64Type;
+use datafusion::logical_expr::{ident, lit};
+
+use super::Load;
+use crate::engine::{Resources, Session, stored_rows};
+use crate::source::{EarlierLoad, Extract, Label};
+use crate::store::{Stored, Table};
+use crate::types;
+use crate::{Error, Result};
+
+pub async fn check_rows_are_new(
+    label: &Label,
+    extract: &Extract,
+    table: &Table,
+    resources: &Arc<Resources>,
+) -> Result<()> {
+    let Some(stored) = table.stored.as_deref() else { return Ok(()) };
+    let mut seen = Vec::new();
+    for (file, load) in &label.overwrites {
+        let Some(run) = load.execution_id.filter(|run| !seen.contains(run)) else { continue };
+        seen.push(run);
+        let (shared, earlier) = count_rows(extract, (table, stored), *load, resources).await?;
+        if shared * 2 > earlier.min(extract.rows.rows()) {
+            let message =
+                format!("{file} has been written over, and has {shared} row(s) again that run {run} has appended");
+            return Err(Error::source(message).with_help(
+                "if it takes the place of that delivery, `pipetree restore` the table to the run before, or run with --init if there is none; \
+                 if each delivery has all rows so far, use `strategy: replace`; if its rows are new all the same, set `append_repeats: true` under `source`",
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub async fn check_is_no_lost_load(
+    label: &Label,
+    extract: &Extract,
+    table: &Table,
+    resources: &Arc<Resources>,
+) -> Result<()> {
+    let Some(stored) = table.stored.as_deref().filter(|stored| stored.state.log_starts_at.is_some()) else {
+        return Ok(());
+    };
+    let known: Vec<_> = table.ledger().await?.loads().iter().filter_map(|load| load.execution_id).collect();
+    let session = Session::new(resources, 0);
+    let runs = session.frame(stored_rows(&table.location, stored, |_| true)?).select([ident("_execution_id")])?;
+    let runs = session.fetch(runs.distinct()?.into_unoptimized_plan(), None).await?;
+    for run in runs.column(0).as_primitive::<Int64Type>().iter().flatten().filter(|run| !known.contains(run)) {
+        let load = EarlierLoad { version: 0, execution_id: Some(run) };
+        let (shared, earlier) = count_rows(extract, (table, stored), load, resources).await?;
+        if shared * 2 > earlier.min(extract.rows.rows()) {
+            let files = &label.shown;
+            let message =
+                format!("{files} has {shared} row(s) again that run {run} has appended, whose commit is lost");
+            return Err(Error::source(message).with_help(
+                "list the files of that run under the system's `ignore_files`; if the rows are new all the same, load the table anew with --init",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// How many different rows the extract shares with that load, and how many rows the load has.
+async fn count_rows(
+    extract: &Extract,
+    (table, stored): (&Table, &Stored),
+    load: EarlierLoad,
+    resources: &Arc<Resources>,
+) -> Result<(usize, usize)> {
+    let (mut delivered, mut kept) = (Vec::new(), Vec::new());
+    for column in extract.delivered.columns.iter().filter(|column| !column.data_type.is_nested()) {
+        if let Some(had) = types::find(&stored.columns, &column.name).filter(|had| had.data_type == column.data_type) {
+            delivered.push(ident(&column.name));
+            kept.push(ident(&had.name));
+        }
+    }
+    let Some(run) = load.execution_id.filter(|_| !delivered.is_empty()) else { return Ok((0, 0)) };
+
+    let session = Session::new(resources, extract.rows.rows());
+    let newer_files = stored_rows(&table.location, stored, |file| file.may_have_rows_of(load.version))?;
+    let earlier = session.frame(newer_files).filter(ident("_execution_id").eq(lit(run)))?.select(kept)?;
+    let source = session.frame(extract.rows.plan("source")?).select(delivered)?;
+    Ok((source.intersect_distinct(earlier.clone())?.count().await?, earlier.count().await?))
+}
+
+/// For a database, a frame or a Delta table, which have no files to remember: the note that the last load had the same rows.
+pub async fn note_on_same_rows(load: &Load<'_>, table: &Table, extract: &Extract) -> Result<Option<String>> {
+    let is_append = load.rules.takes_rows_again() && load.rules.remembers_files();
+    let has_own_memory = load.delivery.as_files().is_some() || load.delivery.label().date.is_some();
+    let builds_on_table = table.stored.is_some() && !load.flags.init;
+    if !is_append || has_own_memory || !builds_on_table || extract.files.is_empty() {
+        return Ok(None);
+    }
+    let ledger = table.ledger().await?;
+    let Some(last) = ledger.loads().last() else { return Ok(None) };
+    // With another `--as-of`, the caller says that this is the delivery of another day.
+    let is_repeat = last.source_files == extract.files && (load.as_of.is_none() || load.as_of == last.time());
+    Ok(is_repeat.then(|| {
+        let run = last.execution_id.unwrap_or_default();
+        format!("nothing new; run {run} has appended the same rows, and `append_repeats: true` would append them again")
+    }))
+}

@@ -1,0 +1,121 @@
+//! The runs of a pipeline: the run log, and what the tables' own commits add to it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt};
+
+use super::{Project, run_log};
+use crate::config::{TableConfig, TableName};
+use crate::engine::Resources;
+use crate::model::TableRun;
+use crate::store::{Commit, Location};
+use crate::text::nearest;
+use crate::{Error, Result};
+
+/// The operation of a command that works on a table outside any pipeline.
+pub const STANDALONE: &str = "timeline";
+
+/// Oldest first. A run that ended between its commit and the run log is among them.
+pub async fn runs(project: &Project, resources: &Arc<Resources>) -> Result<Vec<TableRun>> {
+    project.warehouse.check_reachable().await?;
+    let mut runs = run_log::read(&project.warehouse, resources).await?;
+    let logged: HashSet<_> = runs.iter().filter_map(|run| Some((run.table_fqn.clone(), run.table_version?))).collect();
+    let reads = project.config.tables.iter().map(|config| unlogged_runs(project, config, &logged));
+    runs.extend(futures::stream::iter(reads).buffered(8).try_concat().await?);
+    runs.sort_by(|a, b| {
+        (a.execution_id, a.started_at, &a.table_fqn).cmp(&(b.execution_id, b.started_at, &b.table_fqn))
+    });
+    Ok(runs)
+}
+
+/// The same, and it fails if no run has this id.
+pub async fn runs_that_include(project: &Project, id: i64, resources: &Arc<Resources>) -> Result<Vec<TableRun>> {
+    let known = runs(project, resources).await?;
+    if !known.iter().any(|run| run.execution_id == id) {
+        return Err(unknown_run(id, known.iter().map(|run| run.execution_id)));
+    }
+    Ok(known)
+}
+
+/// The runs that a table's commits tell of, but for the versions that are `logged`.
+async fn unlogged_runs(
+    project: &Project,
+    config: &TableConfig,
+    logged: &HashSet<(String, u64)>,
+) -> Result<Vec<TableRun>> {
+    // A folder that is not a table of ours has no runs. Those of a damaged table are in the run log, or unknown.
+    let Ok(table) = project.open(&config.name).await else { return Ok(Vec::new()) };
+    let name = config.name.to_string();
+    let versions = (0..table.next_version()).filter(|version| !logged.contains(&(name.clone(), *version))).collect();
+    let commits = match table.commits_at(versions).await {
+        Err(error) if error.is_damage() => Vec::new(),
+        commits => commits?,
+    };
+    let mut runs = Vec::new();
+    for run in commits.iter().filter_map(Commit::run) {
+        let mut run = TableRun { table_fqn: name.clone(), layer: config.layer.clone(), ..run.clone() };
+        // A command outside any pipeline never writes to the run log.
+        if run.operation != STANDALONE {
+            run.notes.push("this run committed and is not in the run log; it is shown from its commit".to_owned());
+        }
+        runs.push(run);
+    }
+    Ok(runs)
+}
+
+/// Fails if the table's last load up to the run `id` is in the run log, and no longer among the table's commits.
+pub fn check_not_given_up(table: &TableName, commits: &[Commit], runs: &[TableRun], id: i64) -> Result<()> {
+    let name = table.to_string();
+    let has_committed =
+        |run: &&TableRun| run.table_fqn == name && run.table_version.is_some() && run.operation != "recover";
+    let logged = runs.iter().filter(has_committed).map(|run| run.execution_id).filter(|&other| other <= id).max();
+    let known = commits.iter().filter_map(Commit::run).map(|run| run.execution_id).filter(|&other| other <= id).max();
+    match (logged, known) {
+        (Some(logged), Some(known)) if logged > known => {
+            Err(Error::table(format!("its commit of run {logged} is lost, and `recover` has given it up"))
+                .with_help(format!("name another run, such as {known}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The error for an id that is not among `known`.
+pub fn unknown_run(id: i64, known: impl Iterator<Item = i64>) -> Error {
+    let mut known: Vec<_> = known.collect();
+    known.sort_by_key(|other| std::cmp::Reverse(other.abs_diff(id)));
+    let spelled: Vec<_> = known.iter().map(ToString::to_string).collect();
+    let help = match nearest(&id.to_string(), spelled.iter().map(String::as_str)) {
+        Some(other) => format!("did you mean {other}? `pipetree log` lists the runs"),
+        None => "there has been no run yet".to_owned(),
+    };
+    Error::config(format!("there is no run {id}")).with_help(help)
+}
+
+/// The SQL that a run executed for a table, if it got as far as that.
+pub async fn sql_of(project: &Project, run: &TableRun) -> Result<Option<String>> {
+    let Some(hash) = &run.sql_sha256 else { return Ok(None) };
+    // The `timeline` commands know no warehouse, and keep their SQL in the table's folder.
+    let own = project.config.table(&run.table_fqn).ok().map(|table| project.warehouse.table(&table.name));
+    let folders: Vec<_> = std::iter::once(project.warehouse.clone()).chain(own).collect();
+    kept_text(&folders, ("sql", "sql"), hash, "the SQL that ran").await.map(Some)
+}
+
+/// A text that is kept under its hash, in a folder of `_meta` and with an extension. It is looked for below each of `homes`.
+pub async fn kept_text(
+    homes: &[Location],
+    (folder, extension): (&str, &str),
+    hash: &str,
+    what: &str,
+) -> Result<String> {
+    let name = format!("_meta/{folder}/{hash}.{extension}");
+    for home in homes.iter().filter(|_| hash.bytes().all(|byte| byte.is_ascii_hexdigit())) {
+        if let Some(bytes) = home.read(&name).await? {
+            let text = String::from_utf8_lossy(&bytes).into_owned();
+            let altered = Error::table(format!("{home}/{name} no longer has that hash, so it is not {what}"))
+                .with_help("put it back from a backup");
+            return if crate::compile::sha256(&text) == hash { Ok(text) } else { Err(altered) };
+        }
+    }
+    Err(Error::table(format!("{}/{name} is missing", homes[0])).with_help("put it back from a backup"))
+}
