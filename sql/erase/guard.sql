@@ -1,4 +1,4 @@
--- A check. It has a row if the erasure touches most of the table, and --force has not confirmed that.
+-- A guard. It has a row if the erasure touches most of the table, and --force has not confirmed that.
 -- In a very small table one person may well be most of it.
 SELECT counts.touched
 FROM counts

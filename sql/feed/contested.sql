@@ -1,4 +1,4 @@
 -- The winners for whose key and time the batch has an event too.
-SELECT {{ listed("stored", identity) }}
+SELECT stored._row_id
 FROM winners AS stored
 WHERE EXISTS (SELECT 1 FROM batch WHERE {{ same("batch", "stored", event) | indent(4) }})

@@ -1,5 +1,5 @@
 -- A delete event for each version that ends where no event stands, so that no later event reopens it or closes the gap.
-SELECT stored.*{% if versions_are_numbered %} EXCLUDE ({{ surrogate_key }}){% endif %} REPLACE (
+SELECT stored.*{% if not_copied %} EXCLUDE ({{ not_copied | join(", ") }}){% endif %} REPLACE (
     run.started_at AS _inserted_at,
     run.started_at AS _updated_at,
     TRUE AS _is_deleted,

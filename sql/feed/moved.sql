@@ -2,7 +2,7 @@
 SELECT *
 FROM (
     SELECT
-        {{ listed("stored", identity) }}, stored._is_deleted,
+        stored._row_id, stored._valid_to, stored._is_deleted,
         CASE WHEN validity._is_new THEN stored._valid_from ELSE validity._valid_to END AS _new_valid_to,
         CASE WHEN validity._is_new THEN stored._is_delete ELSE validity._is_deleted END AS _new_is_deleted
     FROM winners AS stored

@@ -1,5 +1,5 @@
 -- Each takes its new validity and is stamped. Its values stay.
-SELECT stored.* REPLACE (
+SELECT stored.* EXCLUDE (_row_id) REPLACE (
     run.started_at AS _updated_at,
     moved._new_is_deleted AS _is_deleted,
     run.execution_id AS _execution_id,
@@ -8,5 +8,5 @@ SELECT stored.* REPLACE (
     moved._new_valid_to IS NULL AS _is_current
 )
 FROM replaced AS stored
-JOIN moved ON {{ same("moved", "stored", identity) | indent(4) }}
+JOIN moved ON moved._row_id = stored._row_id
 CROSS JOIN run

@@ -1,4 +1,4 @@
--- A check. The versions that were never valid and lie within another. As events they would end that one.
+-- A guard. The versions that were never valid and lie within another. As events they would end that one.
 {% if has_repeats %}
 -- One that stands alone and only repeats the other's tracked values would not.
 {% endif %}

@@ -1,4 +1,4 @@
--- A check. The rows without a key or without a start.
+-- A guard. The rows without a key or without a start.
 SELECT {{ key | join(", ") }}, _valid_from, _valid_to
 FROM intervals
 WHERE _valid_from IS NULL

@@ -1,4 +1,4 @@
--- A check. The rows whose start or end holds something that is no date or time.
+-- A guard. The rows whose start or end holds something that is no date or time.
 SELECT {{ listed("delivered", key + [start.column, end.column]) }}
 FROM {{ rows }} AS delivered
 {% for time in [start, end] if time.kind == "other" %}

@@ -1,4 +1,4 @@
--- A check. The rows that have the unknown member's key, and values that it could not keep.
+-- A guard. The rows that have the unknown member's key, and values that it could not keep.
 SELECT {{ listed("intervals", key) }}
 FROM intervals
 CROSS JOIN run

@@ -1,4 +1,4 @@
--- A check. The rows whose marker of a delete is neither true nor false.
+-- A guard. The rows whose marker of a delete is neither true nor false.
 SELECT {{ listed("delivered", key + [marker]) }}
 FROM {{ rows }} AS delivered
 WHERE lower(CAST(delivered.{{ marker }} AS VARCHAR)) NOT IN ({{ true_words }}, {{ false_words }}, '')

@@ -1,4 +1,4 @@
--- A check. The columns that may be dbt's marker of a delete: they hold only true and false, and some row has true.
+-- A guard. The columns that may be dbt's marker of a delete: they hold only true and false, and some row has true.
 {% for c, name in possible_markers %}
 {{ "UNION ALL " if not loop.first }}SELECT {{ name }} AS _column
 FROM (SELECT lower(CAST({{ c }} AS VARCHAR)) AS _truth FROM source) AS marks

@@ -1,4 +1,4 @@
--- A check. The surrogate keys that are NULL{{ ", are the unknown member's" if unknown_member }} or come more than once.
+-- A guard. The surrogate keys that are NULL{{ ", are the unknown member's" if unknown_member }} or come more than once.
 SELECT {{ surrogate_key }}, count(*) AS _rows
 FROM {{ intervals }}
 GROUP BY {{ surrogate_key }}

@@ -4,7 +4,8 @@
 {% endif %}
 SELECT {{ listed("stored", key) }}, {{ "stored._valid_from, " if keeps_versions }}stored.{{ surrogate_key }} AS _former_key
 FROM former AS stored
-WHERE EXISTS (SELECT 1 FROM changes WHERE {{ same("changes", "stored", key) | indent(8) }})
+WHERE stored._fits
+    AND EXISTS (SELECT 1 FROM changes WHERE {{ same("changes", "stored", key) | indent(8) }})
     AND NOT EXISTS (SELECT 1 FROM target WHERE target.{{ surrogate_key }} = stored.{{ surrogate_key }})
 {% if keeps_versions %}
 QUALIFY row_number() OVER (

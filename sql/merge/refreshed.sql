@@ -1,9 +1,9 @@
 -- Rows that differ only in `ignore_columns` take those values. They are not stamped.
-SELECT stored.* REPLACE (
+SELECT stored.* EXCLUDE (_row_id) REPLACE (
 {% for c in ignored %}
     changes.{{ c }} AS {{ c }}{{ "," if not loop.last }}
 {% endfor %}
 )
 FROM replaced AS stored
-JOIN changes ON {{ same("changes", "stored", key) | indent(4) }}
+JOIN changes ON changes._row_id = stored._row_id
 WHERE changes._outcome = 'refresh'

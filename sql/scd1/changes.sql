@@ -3,6 +3,7 @@ SELECT *
 FROM (
     SELECT
         {{ batch_with_either_key(key) if "missing" in outcomes else "batch.*" }},
+        stored._row_id,
         CASE
 {% if "missing" in outcomes %}
 {% if unknown_member %}

@@ -1,5 +1,5 @@
 -- The row of a deleted key is marked and stamped. Its values stay{{ ", but it takes a delete row's sequence" if "delete" in outcomes and sequence }}.
-SELECT stored.* REPLACE (
+SELECT stored.* EXCLUDE (_row_id) REPLACE (
 {% for c in sequence if "delete" in outcomes %}
 {% if "missing" in outcomes %}
     CASE WHEN changes._outcome = 'delete' THEN changes.{{ c }} ELSE stored.{{ c }} END AS {{ c }},
@@ -13,6 +13,6 @@ SELECT stored.* REPLACE (
     run.source_system AS _source_system
 )
 FROM replaced AS stored
-JOIN changes ON {{ same("changes", "stored", key) | indent(4) }}
+JOIN changes ON changes._row_id = stored._row_id
 CROSS JOIN run
 WHERE changes._outcome IN ('{{ deletions | join("', '") }}')

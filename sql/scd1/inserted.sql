@@ -1,6 +1,6 @@
 -- A new row for each new key.
 SELECT
-    changes.* EXCLUDE ({{ (delete_flag + ["_outcome"]) | join(", ") }}),
+    changes.* EXCLUDE ({{ helper_columns | join(", ") }}),
     {{ new_stamp() | indent(4) }}
 FROM changes
 CROSS JOIN run

@@ -6,13 +6,13 @@ SELECT
 {% if surrogate_key %}
     stored.{{ surrogate_key }},
 {% endif %}
-    changes.* EXCLUDE ({{ (delete_flag + ["_outcome"]) | join(", ") }}){% if absent %} REPLACE ({% for c in absent %}stored.{{ c }} AS {{ c }}{{ ", " if not loop.last }}{% endfor %}){% endif %},
+    changes.* EXCLUDE ({{ helper_columns | join(", ") }}){% if absent %} REPLACE ({% for c in absent %}stored.{{ c }} AS {{ c }}{{ ", " if not loop.last }}{% endfor %}){% endif %},
     stored._inserted_at,
     run.started_at AS _updated_at,
     FALSE AS _is_deleted,
     run.execution_id AS _execution_id,
     run.source_system AS _source_system
 FROM replaced AS stored
-JOIN changes ON {{ same("changes", "stored", key) | indent(4) }}
+JOIN changes ON changes._row_id = stored._row_id
 CROSS JOIN run
 WHERE changes._outcome IN ('update', 'revive')

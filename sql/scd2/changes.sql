@@ -3,6 +3,7 @@ SELECT *
 FROM (
     SELECT
         {{ batch_with_either_key(key) if "missing" in outcomes else "batch.*" }},
+        stored._row_id,
         CASE
 {% if scope %}
             WHEN {{ keyless("batch", key) }} AND scopes._is_delivered IS NULL THEN 'unchanged'  -- Out of scope.

@@ -1,5 +1,5 @@
 -- Each replaced version ends at the {{ "time of its change" if time else "run time" }}. It is stamped, and its values stay.
-SELECT stored.* REPLACE (
+SELECT stored.* EXCLUDE (_row_id) REPLACE (
     run.started_at AS _updated_at,
 {% if deletions %}
     changes._outcome IN ('{{ deletions | join("', '") }}') AS _is_deleted,
@@ -11,7 +11,7 @@ SELECT stored.* REPLACE (
 )
 FROM replaced AS stored
 {% if time or deletions or "refresh" in outcomes %}
-JOIN {{ "dated AS changes" if time else "changes" }} ON {{ same("changes", "stored", key) | indent(4) }}
+JOIN {{ "dated AS changes" if time else "changes" }} ON changes._row_id = stored._row_id
 {% endif %}
 CROSS JOIN run
 {% if "refresh" in outcomes %}

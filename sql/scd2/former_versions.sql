@@ -3,7 +3,7 @@
 SELECT {{ listed("stored", key) }}, stored._valid_from, stored.{{ surrogate_key }} AS _former_key
 FROM former AS stored
 JOIN {{ all_of(new_rows) }} AS fresh ON {{ same("fresh", "stored", key + ["_valid_from"]) | indent(4) }}
-WHERE NOT EXISTS (SELECT 1 FROM target WHERE target.{{ surrogate_key }} = stored.{{ surrogate_key }})
+WHERE stored._fits AND NOT EXISTS (SELECT 1 FROM target WHERE target.{{ surrogate_key }} = stored.{{ surrogate_key }})
 QUALIFY row_number() OVER (
     PARTITION BY {{ listed("stored", key) }}, stored._valid_from
     ORDER BY

@@ -1,6 +1,6 @@
 -- A new current version for each new or updated key.
 SELECT
-    changes.* EXCLUDE ({{ (delete_flag + ["_outcome"] + (["_changed_at"] if is_dated else []) + (["_is_undated"] if time else [])) | join(", ") }}),
+    changes.* EXCLUDE ({{ not_inserted | join(", ") }}),
     {{ new_stamp() | indent(4) }},
     {{ "changes._changed_at" if is_dated else "run.run_time" }} AS _valid_from,
     NULL AS _valid_to,

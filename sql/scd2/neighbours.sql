@@ -1,6 +1,6 @@
 -- Each late data row beside every stored version of its key, in the order of those versions.
 SELECT
-    changes.* EXCLUDE ({{ (delete_flag + ["_outcome"]) | join(", ") }}),
+    changes.* EXCLUDE ({{ helper_columns | join(", ") }}),
     stored._valid_from,
     row_number() OVER (
         PARTITION BY {{ listed("stored", key) }}

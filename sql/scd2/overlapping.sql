@@ -1,4 +1,4 @@
--- A check. The versions that are still valid when the next one of their key begins.
+-- A guard. The versions that are still valid when the next one of their key begins.
 SELECT *
 FROM (
     SELECT

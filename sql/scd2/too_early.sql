@@ -1,4 +1,4 @@
--- A check, as history only grows forward. The run time, if it is not after the last and a key changes.
+-- A guard, as history only grows forward. The run time, if it is not after the last and a key changes.
 SELECT run.run_time, run.last_run_time
 FROM run
 WHERE run.run_time <= run.last_run_time AND {% if "late" in outcomes %}(

@@ -1,7 +1,7 @@
 -- The table after the run.
-{% for part in parts %}
-{{ "UNION ALL " if not loop.first }}SELECT * FROM {{ part }}
-{% endfor %}
-{% if unknown_member %}
-UNION ALL BY NAME SELECT * FROM unknown_member
+{% if removes_rows %}
+SELECT * EXCLUDE (_row_id) FROM target WHERE NOT EXISTS (SELECT 1 FROM removed WHERE removed._row_id = target._row_id)
+{% elif keeps_stored_rows %}
+SELECT * FROM target
 {% endif %}
+{{ "UNION ALL " if keeps_stored_rows }}SELECT * FROM added

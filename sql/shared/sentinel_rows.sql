@@ -1,4 +1,4 @@
--- A check. The delivered rows that have the unknown member's key.
+-- A guard. The delivered rows that have the unknown member's key.
 SELECT {{ listed("keyed", key) }}
 FROM keyed
 CROSS JOIN run

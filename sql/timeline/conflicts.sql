@@ -1,7 +1,7 @@
 {% if replace %}
 -- The repeated snapshots that come with other rows than before. They are replaced.
 {% else %}
--- A check. The repeated snapshots that come with other rows than before.
+-- A guard. The repeated snapshots that come with other rows than before.
 {% endif %}
 -- A delivered row counts up and a stored one down, so a row that is equal on both sides sums to 0.
 SELECT DISTINCT _at
@@ -10,7 +10,7 @@ FROM (
     FROM repeats
     JOIN snapshots ON snapshots._at = repeats._at
     UNION ALL
-    SELECT stored.* EXCLUDE ({{ from }}, {{ to }}, {{ count }}), repeats._at, -stored.{{ count }} AS _count
+    SELECT stored.* EXCLUDE ({{ not_values | join(", ") }}), repeats._at, -stored.{{ count }} AS _count
     FROM repeats
     JOIN target AS stored ON repeats._at BETWEEN stored.{{ from }} AND stored.{{ to }}
 ) AS both_sides

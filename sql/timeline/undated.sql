@@ -1,4 +1,4 @@
--- A check. The number of rows that have no timestamp, and so belong to no snapshot.
+-- A guard. The number of rows that have no timestamp, and so belong to no snapshot.
 SELECT count(*) AS row_count
 FROM snapshots
 WHERE _at IS NULL

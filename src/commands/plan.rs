@@ -5,17 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use datafusion::catalog::empty::EmptyTable;
-use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 
 use super::replay;
 use crate::clock;
-use crate::compile::{LoadFlags, Plan, Role, Rule};
+use crate::compile::LoadFlags;
 use crate::config::{Input, TableConfig, TableName};
 use crate::dates::backlog::Backlog;
 use crate::dates::logic::source_of;
-use crate::engine::{Resources, Session, Target};
+use crate::engine::{Resources, Target};
 use crate::load::Load;
 use crate::load::checks::OtherTables;
 use crate::load::execution::session_for;
@@ -170,8 +167,8 @@ impl Planner<'_> {
         let (project, planned) = (&context.project, &self.planned);
         let others =
             OtherTables { project, resources, date: delivery.label().date, run_time: load.run_time(), planned };
-        for (rule, query) in plan.query_checks() {
-            others.violations(rule, query, target.rows()?).await?;
+        for (check, query) in plan.outputs.query_checks() {
+            others.violations(check, query, target.rows()?).await?;
         }
 
         let mut has_run = false;
@@ -184,7 +181,7 @@ impl Planner<'_> {
             }
         }
         let explanation = match self.options.explain && is_selected {
-            true => Some(explain(&plan, &session, inputs).await?),
+            true => Some(session.explain_steps(&plan, inputs).await?),
             false => None,
         };
         if !has_run {
@@ -268,32 +265,4 @@ async fn add_later_columns(target: &mut Target, newest: &Load<'_>, table: &Table
             target.shape.columns.push(column);
         }
     }
-}
-
-/// The plans over stand-ins for the inputs and the staged steps. A run drops the joins with any that turn out empty.
-async fn explain(plan: &Plan, session: &Session, inputs: Vec<(&str, LogicalPlan)>) -> Result<String> {
-    let bind_stand_in = |name: &str, rows: &LogicalPlan| {
-        let columns = types::columns_of(rows.schema().as_arrow());
-        let table = provider_as_source(Arc::new(EmptyTable::new(types::schema_of(&columns))));
-        session.bind(name, LogicalPlanBuilder::scan(name, table, None)?.build()?)
-    };
-    for (name, rows) in inputs {
-        if name == "run" {
-            session.bind(name, rows)?;
-        } else {
-            bind_stand_in(name, &rows)?;
-        }
-    }
-    let mut text = String::new();
-    // The query of a check runs apart from the other steps, as a query over the tables does.
-    for step in plan.steps.iter().filter(|step| !matches!(step.role, Role::Rule(Rule { query: Some(_), .. }))) {
-        let rows = session.plan(&step.sql).await.map_err(|error| error.at(&step.name))?;
-        text.push_str(&format!("\n{}\n{}", step.name, session.explain(&rows).await?));
-        if matches!(step.role, Role::View | Role::Selected { .. } | Role::Rule(_) | Role::Rest { .. }) {
-            session.bind(&step.name, rows)?;
-        } else {
-            bind_stand_in(&step.name, &rows)?;
-        }
-    }
-    Ok(text)
 }

@@ -1,50 +1,23 @@
 //! A table's own checks and its quarantine, as steps of any strategy's plan.
 
-use std::sync::Arc;
-
 use minijinja::context;
 use serde::Serialize;
 
 use super::erasure::{Erasures, NumberedRule};
 use super::layout::Layout;
 use super::templates::{Steps, template};
-use super::{Finding, Plan, Role, Step};
+use super::{CheckStep, Finding, Plan, Staging, Step};
 use crate::config::{Check, CheckTest, Checks, RESULT};
 use crate::model::{OnFailure, REASON, key_part};
-use crate::syntax::{Query, QueryInput, Resolved, literal};
+use crate::syntax::{QueryInput, Resolved, literal};
 use crate::types::{self, Column};
 use crate::{Error, ErrorKind, Result};
 
 /// The step of the rows that checks set aside. Its last column is the reason.
 pub const QUARANTINED: &str = "quarantined";
 
-/// One of the table's own checks. Each row of its step is a failure.
-#[derive(Clone)]
-pub struct Rule {
-    pub name: String,
-    pub on_failure: OnFailure,
-    /// The columns by which a message shows a delivered row.
-    pub shown: Vec<String>,
-    /// It is set if the step is the user's query. That one runs after `result`, and may read other tables.
-    pub query: Option<Arc<Query>>,
-}
-
-impl Rule {
-    /// Names the check in an error of its step. SQL that cannot be planned or run is a fault of the config.
-    pub fn blame(&self, error: Error) -> Error {
-        let help = "correct the check; or, if a bad value has made a column text, pin its type under `columns:`";
-        match error.kind() {
-            ErrorKind::Sql | ErrorKind::Config => {
-                error.with_kind(ErrorKind::Config).or_help(help).at(format!("checks.{}", self.name))
-            }
-            _ => error,
-        }
-    }
-}
-
 #[derive(Clone, Serialize)]
 struct RowCheck {
-    step: String,
     name: String,
     /// The name as a SQL string.
     reason: String,
@@ -53,7 +26,7 @@ struct RowCheck {
     /// The mark of the rows that it does not judge.
     exempt: Option<String>,
     #[serde(skip)]
-    rule: Rule,
+    output: CheckStep,
     #[serde(skip)]
     is_portable: bool,
 }
@@ -118,18 +91,17 @@ impl RowChecks {
                 }
             }
             all.push(RowCheck {
-                step,
                 name: name.clone(),
                 reason: literal(name),
                 condition: sql,
                 effect: effect(*on_failure),
                 exempt,
-                rule: Rule { name: name.clone(), on_failure: *on_failure, shown, query: None },
+                output: CheckStep { step, name: name.clone(), on_failure: *on_failure, shown, query: None },
                 is_portable: portable,
             });
         }
         let mut quarantining = all.clone();
-        quarantining.retain(|check| check.rule.on_failure == OnFailure::Quarantine);
+        quarantining.retain(|check| check.output.on_failure == OnFailure::Quarantine);
         let marks: Vec<_> = exemptions.iter().map(|exemption| exemption.mark.as_str()).collect();
         Ok(Self {
             columns: if marks.is_empty() { "*".into() } else { format!("* EXCLUDE ({})", marks.join(", ")) },
@@ -149,29 +121,31 @@ impl RowChecks {
     /// Adds the steps from `source` to the rows that are loaded. `is_filtered` tells whether there is a `where`.
     pub fn add_steps(&self, steps: &mut Steps, is_filtered: bool, erasures: &Erasures) -> Result<()> {
         if is_filtered {
-            steps.add(template!("shared/selected"), Role::View)?;
+            steps.view(template!("shared/selected"))?;
         }
         erasures.add_steps(steps, is_filtered)?;
         if !self.exemptions.is_empty() {
-            steps.add(template!("checks/exempt"), Role::View)?;
+            steps.view(template!("checks/exempt"))?;
         }
         for check in &self.all {
-            let role = Role::Rule(check.rule.clone());
-            steps.add_with(&check.step, template!("checks/failing"), role, context! { check })?;
+            steps.check(template!("checks/failing").knowing(context! { check }), check.output.clone())?;
         }
         if !self.quarantining.is_empty() {
-            steps.add(template!("checks/quarantined"), Role::Quarantined)?;
+            steps.stage(template!("checks/quarantined"))?;
             let whole = erasures.loaded_rows(is_filtered);
-            steps.add(template!("checks/passed"), Role::Rest { whole, without: QUARANTINED, is_staged: false })?;
+            steps.add(
+                template!("checks/passed"),
+                Staging::Remainder { whole, without: QUARANTINED, is_staged: false },
+            )?;
         }
         Ok(())
     }
 
-    /// Adds the check of the quarantined share, which reads `counts`.
+    /// Adds the guard of the quarantined share, which reads `counts`.
     pub fn add_guard(&self, steps: &mut Steps) -> Result<()> {
         if self.quarantines {
             let limit = self.max_quarantined_ratio.clone();
-            steps.add_check(template!("checks/quarantine_guard"), move |finding| too_many(finding, &limit))?;
+            steps.guard(template!("checks/quarantine_guard"), move |finding| too_many(finding, &limit))?;
         }
         Ok(())
     }
@@ -207,7 +181,8 @@ pub fn add_queries(plan: &mut Plan, checks: &Checks) -> Result<()> {
     for (step, Check { name, test, on_failure }) in numbered(checks) {
         let CheckTest::Query(query) = test else { continue };
         for table in query.inputs().iter().map(QueryInput::table).filter(|table| table != RESULT) {
-            let is_input = ["source", "target", "run", "former", "unreadable", "erased"].contains(&table.as_str());
+            let is_input =
+                ["source", "target", "run", "former", "unmoved", "unreadable", "erased"].contains(&table.as_str());
             if is_input || plan.steps.iter().any(|step| step.name == table) {
                 return Err(Error::config(format!("checks.{name}: `{table}` is also the name of a part of the plan"))
                     .with_help("write the table as schema.table"));
@@ -216,13 +191,19 @@ pub fn add_queries(plan: &mut Plan, checks: &Checks) -> Result<()> {
         let about = format!("Each row of its query is a violation. {}", effect(*on_failure));
         plan.brief.push(format!("The check {name} looks at the table as it would be. {about}"));
         plan.foreign.push("A check");
-        let rule = Rule { name: name.clone(), on_failure: *on_failure, shown: Vec::new(), query: Some(query.clone()) };
+        plan.outputs.checks.push(CheckStep {
+            step: step.clone(),
+            name: name.clone(),
+            on_failure: *on_failure,
+            shown: Vec::new(),
+            query: Some(query.clone()),
+        });
         plan.steps.push(Step {
             name: step,
             purpose: format!("The check `{name}`. {about}"),
             // The query may end in a comment.
             sql: format!("{}\n", query.text()),
-            role: Role::Rule(rule),
+            staging: Staging::OnRequest,
         });
     }
     plan.foreign.sort_unstable();

@@ -2,7 +2,8 @@
 
 use super::erasure::Erasures;
 use super::plan::wrap_list;
-use super::{Plan, TargetShape, UnknownMove, drift};
+use super::unknown_member::UnknownMove;
+use super::{Plan, drift};
 use crate::config::Rules;
 use crate::message::{Message, message};
 use crate::model::{Definition, DeliveredColumns, Note, Warning};
@@ -65,7 +66,7 @@ impl Layout {
 
     /// Gives a plan its columns, and adds them to its header with all that is done to stored rows before the steps.
     pub fn complete(self, plan: &mut Plan, table: Option<Definition<'_>>) {
-        let mut rewrites_all = false;
+        let mut rewrites_all = self.unknown_move.is_some();
         for old in table.map_or(&[][..], |table| table.columns) {
             let Some(new) = types::find(&self.columns, &old.name) else { continue };
             rewrites_all |= new.data_type != old.data_type;
@@ -77,10 +78,6 @@ impl Layout {
                     type_name(&new.data_type)
                 ));
             }
-        }
-        if let Some(unknown_move) = &self.unknown_move {
-            rewrites_all = true;
-            plan.header.push(unknown_move.describe());
         }
         if self.columns.iter().any(|column| types::holds(&column.data_type, &types::is_map)) {
             plan.header
@@ -105,8 +102,10 @@ impl Layout {
         }
         plan.source = self.source;
         plan.schema_changes = self.changes;
-        let (columns, key, unknown_move) = (self.columns, self.key, self.unknown_move);
-        plan.target = TargetShape { columns, key, unknown_move, rewrites_all, keeps_no_marks: false };
+        plan.next.columns.clone_from(&self.columns);
+        plan.target.columns = self.columns;
+        plan.target.key = self.key;
+        plan.target.rewrites_all = rewrites_all;
     }
 }
 

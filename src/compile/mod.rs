@@ -19,24 +19,25 @@ pub mod reading;
 mod scd1;
 mod scd2;
 mod stamped;
+mod step;
 mod templates;
 pub mod timeline;
 mod unknown_member;
 
 pub use basis::{Basis, Expectation, LoadFacts, LoadFlags};
-pub use checks::{QUARANTINED, Rule};
+pub use checks::QUARANTINED;
 pub use finding::{EXAMPLES, Finding, Measures};
 pub use merge::{CONFLICTS, CORRECTIONS, LOOKALIKES, TIES};
-pub use plan::{COUNTS, NextVersion, Plan, Role, Step, TargetShape, Wording, script, sha256, split_off_logic};
+pub use plan::{NextVersion, Plan, TargetShape, script, sha256, split_off_logic};
 pub use reading::ReadPlan;
-pub use unknown_member::UnknownMove;
+pub use step::{ADDED, COUNTS, CheckStep, GuardStep, Outputs, REMOVED, ROW_ID, Staging, Step};
 
+use self::reading::{DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
+use self::templates::Steps;
 use crate::Result;
 use crate::clock::Time;
 use crate::model::{Definition, Key, RunValues, Split, StrategyKind};
 use crate::types::Column;
-use reading::{DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
-use templates::Steps;
 
 /// All that is particular to one strategy. A `table` is always one that this strategy has built.
 pub trait StrategyCompiler: Sync {

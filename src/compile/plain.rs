@@ -2,9 +2,9 @@
 
 use super::checks::RowChecks;
 use super::reading::{DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
-use super::stamped::{self, Keys, TableContext};
-use super::templates::{Steps, template};
-use super::{Basis, Expectation, Finding, LoadFacts, Plan, ReadPlan, Role, StrategyCompiler, unknown_member};
+use super::stamped::{Keys, TableContext};
+use super::templates::template;
+use super::{Basis, Expectation, Finding, LoadFacts, Plan, ReadPlan, StrategyCompiler, stamped, unknown_member};
 use crate::clock::Time;
 use crate::message::{Message, message};
 use crate::model::{Definition, Key, Split, audit_columns};
@@ -95,25 +95,21 @@ impl StrategyCompiler for Plain {
         let filter = layout.filter(basis.rules)?;
         let mut context = TableContext::new(basis, &layout, filter.as_ref());
         context.checks = RowChecks::resolve(&basis.rules.checks, &layout)?;
-        context.parts = match self {
-            Self::Replace => vec!["inserted"],
-            Self::Append => vec!["target", "inserted"],
-        };
 
-        let mut steps = Steps::new(&context);
+        let mut steps = stamped::first_steps(&context, &layout)?;
         context.checks.add_steps(&mut steps, filter.is_some(), &layout.erasures)?;
         if basis.rules.unknown_member {
-            steps.add(template!("shared/keyed"), Role::View)?;
-            steps.add_check(template!("shared/sentinel_rows"), unknown_member::refusal)?;
-            steps.add(template!("shared/unknown_member"), Role::Staged)?;
+            steps.view(template!("shared/keyed"))?;
+            steps.guard(template!("shared/sentinel_rows"), unknown_member::refusal)?;
+            steps.stage(template!("shared/unknown_member"))?;
         }
-        steps.add(template!("plain/inserted"), Role::View)?;
-        steps.add(template!("plain/counts"), Role::Staged)?;
+        steps.view(template!("plain/inserted"))?;
+        steps.stage(template!("plain/counts"))?;
         context.checks.add_guard(&mut steps)?;
         if self.refuses_empty(basis) {
-            steps.add_check(template!("plain/empty_extract"), empty_extract)?;
+            steps.guard(template!("plain/empty_extract"), empty_extract)?;
         }
-        steps.add(template!("shared/result"), Role::Result)?;
+        steps.end(&["inserted"], *self == Self::Append)?;
 
         let mut plan = stamped::plan(basis, facts, &layout, steps, basis.rules.strategy.kind().name())?;
         plan.brief = self.brief(basis, filter.as_ref().map(|condition| condition.sql.as_str()));

@@ -6,105 +6,38 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use sha2::{Digest, Sha256};
 
-use super::{Finding, Rule, UnknownMove};
+use super::templates::FinishedSteps;
+use super::{Outputs, REMOVED, ROW_ID, Step};
+use crate::Result;
 use crate::clock::Time;
 use crate::config::RESULT;
 use crate::model::{Note, OnFailure, RunValues, Split, State};
-use crate::syntax::{Query, comment};
+use crate::syntax::comment;
 use crate::types::Column;
-use crate::{Error, Result};
-
-/// The step whose one row is what the run reports. Its columns have the names of the run log's.
-pub const COUNTS: &str = "counts";
 
 /// What stands around the query of a `logic` table in a script. Every release has written these.
 const LOGIC_START: &str = "\n-- 0. source: the table's own query.\nCREATE VIEW source AS\n";
 const LOGIC_END: &str = "\n;\n";
 
-/// Puts into words what a check has found.
-pub type Wording = Arc<dyn Fn(&Finding<'_>) -> Error + Send + Sync>;
-
-/// How the engine treats a step. But for a check and a note, it changes the cost and never the rows.
-#[derive(Clone)]
-pub enum Role {
-    /// It runs again for each use.
-    View,
-    /// It runs once, and its rows are kept.
-    Staged,
-    /// It is staged too. It joins the stored rows, and those that it lets through are likely to be the replaced ones.
-    Comparing {
-        /// The view of `target` that it joins, if not `target` itself.
-        through: Option<&'static str>,
-    },
-    /// It lists what is wrong, so any row refuses the run.
-    Check(Wording),
-    /// It lists the rows that fail one of the table's own checks. All such steps run before any refuses the run.
-    Rule(Rule),
-    /// It is staged, and has only rows that fail a check. So it is empty unless one of them has set a row aside.
-    Quarantined,
-    /// It differs from `whole` only in the rows of the step `without`. So it is `whole` if that step is empty.
-    Rest { whole: &'static str, without: &'static str, is_staged: bool },
-    /// Its one value is a count. If that is above 0, the run gets a note of the count and this text.
-    Note {
-        text: String,
-        /// It is known to be 0 unless this column of `counts` is above 0, and is then not run.
-        only_with: Option<&'static str>,
-    },
-    /// No other step reads it. It runs only if the load asks for it, as most loads know that it has nothing to tell.
-    OnRequest,
-    /// It lists the stored rows that break a rule, for `verify`.
-    Invariant,
-    /// It selects a few rows from `target`. The columns that decide are read first, and the others only for
-    /// those rows.
-    Selected {
-        /// The rows of all later steps of this role, and the replaced ones, are among its rows.
-        bounds_the_rest: bool,
-    },
-    /// It selects from `target` the rows that do not stay. They are marked, or their files are rewritten.
-    Replaced {
-        /// Only views read it, so it can wait until those files are read for [`Role::Kept`] anyway.
-        can_wait: bool,
-    },
-    /// It selects from `target` the rows that stay. It runs over those files only, as it would give the others back.
-    Kept,
-    /// It is the rows that stay, and then those to add. Without a [`Role::Kept`], those that stay are `target`.
-    Result,
-}
-
-impl Role {
-    /// Whether any row of such a step refuses the run.
-    pub fn refuses(&self) -> bool {
-        matches!(self, Self::Check(_) | Self::Rule(Rule { on_failure: OnFailure::Fail, .. }))
-    }
-}
-
-#[derive(Clone)]
-pub struct Step {
-    pub name: String,
-    /// One or more lines of prose.
-    pub purpose: String,
-    /// One `SELECT` over the inputs and the steps before it.
-    pub sql: String,
-    pub role: Role,
-}
-
-/// How the stored rows become the input `target`.
+/// How the stored rows become an input of the plan.
 #[derive(Debug, Clone, Default)]
 pub struct TargetShape {
-    /// The table's columns after the run.
+    /// The columns that the plan reads them in.
     pub columns: Vec<Column>,
     /// The columns whose values must keep their spelling if their type changes.
     pub key: Vec<String>,
-    pub unknown_move: Option<UnknownMove>,
-    /// Stored values change their type or the unknown member its key, so no stored file can stay.
+    /// The name of a last column that has each row's id. A plan that removes no row has none.
+    pub row_id: Option<String>,
+    /// No stored file can stay, as when stored values change their type.
     pub rewrites_all: bool,
     /// No file that stays may hold a row that has left, not even behind a deletion vector.
     pub keeps_no_marks: bool,
 }
 
-/// What the commit says besides its rows and columns.
+/// What the commit says besides its rows.
 #[derive(Debug, Clone)]
 pub struct NextVersion {
+    pub columns: Vec<Column>,
     pub state: State,
     pub split: Split,
     /// The first and the last snapshot that the run adds, if the table has snapshots.
@@ -113,12 +46,12 @@ pub struct NextVersion {
 
 /// Completes the next version from the rows of a step, such as how many surrogate keys were given out.
 #[derive(Clone)]
-pub struct Sequel {
+pub struct Completion {
     pub step: &'static str,
-    pub complete: Arc<Completion>,
+    pub complete: Arc<Complete>,
 }
 
-type Completion = dyn Fn(&RecordBatch, &mut NextVersion) -> Result<()> + Send + Sync;
+type Complete = dyn Fn(&RecordBatch, &mut NextVersion) -> Result<()> + Send + Sync;
 
 /// All that it takes to run one load and to commit it.
 #[derive(Clone)]
@@ -134,6 +67,7 @@ pub struct Plan {
     /// The run time, if one of those may read the clock, which then shows that time.
     pub clock: Option<Time>,
     pub steps: Vec<Step>,
+    pub outputs: Outputs,
 
     /// The columns of the input `source`.
     pub source: Vec<Column>,
@@ -142,6 +76,8 @@ pub struct Plan {
     pub target: TargetShape,
     /// The columns of the input `former`, which is the table before a redo. There are none if no step reads it.
     pub former: Vec<Column>,
+    /// The name of its last column, which tells whether the row's values fit the types of the others.
+    pub former_fits: String,
     /// The columns of the input `unreadable`, which is the rows that could not be read. There are none if no step reads it.
     pub unreadable: Vec<Column>,
     /// The rows of the input `erased`, which is the list of erased keys. `None` if no step reads it.
@@ -151,7 +87,7 @@ pub struct Plan {
     pub has_distant_repeats: bool,
 
     pub next: NextVersion,
-    pub sequel: Option<Sequel>,
+    pub completion: Option<Completion>,
     /// Each difference between the extract's columns and the table's.
     pub schema_changes: Vec<String>,
     /// What a reader of the table should know of this plan, whatever its rows.
@@ -160,7 +96,10 @@ pub struct Plan {
 
 impl Plan {
     /// A plan that has nothing but its steps and its next version yet.
-    pub(super) fn new(steps: Vec<Step>, state: State, split: Split) -> Self {
+    pub(super) fn new(steps: FinishedSteps, columns: &[Column], state: State, split: Split) -> Self {
+        let FinishedSteps { steps, outputs, suffix } = steps;
+        let removes_rows = steps.iter().any(|step| step.name == REMOVED);
+        let row_id = removes_rows.then(|| format!("{ROW_ID}{suffix}"));
         Self {
             header: Vec::new(),
             brief: Vec::new(),
@@ -168,16 +107,18 @@ impl Plan {
             foreign: Vec::new(),
             clock: None,
             steps,
+            outputs,
             source: Vec::new(),
             builds_on_stored_rows: true,
-            target: TargetShape::default(),
+            target: TargetShape { columns: columns.to_vec(), row_id, ..TargetShape::default() },
             former: Vec::new(),
+            former_fits: format!("_fits{suffix}"),
             unreadable: Vec::new(),
             erased: None,
             run: Vec::new(),
             has_distant_repeats: false,
-            next: NextVersion { state, split, snapshots: None },
-            sequel: None,
+            next: NextVersion { columns: columns.to_vec(), state, split, snapshots: None },
+            completion: None,
             schema_changes: Vec::new(),
             notes: Vec::new(),
         }
@@ -185,15 +126,15 @@ impl Plan {
 
     /// Ends the header with the lines that every plan has.
     pub(super) fn explain_inputs(&mut self) {
-        self.header.push(
-            "Inputs: `source` is the extract, `target` the stored table, and `run` one row of this run's own values."
-                .into(),
-        );
+        let stored = self.stored_input();
+        self.header.push(format!(
+            "Inputs: `source` is the extract, `{stored}` the stored table, and `run` one row of this run's own values."
+        ));
         if !self.former.is_empty() {
-            self.header.push(
-                "This run is part of a redo. `former` is the table before it, as far as its keys fit their type."
-                    .into(),
-            );
+            self.header.push(format!(
+                "This run is part of a redo. `former` is the table before it, and {} says whether a key fits today's type.",
+                self.former_fits
+            ));
         }
         if !self.unreadable.is_empty() {
             self.header.push("`unreadable` has the key of each row that could not be read, and is quarantined.".into());
@@ -202,30 +143,25 @@ impl Plan {
             self.header.push("`erased` has each key that has been erased, with the number of its rule.".into());
         }
         self.header.extend(wrap_list("Run", self.run.iter().map(|(name, _)| name.clone())));
-        let refusing = self.steps.iter().any(|step| step.role.refuses());
-        let tolerant = self.steps.iter().any(|step| matches!(step.role, Role::Rule(_)) && !step.role.refuses());
-        let which = if tolerant { "check that fails the run" } else { "check" };
-        self.header.push(match refusing {
-            true => {
-                format!("A check lists what is wrong. If no {which} has a row, one commit makes the table `{RESULT}`.")
-            }
-            false => format!("One commit makes the table `{RESULT}`."),
-        });
+
+        let has_failing_check = self.outputs.checks.iter().any(|check| check.on_failure == OnFailure::Fail);
+        let condition = if has_failing_check {
+            "If no guard has a row, and no check that fails the run, one"
+        } else if !self.outputs.guards.is_empty() {
+            "A guard lists what is wrong. If none has a row, one"
+        } else {
+            "One"
+        };
+        self.header.push(format!("{condition} commit makes the table `{RESULT}`."));
+    }
+
+    /// The name of the input that has the stored rows. Where the unknown member moves, `target` is a step over that.
+    pub fn stored_input(&self) -> &'static str {
+        if self.step("target").is_some() { "unmoved" } else { "target" }
     }
 
     pub fn step(&self, name: &str) -> Option<&Step> {
         self.steps.iter().find(|step| step.name == name)
-    }
-
-    /// The table's own checks that are queries, in their order.
-    pub fn query_checks(&self) -> Vec<(&Rule, &Query)> {
-        let mut checks = Vec::new();
-        for step in &self.steps {
-            if let Role::Rule(rule @ Rule { query: Some(query), .. }) = &step.role {
-                checks.push((rule, query.as_ref()));
-            }
-        }
-        checks
     }
 
     pub fn script(&self) -> String {

@@ -3,8 +3,8 @@
 use arrow::array::RecordBatch;
 use serde::Serialize;
 
-use super::templates::{Steps, Template, quoted, template};
-use super::{Role, Step};
+use super::Step;
+use super::templates::{FinishedSteps, Steps, Template, quoted, template};
 use crate::Result;
 use crate::clock::Time;
 use crate::model::{Key, RowChange, RunValues};
@@ -14,20 +14,22 @@ use crate::types::{self, Column, time_value};
 #[derive(Clone)]
 pub struct ReadPlan {
     pub steps: Vec<Step>,
+    /// For `verify`, the steps that list the rows which break a rule.
+    pub invariants: Vec<String>,
     pub run: RunValues,
     /// If they are given, only these columns of the last step are wanted.
     pub columns: Option<Vec<String>>,
 }
 
 impl ReadPlan {
-    pub(super) fn new(steps: Vec<Step>, run: RunValues) -> Self {
-        Self { steps, run, columns: None }
+    pub(super) fn new(steps: FinishedSteps, run: RunValues) -> Self {
+        Self { steps: steps.steps, invariants: steps.outputs.invariants, run, columns: None }
     }
 
     /// One step, whose template has no options.
     pub(super) fn of_template(template: Template, run: RunValues) -> Result<Self> {
         let mut steps = Steps::new(&());
-        steps.add(template, Role::View)?;
+        steps.view(template)?;
         Ok(Self::new(steps.finish(&[])?, run))
     }
 
@@ -38,7 +40,7 @@ impl ReadPlan {
             key: Vec<String>,
         }
         let mut steps = Steps::new(&KeyContext { key: quoted(&key.columns) });
-        steps.add(template!("audit/versions"), Role::View)?;
+        steps.view(template!("audit/versions"))?;
         Ok(Self::new(steps.finish(&[])?, key.values()))
     }
 }
@@ -139,7 +141,7 @@ impl Comparison {
         let mut steps = Steps::new(&DiffContext { columns, key: quoted(&self.key), has_late_rows: self.has_late_rows });
         let template =
             if self.key.is_empty() { template!("audit/keyless_diff") } else { template!("audit/keyed_diff") };
-        steps.add(template, Role::View)?;
+        steps.view(template)?;
         Ok(ReadPlan::new(steps.finish(&self.columns)?, Vec::new()))
     }
 }

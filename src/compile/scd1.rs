@@ -1,10 +1,10 @@
 //! scd1: one row for each key, with its latest values.
 
-use super::merge::{self, MergeOptions, Outcome};
+use super::merge::{MergeOptions, Outcome};
 use super::reading::{DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
-use super::stamped::{self, Keys};
-use super::templates::{Steps, template};
-use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, Role, StrategyCompiler};
+use super::stamped::Keys;
+use super::templates::template;
+use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, StrategyCompiler, merge, stamped};
 use crate::Result;
 use crate::clock::Time;
 use crate::config::{Scd1Deletes, Strategy};
@@ -53,33 +53,32 @@ impl StrategyCompiler for Scd1 {
         let merge = MergeOptions::resolve(basis, facts, audit_columns::stamp(), own_outcomes)?;
         let marks_rows = !removes_rows && (merge.has(Outcome::Missing) || merge.has(Outcome::Delete));
 
-        let mut context = merge.context();
-        let parts = &mut context.table.parts;
-        parts.extend(["kept", "updated"]);
-        parts.extend(marks_rows.then_some("deleted"));
-        parts.extend(merge.has(Outcome::Refresh).then_some("refreshed"));
-        parts.push(if merge.config.surrogate_key.is_some() { "numbered" } else { "inserted" });
-
-        let mut steps = Steps::new(&context);
+        let mut steps = stamped::first_steps(&merge.context(), &merge.layout)?;
         merge.add_candidates(&mut steps)?;
         merge.add_batch(&mut steps)?;
-        merge.add_changes(&mut steps, template!("scd1/changes"), None)?;
-        steps.add(template!("scd1/inserted"), Role::View)?;
+        merge.add_changes(&mut steps, template!("scd1/changes"))?;
+        steps.view(template!("scd1/inserted"))?;
         merge.add_extras(&mut steps)?;
-        steps.add(template!("merge/replaced"), Role::Replaced { can_wait: true })?;
-        steps.add(template!("scd1/updated"), Role::View)?;
+
+        // A stored row that changes leaves the table, and enters it again with its new values.
+        merge.add_replaced(&mut steps)?;
+        steps.view(template!("scd1/updated"))?;
+        let mut added = vec!["updated"];
         if marks_rows {
-            steps.add(template!("scd1/deleted"), Role::View)?;
+            steps.view(template!("scd1/deleted"))?;
+            added.push("deleted");
         }
         if merge.has(Outcome::Refresh) {
-            steps.add(template!("merge/refreshed"), Role::View)?;
+            steps.view(template!("merge/refreshed"))?;
+            added.push("refreshed");
         }
-        steps.add(template!("merge/kept"), Role::Kept)?;
+        added.extend(merge.numbered(&["inserted"]));
+
         if merge.counts_active() {
-            steps.add(template!("merge/active"), Role::View)?;
+            steps.view(template!("merge/active"))?;
         }
         merge.add_counts_and_guards(&mut steps)?;
-        steps.add(template!("shared/result"), Role::Result)?;
+        steps.end(&added, true)?;
         merge.plan(facts, steps, |outcome| effect(outcome, removes_rows))
     }
 

@@ -10,13 +10,14 @@ use super::layout::{Layout, required};
 use super::plan::wrap_list;
 use super::reading::{ReadPlan, StandingRows};
 use super::templates::{Steps, quoted, template};
-use super::unknown_member::{self, UnknownMove};
-use super::{Basis, Expectation, LoadFacts, Plan, Role};
+use super::unknown_member::UnknownMove;
+use super::{Basis, Expectation, LoadFacts, Plan, unknown_member};
+use crate::clock;
 use crate::model::audit_columns::is_audit_column;
 use crate::model::{Definition, Split};
 use crate::syntax::{Resolved, identifier};
 use crate::types::{self, Column, time_value};
-use crate::{Error, Result, clock};
+use crate::{Error, Result};
 
 pub fn source_columns(table: Definition<'_>) -> Vec<Column> {
     let is_own = |name: &String| is_audit_column(name) || table.state.surrogate_key.as_ref() == Some(name);
@@ -62,7 +63,7 @@ pub fn layout(basis: &Basis<'_>, facts: &LoadFacts<'_>, audit_columns: Vec<Colum
     {
         let to = unknown_member::key_values(&layout.source, &layout.key)?;
         let from = unknown_member::key_values(&had, &table.state.business_key)?;
-        layout.unknown_move = UnknownMove::between(from, to, &layout.source)?;
+        layout.unknown_move = UnknownMove::between(from, &to, &layout)?;
     }
     Ok(layout)
 }
@@ -83,8 +84,6 @@ pub struct TableContext {
     pub keeps_versions: bool,
     /// The start of the unknown member's validity, if it has one.
     pub unknown_since: &'static str,
-    /// The steps whose rows make up the result, besides the unknown member.
-    pub parts: Vec<&'static str>,
 }
 
 impl TableContext {
@@ -100,9 +99,17 @@ impl TableContext {
             unknown_member: basis.rules.unknown_member,
             keeps_versions: false,
             unknown_since: "run.run_time",
-            parts: Vec::new(),
         }
     }
+}
+
+/// The steps of a load, as far as they come before the extract's. The fields of `context` are what its templates know.
+pub fn first_steps(context: &impl Serialize, layout: &Layout) -> Result<Steps> {
+    let mut steps = Steps::new(context);
+    if let Some(unknown_move) = &layout.unknown_move {
+        steps.view(unknown_move.template())?;
+    }
+    Ok(steps)
 }
 
 /// In the table's spelling, which may not be the config's.
@@ -120,7 +127,7 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, layout: &Layout, steps: St
     state.surrogate_key = surrogate_key(basis, layout);
     state.unknown_member = basis.rules.unknown_member;
 
-    let mut plan = Plan::new(steps.finish(&layout.columns)?, state, Split::None);
+    let mut plan = Plan::new(steps.finish(&layout.columns)?, &layout.columns, state, Split::None);
     plan.header.push(format!("{}: {what} of {}", facts.table, facts.origin));
     plan.header.extend(wrap_list("Key", layout.key.clone()));
     plan.run = vec![
@@ -132,6 +139,9 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, layout: &Layout, steps: St
         let values = unknown_member::run_values(&layout.source, &layout.key)?;
         plan.header.extend(unknown_member::header(&values));
         plan.run.extend(values);
+    }
+    if let Some(unknown_move) = &layout.unknown_move {
+        plan.run.extend(unknown_move.run_values());
     }
     Ok(plan)
 }
@@ -170,22 +180,22 @@ pub fn invariants(table: Definition<'_>, keys: Keys) -> Result<ReadPlan> {
     let mut steps = Steps::new(&stored_context(table, keys));
     let mut run = Vec::new();
     if keys != Keys::Free {
-        steps.add(template!("verify/repeated_keys"), Role::Invariant)?;
+        steps.invariant(template!("verify/repeated_keys"))?;
     }
     if keys == Keys::Versioned {
-        steps.add(template!("verify/overlapping_versions"), Role::Invariant)?;
+        steps.invariant(template!("verify/overlapping_versions"))?;
         run.push(("rekeyed_at".to_owned(), time_value(state.rekeyed_at)));
     }
     if state.is_feed() {
-        steps.add(template!("verify/unexplained_ends"), Role::Invariant)?;
+        steps.invariant(template!("verify/unexplained_ends"))?;
     }
-    steps.add(template!("verify/wrong_flags"), Role::Invariant)?;
+    steps.invariant(template!("verify/wrong_flags"))?;
     if state.surrogate_key.is_some() {
-        steps.add(template!("verify/wrong_surrogates"), Role::Invariant)?;
+        steps.invariant(template!("verify/wrong_surrogates"))?;
         run.push(("last_surrogate".to_owned(), state.last_surrogate.into()));
     }
     if state.unknown_member {
-        steps.add(template!("verify/wrong_unknown_member"), Role::Invariant)?;
+        steps.invariant(template!("verify/wrong_unknown_member"))?;
         run.extend(unknown_member::run_values(table.columns, &state.business_key)?);
     }
     Ok(ReadPlan::new(steps.finish(table.columns)?, run))
@@ -194,7 +204,7 @@ pub fn invariants(table: Definition<'_>, keys: Keys) -> Result<ReadPlan> {
 /// The rows of the active keys, and the unknown member.
 pub fn standing_rows(table: Definition<'_>, keys: Keys) -> Result<StandingRows> {
     let mut steps = Steps::new(&stored_context(table, keys));
-    steps.add(template!("merge/active"), Role::View)?;
+    steps.view(template!("merge/active"))?;
     Ok(StandingRows {
         read: Some(ReadPlan::new(steps.finish(table.columns)?, Vec::new())),
         columns: source_columns(table),

@@ -6,33 +6,53 @@ use std::sync::{Arc, LazyLock};
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::Serialize;
 
-use super::{Finding, Role, Step};
+use super::step::NoteStep;
+use super::{CheckStep, Finding, GuardStep, Outputs, REMOVED, Staging, Step};
 use crate::model::audit_columns::is_audit_column;
 use crate::syntax::{bare_words, identifier, rename_bare_words};
 use crate::text::fold;
 use crate::types::Column;
 use crate::{Error, Result};
 
-/// A file in `sql/`. The step has the file's name, and the comment at its top is the step's purpose.
-#[derive(Debug, Clone, Copy)]
+/// A file in `sql/`. The comment at its top is the step's purpose.
+#[derive(Debug, Clone)]
 pub struct Template {
-    pub path: &'static str,
-    pub source: &'static str,
+    path: &'static str,
+    source: &'static str,
+    /// The step's name.
+    name: String,
+    /// What this step knows beyond the context of all.
+    own: Value,
+}
+
+impl Template {
+    /// The step has the file's name.
+    pub fn new(path: &'static str, source: &'static str) -> Self {
+        Self { path, source, name: path.rsplit('/').next().unwrap_or(path).to_owned(), own: context! {} }
+    }
+
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self }
+    }
+
+    pub fn knowing(self, own: Value) -> Self {
+        Self { own, ..self }
+    }
 }
 
 /// The [`Template`] in `sql/<path>.sql`.
 macro_rules! template {
     ($path:literal) => {
-        $crate::compile::templates::Template {
-            path: $path,
-            source: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/sql/", $path, ".sql")),
-        }
+        $crate::compile::templates::Template::new(
+            $path,
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/sql/", $path, ".sql")),
+        )
     };
 }
 pub(super) use template;
 
-/// Every template can call the macros of this file.
-const MACROS: Template = template!("macros");
+/// Every template can call these macros.
+const MACROS: &str = include_str!("../../sql/macros.sql");
 const IMPORT: &str = "{% from 'macros' import same, differs, higher, has_sentinel, listed, keyless, \
                       batch_with_either_key, by_value, best_first, loses_a_tie, loosely, \
                       new_stamp, instant, was_valid, execution_id_at, \
@@ -44,7 +64,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     // A name that the context lacks is an error even in an `if`, so a misspelt option cannot pass for one that is off.
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.add_filter("indent", indent);
-    environment.set_loader(|name| Ok((name == MACROS.path).then(|| MACROS.source.to_owned())));
+    environment.set_loader(|name| Ok((name == "macros").then(|| MACROS.to_owned())));
     environment
 });
 
@@ -68,12 +88,20 @@ pub fn quoted<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
 pub struct Steps {
     context: Value,
     steps: Vec<Step>,
+    outputs: Outputs,
+}
+
+pub struct FinishedSteps {
+    pub steps: Vec<Step>,
+    pub outputs: Outputs,
+    /// What the templates' own names have got at their end, since a user's column has one of them.
+    pub suffix: String,
 }
 
 impl Steps {
     /// The fields of `context` are the names that the templates can use.
     pub fn new(context: &impl Serialize) -> Self {
-        Self { context: Value::from_serialize(context), steps: Vec::new() }
+        Self { context: Value::from_serialize(context), steps: Vec::new(), outputs: Outputs::default() }
     }
 
     /// The templates of the steps to come also know the fields of `more`.
@@ -81,58 +109,99 @@ impl Steps {
         self.context = context! { ..Value::from_serialize(more), ..self.context.clone() };
     }
 
-    pub fn add(&mut self, template: Template, role: Role) -> Result<()> {
-        self.add_as(template.path.rsplit('/').next().unwrap_or(template.path), template, role)
+    pub fn view(&mut self, template: Template) -> Result<()> {
+        self.add(template, Staging::View)
     }
 
-    pub fn add_check(
+    pub fn stage(&mut self, template: Template) -> Result<()> {
+        self.add(template, Staging::Staged)
+    }
+
+    pub fn on_request(&mut self, template: Template) -> Result<()> {
+        self.add(template, Staging::OnRequest)
+    }
+
+    pub fn guard(
         &mut self,
         template: Template,
         wording: impl Fn(&Finding<'_>) -> Error + Send + Sync + 'static,
     ) -> Result<()> {
-        self.add(template, Role::Check(Arc::new(wording)))
+        self.outputs.guards.push(GuardStep { step: template.name.clone(), wording: Arc::new(wording) });
+        self.stage(template)
     }
 
-    pub fn add_as(&mut self, name: &str, template: Template, role: Role) -> Result<()> {
-        self.add_with(name, template, role, context! {})
+    pub fn check(&mut self, template: Template, check: CheckStep) -> Result<()> {
+        self.on_request(template.named(&check.step))?;
+        self.outputs.checks.push(check);
+        Ok(())
     }
 
-    /// The template also knows the names in `own`.
-    pub fn add_with(&mut self, name: &str, template: Template, role: Role, own: Value) -> Result<()> {
-        let known = context! { ..own, ..self.context.clone() };
-        let text =
-            ENVIRONMENT.render_named_str(template.path, &format!("{IMPORT}{}", template.source), known).map_err(
-                |cause| Error::internal(format!("the template {} cannot be filled in: {cause:#}", template.path)),
-            )?;
-        let (mut purpose, mut sql) = (Vec::new(), text.trim());
+    pub fn note(&mut self, template: Template, text: &str, only_with: Option<&'static str>) -> Result<()> {
+        self.outputs.notes.push(NoteStep { step: template.name.clone(), text: text.to_owned(), only_with });
+        self.on_request(template)
+    }
+
+    pub fn invariant(&mut self, template: Template) -> Result<()> {
+        self.outputs.invariants.push(template.name.clone());
+        self.view(template)
+    }
+
+    /// Adds the last two steps of a plan that writes. `parts` are the steps whose rows enter the table.
+    pub fn end(&mut self, parts: &[&str], keeps_stored_rows: bool) -> Result<()> {
+        let has = |name: &str| self.steps.iter().any(|step| step.name == name);
+        let own =
+            context! { parts, keeps_stored_rows, removes_rows => has(REMOVED), adds_member => has("unknown_member") };
+        self.view(template!("shared/added").knowing(own.clone()))?;
+        self.on_request(template!("shared/result").knowing(own))
+    }
+
+    pub fn add(&mut self, template: Template, staging: Staging) -> Result<()> {
+        let Template { path, source, name, own } = template;
+        let text = ENVIRONMENT
+            .render_named_str(path, &format!("{IMPORT}{source}"), context! { ..own, ..self.context.clone() })
+            .map_err(|cause| Error::internal(format!("the template {path} cannot be filled in: {cause:#}")))?;
+
+        // The comment lines at the top are the purpose, and the rest is the statement.
+        let mut purpose = Vec::new();
+        let mut sql = text.trim();
         while let Some((line, rest)) = sql.strip_prefix("-- ").and_then(|comment| comment.split_once('\n')) {
             purpose.push(line);
             sql = rest;
         }
-        self.steps.push(Step { name: name.to_owned(), purpose: purpose.join("\n"), sql: sql.to_owned(), role });
+        self.steps.push(Step { name, purpose: purpose.join("\n"), sql: sql.to_owned(), staging });
         Ok(())
     }
 
     /// The steps, with a suffix on their own names if one of the user's `columns` has such a name.
-    pub fn finish(mut self, columns: &[Column]) -> Result<Vec<Step>> {
+    pub fn finish(self, columns: &[Column]) -> Result<FinishedSteps> {
+        let Self { mut steps, outputs, .. } = self;
+        let mut suffix = String::new();
         let taken: HashSet<_> =
             columns.iter().map(|column| fold(&column.name)).filter(|name| is_own_name(name)).collect();
-        if taken.is_empty() {
-            return Ok(self.steps);
+        if !taken.is_empty() {
+            let mut own_names = Vec::new();
+            for step in &steps {
+                own_names.extend(bare_words(&step.sql)?.into_iter().filter(|word| is_own_name(word)));
+            }
+            while own_names.iter().any(|name| taken.contains(&format!("{name}{suffix}"))) {
+                suffix.push('_');
+            }
+            for step in &mut steps {
+                step.sql = rename_bare_words(&step.sql, |word| is_own_name(word).then(|| format!("{word}{suffix}")))?;
+            }
         }
-        let mut own_names = Vec::new();
-        for step in &self.steps {
-            own_names.extend(bare_words(&step.sql)?.into_iter().filter(|word| is_own_name(word)));
-        }
-        let mut suffix = String::new();
-        while own_names.iter().any(|name| taken.contains(&format!("{name}{suffix}"))) {
-            suffix.push('_');
-        }
-        for step in &mut self.steps {
-            step.sql = rename_bare_words(&step.sql, |word| is_own_name(word).then(|| format!("{word}{suffix}")))?;
-        }
-        Ok(self.steps)
+        Ok(FinishedSteps { steps, outputs, suffix })
     }
+}
+
+/// The step that has the stored rows whose ids are in the step `ids`. The engine reads only those rows of the files.
+pub fn fetched(name: &str, ids: &str, purpose: &str) -> Template {
+    template!("shared/fetched").named(name).knowing(context! { ids, purpose, keeps_ids => true })
+}
+
+/// The same without their ids, for rows that go on to be changed.
+pub fn fetched_values(name: &str, ids: &str, purpose: &str) -> Template {
+    template!("shared/fetched").named(name).knowing(context! { ids, purpose, keeps_ids => false })
 }
 
 /// Whether the templates keep a name for themselves. Theirs are never in quotes, and those of users always are.

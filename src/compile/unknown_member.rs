@@ -2,12 +2,16 @@
 
 use arrow::datatypes::DataType;
 use datafusion::scalar::ScalarValue;
+use minijinja::context;
 
 use super::Finding;
+use super::layout::Layout;
 use super::plan::wrap_list;
+use super::templates::{Template, quoted, template};
 use crate::message::message;
 use crate::model::RunValues;
-use crate::types::{self, Column, type_name};
+use crate::syntax::identifier;
+use crate::types::{self, Column, Strictness, type_name};
 use crate::{Error, Result};
 
 /// 1900-01-01, in days since 1970.
@@ -16,32 +20,49 @@ const FIRST_DAY: i32 = -25_567;
 /// A key, as its columns and their values.
 type KeyValues = Vec<(String, ScalarValue)>;
 
-/// The unknown member's key before and after a change of the key or of its types.
+/// The unknown member gets another key, as the table's key or its types have changed.
 #[derive(Debug, Clone)]
 pub struct UnknownMove {
-    pub from: KeyValues,
-    pub to: KeyValues,
+    /// Its key so far, in the types that those columns are getting.
+    from: KeyValues,
+    /// The columns that change, each with the SQL of its new value.
+    changed: Vec<(String, String)>,
 }
 
 impl UnknownMove {
-    /// `None` if the unknown member keeps its key. A column that leaves the key becomes NULL, like its other columns.
-    pub fn between(from: KeyValues, mut to: KeyValues, columns: &[Column]) -> Result<Option<Self>> {
-        if from == to {
-            return Ok(None);
-        }
-        for column in from.iter().filter_map(|(name, _)| types::find(columns, name)) {
-            if !to.iter().any(|(name, _)| *name == column.name) {
-                to.push((column.name.clone(), ScalarValue::try_from(&column.data_type)?));
+    /// `None` if the unknown member keeps its key.
+    pub fn between(mut from: KeyValues, to: &KeyValues, layout: &Layout) -> Result<Option<Self>> {
+        // The stored rows are converted before any step sees them, and this one with them.
+        for (name, value) in &mut from {
+            let Some(column) = types::find(&layout.source, name) else { continue };
+            let strictness = if layout.key.contains(name) { Strictness::Key } else { Strictness::Exact };
+            // A value that does not fit fails the run when that row is read.
+            if let Ok(converted) = types::convert(&value.to_array()?, &column.data_type, strictness) {
+                *value = ScalarValue::try_from_array(&converted, 0)?;
             }
         }
-        Ok(Some(Self { from, to }))
+        if from == *to {
+            return Ok(None);
+        }
+
+        let mut changed = Vec::new();
+        for ((name, _), place) in to.iter().zip(1..) {
+            changed.push((identifier(name), format!("run.unknown_key_{place}")));
+        }
+        for (name, _) in from.iter().filter(|(name, _)| !layout.key.contains(name)) {
+            changed.push((identifier(name), "NULL".to_owned()));
+        }
+        Ok(Some(Self { from, changed }))
     }
 
-    pub fn describe(&self) -> String {
-        let show_key = |key: &KeyValues| {
-            key.iter().map(|(name, value)| format!("{name} = {}", show(value))).collect::<Vec<_>>().join(", ")
-        };
-        format!("In `target`, the unknown member's key moves from {} to {}.", show_key(&self.from), show_key(&self.to))
+    pub fn template(&self) -> Template {
+        let former_key = quoted(self.from.iter().map(|(name, _)| name));
+        template!("shared/target").knowing(context! { former_key, changed => self.changed })
+    }
+
+    pub fn run_values(&self) -> RunValues {
+        let values = self.from.iter().zip(1..);
+        values.map(|((_, value), place)| (format!("former_unknown_key_{place}"), value.clone())).collect()
     }
 }
 
@@ -89,7 +110,7 @@ pub fn header(values: &RunValues) -> Vec<String> {
 
 pub const BRIEF: &str = "The table has one unknown member. A delivered row with its key fails the run.";
 
-/// The wording of the check `sentinel_rows`.
+/// The wording of the guard `sentinel_rows`.
 pub fn refusal(finding: &Finding<'_>) -> Error {
     let first = Finding { rows: &finding.rows.slice(0, 1), ..*finding };
     Error::data(message![finding.source, " has a row with the unknown member's key, ", first.keys()])

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use arrow::buffer::BooleanBuffer;
 
-use super::scan::places::Places;
+use super::scan::row_ids::RowIds;
 use crate::model::thresholds;
 use crate::store::DataFile;
 
@@ -37,12 +37,13 @@ impl FileChanges {
     }
 
     /// Each file with a leaving row is rewritten, and so is each that still has a vector.
-    pub fn without_vectors(files: &[DataFile], leaving: &Places) -> Self {
-        let is_rewritten = |&number: &usize| leaving.has_file(number) || files[number].marked_rows() > 0;
+    pub fn without_vectors(files: &[DataFile], leaving: &RowIds) -> Self {
+        let is_rewritten = |&number: &usize| leaving.rows_in(number).is_some() || files[number].marked_rows() > 0;
         Self { rewritten: (0..files.len()).filter(is_rewritten).collect(), ..Self::default() }
     }
 
-    pub fn with_vectors(files: &[DataFile], leaving: &Places) -> Self {
+    /// Without `can_mark`, each file with a leaving row is rewritten all the same.
+    pub fn with_vectors(files: &[DataFile], leaving: &RowIds, can_mark: bool) -> Self {
         let mut changes = Self::default();
         // Each worn file that can wait, with how many of its rows stay.
         let mut worn = Vec::new();
@@ -52,7 +53,7 @@ impl FileChanges {
             let marks = file.marked_rows() + new_marks;
             let reaches = |marks: usize, one_in: usize| marks > FEW_MARKS && marks * one_in >= file.rows;
             let cannot_wait = marks >= file.rows || reaches(new_marks, WORN) || reaches(marks, 2);
-            if cannot_wait || (leaving.has_file(number) && rows.is_none()) {
+            if cannot_wait || (!can_mark && new_marks > 0) {
                 changes.rewritten.insert(number);
                 continue;
             }
@@ -65,6 +66,11 @@ impl FileChanges {
         changes.join_small(files);
         changes.marked.retain(|number, _| !changes.rewritten.contains(number));
         changes
+    }
+
+    /// The stored files that the commit takes out. Those that only get a new vector are put in again.
+    pub fn touched(&self, files: &[DataFile]) -> Vec<DataFile> {
+        self.rewritten.iter().chain(self.marked.keys()).map(|&number| files[number].clone()).collect()
     }
 
     fn rewrite_most_worn(&mut self, files: &[DataFile], mut worn: Vec<(usize, usize)>) {

@@ -16,9 +16,9 @@ use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableScan,
 use datafusion::prelude::{DataFrame, SQLOptions};
 use datafusion::sql::parser::Statement;
 
+use super::interpreter::rows_scanned;
 use super::patches::{bags, extremes, growth, limits, membership, orderings, sums, tuples, using};
 use super::rules::run_time::at_run_time;
-use super::session::rows_scanned;
 use super::{Resources, Session};
 use crate::clock::Time;
 use crate::lineage::{Lineage, number_uses, replace_uses};

@@ -6,17 +6,17 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::catalog::view::ViewTable;
 use datafusion::common::runtime::JoinSet;
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, TableReference};
-use datafusion::datasource::source_as_provider;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::planner::RelationPlanner;
-use datafusion::logical_expr::{EmptyRelation, Expr, LogicalPlan, LogicalPlanBuilder, ident, lit};
+use datafusion::logical_expr::{EmptyRelation, LogicalPlan, LogicalPlanBuilder, lit};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, displayable};
 use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
 use datafusion::scalar::ScalarValue;
 use futures::TryStreamExt;
 
+use super::executor::Executor;
+use super::local::LocalExecutor;
 use super::patches::calendar::date_functions;
 use super::patches::join_removal::logical_rules;
 use super::patches::micros::Micros;
@@ -24,17 +24,17 @@ use super::patches::top_rows::OwnThresholds;
 use super::patches::using::SharedColumns;
 use super::patches::wildcards::{Wildcards, plan_step};
 use super::patches::zones::timezone;
+use super::rules::fetch::Fetcher;
 use super::rules::fold::fold_constant_joins;
 use super::rules::run_time::at_run_time;
 use super::scan::downloaded::Downloaded;
 use super::scan::maps::sort_maps;
 use super::stage::Order;
 use super::{Resources, Stage, Staged, operators, stored_rows};
+use crate::Result;
 use crate::clock::Time;
-use crate::compile::{ReadPlan, Role};
 use crate::model::{Shortcut, thresholds};
 use crate::store::{Location, Stored};
-use crate::{Error, Result};
 
 pub struct Session {
     context: SessionContext,
@@ -42,13 +42,10 @@ pub struct Session {
     /// What `now()` and `current_date` give in a user's condition.
     run_time: Option<Time>,
     pub(super) resources: Arc<Resources>,
-}
-
-pub(super) enum Staging {
-    /// This plan is cheap to read again as it is.
-    Needless(LogicalPlan),
-    /// This optimized plan has to be run, and its rows kept.
-    Needed(LogicalPlan),
+    /// Where the steps that are staged run.
+    pub(super) executor: Box<dyn Executor>,
+    /// It is set if `target` has row ids.
+    pub(super) fetcher: Option<Fetcher>,
 }
 
 /// A relation without rows, which the planner can see through.
@@ -147,7 +144,14 @@ impl Session {
             .with_physical_optimizer_rules(operators::rules(resources))
             .with_physical_optimizer_rule(Arc::new(OwnThresholds));
         let context = SessionContext::new_with_state(state.build());
-        Self { state: context.state(), run_time: None, context, resources: resources.clone() }
+        Self {
+            state: context.state(),
+            run_time: None,
+            context,
+            resources: resources.clone(),
+            executor: Box::new(LocalExecutor),
+            fetcher: None,
+        }
     }
 
     /// A session in which `target` is a stored table.
@@ -213,60 +217,8 @@ impl Session {
         }
     }
 
-    /// The same, with `name` standing for these rows in this one statement.
-    pub(super) async fn plan_with(&self, name: &str, rows: LogicalPlan, sql: &str) -> Result<LogicalPlan> {
-        let usual = self.context.deregister_table(TableReference::bare(name))?;
-        self.bind(name, rows)?;
-        let planned = self.plan(sql).await;
-        self.context.deregister_table(TableReference::bare(name))?;
-        if let Some(usual) = usual {
-            self.context.register_table(TableReference::bare(name), usual)?;
-        }
-        planned
-    }
-
-    /// Runs a plan that only reads, over the names bound so far. It gives the rows of each step.
-    pub async fn read_steps(&self, plan: &ReadPlan) -> Result<Vec<LogicalPlan>> {
-        self.bind("run", constants(plan.run.clone())?)?;
-        let mut results = Vec::new();
-        for step in &plan.steps {
-            let mut rows = self.plan(&step.sql).await?;
-            if matches!(step.role, Role::Staged) {
-                rows = match self.staging_of(&rows)? {
-                    Staging::Needless(rows) => rows,
-                    Staging::Needed(optimized) => self.stage(&optimized).await?.plan(&step.name)?,
-                };
-            }
-            self.bind(&step.name, rows.clone())?;
-            results.push(rows);
-        }
-        Ok(results)
-    }
-
-    /// The same, for the rows that the plan asks for.
-    pub async fn read(&self, plan: &ReadPlan) -> Result<LogicalPlan> {
-        let rows = self.read_steps(plan).await?.pop().ok_or_else(|| Error::internal("a plan has no step"))?;
-        match &plan.columns {
-            Some(names) => Ok(LogicalPlanBuilder::from(rows).project(names.iter().map(ident))?.build()?),
-            None => Ok(rows),
-        }
-    }
-
     pub fn frame(&self, plan: LogicalPlan) -> DataFrame {
         DataFrame::new(self.state.clone(), plan)
-    }
-
-    /// Whether a plan that is read more than once has to be run first.
-    pub(super) fn staging_of(&self, plan: &LogicalPlan) -> Result<Staging> {
-        let optimized = self.state.optimize(plan)?;
-        if matches!(&optimized, LogicalPlan::EmptyRelation(nothing) if !nothing.produce_one_row) {
-            return no_rows(plan.schema().inner()).map(Staging::Needless);
-        }
-        // Staging would only copy a large input, as when a first load has nothing to join with.
-        if !does_work(&optimized)? && rows_scanned(&optimized)? > 4 * thresholds().parallel_rows {
-            return Ok(Staging::Needless(optimized));
-        }
-        Ok(Staging::Needed(optimized))
     }
 
     pub(super) async fn stage(&self, optimized: &LogicalPlan) -> Result<Arc<Staged>> {
@@ -288,7 +240,7 @@ impl Session {
     }
 
     /// DataFusion's logical and physical plan, as text.
-    pub async fn explain(&self, plan: &LogicalPlan) -> Result<String> {
+    pub(super) async fn explain(&self, plan: &LogicalPlan) -> Result<String> {
         let optimized = self.state.optimize(plan)?;
         let physical = self.state.query_planner().create_physical_plan(&optimized, &self.state).await?;
         Ok(format!(
@@ -297,26 +249,4 @@ impl Session {
             displayable(physical.as_ref()).indent(false)
         ))
     }
-}
-
-/// The rows in the tables that a plan scans.
-pub(super) fn rows_scanned(plan: &LogicalPlan) -> Result<usize> {
-    let mut rows = 0;
-    plan.apply_with_subqueries(|node| {
-        if let LogicalPlan::TableScan(scan) = node {
-            let statistics = source_as_provider(&scan.source)?.statistics();
-            rows += statistics.and_then(|known| known.num_rows.get_value().copied()).unwrap_or(0);
-        }
-        Ok(TreeNodeRecursion::Continue)
-    })?;
-    Ok(rows)
-}
-
-/// Whether the plan does more than choose rows and columns.
-pub(super) fn does_work(plan: &LogicalPlan) -> Result<bool> {
-    use LogicalPlan::{Filter, Projection, SubqueryAlias, TableScan, Union};
-    let has_subquery = |expr: &Expr| expr.exists(|part| Ok(matches!(part, Expr::ScalarSubquery(_)))).unwrap_or(true);
-    let only_chooses =
-        |node: &LogicalPlan| matches!(node, Projection(_) | Filter(_) | SubqueryAlias(_) | Union(_) | TableScan(_));
-    Ok(plan.exists(|node| Ok(!only_chooses(node) || node.expressions().iter().any(has_subquery)))?)
 }

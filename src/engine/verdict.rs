@@ -8,10 +8,9 @@ use datafusion::prelude::DataFrame;
 use futures::TryStreamExt;
 
 use super::Session;
-use super::executor::Executor;
 use crate::Result;
-use crate::compile::{EXAMPLES, Measures, Rule};
-use crate::model::{CheckOutcome, OnFailure};
+use crate::compile::{CheckStep, EXAMPLES, Measures};
+use crate::model::CheckOutcome;
 
 /// A message shows no more of a query's columns than this.
 const SHOWN_COLUMNS: usize = 8;
@@ -23,35 +22,26 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn sets_rows_aside(&self) -> bool {
-        self.outcome.on_failure == OnFailure::Quarantine && self.outcome.failed_rows > 0
-    }
-
-    fn new(rule: &Rule, failed_rows: i64, examples: Option<RecordBatch>) -> Self {
-        Self { outcome: CheckOutcome { name: rule.name.clone(), on_failure: rule.on_failure, failed_rows }, examples }
+    fn new(check: &CheckStep, failed_rows: i64, examples: Option<RecordBatch>) -> Self {
+        Self { outcome: CheckOutcome { name: check.name.clone(), on_failure: check.on_failure, failed_rows }, examples }
     }
 
     /// For the step of a check on delivered rows. Only the columns that the check names are read.
-    pub(super) async fn of_step(
-        rule: &Rule,
-        failing: &LogicalPlan,
-        session: &Session,
-        executor: &dyn Executor,
-    ) -> Result<Self> {
+    pub(super) async fn of_step(check: &CheckStep, failing: &LogicalPlan, session: &Session) -> Result<Self> {
         let failing = LogicalPlanBuilder::from(failing.clone());
         let counted = failing.clone().aggregate(Vec::<Expr>::new(), [count(lit(1)).alias("rows")])?;
-        let counted = executor.keep(session, "counted", &counted.build()?).await?;
+        let counted = session.keep("counted", &counted.build()?).await?;
         let failed_rows = Measures::of(&session.fetch(counted, None).await?)?.count("rows");
-        if failed_rows == 0 || rule.shown.is_empty() {
-            return Ok(Self::new(rule, failed_rows, None));
+        if failed_rows == 0 || check.shown.is_empty() {
+            return Ok(Self::new(check, failed_rows, None));
         }
-        let first = failing.project(rule.shown.iter().map(ident))?.limit(0, Some(EXAMPLES))?.build()?;
-        let examples = session.fetch(executor.keep(session, "examples", &first).await?, None).await?;
-        Ok(Self::new(rule, failed_rows, Some(examples)))
+        let first = failing.project(check.shown.iter().map(ident))?.limit(0, Some(EXAMPLES))?.build()?;
+        let examples = session.fetch(session.keep("examples", &first).await?, None).await?;
+        Ok(Self::new(check, failed_rows, Some(examples)))
     }
 
     /// For a check that is a query. It runs once.
-    pub async fn of_query(rule: &Rule, violations: DataFrame) -> Result<Self> {
+    pub async fn of_query(check: &CheckStep, violations: DataFrame) -> Result<Self> {
         let mut batches = violations.execute_stream().await?;
         let shown: Vec<_> = (0..batches.schema().fields().len().min(SHOWN_COLUMNS)).collect();
         let (mut rows, mut first) = (0, Vec::new());
@@ -63,6 +53,6 @@ impl Verdict {
             rows += batch.num_rows();
         }
         let examples = first.first().map(|one| concat_batches(one.schema_ref(), &first)).transpose()?;
-        Ok(Self::new(rule, i64::try_from(rows).unwrap_or(i64::MAX), examples))
+        Ok(Self::new(check, i64::try_from(rows).unwrap_or(i64::MAX), examples))
     }
 }

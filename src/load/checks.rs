@@ -6,7 +6,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::DataFrame;
 
 use crate::clock::Time;
-use crate::compile::{Finding, Measures, Rule};
+use crate::compile::{CheckStep, Finding, Measures};
 use crate::config::{RESULT, TableName};
 use crate::engine::{QueryPlan, Resources, Verdict};
 use crate::message::{Message, message};
@@ -29,23 +29,23 @@ pub struct OtherTables<'a> {
 
 impl OtherTables<'_> {
     /// Plans a check's query. `result` is the table as it would be.
-    pub async fn violations(&self, rule: &Rule, query: &Query, result: LogicalPlan) -> Result<DataFrame> {
+    pub async fn violations(&self, check: &CheckStep, query: &Query, result: LogicalPlan) -> Result<DataFrame> {
         let mut tables = Vec::new();
         for input in query.inputs() {
-            tables.push(if input.parts == [RESULT] { result.clone() } else { self.rows(rule, query, input).await? });
+            tables.push(if input.parts == [RESULT] { result.clone() } else { self.rows(check, query, input).await? });
         }
         let planned = QueryPlan::new(self.resources, query, tables).await;
-        planned.and_then(|plan| plan.rows(Some(self.run_time))).map_err(|error| rule.blame(error))
+        planned.and_then(|plan| plan.rows(Some(self.run_time))).map_err(|error| check.explain(error))
     }
 
     /// The rows of a table that the query names.
-    pub async fn rows(&self, rule: &Rule, query: &Query, input: &QueryInput) -> Result<LogicalPlan> {
+    pub async fn rows(&self, check: &CheckStep, query: &Query, input: &QueryInput) -> Result<LogicalPlan> {
         let rows = match Named::by(input, self.project) {
             Ok(Named::Configured(name)) => self.rows_for_the_date(name, query).await,
             Ok(own) => own.rows(self.project).await,
             Err(unknown) => Err(unknown),
         };
-        rows.map_err(|error| error.at(format!("checks.{}", rule.name)))
+        rows.map_err(|error| error.at(format!("checks.{}", check.name)))
     }
 
     /// In a backfill the other table is already at its last date, so a dated load sees it as it was then, if that is known.

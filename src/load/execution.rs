@@ -14,7 +14,7 @@ use super::quarantine::SetAside;
 use crate::clock::show_time;
 use crate::compile::{CONFLICTS, CORRECTIONS, Finding, LOOKALIKES, Measures, Plan, QUARANTINED, Step};
 use crate::engine::{
-    Evaluation, Refusal, Resources, Session, Stage, Target, Verdict, fit_columns, no_rows, rows_that_fit,
+    Evaluation, Refusal, Resources, Session, Stage, Target, Verdict, converted_rows, fit_columns, no_rows,
 };
 use crate::message::message;
 use crate::model::{Note, OnFailure, TableRun, Warning, thresholds};
@@ -24,25 +24,23 @@ use crate::store::{Change, DataFile, Location, NewFiles, Provenance, Stored, Tab
 use crate::types;
 use crate::{Error, ErrorKind, Result};
 
-/// The input `source`: the extract's rows, in the columns that the plan has for them.
-pub fn source_rows(plan: &Plan, extract: Option<&Extract>) -> Result<LogicalPlan> {
-    match extract {
-        Some(extract) => fit_columns(extract.rows.plan("source")?, &plan.source),
-        None => no_rows(&types::schema_of(&plan.source)),
-    }
-}
-
-/// The inputs that only some plans have, each with its name. `former` is the table before a redo.
-pub fn other_inputs(
+/// The inputs besides the stored rows and `run`, each with its name. `former` is the table before a redo.
+pub fn given_inputs(
     plan: &Plan,
     extract: Option<&Extract>,
     location: &Location,
     former: Option<&Stored>,
     resources: &Arc<Resources>,
 ) -> Result<Vec<(&'static str, LogicalPlan)>> {
-    let mut inputs = Vec::new();
-    if let Some(former) = former.filter(|_| !plan.former.is_empty()) {
-        inputs.push(("former", rows_that_fit(location, former, &plan.former)?));
+    let source = match extract {
+        Some(extract) => fit_columns(extract.rows.plan("source")?, &plan.source)?,
+        None => no_rows(&types::schema_of(&plan.source))?,
+    };
+    let mut inputs = vec![("source", source)];
+    if !plan.former.is_empty()
+        && let Some(former) = former
+    {
+        inputs.push(("former", converted_rows(location, former, &plan.former, &plan.former_fits)?));
     }
     if !plan.unreadable.is_empty() {
         let rows = match extract.and_then(|extract| extract.unreadable.as_ref()) {
@@ -79,6 +77,7 @@ pub struct Execution<'a> {
     /// A few of the keys whose rows have tied and differed, if there are any.
     conflicts: Option<RecordBatch>,
     notes: Vec<Note>,
+    step_notes: Vec<String>,
     /// The files that are being written, from the time that there may be some.
     files: Option<Arc<NewFiles>>,
 }
@@ -95,6 +94,7 @@ impl<'a> Execution<'a> {
             evaluation: Evaluation::new(plan, session, target),
             conflicts: None,
             notes: Vec::new(),
+            step_notes: Vec::new(),
             files: None,
         }
     }
@@ -107,16 +107,12 @@ impl<'a> Execution<'a> {
     /// Runs the steps, and records their counts. It gives the first check that has found something.
     pub async fn evaluate(&mut self, table: &Table, record: &mut TableRun) -> Result<Option<Refusal>> {
         let (environment, evaluation) = (self.environment, &mut self.evaluation);
-        let source = source_rows(self.plan, self.extract)?;
-        let others =
-            other_inputs(self.plan, self.extract, &table.location, self.former.as_deref(), &environment.resources)?;
+        let inputs =
+            given_inputs(self.plan, self.extract, &table.location, self.former.as_deref(), &environment.resources)?;
         let on_step =
             |step: &Step| environment.tell(Event::Step { table: &record.table_fqn, name: &step.name, sql: &step.sql });
         let run = async {
-            evaluation.bind_inputs(source, table, environment.cluster.as_deref()).await?;
-            for (name, rows) in others {
-                evaluation.bind_input(name, rows).await?;
-            }
+            evaluation.bind(inputs, table, environment.cluster.as_deref()).await?;
             evaluation.run_steps(&on_step).await
         };
         let refusal = environment.unless_stopped(run).await?;
@@ -126,11 +122,11 @@ impl<'a> Execution<'a> {
         record.missing_limit = record.missing_ratio.and(measures.share("missing_limit"));
         if refusal.is_none() {
             record.counts = measures.counts()?;
+            self.step_notes = environment.unless_stopped(self.evaluation.notes()).await?;
             environment.unless_stopped(self.find_conflicts(record.counts.duplicates_dropped)).await?;
         } else if measures.count("snapshot_deleted") > 0
-            && let Some(step) = self.plan.step(LOOKALIKES)
+            && environment.unless_stopped(self.evaluation.request(LOOKALIKES)).await?
         {
-            environment.unless_stopped(self.evaluation.request(step)).await?;
             let counted = self.evaluation.rows_of(LOOKALIKES).await?;
             self.evaluation.measures.add(&counted)?;
         }
@@ -139,10 +135,7 @@ impl<'a> Execution<'a> {
 
     /// A row that has lost a tie is one of the dropped duplicates, so without those there is nothing to look for.
     async fn find_conflicts(&mut self, duplicates_dropped: i64) -> Result<()> {
-        if duplicates_dropped > 0
-            && let Some(step) = self.plan.step(CONFLICTS)
-        {
-            self.evaluation.request(step).await?;
+        if duplicates_dropped > 0 && self.evaluation.request(CONFLICTS).await? {
             let keys = self.evaluation.examples_of(CONFLICTS, &self.plan.target.key).await?;
             self.conflicts = (keys.num_rows() > 0).then_some(keys);
         }
@@ -151,8 +144,9 @@ impl<'a> Execution<'a> {
 
     /// How many events of a change feed take a stored one's place, only because they are delivered after it.
     pub async fn count_corrections(&self) -> Result<usize> {
-        let Some(step) = self.plan.step(CORRECTIONS) else { return Ok(0) };
-        self.environment.unless_stopped(self.evaluation.request(step)).await?;
+        if !self.environment.unless_stopped(self.evaluation.request(CORRECTIONS)).await? {
+            return Ok(0);
+        }
         Ok(self.evaluation.rows_of(CORRECTIONS).await?.num_rows())
     }
 
@@ -162,10 +156,10 @@ impl<'a> Execution<'a> {
 
     /// Runs the checks that are queries, over the table as it would be.
     pub async fn run_query_checks(&mut self, others: &OtherTables<'_>) -> Result<()> {
-        for (rule, query) in self.plan.query_checks() {
+        for (rule, query) in self.plan.outputs.query_checks() {
             let run = async {
                 let violations = others.violations(rule, query, self.evaluation.result_rows().await?).await?;
-                Verdict::of_query(rule, violations).await.map_err(|error| rule.blame(error))
+                Verdict::of_query(rule, violations).await.map_err(|error| rule.explain(error))
             };
             let span = info_span!("check", name = ?rule.name);
             let verdict = self.environment.unless_stopped(run.instrument(span)).await?;
@@ -198,7 +192,7 @@ impl<'a> Execution<'a> {
     fn explain(&self, refusal: &Refusal, delivery: &Label, command: &str) -> Error {
         let finding =
             Finding { rows: &refusal.rows, measures: &self.evaluation.measures, source: &delivery.shown, command };
-        let error = (refusal.wording)(&finding);
+        let error = (refusal.guard.wording)(&finding);
         if error.kind() != ErrorKind::Check {
             return error;
         }
@@ -211,7 +205,7 @@ impl<'a> Execution<'a> {
 
     /// What the plan and its steps have to say of the load.
     pub fn notes(&self) -> Vec<Note> {
-        let of_steps = self.evaluation.notes.iter().map(Note::from);
+        let of_steps = self.step_notes.iter().map(Note::from);
         self.plan.notes.iter().chain(&self.notes).cloned().chain(of_steps).collect()
     }
 
@@ -253,13 +247,13 @@ impl<'a> Execution<'a> {
     pub async fn write(&mut self, table: &Table, provenance: Provenance, record: &mut TableRun) -> Result<Change> {
         self.environment.tell(Event::Writing { table: &record.table_fqn });
         let mut next = self.plan.next.clone();
-        if let Some(sequel) = &self.plan.sequel {
-            (sequel.complete)(&self.evaluation.rows_of(sequel.step).await?, &mut next)?;
+        if let Some(completion) = &self.plan.completion {
+            (completion.complete)(&self.evaluation.rows_of(completion.step).await?, &mut next)?;
         }
-        let files = self.files.insert(NewFiles::new(table, &self.plan.target.columns, next.split.clone()));
+        let files = self.files.insert(NewFiles::new(table, &self.plan.next.columns, next.split.clone()));
         let changes = self.evaluation.file_changes();
-        let touched = self.evaluation.touched_files(&changes);
-        let writing = self.evaluation.write(changes, files).instrument(info_span!("write"));
+        let touched = changes.touched(table.stored.as_ref().map_or(&[], |stored| &stored.files));
+        let writing = self.evaluation.write(&changes, files).instrument(info_span!("write"));
         let written = self.environment.unless_stopped(writing).await?;
         record.counts.rows_written = i64::try_from(written).unwrap_or(i64::MAX);
 
@@ -268,7 +262,7 @@ impl<'a> Execution<'a> {
             !next.state.deletion_vectors && !self.plan.target.rewrites_all && self.environment.cluster.is_none();
         // A run that rewrites many rows to change under 5% of them is told of deletion vectors.
         if could_mark && rewritten >= thresholds().vector_rows && written * 20 < rewritten {
-            self.evaluation.notes.push(format!(
+            self.step_notes.push(format!(
                 "{rewritten} rows were rewritten to change {written}; `deletion_vectors: true` would write only those"
             ));
         }
@@ -278,7 +272,7 @@ impl<'a> Execution<'a> {
             _ => touched,
         };
         Ok(Change {
-            columns: self.plan.target.columns.clone(),
+            columns: self.plan.next.columns.clone(),
             partition_column: next.split.partition_column().map(str::to_owned),
             state: next.state,
             add: files.finished(),

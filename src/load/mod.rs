@@ -119,7 +119,7 @@ impl Load<'_> {
             let refusal = execution.evaluate(table, record).await?;
             origin_checks::check_deletes_are_certain(label, execution.measures())?;
             let has_conflicts =
-                execution.has_conflicts() || refusal.as_ref().is_some_and(|refusal| refusal.step == TIES);
+                execution.has_conflicts() || refusal.as_ref().is_some_and(|refusal| refusal.guard.step == TIES);
             origin_checks::check_is_one_copy(self.rules, &extract, has_conflicts, &record.counts)?;
             if let Some(date) = label.late_from.filter(|_| refusal.is_none()) {
                 let corrections = execution.count_corrections().await?;

@@ -1,4 +1,4 @@
--- A check against an export whose format has slipped. The updated keys, if their share is above the limit.
+-- A guard against an export whose format has slipped. The updated keys, if their share is above the limit.
 SELECT {{ listed("changes", key) }}
 FROM changes
 CROSS JOIN counts

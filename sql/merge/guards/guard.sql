@@ -1,4 +1,4 @@
--- A check. The missing keys, if their share is above the limit{{ " or the extract is empty" if refuses_empty and not scope }}.
+-- A guard. The missing keys, if their share is above the limit{{ " or the extract is empty" if refuses_empty and not scope }}.
 SELECT {{ listed("changes", key) }}
 FROM changes
 CROSS JOIN counts

@@ -1,4 +1,4 @@
--- A check. This part of the sequence is text, and so goes by the alphabet. These values come in the wrong order that way.
+-- A guard. This part of the sequence is text, and so goes by the alphabet. These values come in the wrong order that way.
 SELECT _earlier, _later
 FROM (
     SELECT lag(_later) OVER (ORDER BY _later) AS _earlier, _later

@@ -1,4 +1,4 @@
--- A check, for --rekey. The new keys that several {{ "current versions" if keeps_versions else "stored rows" }} have.
+-- A guard, for --rekey. The new keys that several {{ "current versions" if keeps_versions else "stored rows" }} have.
 SELECT {{ key | join(", ") }}
 FROM target
 {% if keeps_versions %}

@@ -1,5 +1,5 @@
 -- Where each row occurs, in pieces: what is left of its stored stretches{{ "" if relisting else ", and each copy of it in an added snapshot" }}.
-SELECT stored.* EXCLUDE ({{ from }}, {{ to }}, {{ count }}), stored.{{ count }} AS _count, remains._first, remains._last
+SELECT stored.* EXCLUDE ({{ not_values | join(", ") }}), stored.{{ count }} AS _count, remains._first, remains._last
 FROM {{ "leaving AS remains" if relisting else "remains" }}
 JOIN replaced AS stored ON stored.{{ from }} = remains.{{ from }} AND stored.{{ to }} = remains.{{ to }}
 {% if not relisting %}

@@ -92,7 +92,11 @@ impl<'a> PastLoad<'a> {
         let extract = load.read(&before, &erased, true).await.map_err(explained)?;
         check_same_files(&extract.files, &self.run.source_files)?;
         let mut plan = load.compile(&before, &erased, &extract).map_err(explained)?;
-        let sql = if is_released { released::complete(&mut plan, self.run, &self.sql) } else { self.sql.clone() };
+        let mut sql = if is_released { released::complete(&mut plan, self.run, &self.sql) } else { self.sql.clone() };
+        let lacks_row_ids = released::lacks_row_ids(&sql);
+        if lacks_row_ids {
+            plan.target.row_id = None;
+        }
 
         let target = Target::new(&before, &plan);
         let stored = match after {
@@ -109,7 +113,10 @@ impl<'a> PastLoad<'a> {
             notes.push("source.parquet is the extract as it was delivered, with any rows of erased keys".into());
         }
 
-        let inputs = inputs(&plan, &extract, &target, load.former.as_deref(), resources)?;
+        let mut inputs = inputs(&plan, &extract, &target, load.former.as_deref(), resources)?;
+        if lacks_row_ids {
+            sql = released::prepare_inputs(&plan, &mut inputs, &sql)?;
+        }
         let others = OtherTables {
             project: &self.project,
             resources,

@@ -10,7 +10,7 @@ use crate::config::RESULT;
 use crate::engine::export::{self, FileFormat};
 use crate::engine::{Resources, Session, Target, constants};
 use crate::load::checks::OtherTables;
-use crate::load::execution::{other_inputs, source_rows};
+use crate::load::execution::given_inputs;
 use crate::source::Extract;
 use crate::store::Stored;
 use crate::syntax::{comment, identifier};
@@ -32,12 +32,9 @@ pub fn inputs(
     former: Option<&Stored>,
     resources: &Arc<Resources>,
 ) -> Result<Vec<(&'static str, LogicalPlan)>> {
-    let mut inputs = vec![
-        ("source", source_rows(plan, Some(extract))?),
-        ("target", target.rows()?),
-        ("run", constants(plan.run.clone())?),
-    ];
-    inputs.extend(other_inputs(plan, Some(extract), &target.location, former, resources)?);
+    let mut inputs = given_inputs(plan, Some(extract), &target.location, former, resources)?;
+    inputs.insert(1, (plan.stored_input(), target.input()?));
+    inputs.insert(2, ("run", constants(plan.run.clone())?));
     Ok(inputs)
 }
 
@@ -68,7 +65,7 @@ impl Script<'_> {
             relations.push((name.to_owned(), name.to_owned(), rows));
         }
         let (mut bindings, mut saved) = (Vec::new(), Vec::new());
-        for (rule, query) in self.plan.query_checks() {
+        for (check, query) in self.plan.outputs.query_checks() {
             for input in query.inputs() {
                 let parts = &input.parts;
                 if parts == &[RESULT] || saved.contains(&parts) {
@@ -82,7 +79,7 @@ impl Script<'_> {
                 relations.push((
                     quoted.join("."),
                     format!("table_{}", saved.len()),
-                    others.rows(rule, query, input).await?,
+                    others.rows(check, query, input).await?,
                 ));
             }
         }
@@ -131,16 +128,18 @@ impl Script<'_> {
         lines.push(format!("\n{steps}"));
 
         let mut passed = "TRUE".to_owned();
-        for check in self.plan.steps.iter().filter(|step| step.role.refuses()) {
+        for check in self.plan.steps.iter().filter(|step| self.plan.outputs.refuses(&step.name)) {
             // A later release may have a check that the stored text lacks.
             if steps.contains(&format!("\nCREATE VIEW {} AS\n", check.name)) {
                 passed += &format!("\n    AND NOT EXISTS (SELECT 1 FROM {})", check.name);
             }
         }
-        lines.push(comment("If a check has a row, the table stays as it was."));
+        let without_ids = self.plan.target.row_id.as_ref().map(|id| format!(" EXCLUDE ({id})")).unwrap_or_default();
+        let unchanged = format!("SELECT *{without_ids} FROM {}", self.plan.stored_input());
+        lines.push(comment("If a guard or a check has a row, the table stays as it was."));
         lines.push(format!("CREATE TABLE checks AS SELECT {passed} AS passed;"));
         lines.push("ALTER VIEW result RENAME TO unchecked_result;".into());
-        lines.push("CREATE TABLE result AS SELECT * FROM target WHERE NOT (SELECT passed FROM checks);".into());
+        lines.push(format!("CREATE TABLE result AS {unchanged} WHERE NOT (SELECT passed FROM checks);"));
         lines.push("INSERT INTO result SELECT * FROM unchecked_result WHERE (SELECT passed FROM checks);".into());
         if self.stored.is_some() {
             lines.push(format!("\n{DIFFERENCES}"));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 
 use super::erase;
-use crate::compile::{Role, compiler_of, script};
+use crate::compile::{compiler_of, script};
 use crate::config::TableName;
 use crate::engine::{Resources, Session};
 use crate::project::Project;
@@ -93,7 +93,7 @@ pub async fn verify(
     let plan = compiler_of(stored.definition()).invariants(stored.definition())?;
     let session = Session::over(resources, &table.location, stored)?;
     for (step, rows) in plan.steps.iter().zip(session.read_steps(&plan).await?) {
-        if !matches!(step.role, Role::Invariant) {
+        if !plan.invariants.contains(&step.name) {
             continue;
         }
         let rows = session.fetch(rows, Some(SHOWN_ROWS)).await?;

@@ -13,12 +13,8 @@ use arrow::datatypes::DataType;
 use minijinja::context;
 use serde::Serialize;
 
-pub use drift::{check_none_is_renamed, note_on_key_turned_text};
-pub use plan::plan;
-pub use request::{check_can_remove_rows, delivered_columns, erasable_columns, key_columns};
-
 use super::templates::{Steps, template};
-use super::{Plan, Role};
+use super::{Plan, Staging};
 use crate::config::Rules;
 use crate::model::{ErasureRule, key_part};
 use crate::syntax::identifier;
@@ -26,6 +22,10 @@ use crate::text::{has_name, same_name};
 use crate::types::members::{Member, columns_and_members, with_members};
 use crate::types::{self, Column};
 use crate::{Error, Result};
+
+pub use drift::{check_none_is_renamed, note_on_key_turned_text};
+pub use plan::plan;
+pub use request::{check_can_remove_rows, delivered_columns, erasable_columns, key_columns};
 
 /// What the templates know as `erasures`. It has only names: the keys themselves are rows of the input `erased`.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -135,11 +135,11 @@ impl Erasures {
             return Ok(());
         }
         let before = chosen_rows(is_filtered);
-        steps.add_with("suppressed", template!("erase/suppressed"), Role::Staged, context! { before })?;
-        let text = "row(s) have an erased key, and what was erased of it is left out".into();
-        steps.add_as("suppressed_count", template!("erase/noted"), Role::Note { text, only_with: None })?;
-        let role = Role::Rest { whole: before, without: "suppressed", is_staged: true };
-        steps.add_with("allowed", template!("erase/allowed"), role, context! { before })
+        steps.stage(template!("erase/suppressed").knowing(context! { before }))?;
+        let text = "row(s) have an erased key, and what was erased of it is left out";
+        steps.note(template!("erase/noted").named("suppressed_count"), text, None)?;
+        let staging = Staging::Remainder { whole: before, without: "suppressed", is_staged: true };
+        steps.add(template!("erase/allowed").knowing(context! { before }), staging)
     }
 
     /// Gives a load's plan its input `erased`.

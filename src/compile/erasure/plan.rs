@@ -1,12 +1,11 @@
 //! The plan of an erasure. Every stamp, validity and surrogate key of the rows that stay is left as it is.
 
-use minijinja::context;
 use serde::Serialize;
 
 use super::Erasures;
 use crate::compile::plan::wrap_list;
-use crate::compile::templates::{Steps, quoted, template};
-use crate::compile::{Finding, Plan, Role, TargetShape, compiler_of, unknown_member};
+use crate::compile::templates::{Steps, fetched_values, quoted, template};
+use crate::compile::{Finding, Plan, REMOVED, compiler_of, unknown_member};
 use crate::model::{Definition, ErasureRule};
 use crate::{Error, Result};
 
@@ -23,7 +22,8 @@ struct ErasureContext<'a> {
 
 /// With `is_confirmed`, the rules may touch most of the table.
 pub fn plan(name: &str, table: Definition<'_>, rules: &[ErasureRule], is_confirmed: bool) -> Result<Plan> {
-    let (compiler, state) = (compiler_of(table), table.state);
+    let compiler = compiler_of(table);
+    let state = table.state;
     let erasures = Erasures::new(rules, table.columns)?;
     let mut steps = Steps::new(&ErasureContext {
         erasures: &erasures,
@@ -32,21 +32,20 @@ pub fn plan(name: &str, table: Definition<'_>, rules: &[ErasureRule], is_confirm
         before: "replaced",
     });
 
-    steps.add(template!("erase/replaced"), Role::Replaced { can_wait: false })?;
-    steps.add_as("redacted", template!("erase/allowed"), Role::Staged)?;
-    steps.add(template!("erase/counts"), Role::Staged)?;
+    steps.stage(template!("erase/removed"))?;
+    steps.stage(fetched_values("replaced", REMOVED, "Those rows."))?;
+    steps.stage(template!("erase/allowed").named("redacted"))?;
+    steps.stage(template!("erase/counts"))?;
     let counted = if state.business_key.is_empty() { "rows" } else { "keys" };
-    steps.add_check(template!("erase/guard"), move |finding| touches_most(finding, counted))?;
+    steps.guard(template!("erase/guard"), move |finding| touches_most(finding, counted))?;
     let (written, mut run) = compiler.restate_erased(table, &mut steps)?;
-    steps.add(template!("erase/kept"), Role::Kept)?;
-    let parts = ["kept", written];
-    steps.add_with("result", template!("shared/result"), Role::Result, context! { parts, unknown_member => false })?;
+    steps.end(&[written], true)?;
 
     run.push(("is_confirmed".into(), is_confirmed.into()));
     if state.unknown_member {
         run.extend(unknown_member::run_values(table.columns, &state.business_key)?);
     }
-    let mut plan = Plan::new(steps.finish(table.columns)?, state.clone(), compiler.split(table)?);
+    let mut plan = Plan::new(steps.finish(table.columns)?, table.columns, state.clone(), compiler.split(table)?);
     plan.header.push(format!("{name}: erasure"));
     for (rule, number) in rules.iter().zip(1..) {
         let erased = if rule.removes_rows() { "the whole row".into() } else { rule.columns.join(", ") };
@@ -54,9 +53,10 @@ pub fn plan(name: &str, table: Definition<'_>, rules: &[ErasureRule], is_confirm
     }
     plan.header.push("Inputs: `target` is the stored table, and `erased` has each key with its rule's number.".into());
     plan.header.extend(wrap_list("Run", run.iter().map(|(name, _)| name.clone())));
-    plan.header.push("If the check has no row, one commit makes the table `result`.".into());
-    plan.target = TargetShape { columns: table.columns.to_vec(), keeps_no_marks: true, ..TargetShape::default() };
-    (plan.run, plan.erased) = (run, erasures.input);
+    plan.header.push("If the guard has no row, one commit makes the table `result`.".into());
+    plan.target.keeps_no_marks = true;
+    plan.run = run;
+    plan.erased = erasures.input;
     Ok(plan)
 }
 

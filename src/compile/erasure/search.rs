@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::{input_rows, path_of, typed_keys};
 use crate::Result;
+use crate::compile::ReadPlan;
 use crate::compile::templates::{Steps, Template, template};
-use crate::compile::{ReadPlan, Role};
 use crate::model::ErasureRule;
 use crate::text::same_name;
 use crate::types::members::{Member, columns_and_members, with_members};
@@ -35,7 +35,7 @@ fn search(template: Template, columns: &[Column], rule: &ErasureRule, asked: &[S
     let (Some(key), Some(asked)) = (find(&rule.key), find(asked)) else { return Ok(None) };
     let paths = |members: &[&Member]| members.iter().copied().map(path_of).collect();
     let mut steps = Steps::new(&SearchContext { key: paths(&key), asked: paths(&asked) });
-    steps.add(template, Role::View)?;
+    steps.view(template)?;
 
     let key_columns: Vec<_> = key.iter().map(|part| part.column.clone()).collect();
     Ok(Some(Search {

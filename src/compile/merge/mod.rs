@@ -4,6 +4,7 @@
 
 mod brief;
 mod checks;
+mod counts;
 mod former;
 mod order;
 
@@ -11,14 +12,15 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use self::counts::Counting;
 use self::former::FormerColumns;
 use self::order::{OrderPart, SequenceOrder};
 use super::checks::RowChecks;
 use super::layout::{Layout, required};
-use super::plan::{Sequel, wrap_list};
-use super::stamped::{self, TableContext};
-use super::templates::{Steps, Template, quoted, template};
-use super::{Basis, COUNTS, LoadFacts, Measures, Plan, QUARANTINED, Role, unknown_member};
+use super::plan::{Completion, wrap_list};
+use super::stamped::TableContext;
+use super::templates::{Steps, Template, fetched, quoted, template};
+use super::{Basis, COUNTS, LoadFacts, Measures, Plan, QUARANTINED, REMOVED, ROW_ID, Staging, stamped, unknown_member};
 use crate::config::{Merge, OnDuplicates, Snapshot};
 use crate::model::{Definition, DeliveredColumns, scope_part};
 use crate::syntax::Resolved;
@@ -26,7 +28,7 @@ use crate::text::{did_you_mean, shell_word};
 use crate::types::{self, Column};
 use crate::{Error, Result};
 
-/// The check of the keys whose rows tie and differ, if that fails the run.
+/// The guard of the keys whose rows tie and differ, if that fails the run.
 pub const TIES: &str = "ties";
 /// The step of the rows that have lost such a tie, if it does not. Its last column is the reason.
 pub const CONFLICTS: &str = "conflicts";
@@ -77,6 +79,8 @@ pub struct MergeContext {
     outcomes: Vec<Outcome>,
     /// The outcomes by which an active key is deleted.
     deletions: Vec<Outcome>,
+    /// The columns of `changes` that no stored row has.
+    pub helper_columns: Vec<&'static str>,
     /// The step whose rows are merged.
     candidates: &'static str,
     /// Each source row is an event, and is told from the others by its key and its time.
@@ -103,7 +107,7 @@ pub struct MergeContext {
     scope_steps: Vec<&'static str>,
     keeps_former_keys: bool,
     former_values: Vec<String>,
-    counts_active: bool,
+    counting: Counting,
     refuses_empty: bool,
     max_missing_ratio: Option<String>,
     max_changed_ratio: Option<String>,
@@ -168,7 +172,7 @@ impl<'a> MergeOptions<'a> {
         self.delete_when.is_some() && !self.has(Outcome::Delete)
     }
 
-    /// Whether a check holds a count against the number of active keys.
+    /// Whether a guard holds a count against the number of active keys.
     pub fn counts_active(&self) -> bool {
         self.guard.is_some() || self.config.max_changed_ratio.is_some()
     }
@@ -196,15 +200,17 @@ impl<'a> MergeOptions<'a> {
         tie_breakers.retain(|name| !layout.key.contains(name) && !layout.sequence.contains(name));
         let mut row_key = quoted(&layout.key);
         row_key.extend(self.config.is_feed().then(|| "_valid_from".to_owned()));
+        let delete_flag = if self.has(Outcome::Delete) { vec!["_is_delete"] } else { Vec::new() };
         MergeContext {
             table,
+            helper_columns: [&delete_flag[..], &[ROW_ID, "_outcome"]].concat(),
             is_feed: self.config.is_feed(),
             row_key,
             new_rows: vec!["inserted"],
             outcomes: self.outcomes.clone(),
             deletions: [Outcome::Missing, Outcome::Delete].into_iter().filter(|outcome| self.has(*outcome)).collect(),
             candidates: if self.drops_delete_rows() { "candidates" } else { "keyed" },
-            delete_flag: if self.has(Outcome::Delete) { vec!["_is_delete"] } else { Vec::new() },
+            delete_flag,
             sequence: quoted(&layout.sequence),
             order: self.order.parts(),
             delivered_columns: quoted(&types::names(&layout.delivered())),
@@ -217,7 +223,7 @@ impl<'a> MergeOptions<'a> {
             scope_steps: self.scope_steps(),
             keeps_former_keys: self.former.is_some(),
             former_values: quoted(self.former.iter().flat_map(|former| &former.values)),
-            counts_active: self.counts_active(),
+            counting: self.counting(),
             refuses_empty: self.guard.is_some_and(|snapshot| !snapshot.allow_empty),
             max_missing_ratio: self.guard.map(|snapshot| format!("{:?}", snapshot.max_missing_ratio)),
             max_changed_ratio: self.config.max_changed_ratio.map(|ratio| format!("{ratio:?}")),
@@ -228,14 +234,14 @@ impl<'a> MergeOptions<'a> {
     pub fn add_candidates(&self, steps: &mut Steps) -> Result<()> {
         self.checks.add_steps(steps, self.filter.is_some(), &self.layout.erasures)?;
         if self.basis.flags.rekey {
-            steps.add_check(template!("merge/guards/shared_keys"), checks::shared_keys)?;
+            steps.guard(template!("merge/guards/shared_keys"), checks::shared_keys)?;
         }
-        steps.add(template!("shared/keyed"), Role::View)?;
+        steps.view(template!("shared/keyed"))?;
         if self.basis.rules.unknown_member {
-            steps.add_check(template!("shared/sentinel_rows"), unknown_member::refusal)?;
+            steps.guard(template!("shared/sentinel_rows"), unknown_member::refusal)?;
         }
         if self.drops_delete_rows() {
-            steps.add(template!("merge/candidates"), Role::View)?;
+            steps.view(template!("merge/candidates"))?;
         }
         self.order.add_checks(steps)
     }
@@ -243,20 +249,20 @@ impl<'a> MergeOptions<'a> {
     /// Adds the steps from there to `batch`.
     pub fn add_batch(&self, steps: &mut Steps) -> Result<()> {
         if self.config.on_duplicates == OnDuplicates::Fail {
-            steps.add_check(template!("merge/guards/ties"), checks::ties)?;
+            steps.guard(template!("merge/guards/ties"), checks::ties)?;
         }
-        steps.add(template!("merge/batch"), Role::View)?;
+        steps.view(template!("merge/batch"))?;
         if self.config.on_duplicates != OnDuplicates::Fail {
-            steps.add(template!("merge/conflicts"), Role::OnRequest)?;
+            steps.on_request(template!("merge/conflicts"))?;
         }
         if !self.scope.is_empty() {
             if self.checks.has_unreadable {
-                steps.add(template!("merge/unreadable_scopes"), Role::View)?;
+                steps.view(template!("merge/unreadable_scopes"))?;
             }
             if self.layout.erasures.removes_rows() {
-                steps.add(template!("merge/erased_scopes"), Role::View)?;
+                steps.view(template!("merge/erased_scopes"))?;
             }
-            steps.add(template!("merge/scopes"), Role::Staged)?;
+            steps.stage(template!("merge/scopes"))?;
         }
         Ok(())
     }
@@ -266,14 +272,25 @@ impl<'a> MergeOptions<'a> {
         self.checks.quarantines && self.has(Outcome::Missing)
     }
 
-    /// Adds the strategy's comparison, and ends with the step `changes`. It joins the stored rows `through` that view.
-    pub fn add_changes(&self, steps: &mut Steps, comparison: Template, through: Option<&'static str>) -> Result<()> {
+    /// Adds the strategy's comparison, and ends with the step `changes`.
+    pub fn add_changes(&self, steps: &mut Steps, comparison: Template) -> Result<()> {
         if !self.holds_keys() {
-            return steps.add(comparison, Role::Comparing { through });
+            return steps.add(comparison, Staging::StagedWithMatches);
         }
-        steps.add_as("outcomes", comparison, Role::Comparing { through })?;
-        steps.add(template!("checks/held"), Role::Staged)?;
-        steps.add(template!("checks/changes"), Role::Staged)
+        steps.add(comparison.named("outcomes"), Staging::StagedWithMatches)?;
+        steps.stage(template!("checks/held"))?;
+        steps.stage(template!("checks/changes"))
+    }
+
+    /// Adds the steps from there to the stored rows that leave.
+    pub fn add_replaced(&self, steps: &mut Steps) -> Result<()> {
+        steps.stage(template!("merge/removed"))?;
+        steps.stage(fetched("replaced", REMOVED, "Those rows."))
+    }
+
+    /// The steps that have the `new_rows` as they are stored.
+    pub fn numbered(&self, new_rows: &[&'static str]) -> Vec<&'static str> {
+        if self.config.surrogate_key.is_some() { vec!["numbered"] } else { new_rows.to_vec() }
     }
 
     /// Adds the steps that follow those of the new rows.
@@ -282,40 +299,40 @@ impl<'a> MergeOptions<'a> {
             let has_source_time = self.config.valid_from.is_some();
             let finding =
                 if has_source_time { template!("scd2/former_versions") } else { template!("merge/former_keys") };
-            steps.add_as("former_keys", finding, Role::Staged)?;
-            steps.add_as("numbered", template!("merge/renumbered"), Role::Staged)?;
+            steps.stage(finding.named("former_keys"))?;
+            steps.stage(template!("merge/renumbered").named("numbered"))?;
         } else if self.config.surrogate_key.is_some() {
-            steps.add(template!("merge/numbered"), Role::View)?;
+            steps.view(template!("merge/numbered"))?;
         }
         if self.basis.rules.unknown_member {
-            steps.add(template!("shared/unknown_member"), Role::Staged)?;
+            steps.stage(template!("shared/unknown_member"))?;
         }
         Ok(())
     }
 
-    /// Adds `counts`, and the checks that read it.
+    /// Adds `counts`, and the guards that read it.
     pub fn add_counts_and_guards(&self, steps: &mut Steps) -> Result<()> {
-        steps.add(template!("merge/counts"), Role::Staged)?;
+        steps.stage(template!("merge/counts"))?;
         self.checks.add_guard(steps)?;
         if self.holds_keys() {
-            let text = "quarantined row(s) have no key that can be read, so this run deletes no missing key".into();
-            steps.add(template!("checks/unknown_keys"), Role::Note { text, only_with: Some("quarantined") })?;
+            let text = "quarantined row(s) have no key that can be read, so this run deletes no missing key";
+            steps.note(template!("checks/unknown_keys"), text, Some("quarantined"))?;
         }
         if let Some(snapshot) = self.guard {
             let (allows_empty, is_scoped) = (snapshot.allow_empty, !self.scope.is_empty());
             if is_scoped && !allows_empty {
-                steps.add_check(template!("merge/guards/empty_extract"), checks::empty_extract)?;
+                steps.guard(template!("merge/guards/empty_extract"), checks::empty_extract)?;
             }
             if !self.text_key().is_empty() {
-                steps.add(template!("merge/guards/lookalikes"), Role::OnRequest)?;
+                steps.on_request(template!("merge/guards/lookalikes"))?;
             }
-            steps.add_check(template!("merge/guards/guard"), move |finding| {
+            steps.guard(template!("merge/guards/guard"), move |finding| {
                 checks::guard(finding, allows_empty, is_scoped)
             })?;
         }
         if let Some(limit) = self.config.max_changed_ratio {
             let counted = if self.config.is_feed() { "updated_keys" } else { "updated" };
-            steps.add_check(template!("merge/guards/change_guard"), move |finding| {
+            steps.guard(template!("merge/guards/change_guard"), move |finding| {
                 checks::change_guard(finding, limit, counted)
             })?;
         }
@@ -353,7 +370,7 @@ impl<'a> MergeOptions<'a> {
         }
         if self.config.surrogate_key.is_some() {
             plan.run.push(("last_surrogate".into(), basis.last_surrogate().into()));
-            plan.sequel = Some(Sequel {
+            plan.completion = Some(Completion {
                 step: COUNTS,
                 complete: Arc::new(|counts, next| {
                     next.state.last_surrogate += Measures::of(counts)?.count("surrogates_used");

@@ -3,9 +3,9 @@
 use minijinja::context;
 use serde::Serialize;
 
+use crate::compile::Finding;
 use crate::compile::layout::Layout;
 use crate::compile::templates::{Steps, template};
-use crate::compile::{Finding, Role};
 use crate::config::Rules;
 use crate::message::{Message, message};
 use crate::model::DeliveredColumns;
@@ -62,14 +62,9 @@ impl SequenceOrder {
             if *ordering != Ordering::CheckedText {
                 continue;
             }
-            let (column, name) = (identifier(name), name.clone());
-            let role = Role::Check(std::sync::Arc::new(move |finding: &Finding<'_>| misordered(finding, &name)));
-            steps.add_with(
-                &format!("misordered_{number}"),
-                template!("merge/guards/misordered"),
-                role,
-                context! { column },
-            )?;
+            let template = template!("merge/guards/misordered").knowing(context! { column => identifier(name) });
+            let name = name.clone();
+            steps.guard(template.named(&format!("misordered_{number}")), move |finding| misordered(finding, &name))?;
         }
         Ok(())
     }

@@ -5,12 +5,13 @@
 
 use serde::Serialize;
 
-use super::source_time::{self, TimeColumn};
+use super::source_time;
+use super::source_time::TimeColumn;
 use crate::clock::Time;
 use crate::compile::merge::{MergeContext, MergeOptions, Outcome};
 use crate::compile::reading::{EarlierRows, Moment};
-use crate::compile::templates::{Steps, quoted, template};
-use crate::compile::{Basis, Finding, LoadFacts, Plan, ReadPlan, Role, stamped};
+use crate::compile::templates::{Steps, fetched, quoted, template};
+use crate::compile::{Basis, Finding, LoadFacts, Plan, REMOVED, ROW_ID, ReadPlan, stamped};
 use crate::message::message;
 use crate::model::{Definition, RunValues, SourceTime};
 use crate::text::has_name;
@@ -22,8 +23,6 @@ use crate::{Error, Result};
 pub struct Derivation {
     /// The columns that name an event: the key and the time.
     event: Vec<String>,
-    /// The columns that tell a stored row from the others of its key and time.
-    identity: Vec<String>,
     /// Two events in a row can have the same tracked values, as the time is not tracked.
     has_repeats: bool,
     /// The columns that tell whether an event is a repeat. There are none if no event can be.
@@ -41,10 +40,8 @@ impl Derivation {
         let has_repeats = is_ignored(&time.column);
         let mut compared = types::names(columns);
         compared.retain(|name| has_repeats && !key.contains(name) && !is_ignored(name));
-        let key_and = |others: &[&str]| quoted(key).into_iter().chain(others.iter().map(|&name| name.into())).collect();
         Self {
-            event: key_and(&["_valid_from"]),
-            identity: key_and(&["_valid_from", "_valid_to", "_inserted_at", "_updated_at"]),
+            event: [quoted(key), vec!["_valid_from".to_owned()]].concat(),
             has_repeats,
             compared: quoted(&compared),
             carried: quoted(&compared),
@@ -54,17 +51,17 @@ impl Derivation {
 
     /// Adds the steps from `related` to the stored events that hold.
     fn add_winners(steps: &mut Steps) -> Result<()> {
-        steps.add(template!("feed/validity/known"), Role::Staged)?;
-        steps.add(template!("feed/validity/winners"), Role::Staged)
+        steps.stage(template!("feed/validity/known"))?;
+        steps.stage(template!("feed/validity/winners"))
     }
 
     /// Adds the steps from those and the arrivals to `validity`.
     fn add_validity(&self, steps: &mut Steps) -> Result<()> {
-        steps.add(template!("feed/validity/chain"), Role::View)?;
+        steps.view(template!("feed/validity/chain"))?;
         if self.has_repeats {
-            steps.add(template!("feed/validity/marked"), Role::View)?;
+            steps.view(template!("feed/validity/marked"))?;
         }
-        steps.add(template!("feed/validity/validity"), Role::Staged)
+        steps.stage(template!("feed/validity/validity"))
     }
 }
 
@@ -78,77 +75,81 @@ struct LoadContext<'a> {
     /// The rows that `overlapping` and `ends` read, when the table becomes a feed.
     intervals: &'static str,
     versions: &'static str,
-    versions_are_numbered: bool,
+    /// The columns of those rows that `ends` does not copy.
+    not_copied: Vec<String>,
     /// The rules of the derivation may be new, so it runs for all keys.
     is_rekeyed: bool,
 }
 
 pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -> Result<Plan> {
-    let (config, is_rekeyed) = (merge.config, basis.flags.rekey);
+    let config = merge.config;
+    let is_rekeyed = basis.flags.rekey;
     let no_time = || Error::internal("a change feed has no time column");
     let time = TimeColumn::of_merge(config, &merge.layout, facts)?.ok_or_else(no_time)?;
     let remembered = source_time::remembered(config).ok_or_else(no_time)?;
     let mut derivation = Derivation::new(&merge.layout.source, &merge.layout.key, &remembered);
+    derivation.carried.push(ROW_ID.to_owned());
     derivation.arrivals.push("accepted");
     derivation.arrivals.extend(is_rekeyed.then_some("ends"));
 
     let mut context = merge.context();
     context.new_rows.extend(is_rekeyed.then_some("ends"));
     context.table.keeps_versions = true;
-    context.table.parts.extend(["kept", "restated"]);
-    match config.surrogate_key {
-        Some(_) => context.table.parts.push("numbered"),
-        None => context.table.parts.extend(&context.new_rows),
-    }
-    let mut steps = Steps::new(&LoadContext {
+    let added = [vec!["restated"], merge.numbered(&context.new_rows)].concat();
+    let not_copied = context.table.surrogate_key.iter().cloned().chain([ROW_ID.to_owned()]).collect();
+    let context = LoadContext {
         merge: context,
         derivation: &derivation,
         time: &time,
         intervals: "target",
         versions: "target",
-        versions_are_numbered: config.surrogate_key.is_some(),
+        not_copied,
         is_rekeyed,
-    });
+    };
+    let mut steps = stamped::first_steps(&context, &merge.layout)?;
 
     // From the extract to one event for each key and time.
     merge.add_candidates(&mut steps)?;
     if is_rekeyed {
-        steps.add_check(template!("scd2/overlapping"), overlaps)?;
+        steps.guard(template!("scd2/overlapping"), overlaps)?;
     }
     time.add_check(&mut steps)?;
-    steps.add_check(template!("feed/untimed"), move |finding| untimed(finding, &remembered.column))?;
-    steps.add(template!("feed/events"), Role::View)?;
+    steps.guard(template!("feed/untimed"), move |finding| untimed(finding, &remembered.column))?;
+    steps.view(template!("feed/events"))?;
     merge.add_batch(&mut steps)?;
 
     // Which of them are stored, and the validity that all events of their keys then have.
-    if !is_rekeyed {
-        steps.add(template!("feed/touched"), Role::Staged)?;
-    }
-    steps.add(template!("feed/related"), Role::Selected { bounds_the_rest: true })?;
-    Derivation::add_winners(&mut steps)?;
-    steps.add(template!("feed/contested"), Role::Staged)?;
-    steps.add(template!("feed/rivals"), Role::Selected { bounds_the_rest: false })?;
-    steps.add(template!("feed/accepted"), Role::Staged)?;
-    steps.add(template!("feed/corrections"), Role::OnRequest)?;
     if is_rekeyed {
-        steps.add(template!("feed/ends"), Role::Staged)?;
+        steps.view(template!("feed/all_related").named("related"))?;
+    } else {
+        steps.stage(template!("feed/touched"))?;
+        steps.stage(template!("feed/related_ids"))?;
+        steps.view(fetched("related", "related_ids", "Those events with all their values."))?;
+    }
+    Derivation::add_winners(&mut steps)?;
+    steps.stage(template!("feed/contested"))?;
+    steps.view(fetched("rivals", "contested", "Those winners with all their values."))?;
+    steps.stage(template!("feed/accepted"))?;
+    steps.on_request(template!("feed/corrections"))?;
+    if is_rekeyed {
+        steps.stage(template!("feed/ends"))?;
     }
     derivation.add_validity(&mut steps)?;
 
     // The new rows, and the stored ones whose validity has changed.
-    steps.add(template!("feed/latest"), Role::Staged)?;
-    steps.add(template!("feed/changes"), Role::Staged)?;
-    steps.add(template!("feed/inserted"), Role::View)?;
+    steps.stage(template!("feed/latest"))?;
+    steps.stage(template!("feed/changes"))?;
+    steps.view(template!("feed/inserted"))?;
     merge.add_extras(&mut steps)?;
-    steps.add(template!("feed/moved"), Role::Staged)?;
-    steps.add(template!("feed/replaced"), Role::Replaced { can_wait: true })?;
-    steps.add(template!("feed/restated"), Role::View)?;
-    steps.add(template!("feed/kept"), Role::Kept)?;
+    steps.stage(template!("feed/moved"))?;
+    steps.stage(template!("feed/removed"))?;
+    steps.stage(fetched("replaced", REMOVED, "Those rows."))?;
+    steps.view(template!("feed/restated"))?;
     if merge.counts_active() {
-        steps.add(template!("merge/active"), Role::View)?;
+        steps.view(template!("merge/active"))?;
     }
     merge.add_counts_and_guards(&mut steps)?;
-    steps.add(template!("shared/result"), Role::Result)?;
+    steps.end(&added, true)?;
 
     let mut plan = merge.plan(facts, steps, effect)?;
     if basis.rules.unknown_member {
@@ -198,7 +199,7 @@ fn derivation_of(table: Definition<'_>) -> Result<Derivation> {
 fn winners_then(table: Definition<'_>, derivation: &Derivation, is_diff: bool) -> Result<Steps> {
     let columns = quoted(&types::names(&stamped::source_columns(table)));
     let mut steps = Steps::new(&ReadContext { derivation, key: quoted(&table.state.business_key), columns, is_diff });
-    steps.add_as("related", template!("feed/past/related_then"), Role::View)?;
+    steps.view(template!("feed/past/related_then").named("related"))?;
     Derivation::add_winners(&mut steps)?;
     Ok(steps)
 }
@@ -207,14 +208,14 @@ pub fn as_it_was(table: Definition<'_>, moment: Moment) -> Result<EarlierRows> {
     let derivation = derivation_of(table)?;
     let mut steps = winners_then(table, &derivation, false)?;
     derivation.add_validity(&mut steps)?;
-    steps.add(template!("feed/past/as_it_was"), Role::View)?;
+    steps.view(template!("feed/past/as_it_was"))?;
     let run = vec![("started_at".into(), time_value(Some(moment.started_at)))];
     Ok(EarlierRows { read: ReadPlan::new(steps.finish(table.columns)?, run), timestamps: None })
 }
 
 pub fn new_rows(table: Definition<'_>, since: Time) -> Result<ReadPlan> {
     let mut steps = Steps::new(&derivation_of(table)?);
-    steps.add(template!("feed/past/new_rows"), Role::View)?;
+    steps.view(template!("feed/past/new_rows"))?;
     Ok(ReadPlan::new(steps.finish(table.columns)?, vec![("since".into(), time_value(Some(since)))]))
 }
 
@@ -222,6 +223,6 @@ pub fn diff(table: Definition<'_>, run: RunValues) -> Result<ReadPlan> {
     let mut values = types::names(&stamped::source_columns(table));
     values.retain(|name| !table.state.business_key.contains(name));
     let mut steps = winners_then(table, &Derivation { carried: quoted(&values), ..derivation_of(table)? }, true)?;
-    steps.add(template!("feed/past/diff"), Role::View)?;
+    steps.view(template!("feed/past/diff"))?;
     Ok(ReadPlan::new(steps.finish(table.columns)?, run))
 }

@@ -55,7 +55,7 @@ impl TimeColumn {
     }
 
     pub fn add_check(&self, steps: &mut Steps) -> Result<()> {
-        if self.needs_check() { steps.add_check(template!("scd2/not_times"), not_times) } else { Ok(()) }
+        if self.needs_check() { steps.guard(template!("scd2/not_times"), not_times) } else { Ok(()) }
     }
 }
 

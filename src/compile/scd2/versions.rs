@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::source_time::TimeColumn;
 use crate::clock::show_time;
 use crate::compile::merge::{MergeContext, MergeOptions, Outcome};
-use crate::compile::templates::{Steps, template};
-use crate::compile::{Basis, Finding, LoadFacts, Plan, Role};
+use crate::compile::templates::template;
+use crate::compile::{Basis, Finding, LoadFacts, Plan, stamped};
 use crate::config::Merge;
 use crate::types::time_value;
 use crate::{Error, Result};
@@ -21,61 +21,69 @@ struct VersionsContext<'a> {
     reaches_back: bool,
     /// The step `dated` says when each change happens. Otherwise that is the run time.
     is_dated: bool,
+    /// The helper columns of `changes`, and those that `dated` adds.
+    not_inserted: Vec<&'static str>,
 }
 
 pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -> Result<Plan> {
-    let (config, has_late_rows) = (merge.config, merge.has(Outcome::Late));
+    let config = merge.config;
+    let has_late_rows = merge.has(Outcome::Late);
     let time = TimeColumn::of_merge(config, &merge.layout, facts)?;
     let context = context(&merge, time.as_ref());
 
-    let mut steps = Steps::new(&context);
+    // From the extract to what happens to each key.
+    let mut steps = stamped::first_steps(&context, &merge.layout)?;
     merge.add_candidates(&mut steps)?;
     if let Some(time) = &time {
         time.add_check(&mut steps)?;
     } else if basis.flags.rekey && basis.remembered().is_some_and(|state| state.valid_from.is_some()) {
-        steps.add_check(template!("scd2/ahead"), ahead)?;
+        steps.guard(template!("scd2/ahead"), ahead)?;
     }
     merge.add_batch(&mut steps)?;
-    steps.add(template!("merge/active"), Role::View)?;
+    steps.view(template!("merge/active"))?;
     if has_late_rows {
-        steps.add(template!("scd2/late"), Role::Staged)?;
+        steps.stage(template!("scd2/late"))?;
     }
-    merge.add_changes(&mut steps, template!("scd2/changes"), Some("active"))?;
+    merge.add_changes(&mut steps, template!("scd2/changes"))?;
+
+    // The versions that begin.
     if context.is_dated {
-        steps.add(template!("scd2/boundaries"), Role::Staged)?;
-        steps.add(template!("scd2/dated"), Role::View)?;
+        steps.stage(template!("scd2/boundaries"))?;
+        steps.view(template!("scd2/dated"))?;
     }
-    steps.add(template!("scd2/inserted"), Role::View)?;
+    steps.view(template!("scd2/inserted"))?;
     if has_late_rows {
-        steps.add(template!("scd2/neighbours"), Role::View)?;
-        steps.add(template!("scd2/backdated"), Role::Staged)?;
+        steps.view(template!("scd2/neighbours"))?;
+        steps.stage(template!("scd2/backdated"))?;
     }
     merge.add_extras(&mut steps)?;
-    steps.add(template!("merge/replaced"), Role::Replaced { can_wait: true })?;
-    steps.add(template!("scd2/closed"), Role::View)?;
+
+    // The stored versions that end, or take other values.
+    merge.add_replaced(&mut steps)?;
+    steps.view(template!("scd2/closed"))?;
+    let mut added = vec!["closed"];
     if merge.has(Outcome::Refresh) {
-        steps.add(template!("merge/refreshed"), Role::View)?;
+        steps.view(template!("merge/refreshed"))?;
+        added.push("refreshed");
     }
-    steps.add(template!("merge/kept"), Role::Kept)?;
+    added.extend(merge.numbered(&context.merge.new_rows));
+
     merge.add_counts_and_guards(&mut steps)?;
     if let Some(column) = &config.valid_from {
         let text = format!(
             "change(s) came without a newer {column}, and are dated by the run time, or by their key's last change if that is later"
         );
-        steps.add(template!("scd2/undated"), Role::Note { text, only_with: None })?;
+        steps.note(template!("scd2/undated"), &text, None)?;
     } else {
         let gains_dates = facts.date.is_some() && basis.remembered().is_some_and(|state| state.last_extract.is_none());
-        steps.add_check(template!("scd2/too_early"), move |finding| too_early(finding, gains_dates))?;
+        steps.guard(template!("scd2/too_early"), move |finding| too_early(finding, gains_dates))?;
     }
     if has_late_rows && config.snapshot.is_none() {
         let text =
             "of the duplicate(s) were earlier changes of their key; to keep each as a version, set merge.valid_from";
-        steps.add(
-            template!("scd2/passed_over"),
-            Role::Note { text: text.into(), only_with: Some("duplicates_dropped") },
-        )?;
+        steps.note(template!("scd2/passed_over"), text, Some("duplicates_dropped"))?;
     }
-    steps.add(template!("shared/result"), Role::Result)?;
+    steps.end(&added, true)?;
 
     let mut plan = merge.plan(facts, steps, if time.is_some() { effect_at_own_time } else { effect })?;
     plan.brief.extend(about_times(config));
@@ -94,18 +102,16 @@ fn context<'a>(merge: &MergeOptions<'_>, time: Option<&'a TimeColumn>) -> Versio
     let reaches_back = merge.config.first_valid_from.is_some();
     let mut context = merge.context();
     context.new_rows.extend(merge.has(Outcome::Late).then_some("backdated"));
-    let table = &mut context.table;
-    table.keeps_versions = true;
+    context.table.keeps_versions = true;
     if reaches_back {
-        table.unknown_since = "run.first_valid_from";
+        context.table.unknown_since = "run.first_valid_from";
     }
-    table.parts.extend(["kept", "closed"]);
-    table.parts.extend(merge.has(Outcome::Refresh).then_some("refreshed"));
-    match merge.config.surrogate_key {
-        Some(_) => table.parts.push("numbered"),
-        None => table.parts.extend(&context.new_rows),
-    }
-    VersionsContext { merge: context, time, reaches_back, is_dated: reaches_back || time.is_some() }
+    let is_dated = reaches_back || time.is_some();
+    let mut dating_columns = Vec::new();
+    dating_columns.extend(is_dated.then_some("_changed_at"));
+    dating_columns.extend(time.map(|_| "_is_undated"));
+    let not_inserted = [context.helper_columns.clone(), dating_columns].concat();
+    VersionsContext { merge: context, time, reaches_back, is_dated, not_inserted }
 }
 
 fn effect(outcome: Outcome) -> &'static str {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use arrow::array::{AsArray, RecordBatch};
 use serde::Serialize;
 
-use super::TimelineContext;
-use super::layout::{self, TimelineColumns};
+use super::layout::TimelineColumns;
+use super::{TimelineContext, layout};
 use crate::clock::Time;
 use crate::compile::checks::RowChecks;
 use crate::compile::erasure::Erasures;
-use crate::compile::plan::Sequel;
-use crate::compile::templates::{Steps, template};
-use crate::compile::{Basis, Finding, LoadFacts, NextVersion, Plan, Role, TargetShape};
+use crate::compile::plan::Completion;
+use crate::compile::templates::{Steps, fetched, template};
+use crate::compile::{Basis, Finding, LoadFacts, NextVersion, Plan, REMOVED, ROW_ID};
 use crate::message::message;
 use crate::model::{Definition, RunValues, Split, Timestamp, timestamp};
 use crate::types::type_name;
@@ -33,13 +33,14 @@ struct ChangeContext {
     replace: bool,
     /// No snapshot is added, and only the list of timestamps changes.
     relisting: bool,
-    /// What `shared/result` needs to know.
-    parts: [&'static str; 2],
-    unknown_member: bool,
+    /// The columns of a stored row that are not its values.
+    not_values: Vec<String>,
 }
 
 impl ChangeContext {
     fn new(timeline: TimelineContext) -> Self {
+        let mut not_values = vec![timeline.from.clone(), timeline.to.clone(), timeline.count.clone()];
+        not_values.push(ROW_ID.to_owned());
         Self {
             timeline,
             rows: "source",
@@ -49,8 +50,7 @@ impl ChangeContext {
             delete_when: (),
             replace: false,
             relisting: false,
-            parts: ["kept", "inserted"],
-            unknown_member: false,
+            not_values,
         }
     }
 }
@@ -74,7 +74,7 @@ pub fn add(basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {
     let mut state = basis.next_state(facts);
     state.business_key.clone_from(&basis.rules.business_key);
     state.timeline = Some(timeline.names.clone());
-    let mut plan = Plan::new(steps, state, Split::None);
+    let mut plan = Plan::new(steps, &layout.columns, state, Split::None);
     plan.header.push(match basis.flags.is_standalone {
         true => "timeline: add snapshots".to_owned(),
         false => format!("{}: timeline of {}", facts.table, facts.origin),
@@ -93,7 +93,7 @@ pub fn add(basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {
         plan.run.push(("snapshot_time".into(), timestamp::to_scalar(Some(tick), timeline.data_type())?));
     }
     plan.has_distant_repeats = snapshot_time.is_none();
-    plan.sequel = Some(storing_the_list(timeline));
+    plan.completion = Some(storing_the_list(timeline));
     context.checks.complete(&mut plan, &layout);
     layout.complete(&mut plan, basis.table());
     Ok(plan)
@@ -102,52 +102,52 @@ pub fn add(basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {
 fn adding_steps(context: &ChangeContext, timeline: &TimelineColumns) -> Result<Steps> {
     let mut steps = Steps::new(context);
     context.checks.add_steps(&mut steps, context.filter.is_some(), &context.erasures)?;
-    steps.add(template!("timeline/snapshots"), Role::View)?;
+    steps.view(template!("timeline/snapshots"))?;
     if context.timeline.timestamp_column.is_some() {
         let column = timeline.names.timestamp_column.clone();
-        steps.add_check(template!("timeline/undated"), move |finding| undated(finding, &column))?;
+        steps.guard(template!("timeline/undated"), move |finding| undated(finding, &column))?;
     }
-    steps.add(template!("timeline/known"), Role::Staged)?;
-    steps.add(template!("timeline/arrived"), Role::Staged)?;
-    steps.add(template!("timeline/repeats"), Role::Staged)?;
+    steps.stage(template!("timeline/known"))?;
+    steps.stage(template!("timeline/arrived"))?;
+    steps.stage(template!("timeline/repeats"))?;
     if context.replace {
-        steps.add(template!("timeline/conflicts"), Role::Staged)?;
+        steps.stage(template!("timeline/conflicts"))?;
     } else {
-        steps.add_check(template!("timeline/conflicts"), conflicts)?;
+        steps.guard(template!("timeline/conflicts"), conflicts)?;
     }
-    steps.add(template!("timeline/timestamps"), Role::Staged)?;
-    steps.add(template!("timeline/extents"), Role::Staged)?;
-    steps.add_check(template!("timeline/unlisted"), unlisted)?;
-    steps.add(template!("timeline/leaving"), Role::Staged)?;
-    steps.add(template!("timeline/replaced"), Role::Replaced { can_wait: false })?;
-    steps.add(template!("timeline/remains"), Role::Staged)?;
-    add_joining_of_pieces(&mut steps)?;
-    steps.add(template!("timeline/counts"), Role::Staged)?;
-    steps.add(template!("shared/result"), Role::Result)?;
+    steps.stage(template!("timeline/timestamps"))?;
+    steps.stage(template!("timeline/extents"))?;
+    steps.guard(template!("timeline/unlisted"), unlisted)?;
+    steps.stage(template!("timeline/leaving"))?;
+    add_replaced(&mut steps)?;
+    steps.stage(template!("timeline/remains"))?;
+    steps.view(template!("timeline/stretches/pieces"))?;
+    add_stretches(&mut steps)?;
+    steps.stage(template!("timeline/counts"))?;
+    steps.end(&["inserted"], true)?;
     Ok(steps)
 }
 
-/// Adds the steps from the pieces of each row to the rows that are written.
-fn add_joining_of_pieces(steps: &mut Steps) -> Result<()> {
-    steps.add(template!("timeline/stretches/pieces"), Role::View)?;
-    add_stretches(steps)?;
-    steps.add(template!("timeline/kept"), Role::Kept)
+/// Adds the steps from `leaving` to the stored rows of those stretches.
+fn add_replaced(steps: &mut Steps) -> Result<()> {
+    steps.stage(template!("timeline/removed"))?;
+    steps.view(fetched("replaced", REMOVED, "Those rows."))
 }
 
 /// Adds the steps from `pieces` to `inserted`.
 fn add_stretches(steps: &mut Steps) -> Result<()> {
-    steps.add(template!("timeline/stretches/grouped"), Role::Staged)?;
-    steps.add(template!("timeline/stretches/broken"), Role::Staged)?;
-    steps.add(template!("timeline/stretches/stretches"), Role::View)?;
-    steps.add(template!("timeline/stretches/inserted"), Role::View)
+    steps.stage(template!("timeline/stretches/grouped"))?;
+    steps.stage(template!("timeline/stretches/broken"))?;
+    steps.view(template!("timeline/stretches/stretches"))?;
+    steps.view(template!("timeline/stretches/inserted"))
 }
 
 /// Adds the steps that make the longest stretches of an erasure's rows, and gives what they need in `run`.
 pub fn rejoin_erased(table: Definition<'_>, steps: &mut Steps) -> Result<RunValues> {
     let timeline = TimelineColumns::of(table)?;
     steps.know(&TimelineContext::new(&timeline, true));
-    steps.add_as("timestamps", template!("timeline/relist/relisted"), Role::Staged)?;
-    steps.add(template!("erase/pieces"), Role::View)?;
+    steps.stage(template!("timeline/relist/relisted").named("timestamps"))?;
+    steps.view(template!("erase/pieces"))?;
     add_stretches(steps)?;
     Ok(vec![("new_timestamps".into(), timestamp::to_list(&timeline.ticks(table.state)?, timeline.data_type())?)])
 }
@@ -174,29 +174,30 @@ pub fn relist(table: Definition<'_>, timestamps: &[Timestamp], append: bool, sta
 
     let context = ChangeContext { relisting: true, ..ChangeContext::new(TimelineContext::new(&timeline, true)) };
     let mut steps = Steps::new(&context);
-    steps.add(template!("timeline/known"), Role::Staged)?;
-    steps.add_as("timestamps", template!("timeline/relist/relisted"), Role::Staged)?;
-    steps.add(template!("timeline/extents"), Role::Staged)?;
-    steps.add_check(template!("timeline/unlisted"), unlisted)?;
-    steps.add_as("leaving", template!("timeline/relist/bordering"), Role::Staged)?;
-    steps.add(template!("timeline/replaced"), Role::Replaced { can_wait: false })?;
-    add_joining_of_pieces(&mut steps)?;
-    steps.add_as("counts", template!("timeline/relist/relist_counts"), Role::Staged)?;
-    steps.add(template!("shared/result"), Role::Result)?;
+    steps.stage(template!("timeline/known"))?;
+    steps.stage(template!("timeline/relist/relisted").named("timestamps"))?;
+    steps.stage(template!("timeline/extents"))?;
+    steps.guard(template!("timeline/unlisted"), unlisted)?;
+    steps.stage(template!("timeline/relist/bordering").named("leaving"))?;
+    add_replaced(&mut steps)?;
+    steps.view(template!("timeline/stretches/pieces"))?;
+    add_stretches(&mut steps)?;
+    steps.stage(template!("timeline/relist/relist_counts").named("counts"))?;
+    steps.end(&["inserted"], true)?;
 
-    let mut plan = Plan::new(steps.finish(&timeline.with_timestamp())?, table.state.clone(), Split::None);
+    let mut plan =
+        Plan::new(steps.finish(&timeline.with_timestamp())?, table.columns, table.state.clone(), Split::None);
     plan.header.push("timeline: set the list of timestamps".into());
-    plan.target = TargetShape { columns: table.columns.to_vec(), ..TargetShape::default() };
     plan.run.push(("known_timestamps".into(), timestamp::to_list(&known, data_type)?));
     plan.run.push(("new_timestamps".into(), timestamp::to_list(&ticks, data_type)?));
     plan.next.state.last_start = Some(start);
-    plan.sequel = Some(storing_the_list(timeline));
+    plan.completion = Some(storing_the_list(timeline));
     plan.explain_inputs();
     Ok(plan)
 }
 
 /// The step `timestamps` is the new list. Its columns are the timestamp, its position, and whether the run adds it.
-fn storing_the_list(timeline: TimelineColumns) -> Sequel {
+fn storing_the_list(timeline: TimelineColumns) -> Completion {
     let complete = move |list: &RecordBatch, next: &mut NextVersion| {
         let ticks = timestamp::from_array(list.column(0))?;
         if let Some(is_added) = list.columns().get(2).and_then(|flags| flags.as_boolean_opt()) {
@@ -207,7 +208,7 @@ fn storing_the_list(timeline: TimelineColumns) -> Sequel {
         next.split = timeline.split(&ticks)?;
         Ok(())
     };
-    Sequel { step: "timestamps", complete: Arc::new(complete) }
+    Completion { step: "timestamps", complete: Arc::new(complete) }
 }
 
 fn brief(context: &ChangeContext, timeline: &TimelineColumns) -> Vec<String> {

@@ -9,18 +9,18 @@ mod read;
 
 use serde::Serialize;
 
-pub use change::relist;
-pub use layout::TimelineColumns;
-pub use read::{Form, TimelineRead, read};
-
 use super::reading::{Comparison, DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
 use super::templates::{Steps, quoted, template};
-use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, Role, StrategyCompiler};
+use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, StrategyCompiler};
 use crate::Result;
 use crate::clock::Time;
 use crate::model::{Definition, Key, RunValues, Split, Timestamp, timestamp};
 use crate::syntax::identifier;
 use crate::types::{self, Column};
+
+pub use change::relist;
+pub use layout::TimelineColumns;
+pub use read::{Form, TimelineRead, read};
 
 pub struct TimelineCompiler;
 
@@ -92,10 +92,10 @@ impl StrategyCompiler for TimelineCompiler {
     fn invariants(&self, table: Definition<'_>) -> Result<ReadPlan> {
         let timeline = TimelineColumns::of(table)?;
         let mut steps = Steps::new(&TimelineContext::new(&timeline, true));
-        steps.add(template!("timeline/known"), Role::Staged)?;
-        steps.add(template!("verify/listed"), Role::Staged)?;
-        steps.add(template!("verify/wrong_stretches"), Role::Invariant)?;
-        steps.add(template!("verify/split_stretches"), Role::Invariant)?;
+        steps.stage(template!("timeline/known"))?;
+        steps.stage(template!("verify/listed"))?;
+        steps.invariant(template!("verify/wrong_stretches"))?;
+        steps.invariant(template!("verify/split_stretches"))?;
         let known = timestamp::to_list(&timeline.ticks(table.state)?, timeline.data_type())?;
         Ok(ReadPlan::new(steps.finish(&timeline.with_timestamp())?, vec![("known_timestamps".into(), known)]))
     }
@@ -109,7 +109,7 @@ impl StrategyCompiler for TimelineCompiler {
         let mut ticks = timeline.ticks(table.state)?;
         ticks.retain(|&tick| Some(tick) <= moment.last_snapshot);
         let mut steps = Steps::new(&TimelineContext::new(&timeline, true));
-        steps.add(template!("timeline/read/as_it_was"), Role::View)?;
+        steps.view(template!("timeline/read/as_it_was"))?;
         let run = vec![("last_snapshot".into(), timestamp::to_scalar(ticks.last().copied(), timeline.data_type())?)];
         Ok(Some(EarlierRows {
             read: ReadPlan::new(steps.finish(&timeline.with_timestamp())?, run),

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::{TimelineColumns, TimelineContext};
 use crate::Result;
+use crate::compile::ReadPlan;
 use crate::compile::templates::{Steps, quoted, template};
-use crate::compile::{ReadPlan, Role};
 use crate::model::{Definition, Key, Timestamp, timestamp};
 use crate::types::parse::date::MICROS_PER_DAY;
 
@@ -50,12 +50,12 @@ pub fn read(table: Definition<'_>, reading: &TimelineRead<'_>) -> Result<ReadPla
         last_only: reading.form == Form::LastSnapshot,
     });
     let mut run = key.values();
-    steps.add(template!("timeline/read/matching"), Role::View)?;
+    steps.view(template!("timeline/read/matching"))?;
 
     if reading.form != Form::Stretches {
-        steps.add(template!("timeline/known"), Role::Staged)?;
-        steps.add(template!("timeline/read/chosen"), Role::Staged)?;
-        steps.add(template!("timeline/read/expanded"), Role::View)?;
+        steps.stage(template!("timeline/known"))?;
+        steps.stage(template!("timeline/read/chosen"))?;
+        steps.view(template!("timeline/read/expanded"))?;
 
         // A timeline without snapshots has no type yet that a bound could fail to fit.
         let tick =

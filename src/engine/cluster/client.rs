@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use arrow::array::AsArray;
 use arrow::datatypes::{FieldRef, UInt64Type};
-use ballista::prelude::{SessionConfigExt, SessionContextExt};
 use datafusion::common::tree_node::Transformed;
 use datafusion::common::{ScalarValue, TableReference};
 use datafusion::dataframe::DataFrameWriteOptions;
@@ -105,6 +104,9 @@ impl Client {
         let options = config.options_mut();
         options.execution.skip_physical_aggregate_schema_check = true;
         options.optimizer.enable_leaf_expression_pushdown = false;
+        // A row's id is counted while its file is read, so no file may be split among tasks.
+        options.optimizer.repartition_file_scans = false;
+        options.optimizer.enable_round_robin_repartition = false;
         // Parquet's statistics leave NaN out, so no file or value may be judged by them.
         options.execution.collect_statistics = false;
         options.execution.parquet.pruning = false;

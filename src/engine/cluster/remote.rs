@@ -6,23 +6,24 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::AsArray;
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef, UInt32Type};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
 use datafusion::catalog::view::ViewTable;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::file_format::parquet::ParquetFormat;
 use datafusion::datasource::listing::{ListingOptions, ListingTable, ListingTableConfig, ListingTableUrl};
 use datafusion::datasource::provider_as_source;
+use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Union, cast, ident, lit};
 use datafusion::scalar::ScalarValue;
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 
 use super::client::Client;
-use crate::engine::executor::{Executor, Rewrite};
-use crate::engine::scan::places::{FILE_COLUMN, Places};
-use crate::engine::scan::stored::{FileChoice, StoredFiles};
-use crate::engine::session::does_work;
+use crate::engine::executor::{Executor, RowsToWrite};
+use crate::engine::interpreter::{does_work, is_empty};
+use crate::engine::scan::row_ids::{FIRST_ID_COLUMN, ROW_COLUMN, RowIds, first_id};
+use crate::engine::scan::stored::StoredFiles;
 use crate::engine::{Session, Target, no_rows, write_files};
 use crate::model::Split;
 use crate::store::{DataFile, Location, NewFiles, Table, check_data_files, check_sizes};
@@ -48,10 +49,10 @@ struct ClusterExecutor {
     target: Target,
     /// The whole target, if the client had to convert it.
     converted: Option<LogicalPlan>,
-    /// For the path of each stored file with marked rows, the staged files that hold its other rows.
-    stand_ins: HashMap<String, Vec<Location>>,
+    /// For the number of each stored file with marked rows, the staged files that hold its other rows with their ids.
+    stand_ins: HashMap<usize, Vec<Location>>,
     /// Several jobs may fail at once. The first holds this while it checks the files, and its error ends the others.
-    blaming: tokio::sync::Mutex<()>,
+    checking_files: tokio::sync::Mutex<()>,
 }
 
 /// String views are costly to send between executors.
@@ -115,7 +116,7 @@ pub async fn connect(
         target: target.clone(),
         converted: None,
         stand_ins: HashMap::new(),
-        blaming: tokio::sync::Mutex::new(()),
+        checking_files: tokio::sync::Mutex::new(()),
     };
     if let Err(error) = executor.prepare_target(session).await {
         executor.close().await;
@@ -177,50 +178,85 @@ impl ClusterExecutor {
         // A listing table reads whatever it finds at a path, and takes a missing file for one without rows.
         check_sizes(&self.target.location, self.target.version(), self.target.files()).await?;
         if self.target.shape.rewrites_all {
-            self.converted = Some(self.upload(session, "target", &self.target.rows()?).await?);
+            self.converted = Some(self.upload(session, "target", &self.target.input()?).await?);
             return Ok(());
         }
         let mut uploads = Vec::new();
-        for file in self.target.files().iter().filter(|file| file.marked_rows() > 0) {
-            uploads.push(self.stand_in_for(session, file));
+        for (number, _) in self.target.files().iter().enumerate().filter(|(_, file)| file.marked_rows() > 0) {
+            uploads.push(self.stand_in_for(session, number));
         }
         self.stand_ins = futures::stream::iter(uploads).buffer_unordered(UPLOADS_AT_ONCE).try_collect().await?;
         Ok(())
     }
 
-    async fn stand_in_for(&self, session: &Session, file: &DataFile) -> Result<(String, Vec<Location>)> {
-        let rows = self.target.live_rows_of(file)?;
-        Ok((file.path.clone(), self.write_here(session, "target", &rows).await?))
+    async fn stand_in_for(&self, session: &Session, number: usize) -> Result<(usize, Vec<Location>)> {
+        Ok((number, self.write_here(session, "target", &self.target.live_rows_of(number)?).await?))
     }
 
     /// The files in which executors find the rows of a stored one.
-    fn readable(&self, file: &DataFile) -> Result<Vec<Location>> {
+    fn readable(&self, number: usize, file: &DataFile) -> Result<Vec<Location>> {
         if file.marked_rows() == 0 {
             return Ok(vec![self.target.location.child(&file.path)]);
         }
-        let stand_ins = self.stand_ins.get(&file.path).cloned();
+        let stand_ins = self.stand_ins.get(&number).cloned();
         stand_ins.ok_or_else(|| Error::internal("executors would read rows that are marked as deleted"))
     }
 
+    /// The table that executors scan for some stored files.
+    fn table_of(&self, schema: &Schema, stored: &StoredFiles) -> Result<Arc<dyn TableProvider>> {
+        if !stored.has_ids {
+            let mut files = Vec::new();
+            for (number, file) in &stored.files {
+                files.extend(self.readable(*number, file)?);
+            }
+            return listing(schema, &files);
+        }
+        let mut branches = Vec::new();
+        for (number, file) in &stored.files {
+            branches.push(Arc::new(self.rows_with_ids(schema, *number, file)?));
+        }
+        let all = match &branches[..] {
+            [only] => only.as_ref().clone(),
+            _ => LogicalPlan::Union(Union::try_new(branches)?),
+        };
+        Ok(Arc::new(ViewTable::new(all, None)))
+    }
+
+    /// Parquet's own row numbers get lost on the way to an executor. So one task reads the file in order, and counts.
+    fn rows_with_ids(&self, schema: &Schema, number: usize, file: &DataFile) -> Result<LogicalPlan> {
+        let files = self.readable(number, file)?;
+        let mut columns: Vec<_> = schema.fields().iter().map(|field| ident(field.name())).collect();
+        let rows = if file.marked_rows() == 0 {
+            columns.push(lit(first_id(number) - 1).alias(FIRST_ID_COLUMN));
+            columns.push(cast(ident(" counted"), DataType::Int64).alias(ROW_COLUMN));
+            scan("files", listing(schema, &files)?)?.window([row_number().alias(" counted")])?
+        } else {
+            let ids = Schema::new(vec![Field::new(ROW_COLUMN, DataType::Int64, true)]);
+            columns.extend([lit(0_i64).alias(FIRST_ID_COLUMN), ident(ROW_COLUMN)]);
+            scan("files", listing(&Schema::try_merge([schema.clone(), ids])?, &files)?)?
+        };
+        Ok(rows.project(columns)?.build()?)
+    }
+
     /// The error of the first stored file that is not sound, or else the cluster's own, which names no file or way on.
-    async fn blame(&self, error: Error) -> Error {
+    async fn name_damaged_file(&self, error: Error) -> Error {
         if !self.client.reaches_scheduler().await {
             return error;
         }
-        let (_alone, target) = (self.blaming.lock().await, &self.target);
+        let (_alone, target) = (self.checking_files.lock().await, &self.target);
         check_data_files(&target.location, target.version(), target.files().to_vec()).await.err().unwrap_or(error)
     }
 
     /// Has one task write rows that are all on one side of the split, and counts them.
     async fn copy(&self, rows: LogicalPlan, files: &NewFiles, first_group: bool) -> Result<usize> {
         let rows = self.client.optimize(&rows)?;
-        if matches!(&rows, LogicalPlan::EmptyRelation(nothing) if !nothing.produce_one_row) {
+        if is_empty(&rows) {
             return Ok(0);
         }
         let (name, folder) = files.next_folder(first_group);
         let written = match self.client.copy(rows, &folder).await {
             Ok(written) => written,
-            Err(error) => return Err(self.blame(error).await),
+            Err(error) => return Err(self.name_damaged_file(error).await),
         };
         // A task that is run again after an executor's death leaves the first try's files beside its own.
         let found = files.adopt_folder(&name, first_group).await?;
@@ -261,48 +297,19 @@ impl Executor for ClusterExecutor {
     }
 
     /// A target that had to be converted is always wanted whole, since no file of it can stay.
-    fn target_rows(&self, target: &Target, chosen: FileChoice<'_>) -> Result<LogicalPlan> {
-        let scanner = |schema: SchemaRef, stored: StoredFiles| {
-            let mut files = Vec::new();
-            for (_, file) in &stored.files {
-                files.extend(self.readable(file)?);
-            }
-            listing(&schema, &files)
-        };
-        self.converted.clone().map_or_else(|| target.rows_of(chosen, &scanner), Ok)
+    fn stored_rows(&self, target: &Target, wanted: Option<&RowIds>) -> Result<LogicalPlan> {
+        match &self.converted {
+            Some(rows) => Ok(rows.clone()),
+            None => target.input_of(wanted, &|schema, stored| self.table_of(&schema, &stored)),
+        }
     }
 
-    /// Each file is a branch of a union, with its number as a constant.
-    fn numbered_rows(&self, target: &Target, chosen: FileChoice<'_>) -> Result<LogicalPlan> {
-        let scanner = |schema: SchemaRef, stored: StoredFiles| -> Result<Arc<dyn TableProvider>> {
-            let mut branches = Vec::new();
-            for (number, file) in stored.files {
-                let number = lit(ScalarValue::UInt32(u32::try_from(number).ok())).alias(FILE_COLUMN);
-                let columns = schema.fields().iter().map(|field| ident(field.name())).chain([number]);
-                let rows = scan("files", listing(&schema, &self.readable(&file)?)?)?.project(columns)?;
-                branches.push(Arc::new(rows.build()?));
-            }
-            let all = match &branches[..] {
-                [only] => only.as_ref().clone(),
-                _ => LogicalPlan::Union(Union::try_new(branches)?),
-            };
-            Ok(Arc::new(ViewTable::new(all, None)))
-        };
-        target.rows_of(chosen, &scanner)
+    fn picks_rows(&self) -> bool {
+        false
     }
 
-    fn locate<'a>(
-        &'a self,
-        session: &'a Session,
-        rows: LogicalPlan,
-        _: &'a [DataFile],
-    ) -> BoxFuture<'a, Result<Places>> {
-        Box::pin(async move {
-            let numbers = LogicalPlanBuilder::from(rows).project([ident(FILE_COLUMN)])?.distinct()?.build()?;
-            let numbers = session.fetch(self.keep(session, "files", &numbers).await?, None).await?;
-            let numbers = arrow::compute::cast(numbers.column(0), &DataType::UInt32)?;
-            Ok(numbers.as_primitive::<UInt32Type>().values().iter().map(|&number| number as usize).collect())
-        })
+    fn files_per_task(&self) -> usize {
+        FILES_PER_TASK
     }
 
     fn stage<'a>(
@@ -327,35 +334,17 @@ impl Executor for ClusterExecutor {
         })
     }
 
-    fn write_kept<'a>(
-        &'a mut self,
-        rewrite: &'a Rewrite<'_>,
-        files: &'a Arc<NewFiles>,
-    ) -> BoxFuture<'a, Result<Option<LogicalPlan>>> {
-        Box::pin(async move {
-            let (session, target) = (rewrite.session, rewrite.target);
-            let mut tasks = Vec::new();
-            for some in rewrite.touched.chunks(if self.converted.is_some() { usize::MAX } else { FILES_PER_TASK }) {
-                tasks.push(rewrite.kept_of(self.target_rows(target, FileChoice::Only(some))?).await?);
-            }
-            self.write_data(tasks, files).await?;
-
-            let Some(step) = rewrite.replaced else { return Ok(None) };
-            let stored = self.target_rows(target, FileChoice::Only(rewrite.touched))?;
-            self.keep(session, &step.name, &session.plan_with("target", stored, &step.sql).await?).await.map(Some)
-        })
-    }
-
-    fn write_rest<'a>(
-        &'a mut self,
+    fn write<'a>(
+        &'a self,
         _: &'a Session,
-        rows: LogicalPlan,
+        rows: RowsToWrite,
         files: &'a Arc<NewFiles>,
     ) -> BoxFuture<'a, Result<usize>> {
         Box::pin(async move {
-            let written = self.write_data(vec![rows], files).await?;
+            self.write_data(rows.staying, files).await?;
+            let added = self.write_data(vec![rows.added], files).await?;
             files.hash_adopted().await?;
-            Ok(written)
+            Ok(added)
         })
     }
 

@@ -15,7 +15,6 @@ use datafusion::logical_expr::{Expr, Filter, Join, LogicalPlan, LogicalPlanBuild
 
 use crate::Result;
 use crate::engine::Session;
-use crate::engine::executor::Executor;
 use crate::model::Shortcut;
 
 /// No column of a user has this name, as names are trimmed.
@@ -112,13 +111,12 @@ fn named_as(rows: LogicalPlan, schema: &DFSchema) -> Result<LogicalPlan> {
 }
 
 /// A plan for the same rows, in which the first such `QUALIFY` sorts only the rows of repeated keys.
-pub async fn rank_only_repeated_keys(
-    plan: LogicalPlan,
-    session: &Session,
-    executor: &dyn Executor,
-) -> Result<LogicalPlan> {
-    let Some(qualify) = Qualify::find(&plan)?.filter(|_| Shortcut::Dedup.is_on()) else { return Ok(plan) };
-    let repeated = executor.keep(session, "repeated", &qualify.repeated_keys()?).await?;
+pub async fn rank_only_repeated_keys(plan: LogicalPlan, session: &Session) -> Result<LogicalPlan> {
+    if !Shortcut::Dedup.is_on() {
+        return Ok(plan);
+    }
+    let Some(qualify) = Qualify::find(&plan)? else { return Ok(plan) };
+    let repeated = session.keep("repeated", &qualify.repeated_keys()?).await?;
     let cheaper = if matches!(repeated, LogicalPlan::EmptyRelation(_)) {
         tracing::debug!("dedup: no key repeats, so no row is ranked");
         qualify.ranked_first(qualify.rows.as_ref().clone())?
@@ -127,7 +125,7 @@ pub async fn rank_only_repeated_keys(
         let schema = qualify.filter.input.schema();
         let single = qualify.ranked_first(qualify.rows_by(JoinType::LeftAnti, &repeated)?)?;
         let ranked = qualify.ranked(qualify.rows_by(JoinType::LeftSemi, &repeated)?)?;
-        let ranked = named_as(executor.keep(session, "ranked", &numbered(ranked)?).await?, schema)?;
+        let ranked = named_as(session.keep("ranked", &numbered(ranked)?).await?, schema)?;
         let both = Union::try_new_with_loose_types(vec![Arc::new(single), Arc::new(ranked)])?;
         named_as(LogicalPlan::Union(both), schema)?
     };

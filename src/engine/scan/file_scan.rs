@@ -18,13 +18,12 @@ use datafusion::error::Result as DfResult;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use datafusion::scalar::ScalarValue;
 use parquet::arrow::RowNumber;
 use parquet::arrow::arrow_reader::RowSelection;
 
 use super::downloaded::Downloaded;
 use super::footers::WithoutFloatBounds;
-use super::places::{FILE_COLUMN, ROW_COLUMN};
+use super::row_ids::{FIRST_ID_COLUMN, ROW_COLUMN, first_id};
 use super::stored::StoredFiles;
 use crate::Result;
 use crate::store::{DataFile, check_hashes_once, live_rows_of};
@@ -37,26 +36,21 @@ const SMALLEST_BATCH: usize = 128;
 pub struct FileScan {
     schema: SchemaRef,
     stored: Arc<StoredFiles>,
-    numbered: bool,
 }
 
 impl FileScan {
-    pub(in crate::engine) fn table(schema: SchemaRef, files: StoredFiles) -> Result<Arc<dyn TableProvider>> {
-        Ok(Arc::new(Self { schema, stored: Arc::new(files), numbered: false }))
-    }
-
-    /// The same, with [`FILE_COLUMN`] and [`ROW_COLUMN`] as its last columns.
-    pub(in crate::engine) fn numbered_table(schema: SchemaRef, files: StoredFiles) -> Result<Arc<dyn TableProvider>> {
-        Ok(Arc::new(Self { schema, stored: Arc::new(files), numbered: true }))
+    pub fn table(schema: SchemaRef, files: StoredFiles) -> Result<Arc<dyn TableProvider>> {
+        Ok(Arc::new(Self { schema, stored: Arc::new(files) }))
     }
 
     fn table_schema(&self) -> TableSchema {
-        let file = self.numbered.then(|| Arc::new(Field::new(FILE_COLUMN, DataType::UInt32, false)));
-        let row = self.numbered.then(|| Field::new(ROW_COLUMN, DataType::Int64, false).with_extension_type(RowNumber));
-        TableSchema::builder(self.schema.clone())
-            .with_table_partition_cols(file.into_iter().collect::<Vec<_>>())
-            .with_virtual_columns(row.into_iter().collect::<Vec<_>>())
-            .build()
+        let mut schema = TableSchema::builder(self.schema.clone());
+        if self.stored.has_ids {
+            let first_id = Field::new(FIRST_ID_COLUMN, DataType::Int64, false);
+            let row = Field::new(ROW_COLUMN, DataType::Int64, false).with_extension_type(RowNumber);
+            schema = schema.with_table_partition_cols(vec![Arc::new(first_id)]).with_virtual_columns(vec![row]);
+        }
+        schema.build()
     }
 
     fn rows_to_read(&self) -> usize {
@@ -74,24 +68,28 @@ impl FileScan {
 
     /// Each file with the rows to read of it.
     async fn described_files(&self) -> Result<Vec<PartitionedFile>> {
-        let StoredFiles { location, version, files, wanted } = self.stored.as_ref();
-        let stored: Vec<_> = files.iter().map(|(_, file)| file).collect();
-        check_hashes_once(location, *version, stored.into_iter()).await?;
-        // Wanted rows have been found by an earlier scan, so none of them is marked.
-        let whole = files.iter().filter(|(number, _)| wanted.rows_in(*number).is_none());
-        let mut live =
-            live_rows_of(location, *version, whole.map(|(_, file)| file.clone()).collect()).await?.into_iter();
+        let StoredFiles { location, version, files, wanted, has_ids } = self.stored.as_ref();
+        let stored: Vec<_> = files.iter().map(|(_, file)| file.clone()).collect();
+        check_hashes_once(location, *version, stored.iter()).await?;
+        let live = live_rows_of(location, *version, stored).await?;
 
         let mut all = Vec::new();
-        for (number, file) in files {
+        for ((number, file), live) in files.iter().zip(live) {
             let mut described = PartitionedFile::new(String::new(), file.size).with_extension(self.stored.clone());
             described.object_meta.location = location.path_of(&file.path);
-            if let Some(rows) = wanted.rows_in(*number).cloned().or_else(|| live.next().flatten()) {
+            let rows = match (wanted.rows_in(*number), live) {
+                (Some(wanted), Some(live)) => Some(wanted & &live),
+                (Some(wanted), None) => Some(wanted.clone()),
+                (None, live) => live,
+            };
+            if let Some(rows) = rows {
                 let selection = RowSelection::from_filters(&[BooleanArray::from(rows)]);
                 described = described.with_extension(ParquetRowSelection::new(selection));
             }
-            let number = self.numbered.then(|| ScalarValue::UInt32(u32::try_from(*number).ok()));
-            all.push(described.with_partition_values(number.into_iter().collect()));
+            if *has_ids {
+                described = described.with_partition_values(vec![first_id(*number).into()]);
+            }
+            all.push(described);
         }
         Ok(all)
     }

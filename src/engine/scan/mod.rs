@@ -5,7 +5,5 @@ pub mod downloaded;
 pub mod file_scan;
 pub mod footers;
 pub mod maps;
-pub mod partners;
-pub mod places;
+pub mod row_ids;
 pub mod stored;
-pub mod tee;

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, SchemaRef};
 use datafusion::catalog::TableProvider;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, LogicalPlan, LogicalPlanBuilder, Operator, Volatility, binary_expr, create_udf, ident, lit,
-    try_cast, when,
+    try_cast,
 };
 use datafusion::scalar::ScalarValue;
 
 use super::file_scan::FileScan;
 use super::maps::with_sorted_maps;
-use super::places::{PLACE_COLUMNS, Places};
-use crate::compile::{Plan, TargetShape, UnknownMove};
+use super::row_ids::{FIRST_ID_COLUMN, ROW_COLUMN, RowIds};
+use crate::compile::{Plan, TargetShape};
 use crate::engine::session::no_rows;
 use crate::message::{Message, message};
 use crate::store::{DataFile, Location, Stored, Table};
@@ -28,22 +28,14 @@ pub struct StoredFiles {
     pub version: u64,
     /// Each comes with its index in the stored table.
     pub files: Vec<(usize, DataFile)>,
-    /// The only rows that are wanted, of the files for which that is known.
-    pub wanted: Places,
+    /// The only rows that are wanted. If there are none, all are.
+    pub wanted: RowIds,
+    /// The scan has [`FIRST_ID_COLUMN`] and [`ROW_COLUMN`] as its last columns.
+    pub has_ids: bool,
 }
 
 /// Makes the table that scans some files with these columns.
 pub type Scanner<'a> = &'a (dyn Fn(SchemaRef, StoredFiles) -> Result<Arc<dyn TableProvider>> + Sync);
-
-/// Which of a table's files to read.
-#[derive(Clone, Copy)]
-pub enum FileChoice<'a> {
-    All,
-    /// Those with these numbers, which are in ascending order.
-    Only(&'a [usize]),
-    /// Those that hold these rows. Their other rows may be left out.
-    Holding(&'a Places),
-}
 
 /// The stored table as a load sees it.
 #[derive(Clone)]
@@ -69,45 +61,53 @@ impl Target {
         self.stored.as_ref().map_or(0, |stored| stored.version)
     }
 
-    /// All rows, in the columns that the table will have.
+    /// All rows without their ids, in the columns that the table will have.
     pub fn rows(&self) -> Result<LogicalPlan> {
-        self.rows_of(FileChoice::All, &FileScan::table)
+        self.rows_of(None, None, &FileScan::table)
     }
 
-    /// The rows of one file as they are stored, without those that are marked.
+    /// The plan's input.
+    pub fn input(&self) -> Result<LogicalPlan> {
+        self.input_of(None, &FileScan::table)
+    }
+
+    /// The same with only the `wanted` rows, or with as few more as the `scanner` can do.
+    pub(in crate::engine) fn input_of(&self, wanted: Option<&RowIds>, scanner: Scanner<'_>) -> Result<LogicalPlan> {
+        self.rows_of(wanted, self.shape.row_id.as_deref(), scanner)
+    }
+
+    /// The rows of one file as they are stored, without those that are marked. Their ids are in [`ROW_COLUMN`].
     #[cfg(feature = "cluster")]
-    pub(in crate::engine) fn live_rows_of(&self, file: &DataFile) -> Result<LogicalPlan> {
-        let stored = self.stored.as_ref().ok_or_else(|| Error::internal("a file belongs to no stored table"))?;
-        stored_rows(&self.location, stored, |other| other.path == file.path)
+    pub(in crate::engine) fn live_rows_of(&self, number: usize) -> Result<LogicalPlan> {
+        let unknown = || Error::internal("a file belongs to no stored table");
+        let stored = self.stored.as_ref().ok_or_else(unknown)?;
+        let scan = Scan { row_id: Some(ROW_COLUMN), ..Scan::of(&self.location, stored) };
+        scan.rows(|other| other == number)?.ok_or_else(unknown)
     }
 
-    pub(in crate::engine) fn rows_of(&self, choice: FileChoice<'_>, scanner: Scanner<'_>) -> Result<LogicalPlan> {
-        let is_chosen = |number: usize| match choice {
-            FileChoice::All => true,
-            FileChoice::Only(numbers) => numbers.binary_search(&number).is_ok(),
-            FileChoice::Holding(places) => places.has_file(number),
-        };
-        let wanted = if let FileChoice::Holding(places) = choice { places.clone() } else { Places::default() };
-        let shape = &self.shape;
-        if let Some(stored) = &self.stored
-            && let Some(rows) = scan(&self.location, stored, &is_chosen, &wanted, scanner)?
-        {
-            return with_sorted_maps(fit(rows, &shape.columns, &shape.key, shape.unknown_move.as_ref())?);
+    fn rows_of(&self, wanted: Option<&RowIds>, row_id: Option<&str>, scanner: Scanner<'_>) -> Result<LogicalPlan> {
+        let mut columns = self.shape.columns.clone();
+        columns.extend(row_id.map(|name| Column::new(name, DataType::Int64)));
+        if let Some(stored) = &self.stored {
+            let scan = Scan { wanted, row_id, scanner, ..Scan::of(&self.location, stored) };
+            if let Some(rows) = scan.rows(|number| wanted.is_none_or(|ids| ids.rows_in(number).is_some()))? {
+                return with_sorted_maps(fit(rows, &columns, &self.shape.key)?);
+            }
         }
-        no_rows(&types::schema_of(&shape.columns))
+        no_rows(&types::schema_of(&columns))
     }
 }
 
 /// The rows of those files of a table that pass the test, in the table's own schema.
 pub fn stored_rows(location: &Location, stored: &Stored, chosen: impl Fn(&DataFile) -> bool) -> Result<LogicalPlan> {
-    let rows = scan(location, stored, &|at| chosen(&stored.files[at]), &Places::default(), &FileScan::table)?;
+    let rows = Scan::of(location, stored).rows(|number| chosen(&stored.files[number]))?;
     rows.map_or_else(|| no_rows(&types::schema_of(&stored.columns)), Ok)
 }
 
-/// These columns of a table's rows. Where a column has another type there, the rows that it would change are left out.
-pub fn rows_that_fit(location: &Location, stored: &Stored, columns: &[Column]) -> Result<LogicalPlan> {
-    let mut rows = LogicalPlanBuilder::from(stored_rows(location, stored, |_| true)?);
+/// These columns of a table's rows, which may have other types there. A last column, `fits`, is false if that changes a value.
+pub fn converted_rows(location: &Location, stored: &Stored, columns: &[Column], fits: &str) -> Result<LogicalPlan> {
     let mut values = Vec::new();
+    let mut is_exact = lit(true);
     for wanted in columns {
         let had = types::find(&stored.columns, &wanted.name)
             .ok_or_else(|| Error::internal(format!("version {} has no column {}", stored.version, wanted.name)))?;
@@ -115,79 +115,99 @@ pub fn rows_that_fit(location: &Location, stored: &Stored, columns: &[Column]) -
         if had.data_type != wanted.data_type {
             value = try_cast(value, wanted.data_type.clone());
             let cast_back = try_cast(value.clone(), had.data_type.clone());
-            rows = rows.filter(binary_expr(cast_back, Operator::IsNotDistinctFrom, ident(&had.name)))?;
+            is_exact = is_exact.and(binary_expr(cast_back, Operator::IsNotDistinctFrom, ident(&had.name)));
         }
         values.push(value.alias(&wanted.name));
     }
-    Ok(rows.project(values)?.build()?)
+    values.push(is_exact.alias(fits));
+    Ok(LogicalPlanBuilder::from(stored_rows(location, stored, |_| true)?).project(values)?.build()?)
 }
 
-/// Each partition is a branch of a union with its value as a constant, so a filter on it drops the branch.
-fn scan(
-    location: &Location,
-    stored: &Stored,
-    chosen: &dyn Fn(usize) -> bool,
-    wanted: &Places,
-    scanner: Scanner<'_>,
-) -> Result<Option<LogicalPlan>> {
-    let is_partition = |column: &Column| stored.partition_column.as_ref() == Some(&column.name);
-    let in_files: Vec<_> = stored.columns.iter().filter(|column| !is_partition(column)).cloned().collect();
-    let mut all: Option<LogicalPlanBuilder> = None;
-    for partition in [None, Some(true), Some(false)] {
-        let files =
-            stored.files.iter().cloned().enumerate().filter(|(at, file)| file.partition == partition && chosen(*at));
-        let files: Vec<_> = files.collect();
-        if files.is_empty() {
-            continue;
+/// How one version of a table is read.
+struct Scan<'a> {
+    location: &'a Location,
+    stored: &'a Stored,
+    wanted: Option<&'a RowIds>,
+    /// The name of a last column with each row's id.
+    row_id: Option<&'a str>,
+    scanner: Scanner<'a>,
+}
+
+impl<'a> Scan<'a> {
+    fn of(location: &'a Location, stored: &'a Stored) -> Self {
+        Self { location, stored, wanted: None, row_id: None, scanner: &FileScan::table }
+    }
+
+    /// The rows of the files whose numbers are chosen. `None` if none is.
+    ///
+    /// Each partition is a branch of a union with its value as a constant, so a filter on it drops the branch.
+    fn rows(&self, is_chosen: impl Fn(usize) -> bool) -> Result<Option<LogicalPlan>> {
+        let mut all: Option<LogicalPlanBuilder> = None;
+        for partition in [None, Some(true), Some(false)] {
+            let mut files = Vec::new();
+            for (number, file) in self.stored.files.iter().enumerate() {
+                if file.partition == partition && is_chosen(number) {
+                    files.push((number, file.clone()));
+                }
+            }
+            if !files.is_empty() {
+                let branch = self.branch(partition, files)?;
+                all = Some(match all {
+                    Some(before) => before.union(branch.build()?)?,
+                    None => branch,
+                });
+            }
         }
-        let files = StoredFiles { location: location.clone(), version: stored.version, files, wanted: wanted.clone() };
-        let table = scanner(types::schema_of(&in_files), files)?;
-        let schema = table.schema();
+        Ok(all.map(LogicalPlanBuilder::build).transpose()?)
+    }
+
+    fn branch(&self, partition: Option<bool>, files: Vec<(usize, DataFile)>) -> Result<LogicalPlanBuilder> {
         // A name with its table's need not be searched for among all columns.
         let in_file = |name: &str| Expr::Column(datafusion::common::Column::new(Some("files"), name));
-        let place = PLACE_COLUMNS.into_iter().filter(|name| schema.column_with_name(name).is_some()).map(in_file);
-        let flag = |column: &Column| lit(ScalarValue::Boolean(partition)).alias(&column.name);
-        let columns =
-            stored.columns.iter().map(|column| if is_partition(column) { flag(column) } else { in_file(&column.name) });
-        let branch =
-            LogicalPlanBuilder::scan("files", provider_as_source(table), None)?.project(columns.chain(place))?;
-        all = Some(match all {
-            Some(before) => before.union(branch.build()?)?,
-            None => branch,
-        });
+        let mut in_files = Vec::new();
+        let mut values = Vec::new();
+        for column in &self.stored.columns {
+            if self.stored.partition_column.as_ref() == Some(&column.name) {
+                values.push(lit(ScalarValue::Boolean(partition)).alias(&column.name));
+            } else {
+                values.push(in_file(&column.name));
+                in_files.push(column.clone());
+            }
+        }
+        if let Some(name) = self.row_id {
+            values.push((in_file(FIRST_ID_COLUMN) + in_file(ROW_COLUMN)).alias(name));
+        }
+
+        let files = StoredFiles {
+            location: self.location.clone(),
+            version: self.stored.version,
+            files,
+            wanted: self.wanted.cloned().unwrap_or_default(),
+            has_ids: self.row_id.is_some(),
+        };
+        let table = (self.scanner)(types::schema_of(&in_files), files)?;
+        Ok(LogicalPlanBuilder::scan("files", provider_as_source(table), None)?.project(values)?)
     }
-    Ok(all.map(LogicalPlanBuilder::build).transpose()?)
 }
 
 /// The rows with exactly these columns: missing ones as NULL, and others converted if no value changes.
 pub fn fit_columns(rows: LogicalPlan, to: &[Column]) -> Result<LogicalPlan> {
-    fit(rows, to, &[], None)
+    fit(rows, to, &[])
 }
 
-fn fit(rows: LogicalPlan, to: &[Column], key: &[String], unknown: Option<&UnknownMove>) -> Result<LogicalPlan> {
+/// The values of the `key` must keep their spelling too.
+fn fit(rows: LogicalPlan, to: &[Column], key: &[String]) -> Result<LogicalPlan> {
     let has = types::columns_of(rows.schema().as_arrow());
-    let equals = |(name, value): &(String, ScalarValue)| {
-        binary_expr(ident(name), Operator::IsNotDistinctFrom, lit(value.clone()))
-    };
-    let is_unknown = unknown.and_then(|moved| moved.from.iter().map(equals).reduce(Expr::and));
-    let column = |wanted: &Column| {
+    let mut columns = Vec::new();
+    for wanted in to {
         let value = match types::find(&has, &wanted.name) {
             None => lit(ScalarValue::try_from(&wanted.data_type)?),
             Some(had) if types::plain_type(&had.data_type).as_ref() == Some(&wanted.data_type) => ident(&had.name),
-            Some(had) => {
-                converted(had, wanted, if key.contains(&wanted.name) { Strictness::Key } else { Strictness::Exact })
-            }
+            Some(had) if key.contains(&wanted.name) => converted(had, wanted, Strictness::Key),
+            Some(had) => converted(had, wanted, Strictness::Exact),
         };
-        let sentinel = unknown.and_then(|moved| moved.to.iter().find(|(name, _)| *name == wanted.name));
-        let value = match is_unknown.clone().zip(sentinel) {
-            Some((is_unknown, (_, sentinel))) => when(is_unknown, lit(sentinel.clone())).otherwise(value)?,
-            None => value,
-        };
-        Ok(if value == ident(&wanted.name) { value } else { value.alias(&wanted.name) })
-    };
-    let place = has.iter().filter(|column| PLACE_COLUMNS.contains(&column.name.as_str()));
-    let place = place.map(|column| Ok(ident(&column.name)));
-    let columns = to.iter().map(column).chain(place).collect::<Result<Vec<_>>>()?;
+        columns.push(if value == ident(&wanted.name) { value } else { value.alias(&wanted.name) });
+    }
     if columns.len() == has.len() && columns.iter().zip(&has).all(|(column, had)| *column == ident(&had.name)) {
         return Ok(rows);
     }

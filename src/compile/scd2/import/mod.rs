@@ -11,16 +11,16 @@ use serde::Serialize;
 
 use self::columns::FileColumns;
 use super::feed::Derivation;
-use super::source_time::{self, TimeColumn};
+use super::source_time;
+use super::source_time::TimeColumn;
 use crate::clock::Time;
-use crate::compile::plan::{Sequel, wrap_list};
+use crate::compile::plan::{Completion, wrap_list};
 use crate::compile::stamped::{self, TableContext};
 use crate::compile::templates::{Steps, quoted, template};
-use crate::compile::{Basis, Expectation, LoadFacts, NextVersion, Plan, Role};
+use crate::compile::{Basis, Expectation, LoadFacts, NextVersion, Plan};
 use crate::config::{Merge, Strategy};
 use crate::model::row_change::StoredRow;
-use crate::model::{Habits, HistoryFormat, audit_columns};
-use crate::model::{Note, Warning};
+use crate::model::{Habits, HistoryFormat, Note, Warning, audit_columns};
 use crate::syntax::{identifier, literal};
 use crate::text::some_of;
 use crate::types::{self, time_value};
@@ -47,8 +47,12 @@ struct ImportContext<'a> {
     versions: &'static str,
     /// The file has the surrogate keys.
     versions_are_numbered: bool,
+    /// The columns of a version that `ends` does not copy.
+    not_copied: Vec<String>,
     /// The steps whose rows get a new surrogate key.
     new_rows: Vec<&'static str>,
+    /// The steps whose rows make up the table, besides the unknown member.
+    parts: Vec<&'static str>,
     /// It is set for a change feed.
     #[serde(flatten)]
     derivation: Option<Derivation>,
@@ -90,15 +94,18 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, format: &HistoryFormat) ->
     };
     let mut new_rows = vec!["versions"];
     new_rows.extend(config.is_feed().then_some("ends"));
+    let mut parts = Vec::new();
     if config.surrogate_key.is_none() {
-        table.parts = std::mem::take(&mut new_rows);
+        parts = std::mem::take(&mut new_rows);
     } else if file.has_surrogate_key {
-        table.parts.push(new_rows.remove(0));
+        parts.push(new_rows.remove(0));
     }
-    table.parts.extend((!new_rows.is_empty()).then_some("numbered"));
+    parts.extend((!new_rows.is_empty()).then_some("numbered"));
     let remembered = source_time::remembered(config);
+    let not_copied = if file.has_surrogate_key { Vec::from_iter(table.surrogate_key.clone()) } else { Vec::new() };
     let context = ImportContext {
         table,
+        not_copied,
         columns: quoted(&types::names(&layout.source)),
         start: &file.start,
         end: &file.end,
@@ -111,6 +118,7 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, format: &HistoryFormat) ->
         versions: "versions",
         versions_are_numbered: file.has_surrogate_key,
         new_rows,
+        parts,
         derivation: remembered
             .as_ref()
             .filter(|time| time.is_feed)
@@ -140,7 +148,7 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, format: &HistoryFormat) ->
     plan.next.split = super::by_currency();
     plan.next.state.valid_from = remembered;
     plan.next.state.initialized_at = Some(facts.start);
-    plan.sequel = Some(Sequel { step: "extent", complete: Arc::new(remember_extent) });
+    plan.completion = Some(Completion { step: "extent", complete: Arc::new(remember_extent) });
     layout.complete(&mut plan, None);
     plan.source = file.all;
     Ok(plan)
@@ -150,43 +158,43 @@ fn steps(basis: &Basis<'_>, config: &Merge, context: &ImportContext<'_>) -> Resu
     let mut steps = Steps::new(context);
     context.table.erasures.add_steps(&mut steps, false)?;
     if context.start.needs_check() || context.end.needs_check() {
-        steps.add_check(template!("import/not_times"), checks::not_times)?;
+        steps.guard(template!("import/not_times"), checks::not_times)?;
     }
     if !context.possible_markers.is_empty() {
-        steps.add_check(template!("import/unnamed_marker"), checks::unnamed_marker)?;
+        steps.guard(template!("import/unnamed_marker"), checks::unnamed_marker)?;
     }
     if context.marker.is_some() {
-        steps.add_check(template!("import/unclear_marker"), checks::unclear_marker)?;
+        steps.guard(template!("import/unclear_marker"), checks::unclear_marker)?;
     }
-    steps.add(template!("import/intervals"), Role::View)?;
-    steps.add_check(template!("import/incomplete"), checks::incomplete)?;
+    steps.view(template!("import/intervals"))?;
+    steps.guard(template!("import/incomplete"), checks::incomplete)?;
     if basis.rules.unknown_member {
-        steps.add_check(template!("import/sentinel_rows"), checks::sentinel_rows)?;
+        steps.guard(template!("import/sentinel_rows"), checks::sentinel_rows)?;
     }
     if context.marker.is_some() {
-        steps.add(template!("import/unmarked"), Role::Staged)?;
+        steps.stage(template!("import/unmarked"))?;
     }
-    steps.add_check(template!("import/backwards"), checks::backwards)?;
-    steps.add_check(template!("scd2/overlapping"), checks::overlaps)?;
+    steps.guard(template!("import/backwards"), checks::backwards)?;
+    steps.guard(template!("scd2/overlapping"), checks::overlaps)?;
     if context.versions_are_numbered {
-        steps.add_check(template!("import/wrong_surrogates"), checks::wrong_surrogates)?;
+        steps.guard(template!("import/wrong_surrogates"), checks::wrong_surrogates)?;
     }
-    steps.add(template!("import/versions"), Role::Staged)?;
-    steps.add_check(template!("import/ahead"), checks::ahead)?;
+    steps.stage(template!("import/versions"))?;
+    steps.guard(template!("import/ahead"), checks::ahead)?;
     if config.is_feed() {
-        steps.add_check(template!("import/dormant"), checks::dormant)?;
-        steps.add(template!("feed/ends"), Role::Staged)?;
+        steps.guard(template!("import/dormant"), checks::dormant)?;
+        steps.stage(template!("feed/ends"))?;
     }
     if !context.new_rows.is_empty() {
-        steps.add(template!("import/numbered"), Role::Staged)?;
+        steps.stage(template!("import/numbered"))?;
     }
     if basis.rules.unknown_member {
-        steps.add(template!("shared/unknown_member"), Role::Staged)?;
+        steps.stage(template!("shared/unknown_member"))?;
     }
-    steps.add(template!("import/counts"), Role::Staged)?;
-    steps.add_check(template!("import/empty"), checks::empty)?;
-    steps.add(template!("import/extent"), Role::Staged)?;
-    steps.add(template!("shared/result"), Role::Result)?;
+    steps.stage(template!("import/counts"))?;
+    steps.guard(template!("import/empty"), checks::empty)?;
+    steps.stage(template!("import/extent"))?;
+    steps.end(&context.parts, false)?;
     Ok(steps)
 }
 

@@ -1,5 +1,5 @@
--- The stored rows of those stretches.
-SELECT stored.*
+-- The stored rows of those stretches leave the table. These are their ids.
+SELECT stored._row_id
 FROM target AS stored
 WHERE EXISTS (
     SELECT 1 FROM leaving WHERE {{ same("leaving", "stored", [from, to]) | indent(8) }}

@@ -1,5 +1,5 @@
--- Every stored row and version of the erased keys.{{ " The unknown member is nobody's, and stays." if unknown_member }}
-SELECT stored.*
+-- Every stored row and version of the erased keys, by its id.{{ " The unknown member is nobody's, and stays." if unknown_member }}
+SELECT stored._row_id
 FROM target AS stored
 {{ erased_joins("stored", erasures) }}
 {% if unknown_member %}

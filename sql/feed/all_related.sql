@@ -1,0 +1,3 @@
+-- All stored events, as the validity of every key is derived anew.
+SELECT *
+FROM target

@@ -1,0 +1,2 @@
+-- The stored rows that leave the table, by their ids.
+SELECT _row_id FROM moved

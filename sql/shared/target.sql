@@ -1,0 +1,11 @@
+-- The stored rows, with the unknown member under its new key. A column that leaves the key becomes NULL, like its others.
+{% set is_member %}
+{% for c in former_key %}{{ " AND " if not loop.first }}(stored.{{ c }} IS NOT DISTINCT FROM run.former_unknown_key_{{ loop.index }}){% endfor %}
+{% endset %}
+SELECT stored.* REPLACE (
+{% for c, value in changed %}
+    CASE WHEN {{ is_member }} THEN {{ value }} ELSE stored.{{ c }} END AS {{ c }}{{ "," if not loop.last }}
+{% endfor %}
+)
+FROM unmoved AS stored
+CROSS JOIN run
