@@ -51,7 +51,7 @@ pub async fn history(past: &Past, pairs: &[(String, String)], resources: &Arc<Re
     table.check_all_edits_accepted(&history.commits)?;
     let mut changes = match plan {
         Some(plan) => history.with_edits(history.by_own_rows(stored, &plan).await?).await?,
-        None => history.by_versions(stored.state.oldest_version).await?,
+        None => history.by_versions(stored.state.lasting.oldest_version).await?,
     };
     for erasure in history.erasures().await? {
         let is_later =

@@ -1,14 +1,14 @@
 //! `import`: one load that creates a table from the history that another tool has kept.
 
-use crate::clock::{self, Clock, Time};
+use crate::clock::{self, Time};
 use crate::compile::LoadFlags;
-use crate::config::{Input, TableConfig};
+use crate::config::TableConfig;
 use crate::engine::Resources;
 use crate::load::environment::RunEnvironment;
 use crate::load::{Load, Origin, notes};
-use crate::model::{HistoryFormat, TableRun};
-use crate::project::retry::Retry;
-use crate::project::{Project, new_record, run_log};
+use crate::model::{HistoryFormat, Operation, TableRun};
+use crate::project::Project;
+use crate::run::frame::Frame;
 use crate::run::{Run, standing};
 use crate::source::{Delivery, FileDelivery};
 use crate::store::Table;
@@ -51,38 +51,25 @@ impl<'a> Import<'a> {
     }
 
     fn load(&self, start: Time, init: bool) -> Load<'_> {
-        let system = match &self.config.input {
-            Input::Source { system, .. } => Some(system.name.clone()),
-            Input::Logic { .. } => None,
-        };
-        let (table, source) = (self.config.name.to_string(), self.delivery.label().shown.clone());
+        let source = self.delivery.label().shown.clone();
+        let import_path = Some(self.file.to_owned());
         Load {
-            rules: &self.config.rules,
             config: Some(self.config),
-            origin: Origin { table, source, system, import_path: Some(self.file.to_owned()), ..Origin::default() },
-            delivery: &self.delivery,
+            origin: Origin { source, logic: None, import_path, ..Origin::of(self.config, String::new()) },
             flags: LoadFlags { init, ..LoadFlags::default() },
-            start,
-            as_of: None,
-            date_memory: None,
-            former: None,
             import: Some(&self.options.format),
-            notes_on_commit: Vec::new(),
-            project: None,
-            environment: &self.environment,
+            ..Load::new(&self.config.rules, &self.delivery, start, &self.environment)
         }
     }
 
-    async fn attempt(&self, record: &mut TableRun) -> Result<()> {
+    async fn attempt(&self, frame: &Frame<'_>, record: &mut TableRun) -> Result<()> {
         let mut table = self.project.open(&self.config.name).await?;
         if table.stored.is_none() {
             standing::check_can_load(&self.project, self.config, &table, self.options.init).await?;
         }
         table.forget_if_deleted().await?;
-        let start = Clock::default().start_on(record.started_at, table.state().and_then(|state| state.last_start));
-        record.execution_id = clock::execution_id(start);
 
-        let mut load = self.load(start, self.options.init);
+        let mut load = self.load(frame.start_on(&table, record), self.options.init);
         if let Some(stored) = &table.stored {
             if !self.options.init {
                 return Err(Error::table(format!("it exists already, with {} row(s)", stored.rows()))
@@ -102,25 +89,9 @@ pub async fn import(project: &Project, config: &TableConfig, file: &str, options
     let import = Import::new(project, config, file, options).await?;
     import.project.warehouse.check_writable().await?;
 
-    let (mut retry, start) = (Retry::default(), Clock::default().start_after(project.last_start(&[]).await));
-    let mut record = loop {
-        let mut record = TableRun { attempts: retry.attempts().into(), ..new_record(config, "import", start) };
-        let Err(error) = import.attempt(&mut record).await else { break record };
-        if let Err(error) = retry.after(error).await {
-            record.run_time = None;
-            record.fail(&error);
-            break record;
-        }
-    };
-
-    let mut warnings = Vec::new();
-    if options.dry_run {
-        record.table_version = None;
-    } else {
-        let logged = run_log::append(&project.warehouse, std::slice::from_ref(&record)).await;
-        warnings.extend(logged.unwrap_or_else(|error| Some(run_log::warning(&error))));
-    }
-    Ok(Run { execution_id: record.execution_id, tables: vec![record], warnings })
+    let frame = Frame::begin(project, options.dry_run).await;
+    let record = frame.run_table(config, Operation::Import, async |record| import.attempt(&frame, record).await).await;
+    Ok(frame.finish(vec![record]).await)
 }
 
 /// The script that the import would run. It reads the file for its types.

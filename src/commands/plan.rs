@@ -1,6 +1,6 @@
 //! `plan`: everything that `apply` does up to the first step, and then the steps as text.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,23 +8,23 @@ use chrono::{DateTime, Utc};
 
 use super::replay;
 use crate::clock;
-use crate::compile::LoadFlags;
+use crate::compile::Plan;
 use crate::config::{Input, TableConfig, TableName};
-use crate::dates::backlog::Backlog;
 use crate::dates::logic::source_of;
+use crate::dates::work::{NextLoad, Task, Work, WorkList, next_work, work_without_dates};
 use crate::engine::{Resources, Target};
 use crate::load::Load;
-use crate::load::checks::OtherTables;
-use crate::load::execution::session_for;
-use crate::model::ErasedKeys;
+use crate::load::execution::change_to;
+use crate::load::inputs::session_for;
 use crate::project::Project;
 use crate::project::named::PlannedTables;
+use crate::run::context::RunContext;
 use crate::run::job::Job;
 use crate::run::pending_redos::PendingRedos;
-use crate::run::runner::{RunContext, open_all};
+use crate::run::runner::open_all;
 use crate::run::{ApplyOptions, clocked};
-use crate::source::{Delivery, Source};
-use crate::store::{Stored, Table};
+use crate::source::{Extract, Source};
+use crate::store::{Action, Provenance, Table};
 use crate::types;
 use crate::{Error, Result, Selection};
 
@@ -88,18 +88,6 @@ struct Planner<'a> {
     planned: PlannedTables,
 }
 
-/// The load that `apply` would run first.
-struct NextLoad {
-    delivery: Arc<dyn Delivery>,
-    /// The source's last delivery, which may be the same.
-    newest: Arc<dyn Delivery>,
-    flags: LoadFlags,
-    former: Option<Arc<Stored>>,
-    /// The script by which a redo takes the table back first.
-    rewind: Option<String>,
-    remarks: Vec<String>,
-}
-
 pub async fn plan(project: &Project, options: &PlanOptions) -> Result<Plans> {
     let PlanOptions { init, rekey, redo_from, current_parents, as_of, .. } = *options;
     let selection = options.selection.clone();
@@ -149,120 +137,155 @@ pub async fn plan(project: &Project, options: &PlanOptions) -> Result<Plans> {
 impl Planner<'_> {
     async fn plan_table(&mut self, config: &Arc<TableConfig>) -> Result<TablePlan> {
         let context = self.context.clone();
-        let (resources, is_selected) = (&context.environment.resources, self.selected.contains(&config.name));
         let mut table = context.project.open(&config.name).await?;
         let source = source_of(&context.project, config, &self.planned)?;
-        let NextLoad { delivery, newest, flags, former, rewind, mut remarks } =
-            self.next_load(config, source.as_ref(), &mut table).await?;
+        let source = source.as_ref();
+        let newest = source.deliveries().await?.pop().ok_or_else(|| source.nothing_delivered())?;
+        let list = self.work_of(config, &table, source).await?;
+        let start_after = |table: &Table| context.clock.start_after(table.last_start());
 
-        let replay = self.options.replay.as_ref().filter(|_| is_selected);
-        let start = context.clock.start_after(table.state().and_then(|state| state.last_start));
-        let load = Load { former, ..context.load(config, source.as_ref(), delivery.as_ref(), flags, start) };
-        let (extract, plan) = load.prepare(&table, replay.is_some()).await?;
-        let mut target = Target::new(&table, &plan);
-        let inputs = replay::inputs(&plan, &extract, &target, load.former.as_deref(), resources)?;
-        let session = session_for(&plan, &target, Some(&extract), resources);
-
-        // `result` has the columns of `target`, so that will do to find a fault in the query of a check.
-        let (project, planned) = (&context.project, &self.planned);
-        let others =
-            OtherTables { project, resources, date: delivery.label().date, run_time: load.run_time(), planned };
-        for (check, query) in plan.outputs.query_checks() {
-            others.violations(check, query, target.rows()?).await?;
-        }
-
-        let mut has_run = false;
-        if let Some(folder) = replay {
-            let script = replay::Script { plan: &plan, sql: &plan.script(), stored: None };
-            script.save(&session, &inputs, &others, &folder.join(config.name.to_string())).await?;
-            // The replay of a query needs its parents' rows as they will be, so those are run, on the overlay.
-            if self.read_by_queries.contains(&config.name) {
-                has_run = Job::new(context.clone(), config.clone(), None, start, Vec::new()).run().await.is_some();
+        // A rewind is carried out, though only in memory, since the loads build on its rows.
+        let mut scripts = Vec::new();
+        let mut loads = VecDeque::new();
+        for work in list.redo.into_iter().chain(list.rest) {
+            match work {
+                Work::Remember(_) => {}
+                Work::Rewind(rewind) => {
+                    scripts.push(rewind.script());
+                    table.hold_commits();
+                    let start = start_after(&table);
+                    let mut record = context.record(config, start);
+                    let transaction = rewind.prepare(&table, start, &mut record, &context.environment).await?;
+                    transaction.commit_run(&mut table, &mut record, Vec::new()).await?;
+                }
+                Work::Load(next) => loads.push_back(next),
             }
         }
-        let explanation = match self.options.explain && is_selected {
-            true => Some(session.explain_steps(&plan, inputs).await?),
-            false => None,
-        };
-        if !has_run {
-            if self.read_by_queries.contains(&config.name) && newest.label().date > delivery.label().date {
-                let load = context.load(config, source.as_ref(), newest.as_ref(), flags, start);
-                add_later_columns(&mut target, &load, &table).await;
-            }
-            self.planned.insert(config.name.clone(), target);
-        }
 
+        // If nothing is waiting, the plan is that for the newest delivery.
+        let waiting = loads.len();
+        let first = loads.pop_front().unwrap_or_else(|| NextLoad::new(newest, &context.requests(&config.name)));
+        let mut remarks = Vec::new();
+        if list.has_dates {
+            let what = if config.follows_dates { "date(s)" } else { "extract(s)" };
+            remarks
+                .push(format!("{waiting} {what} are waiting; this is the plan for {}", first.delivery.label().shown));
+        }
+        remarks.extend(list.notes.iter().map(|note| note.message.to_string()));
+        remarks.extend(list.left_out.into_iter().map(|left_out| left_out.reason));
+
+        let start = start_after(&table);
+        let load = context.load(config, source, &first, start);
+        let saves_replay = self.options.replay.is_some() && self.selected.contains(&config.name);
+        let (extract, plan) = load.prepare(&table, saves_replay).await?;
+        let explanation = self.look_at(config, (&load, &table), (&plan, &extract)).await?;
+        scripts.push(plan.script());
         remarks.extend(extract.guesses.iter().map(|guess| format!("guessed: {guess}")));
         remarks.extend(extract.notes.iter().map(|note| note.message.to_string()));
         remarks.extend(plan.schema_changes.iter().map(|change| format!("schema: {change}")));
+
+        let mut target = Target::new(&table, &plan);
+        let later_loads = loads.iter().map(|next| context.load(config, source, next, start));
+        for (shown, later) in other_plans(&table, &plan, later_loads).await? {
+            remarks.push(format!("{shown} has another plan, which follows"));
+            scripts.push(later.script());
+            // A query is written for the newest extract, and may name columns that the first one waiting does not have yet.
+            for column in later.next.columns {
+                if types::find(&target.shape.columns, &column.name).is_none() {
+                    target.shape.columns.push(column);
+                }
+            }
+        }
+
+        // The replay of a query needs its parents' rows as they will be, so those are run, on the overlay.
+        let has_run = saves_replay
+            && self.read_by_queries.contains(&config.name)
+            && Job::new(context.clone(), config.clone(), None, start, Vec::new()).run().await.is_some();
+        if !has_run {
+            self.planned.insert(config.name.clone(), target);
+        }
+
         let title = plan.header.first().cloned().unwrap_or_default();
         Ok(TablePlan {
             table: config.name.to_string(),
             title,
-            sql: rewind.map(|script| script + "\n").unwrap_or_default() + &plan.script(),
+            sql: scripts.join("\n"),
             brief: plan.brief,
             remarks,
             explanation,
         })
     }
 
-    /// `None` for a table without dates, and for one that would follow a parent which is not loaded yet.
-    async fn backlog(&self, config: &TableConfig, source: &dyn Source, table: &Table) -> Result<Option<Backlog>> {
+    /// A table that would follow a parent which is not loaded yet is planned as one without dates.
+    async fn work_of(&self, config: &TableConfig, table: &Table, source: &dyn Source) -> Result<WorkList> {
         let context = &self.context;
-        for parent in config.parents.iter().filter(|_| config.follows_dates) {
-            if context.project.open(parent).await?.state().is_none_or(|state| state.unfinished_redo.is_some()) {
-                return Ok(None);
-            }
-        }
-        context.backlog(config, table, source, &context.requests(&config.name), &self.planned).await
-    }
-
-    /// Of several dates it is the oldest that is waiting, or else the newest. Before a redo, `table` is taken back in memory.
-    async fn next_load(&self, config: &TableConfig, source: &dyn Source, table: &mut Table) -> Result<NextLoad> {
-        let (context, requests) = (&self.context, self.context.requests(&config.name));
-        let flags = LoadFlags { init: requests.init, rekey: requests.rekey, ..LoadFlags::default() };
-        let newest = source.deliveries().await?.pop().ok_or_else(|| source.nothing_delivered())?;
-        let mut next =
-            NextLoad { delivery: newest.clone(), newest, flags, former: None, rewind: None, remarks: Vec::new() };
-        let Some(mut backlog) = self.backlog(config, source, table).await? else {
-            let new_part =
-                context.new_part(config, table, &next.delivery, (&requests, clock::now()), &self.planned).await?;
-            next.remarks.extend(new_part.notes.iter().map(|note| note.message.to_string()));
-            next.delivery = new_part.delivery.unwrap_or(next.delivery);
-            return Ok(next);
-        };
-
-        let waiting = backlog.waiting.len();
-        if let Some(delivery) = backlog.waiting.pop_front() {
-            next.delivery = delivery;
-            if let Some(redo) = &backlog.redo {
-                table.hold_commits();
-                let rewind = redo.rewind(table, config, flags, true, &context.environment).await?;
-                let start = context.clock.start_after(table.state().and_then(|state| state.last_start));
-                rewind.commit(table, &backlog.memory, start, &mut context.record(config, start)).await?;
-                next.rewind = rewind.script().map(str::to_owned);
-                next.flags = rewind.first_flags(flags);
-                if next.delivery.label().date <= Some(redo.unfinished.through) || next.flags.undoes_from.is_some() {
-                    next.former = redo.former().await?;
+        let dates = context.dates(&self.planned);
+        let run_time = context.options.as_of.unwrap_or_else(clock::now);
+        let task = Task { config, table, source, requests: &context.requests(&config.name), run_time };
+        if config.follows_dates {
+            for parent in &config.parents {
+                if context.project.open(parent).await?.state().is_none_or(|state| state.dates.unfinished_redo.is_some())
+                {
+                    return work_without_dates(&dates, &task).await;
                 }
             }
         }
-        let what = if config.follows_dates { "date(s)" } else { "extract(s)" };
-        next.remarks
-            .push(format!("{waiting} {what} are waiting; this is the plan for {}", next.delivery.label().shown));
-        next.remarks.extend(backlog.notes.iter().map(|note| note.message.to_string()));
-        next.remarks.extend(backlog.left_out.into_iter().map(|left_out| left_out.reason));
-        Ok(next)
+        next_work(&dates, &task).await
+    }
+
+    /// Tries the queries of a load's checks, saves its replay, and gives DataFusion's plans, as far as the options ask.
+    async fn look_at(
+        &self,
+        config: &TableConfig,
+        (load, table): (&Load<'_>, &Table),
+        (plan, extract): (&Plan, &Extract),
+    ) -> Result<Option<String>> {
+        let target = Target::new(table, plan);
+        let others = load.other_tables(&self.context.project, &self.planned);
+        // `result` has the columns of `target`, so that will do to find a fault in the query of a check.
+        for (check, query) in plan.outputs.query_checks() {
+            others.violations(check, query, target.rows()?).await?;
+        }
+        if !self.selected.contains(&config.name) {
+            return Ok(None);
+        }
+
+        let inputs = replay::inputs(plan, extract, &target, load.former.as_deref(), others.resources)?;
+        let session = session_for(plan, &target, Some(extract), others.resources);
+        if let Some(folder) = &self.options.replay {
+            let script = replay::Script { plan, sql: &plan.script(), stored: None };
+            script.save(&session, &inputs, &others, &folder.join(config.name.to_string())).await?;
+        }
+        if self.options.explain { session.explain_steps(plan, inputs).await.map(Some) } else { Ok(None) }
     }
 }
 
-/// A query is written for the newest extract, and may name columns that the first one waiting does not have yet.
-async fn add_later_columns(target: &mut Target, newest: &Load<'_>, table: &Table) {
-    // A fault in that extract is not one of the load that is being planned.
-    let Ok(extract) = newest.read(table, &ErasedKeys::default(), false).await else { return };
-    for column in extract.delivered.columns {
-        if types::find(&target.shape.columns, &column.name).is_none() {
-            target.shape.columns.push(column);
+/// Of the `loads` after the `first`, the plans that have other steps or more columns than all before, each with its delivery's name.
+///
+/// Each builds on the columns and the state that the one before it would leave. No step is run.
+async fn other_plans(
+    table: &Table,
+    first: &Plan,
+    loads: impl Iterator<Item = Load<'_>>,
+) -> Result<Vec<(String, Plan)>> {
+    let erased = table.erased_keys().await?;
+    let after =
+        |table: &Table, plan: &Plan| table.as_after(&change_to(&plan.next, Provenance::new(Action::Load, None)));
+    let outline =
+        |plan: &Plan| (Vec::from_iter(plan.steps.iter().map(|step| step.sql.clone())), plan.next.columns.len());
+
+    let mut table = after(table, first);
+    let mut known = vec![outline(first)];
+    let mut plans = Vec::new();
+    for load in loads {
+        // A fault in a later extract is not one of the load that comes next, and `apply` plans no step for that extract.
+        let Ok(extract) = load.read(&table, &erased, false).await else { continue };
+        let Ok(plan) = load.compile(&table, &erased, &extract) else { continue };
+        table = after(&table, &plan);
+        if !known.contains(&outline(&plan)) {
+            known.push(outline(&plan));
+            plans.push((load.delivery.label().shown.clone(), plan));
         }
     }
+    Ok(plans)
 }

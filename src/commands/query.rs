@@ -207,7 +207,7 @@ impl TableThen<'_> {
         }
 
         let state = &self.past.present.state;
-        if !state.following.as_ref().is_some_and(|following| following.newest_only) {
+        if !state.dates.following.as_ref().is_some_and(|following| following.newest_only) {
             return Ok(());
         }
         let own = loads.last().and_then(|&last| ledger.loads()[last].time());
@@ -215,7 +215,7 @@ impl TableThen<'_> {
             let ledger = self.project.open(parent).await?.ledger().await?;
             let mut dates = ledger.loads().iter().filter_map(LedgerEntry::date);
             if let Some(missed) =
-                dates.rfind(|date| Some(*date) > own && *date <= time && !state.skipped_extracts.contains(date))
+                dates.rfind(|date| Some(*date) > own && *date <= time && !state.dates.skipped.contains(date))
             {
                 return Err(Error::table(format!(
                     "it runs only for the newest date of its parents, and has not run for {}",

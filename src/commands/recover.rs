@@ -1,12 +1,14 @@
 //! `recover`: lets a table go on whose log is damaged, or that has been changed from outside, and says so in the run log.
 
 use crate::Result;
-use crate::clock::{self, Clock};
-use crate::config::TableName;
+use crate::clock;
+use crate::config::{TableConfig, TableName};
+use crate::model::{Operation, TableRun};
+use crate::project::Project;
 use crate::project::retry::Retry;
-use crate::project::{Project, new_record, run_log};
+use crate::run::frame::Frame;
 use crate::run::standing;
-use crate::store::{Action, Change, Location, Provenance, Recovery, Table};
+use crate::store::{Action, Change, Location, Provenance, Recovery, Table, Transaction};
 use crate::text::some_of;
 
 /// What a recovery did, or would do.
@@ -36,8 +38,8 @@ pub async fn recover_table(project: &Project, table: &str, dry_run: bool) -> Res
         return recover(&project.warehouse.table(&own), None, dry_run).await;
     }
     let config = project.config.table(table)?;
-    let (start, reached) =
-        (Clock::default().start_after(project.last_start(&[]).await), project.logged_version(&config.name).await);
+    let frame = Frame::begin(project, dry_run).await;
+    let reached = project.logged_version(&config.name).await;
     let outcome = recover(&project.warehouse.table(&config.name), reached, dry_run).await;
     let mut done = outcome.map_err(|error| error.at(&config.name))?;
     // In a dry run a table with a damaged log cannot be opened, so its list is not looked at.
@@ -46,35 +48,40 @@ pub async fn recover_table(project: &Project, table: &str, dry_run: bool) -> Res
         standing::check_not_moved(project, &config.name, &table).await?;
         if table.erasure_list().await.is_err_and(|error| error.is_damage()) {
             if !dry_run {
-                table.start_erasure_list_anew(clock::execution_id(start)).await?;
+                table.start_erasure_list_anew(clock::execution_id(frame.start)).await?;
             }
             let done = done.get_or_insert(Recovered { notes: Vec::new(), warnings: Vec::new(), version: None });
             done.notes
                 .push("its list of erased keys is lost, and starts empty; erase each key again, with --force".into());
         }
     }
-    let Some(mut done) = done else { return Ok(None) };
-    if !dry_run {
-        let mut record = new_record(config, "recover", start);
-        (record.attempts, record.table_version, record.notes) = (1, done.version, done.notes.clone());
-        record.end();
-        let logged = run_log::append(&project.warehouse, &[record]).await;
-        done.warnings.extend(logged.unwrap_or_else(|error| Some(run_log::warning(&error))));
+    match done {
+        Some(done) => Ok(Some(logged(done, frame, config).await)),
+        None => Ok(None),
     }
-    Ok(Some(done))
+}
+
+/// Says in the run log what has been done.
+async fn logged(done: Recovered, frame: Frame<'_>, config: &TableConfig) -> Recovered {
+    let mut record =
+        TableRun { table_version: done.version, notes: done.notes.clone(), ..frame.record(config, Operation::Recover) };
+    record.end();
+    Recovered { warnings: frame.finish(vec![record]).await.warnings, ..done }
 }
 
 /// `recover --accept`: takes a table as it is, with another tool's edits, a new name, and whatever its runs' records now say.
 pub async fn accept(project: &Project, table: &str, dry_run: bool) -> Result<Recovered> {
-    let config = if TableName::own(table).is_some() { None } else { Some(project.config.table(table)?) };
-    let name =
-        config.map_or_else(|| TableName::own(table).unwrap_or_else(TableName::run_log), |config| config.name.clone());
-    let start = Clock::default().start_after(project.last_start(&[]).await);
-    let mut record = config.map(|config| new_record(config, "recover", start));
+    // The run log and the quarantine have no runs of their own.
+    let (name, config) = match TableName::own(table) {
+        Some(name) => (name, None),
+        None => project.config.table(table).map(|config| (config.name.clone(), Some(config)))?,
+    };
+    let frame = Frame::begin(project, dry_run).await;
 
     let attempt = || async {
         let mut table = project.open(&name).await?;
-        let (stored, mut notes) = (table.loaded()?.clone(), Vec::new());
+        let stored = table.loaded()?.clone();
+        let mut notes = Vec::new();
         if let Some(version) = table.ledger().await?.unaccepted_edit() {
             notes.push(format!("accepted: another tool has changed its rows, from version {version} on; no run or file stands behind that"));
             let readers: Vec<_> = project.config.readers_of(&name).map(|reader| reader.name.to_string()).collect();
@@ -99,21 +106,20 @@ pub async fn accept(project: &Project, table: &str, dry_run: bool) -> Result<Rec
             table.adopt_erasure_list(&project.warehouse.table(&former)).await?;
         }
         let mut change = Change::of(&stored, Provenance { accepts: true, ..Provenance::new(Action::Vacuum, None) });
-        if let Some(mut run) = record.clone() {
-            (run.attempts, run.table_version, run.notes) = (1, Some(table.next_version()), notes.clone());
-            change.provenance.run = Some(run);
-            change.state.last_start = change.state.last_start.max(Some(start));
+        let version = table.next_version();
+        if let Some(config) = config {
+            let record = frame.record(config, Operation::Recover);
+            change.provenance.run = Some(TableRun { table_version: Some(version), notes: notes.clone(), ..record });
+            change.state.lasting.last_start = table.last_start().max(Some(frame.start));
         }
-        Ok((notes, Some(table.commit(change).await?)))
+        Transaction::without_rows(&table, change).commit(&mut table).await?;
+        Ok((notes, Some(version)))
     };
     let (notes, version) = Retry::run(attempt).await.map_err(|error| error.at(&name))?;
 
-    let mut done = Recovered { notes, warnings: Vec::new(), version };
-    if let Some(record) = record.as_mut().filter(|_| !dry_run) {
-        (record.attempts, record.table_version, record.notes) = (1, version, done.notes.clone());
-        record.end();
-        let logged = run_log::append(&project.warehouse, std::slice::from_ref(record)).await;
-        done.warnings.extend(logged.unwrap_or_else(|error| Some(run_log::warning(&error))));
+    let done = Recovered { notes, warnings: Vec::new(), version };
+    match config {
+        Some(config) => Ok(logged(done, frame, config).await),
+        None => Ok(done),
     }
-    Ok(done)
 }

@@ -1,16 +1,16 @@
 //! Puts tables back as they were after a run. That is a new commit, so it can be undone in turn.
 
-use crate::clock::{self, Clock, Time};
+use crate::clock;
 use crate::config::{Selection, TableConfig};
-use crate::dates::rewind::{self, OwnRows};
+use crate::dates::rewind::Rewind;
 use crate::engine::Resources;
 use crate::load::environment::RunEnvironment;
-use crate::model::TableRun;
+use crate::model::{Note, Operation, TableRun};
 use crate::project::past::{Past, RunState};
-use crate::project::retry::Retry;
-use crate::project::{Project, new_record, run_log, runs};
+use crate::project::{Project, runs};
 use crate::run::Run;
-use crate::store::{Action, Change, DataFile, Provenance, Table};
+use crate::run::frame::Frame;
+use crate::store::{Action, Provenance, Table};
 use crate::{Error, Result};
 
 /// The options of [`Pipeline::restore`](crate::Pipeline::restore).
@@ -24,46 +24,45 @@ pub struct RestoreOptions {
 }
 
 /// How a table gets back to after a run.
-enum WayBack<'a> {
+enum WayBack {
     /// It stays as it is, for this reason.
     Needless(String),
-    Files(Box<Change>),
-    /// Its present rows give those of this version.
-    OwnRows(Box<OwnRows<'a>>, u64),
+    /// With the sentence that says what is undone.
+    Rewind(Rewind, String),
 }
 
-/// `past` is `None` if the table does not exist.
-async fn way_back<'a>(config: &TableConfig, past: Option<&'a Past>, id: i64) -> Result<WayBack<'a>> {
+async fn way_back(config: &TableConfig, table: &Table, id: i64) -> Result<WayBack> {
     let absent = WayBack::Needless(format!("it did not exist after run {id}, and is left as it is"));
-    let Some(past) = past else { return Ok(absent) };
-    let found = match past.state_after_run(id).await? {
+    if table.stored.is_none() {
+        return Ok(absent);
+    }
+    let past = Past::of(table, config.rules.ignore_columns()).await?;
+    let rewind = match past.state_after_run(id).await? {
         RunState::Absent => return Ok(absent),
         RunState::Version(stored) if stored.version == past.present.version => {
             return Ok(WayBack::Needless(format!("it has not changed since run {id}")));
         }
-        RunState::Version(stored) => {
-            past.table().restoring(stored.version).await?.map(|change| WayBack::Files(Box::new(change)))
-        }
+        RunState::Version(stored) => Rewind::to_version(table, stored.version, &config.name).await?,
         RunState::OwnRows { version, loads } => {
-            OwnRows::plan(past, &loads, &config.name).await?.map(|rows| WayBack::OwnRows(Box::new(rows), version))
+            let provenance = Provenance { restored_version: Some(version), ..Provenance::new(Action::Restore, None) };
+            Rewind::by_own_rows(&past, &loads, &config.name, provenance).await?
         }
     };
-    found.ok_or_else(|| {
-        Error::table(format!("its state after run {id} is gone"))
-            .with_help("restore to a later run; nothing was changed")
-    })
-}
+    let Some(rewind) = rewind else {
+        return Err(Error::table(format!("its state after run {id} is gone"))
+            .with_help("restore to a later run; nothing was changed"));
+    };
 
-async fn past_if_loaded(config: &TableConfig, table: &Table) -> Result<Option<Past>> {
-    match table.stored {
-        Some(_) => Past::of(table, config.rules.ignore_columns()).await.map(Some),
-        None => Ok(None),
-    }
+    let version = past.ledger.version_after_run(id);
+    let later = past.ledger.entries().iter().filter(|entry| Some(entry.version) > version);
+    let undone = later.filter_map(|entry| entry.execution_id).count();
+    Ok(WayBack::Rewind(rewind, format!("back to after run {id}: {undone} run(s) undone")))
 }
 
 pub async fn restore(project: &Project, id: i64, options: &RestoreOptions) -> Result<Run> {
-    let (selected, resources) = (project.config.select(&options.selection)?, Resources::standard()?);
-    let known = runs::runs_that_include(project, id, &resources).await?;
+    let selected = project.config.select(&options.selection)?;
+    let environment = RunEnvironment::new(&project.warehouse, Resources::standard()?);
+    let known = runs::runs_that_include(project, id, &environment.resources).await?;
     if clock::start_of(id).is_some_and(clock::is_far_ahead) {
         return Err(Error::config(format!("run {id} started more than a day ahead of the clock"))
             .with_help("check this machine's clock; if it is right, restore to a run before that one"));
@@ -74,7 +73,7 @@ pub async fn restore(project: &Project, id: i64, options: &RestoreOptions) -> Re
         let table = project.open(&config.name).await?;
         let check = async {
             runs::check_not_given_up(&config.name, &table.commits().await?, &known, id)?;
-            way_back(config, past_if_loaded(config, &table).await?.as_ref(), id).await.map(drop)
+            way_back(config, &table, id).await.map(drop)
         };
         check.await.map_err(|error| error.at(&config.name))?;
     }
@@ -82,78 +81,52 @@ pub async fn restore(project: &Project, id: i64, options: &RestoreOptions) -> Re
         project.warehouse.check_writable().await?;
     }
 
-    let clock = Clock::default();
-    let (start, environment) =
-        (clock.start_after(project.last_start(&[]).await), RunEnvironment::new(&project.warehouse, resources));
-    let restore = Restore { project, id, start, clock, environment, dry_run: options.dry_run };
-    let mut run = Run { execution_id: clock::execution_id(restore.start), tables: Vec::new(), warnings: Vec::new() };
+    let frame = Frame::begin(project, options.dry_run).await;
+    let restore = Restore { project, id, frame: &frame, environment, dry_run: options.dry_run };
+    let mut records = Vec::new();
     for config in &selected {
-        run.tables.push(Retry::run(|| restore.table(config)).await.unwrap_or_else(|error| {
-            let mut record = new_record(config, "restore", restore.start);
-            record.fail(&error);
-            record
-        }));
+        records.push(
+            frame.run_table(config, Operation::Restore, async |record| restore.table(config, record).await).await,
+        );
     }
-    if !options.dry_run {
-        let logged = run_log::append(&project.warehouse, &run.tables).await;
-        run.warnings.extend(logged.unwrap_or_else(|error| Some(run_log::warning(&error))));
-    }
-    Ok(run)
+    Ok(frame.finish(records).await)
 }
 
 struct Restore<'a> {
     project: &'a Project,
     /// The run to go back to.
     id: i64,
-    start: Time,
-    clock: Clock,
+    frame: &'a Frame<'a>,
     environment: RunEnvironment,
     dry_run: bool,
 }
 
 impl Restore<'_> {
-    async fn table(&self, config: &TableConfig) -> Result<TableRun> {
+    async fn table(&self, config: &TableConfig, record: &mut TableRun) -> Result<()> {
         let mut table = self.project.open(&config.name).await?;
-        let last_start = table.state().and_then(|state| state.last_start);
-        let start = self.clock.start_on(self.start, last_start);
-        let mut record = TableRun { attempts: 1, ..new_record(config, "restore", start) };
-        let (past, id) = (past_if_loaded(config, &table).await?, self.id);
-        let change = match way_back(config, past.as_ref(), id).await? {
-            WayBack::Needless(why) => {
-                record.notes.push(why);
-                return Ok(record);
-            }
-            WayBack::Files(change) => Some(*change),
-            WayBack::OwnRows(..) if self.dry_run => None,
-            WayBack::OwnRows(rows, version) => {
-                let provenance =
-                    Provenance { restored_version: Some(version), ..Provenance::new(Action::Restore, None) };
-                let (change, sql_sha256) = rows.write(&table, provenance, &self.environment).await?;
-                record.sql_sha256 = Some(sql_sha256);
-                Some(change)
+        let start = self.frame.start_on(&table, record);
+        let (rewind, mut said) = match way_back(config, &table, self.id).await? {
+            WayBack::Rewind(rewind, said) if !self.dry_run || matches!(rewind, Rewind::Files { .. }) => (rewind, said),
+            // A dry run writes no rows, and so cannot count them.
+            WayBack::Rewind(_, said) | WayBack::Needless(said) => {
+                record.notes.push(said);
+                return Ok(());
             }
         };
-        record.notes.extend(past.map(|past| describe(&past, change.as_ref(), id)));
-        if let Some(change) = change.filter(|_| !self.dry_run) {
-            if !last_start.is_some_and(clock::is_far_ahead) {
-                record.notes.push(format!("to undo this: {}", self.project.restore_command(&config.name, last_start)));
-            }
-            rewind::commit(&mut table, change, start, &mut record).await?;
-        }
-        Ok(record)
-    }
-}
 
-/// Without the `change`, the number of rows is not known.
-fn describe(past: &Past, change: Option<&Change>, id: i64) -> String {
-    let version = past.ledger.version_after_run(id);
-    let later = past.ledger.entries().iter().filter(|entry| Some(entry.version) > version);
-    let mut note =
-        format!("back to after run {id}: {} run(s) undone", later.filter_map(|entry| entry.execution_id).count());
-    if let Some(change) = change {
-        let (rows, now) =
-            (|files: &[DataFile]| files.iter().map(DataFile::live_rows).sum::<usize>(), past.present.rows());
-        note += &format!(", {} row(s) in place of {now}", now + rows(&change.add) - rows(&change.remove));
+        let transaction = rewind.prepare(&table, start, record, &self.environment).await?;
+        let stored = table.loaded()?;
+        said += &format!(", {} row(s) in place of {}", transaction.rows_after(stored), stored.rows());
+        let mut notes = vec![Note::from(said)];
+        if self.dry_run {
+            record.add_notes(notes);
+            return Ok(());
+        }
+        if !table.last_start().is_some_and(clock::is_far_ahead) {
+            notes.push(
+                format!("to undo this: {}", self.project.restore_command(&config.name, table.last_start())).into(),
+            );
+        }
+        transaction.commit_run(&mut table, record, notes).await
     }
-    note
 }

@@ -7,10 +7,10 @@ use arrow::buffer::BooleanBuffer;
 use crate::Result;
 use crate::compile::compiler_of;
 use crate::config::Selection;
-use crate::engine::{Resources, Session, stored_rows, write_files};
+use crate::engine::{Resources, Session, small_files_by_partition, stored_rows, write_files};
 use crate::model::Split;
 use crate::project::retry::Retry;
-use crate::store::{Action, Change, DataFile, Location, NewFiles, Provenance, Stored, Sweep, Table};
+use crate::store::{Action, Change, DataFile, Location, Provenance, Stored, Sweep, Table, Transaction};
 
 /// The options of [`Pipeline::vacuum`](crate::Pipeline::vacuum).
 #[derive(Debug, Clone)]
@@ -79,13 +79,10 @@ async fn move_vectors(location: &Location, dry_run: bool) -> Result<usize> {
         return Ok(count);
     }
     let no_new_marks = misnamed.iter().map(|file| BooleanBuffer::new_unset(file.rows)).enumerate().collect();
-    let files = NewFiles::new(&table, &stored.columns, Split::None);
-    let done = async {
-        files.mark(stored.version, &misnamed, &no_new_marks).await?;
-        let tidying = Change::of(&stored, Provenance::new(Action::Vacuum, None));
-        table.commit(Change { add: files.finished(), remove: misnamed.clone(), ..tidying }).await
-    };
-    files.settle(done.await).await.map(|()| count)
+    let transaction = Transaction::without_rows(&table, replacing(&stored, &misnamed));
+    transaction.attempt(transaction.files().mark(stored.version, &misnamed, &no_new_marks)).await?;
+    transaction.commit(&mut table).await?;
+    Ok(count)
 }
 
 async fn remove_unused(location: &Location, retain: Duration, dry_run: bool, tidied: &mut Tidied) -> Result<()> {
@@ -106,11 +103,9 @@ async fn remove_unused(location: &Location, retain: Duration, dry_run: bool, tid
 fn small_files(stored: &Stored, split: &Split) -> Vec<DataFile> {
     let files_left = if matches!(split, Split::ByValue { .. }) { 2 } else { 1 };
     let mut all = Vec::new();
-    for partition in [None, Some(true), Some(false)] {
-        let mut small = stored.files.clone();
-        small.retain(|file| file.partition == partition && file.is_small());
+    for small in small_files_by_partition(&stored.files) {
         if small.len() > files_left {
-            all.append(&mut small);
+            all.extend(small.into_iter().map(|number| stored.files[number].clone()));
         }
     }
     all
@@ -123,16 +118,13 @@ async fn compact(table: &mut Table, small: &[DataFile], split: Split) -> Result<
     let stored = table.loaded()?.clone();
     let paths: std::collections::HashSet<_> = small.iter().map(|file| &file.path).collect();
     let rows = stored_rows(&table.location, &stored, |file| paths.contains(&file.path))?;
-    let files = NewFiles::new(table, &stored.columns, split);
-    let done = async {
-        write_files(Session::new(&resources, 0).streams(&rows).await?, 1, &files).await?;
-        table
-            .commit(Change {
-                add: files.finished(),
-                remove: small.to_vec(),
-                ..Change::of(&stored, Provenance::new(Action::Vacuum, None))
-            })
-            .await
-    };
-    files.settle(done.await).await
+    let streams = Session::new(&resources, 0).streams(&rows).await?;
+    let transaction = Transaction::begin(table, replacing(&stored, small), split);
+    transaction.attempt(write_files(streams, 1, transaction.files())).await?;
+    transaction.commit(table).await.map(drop)
+}
+
+/// A change that puts the rows of these files into others.
+fn replacing(stored: &Stored, files: &[DataFile]) -> Change {
+    Change { remove: files.to_vec(), ..Change::of(stored, Provenance::new(Action::Vacuum, None)) }
 }

@@ -7,7 +7,8 @@ use crate::clock::Time;
 use crate::config::{Merge, Rules};
 use crate::model::audit_columns::is_audit_column;
 use crate::model::{
-    Definition, DeliveredColumns, ErasedKeys, ErasureRule, Habits, HistoryFormat, Note, State, Timestamp, Warning,
+    DateMemory, Definition, DeliveredColumns, ErasedKeys, ErasureRule, Habits, HistoryFormat, Note, State, Timestamp,
+    Warning,
 };
 use crate::text::{fold, same_name, same_names};
 use crate::types::{self, Column};
@@ -72,6 +73,8 @@ pub struct LoadFacts<'a> {
     pub run_time: Time,
     /// The date of a dated extract.
     pub date: Option<Time>,
+    /// What the table is to remember of its dates, if it has any.
+    pub dates: Option<&'a DateMemory>,
     /// Stands for the database that the extract is from, if it is from one.
     pub database: Option<&'a str>,
     /// The table as it was before the redo that this load is part of.
@@ -140,7 +143,7 @@ impl<'a> Basis<'a> {
 
     /// The highest surrogate key ever given, which outlives `--init`.
     pub(super) fn last_surrogate(&self) -> i64 {
-        self.present.map_or(self.flags.surrogates_before, |table| table.state.last_surrogate)
+        self.present.map_or(self.flags.surrogates_before, |table| table.state.lasting.last_surrogate)
     }
 
     pub fn expectation(&self) -> Result<Expectation> {
@@ -195,12 +198,13 @@ impl<'a> Basis<'a> {
         };
         if self.flags.undoes_from.is_some() {
             state.initialized_at = self.present.and_then(|table| table.state.initialized_at);
-            (state.last_run_time, state.last_extract) = (None, None);
+            state.last_run_time = None;
+            state.last_extract = None;
         } else if self.remembered().is_none() {
             state.initialized_at = facts.date.and(Some(facts.start));
         }
-        state.last_start = Some(facts.start);
-        state.last_surrogate = self.last_surrogate();
+        state.lasting.last_start = Some(facts.start);
+        state.lasting.last_surrogate = self.last_surrogate();
         if !self.flags.is_standalone {
             state.last_run_time = state.last_run_time.max(Some(facts.run_time));
         }
@@ -208,7 +212,10 @@ impl<'a> Basis<'a> {
             state.rekeyed_at = Some(facts.start);
         }
         state.last_extract = state.last_extract.max(facts.date);
-        state.erasure_list = self.erased.map_or(state.erasure_list, |erased| erased.number);
+        state.lasting.erasure_list = self.erased.map_or(state.lasting.erasure_list, |erased| erased.number);
+        if let Some(dates) = facts.dates {
+            state.dates = dates.clone();
+        }
         state.habits = facts.habits;
         state.database = facts.database.map(str::to_owned).or(state.database);
         state.deletion_vectors = self.rules.deletion_vectors.unwrap_or(state.deletion_vectors);

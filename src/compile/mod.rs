@@ -16,6 +16,7 @@ mod merge;
 mod plain;
 mod plan;
 pub mod reading;
+mod rewind;
 mod scd1;
 mod scd2;
 mod stamped;
@@ -30,6 +31,7 @@ pub use finding::{EXAMPLES, Finding, Measures};
 pub use merge::{CONFLICTS, CORRECTIONS, LOOKALIKES, TIES};
 pub use plan::{NextVersion, Plan, TargetShape, script, sha256, split_off_logic};
 pub use reading::ReadPlan;
+pub use rewind::rewind;
 pub use step::{ADDED, COUNTS, CheckStep, GuardStep, Outputs, REMOVED, ROW_ID, Staging, Step};
 
 use self::reading::{DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};

@@ -160,6 +160,14 @@ impl Plan {
         if self.step("target").is_some() { "unmoved" } else { "target" }
     }
 
+    /// Makes it the commit of an erasure that starts at `start`. That is the table's `version`, and puts the `list` in force.
+    pub fn end_erasure(&mut self, start: Time, list: u64, version: u64) {
+        let state = &mut self.next.state;
+        state.lasting.last_start = Some(start);
+        state.lasting.erasure_list = state.lasting.erasure_list.max(list);
+        state.give_up_earlier_versions(version);
+    }
+
     pub fn step(&self, name: &str) -> Option<&Step> {
         self.steps.iter().find(|step| step.name == name)
     }

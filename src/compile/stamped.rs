@@ -192,7 +192,7 @@ pub fn invariants(table: Definition<'_>, keys: Keys) -> Result<ReadPlan> {
     steps.invariant(template!("verify/wrong_flags"))?;
     if state.surrogate_key.is_some() {
         steps.invariant(template!("verify/wrong_surrogates"))?;
-        run.push(("last_surrogate".to_owned(), state.last_surrogate.into()));
+        run.push(("last_surrogate".to_owned(), state.lasting.last_surrogate.into()));
     }
     if state.unknown_member {
         steps.invariant(template!("verify/wrong_unknown_member"))?;

@@ -44,9 +44,7 @@ impl Backlog {
             if let Some(date) = state.last_extract {
                 backlog.idle_note += &format!("; the last is of {}", show_time(date));
             }
-            backlog.memory.skipped.clone_from(&state.skipped_extracts);
-            backlog.memory.skipped_because_of.clone_from(&state.skipped_because_of);
-            backlog.memory.skipped_files.clone_from(&state.skipped_files);
+            backlog.memory = DateMemory { following: None, unfinished_redo: None, ..state.dates.clone() };
         }
         if let Some(date) = requests.redo_from {
             backlog.stop_skipping(date);

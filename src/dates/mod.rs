@@ -1,4 +1,6 @@
 //! What a table has to do: the dates that are waiting, following its parents, and redoing its past.
+//!
+//! Start at [`work::next_work`], whose list `plan` prints and `apply` runs.
 
 pub mod backlog;
 pub mod early_skips;
@@ -10,6 +12,7 @@ pub mod redo;
 pub mod repeats;
 pub mod requests;
 pub mod rewind;
+pub mod work;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -20,6 +23,7 @@ use crate::Result;
 use crate::config::TableName;
 use crate::engine::Resources;
 use crate::project::Project;
+use crate::project::named::PlannedTables;
 use crate::store::Table;
 
 /// The tables that others follow, as their jobs have left them. Opening one takes longer the more files it has.
@@ -30,6 +34,7 @@ pub struct DateContext<'a> {
     pub project: &'a Project,
     pub resources: &'a Arc<Resources>,
     pub finished: &'a FinishedTables,
+    pub planned: &'a PlannedTables,
 }
 
 impl DateContext<'_> {

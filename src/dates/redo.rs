@@ -1,23 +1,19 @@
 //! A redo: the table goes back to before a date, and its dates from there on are loaded again.
 //!
-//! This file finds which loads are undone, and takes the table back. The [`Job`](super::job::Job) then loads the dates,
-//! with all commits held until the last has succeeded.
+//! This file finds which loads are undone, and how the table gets back to before them.
 
 use std::sync::Arc;
 
 use super::backlog::has_changed_since;
-use super::rewind;
-use super::rewind::OwnRows;
+use super::rewind::Rewind;
 use crate::clock::{Time, show_time};
 use crate::compile::{Basis, LoadFlags};
 use crate::config::TableConfig;
 use crate::engine::Resources;
-use crate::load::environment::RunEnvironment;
-use crate::model::{DateMemory, Definition, TableRun, UnfinishedRedo};
+use crate::model::UnfinishedRedo;
 use crate::project::past::Past;
 use crate::source::Delivery;
-use crate::store::{Action, Change, Provenance, Stored, Table};
-use crate::syntax::comment;
+use crate::store::{Action, Provenance, Stored, Table};
 use crate::text::shell_word;
 use crate::{Error, Result};
 
@@ -70,11 +66,11 @@ pub struct Redo {
 }
 
 /// How a table gets back to before a date.
-pub enum Rewind {
+pub enum WayBack {
     /// It is there already.
     Needless,
-    /// By a commit of its own. The script shows how.
-    Commit { change: Box<Change>, script: String, sql_sha256: Option<String> },
+    /// By a commit of its own.
+    Commit(Rewind),
     /// The first load that follows does it. With `init` there was no earlier state, so the table starts anew.
     ByFirstLoad { from: Time, init: bool },
 }
@@ -82,7 +78,7 @@ pub enum Rewind {
 impl Redo {
     /// `None` if there is nothing to undo, and no redo to finish.
     pub fn of(past: Past, cut: Option<Cut>) -> Option<Self> {
-        let earlier = past.present.state.unfinished_redo;
+        let earlier = past.present.state.dates.unfinished_redo;
         let undone = cut.iter().flat_map(|cut| &cut.undone).filter_map(|&at| past.ledger.loads()[at].date());
         let through = undone.chain(earlier.map(|redo| redo.through)).max()?;
         let former_version = earlier.map_or(past.present.version, |redo| redo.former_version);
@@ -114,19 +110,13 @@ impl Redo {
         Ok(if has_changed_since(delivery, load, resources).await? { None } else { load.missing_limit })
     }
 
-    /// Finds the way back. `table` must hold its commits, as this may write files. `flags` are those of the loads to come.
-    pub async fn rewind(
-        &self,
-        table: &Table,
-        config: &TableConfig,
-        flags: LoadFlags,
-        has_loads_to_come: bool,
-        environment: &RunEnvironment,
-    ) -> Result<Rewind> {
-        let Some(cut) = &self.cut else { return Ok(Rewind::Needless) };
+    /// `flags` are those of the loads to come.
+    pub async fn way_back(&self, config: &TableConfig, flags: LoadFlags, has_loads_to_come: bool) -> Result<WayBack> {
+        let table = self.past.table();
+        let Some(cut) = &self.cut else { return Ok(WayBack::Needless) };
         let by_first_load = |init| {
             Basis::new(&config.rules, table.definition(), flags)?;
-            Ok(Rewind::ByFirstLoad { from: cut.from, init })
+            Ok(WayBack::ByFirstLoad { from: cut.from, init })
         };
         // A load that replaces all rows needs none of the earlier ones.
         let needs_no_rows = has_loads_to_come && !self.past.compiler.builds_on_stored_rows();
@@ -147,54 +137,21 @@ impl Redo {
         if !needs_no_rows {
             check_keeps_edits(&self.past, cut, config)?;
         }
-        if let Some(version) = self.past.version_with(&cut.kept)
-            && let Some(change) = table.restoring(version).await?
-        {
-            Basis::new(&config.rules, Some(Definition { columns: &change.columns, state: &change.state }), flags)?;
-            let script =
-                comment(&format!("{}: put back to its version {version}, whose files are still there.", config.name));
-            return Ok(Rewind::Commit { change: Box::new(change), script: script + "\n", sql_sha256: None });
-        }
-        if are_apart(&self.past, &cut.kept, &cut.undone)
-            && let Some(rows) = OwnRows::plan(&self.past, &cut.kept, &config.name).await?
-        {
-            Basis::new(&config.rules, Some(rows.definition()), flags)?;
-            let script = rows.script.clone();
+        let mut rewind = match self.past.version_with(&cut.kept) {
+            Some(version) => Rewind::to_version(table, version, &config.name).await?,
+            None => None,
+        };
+        if rewind.is_none() && are_apart(&self.past, &cut.kept, &cut.undone) {
             let provenance = Provenance { undoes_from: Some(cut.from), ..Provenance::new(Action::Restore, None) };
-            let (change, sql_sha256) = rows.write(table, provenance, environment).await?;
-            return Ok(Rewind::Commit { change: Box::new(change), script, sql_sha256: Some(sql_sha256) });
+            rewind = Rewind::by_own_rows(&self.past, &cut.kept, &config.name, provenance).await?;
         }
-        if needs_no_rows { by_first_load(false) } else { Err(past_is_gone(&self.past, cut.from, config)) }
-    }
-}
-
-impl Rewind {
-    /// Makes the commit, if there is one, as a run that starts at `start`. It tells whether there was.
-    pub async fn commit(
-        &self,
-        table: &mut Table,
-        memory: &DateMemory,
-        start: Time,
-        record: &mut TableRun,
-    ) -> Result<bool> {
-        let Self::Commit { change, sql_sha256, .. } = self else { return Ok(false) };
-        let mut change = Change::clone(change);
-        memory.write_to(&mut change.state);
-        record.sql_sha256.clone_from(sql_sha256);
-        rewind::commit(table, change, start, record).await?;
-        Ok(true)
-    }
-
-    /// What `plan` prints before the first load.
-    pub fn script(&self) -> Option<&str> {
-        if let Self::Commit { script, .. } = self { Some(script) } else { None }
-    }
-
-    /// The flags of the first load after it.
-    pub fn first_flags(&self, flags: LoadFlags) -> LoadFlags {
-        match *self {
-            Self::ByFirstLoad { from, init } => LoadFlags { init, undoes_from: Some(from), ..flags },
-            Self::Needless | Self::Commit { .. } => flags,
+        match rewind {
+            Some(rewind) => {
+                Basis::new(&config.rules, Some(rewind.definition()), flags)?;
+                Ok(WayBack::Commit(rewind))
+            }
+            None if needs_no_rows => by_first_load(false),
+            None => Err(past_is_gone(&self.past, cut.from, config)),
         }
     }
 }

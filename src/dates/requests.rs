@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::clock::Time;
+use crate::clock::{Time, show_time};
 use crate::model::DateMemory;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -24,6 +24,19 @@ pub struct DateRequests {
 }
 
 impl DateRequests {
+    /// The redo that was asked for has landed, at least in part.
+    pub fn end_redo(&mut self) {
+        self.redo_from = None;
+        self.is_resumed = false;
+    }
+
+    /// The flags that ask for the same redo again. Each has a space before it.
+    pub fn flags_of_redo(&self) -> String {
+        let redo = self.redo_from.map(|from| format!(" --redo-from {}", show_time(from)));
+        let skips = self.skip.iter().map(|date| format!(" --skip-extract {}", show_time(*date)));
+        redo.into_iter().chain(skips).collect()
+    }
+
     pub fn add_earlier(&mut self, earlier: Self) {
         self.is_resumed = self.redo_from.is_none();
         self.redo_from = self.redo_from.into_iter().chain(earlier.redo_from).min();

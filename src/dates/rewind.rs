@@ -1,65 +1,94 @@
-//! Writes a table as it was from the rows that it has now, once the files of that time are gone.
+//! Takes a table back to an earlier state, for `restore` and for a redo. That is a new commit, so it can be undone in turn.
 
 use crate::Result;
 use crate::clock::Time;
-use crate::compile::{ReadPlan, script};
+use crate::compile::{self, Plan};
 use crate::config::TableName;
-use crate::engine::{Session, fit_columns, write_files, writers_for};
 use crate::load::environment::RunEnvironment;
-use crate::model::{Definition, State, TableRun};
+use crate::load::execution::Execution;
+use crate::model::{Definition, Operation, State, TableRun};
 use crate::project::past::Past;
-use crate::project::run_log;
-use crate::store::{Change, NewFiles, Provenance, Table};
-use crate::types::Column;
+use crate::store::{Change, Provenance, Table, Transaction};
+use crate::syntax::comment;
 
-pub struct OwnRows<'a> {
-    past: &'a Past,
-    read: ReadPlan,
-    columns: Vec<Column>,
-    state: State,
-    pub script: String,
+pub enum Rewind {
+    /// The files of that version are still there.
+    Files { change: Box<Change>, script: String },
+    /// They are gone, and a plan writes the table as it was from the rows that it has now.
+    OwnRows { plan: Box<Plan>, provenance: Box<Provenance> },
 }
 
-impl<'a> OwnRows<'a> {
-    /// The table with the loads that are `kept`. `None` if its present rows do not tell.
-    pub async fn plan(past: &'a Past, kept: &[usize], name: &TableName) -> Result<Option<Self>> {
-        let Some(earlier) = past.earlier_rows(kept)? else { return Ok(None) };
-        let Some(mut state) = state_after(past, kept).await? else { return Ok(None) };
-        let columns = past.columns_after(kept).await?;
-        state.timestamps = earlier.timestamps;
-        state.set_undecided(&columns);
-        let header = [format!("{name}: put back as it was. `target` is the table as it is stored.")];
-        Ok(Some(Self { past, script: script(&header, "", &earlier.read.steps), read: earlier.read, columns, state }))
+impl Rewind {
+    /// `None` if files of that version are gone.
+    pub async fn to_version(table: &Table, version: u64, name: &TableName) -> Result<Option<Self>> {
+        let Some(change) = table.restoring(version).await? else { return Ok(None) };
+        let script =
+            comment(&format!("{name}: put back to its version {version}, whose files are still there.")) + "\n";
+        Ok(Some(Self::Files { change: Box::new(change), script }))
     }
 
-    pub fn definition(&self) -> Definition<'_> {
-        Definition { columns: &self.columns, state: &self.state }
-    }
-
-    /// Writes the files, and gives the commit that puts them in place of all others, with the hash of the script.
-    pub async fn write(
-        self,
-        table: &Table,
+    /// To the table with the loads that are `kept`. `None` if its present rows do not tell.
+    pub async fn by_own_rows(
+        past: &Past,
+        kept: &[usize],
+        name: &TableName,
         provenance: Provenance,
-        environment: &RunEnvironment,
-    ) -> Result<(Change, String)> {
-        let (present, resources) = (&self.past.present, &environment.resources);
-        let sql_sha256 = environment.store_script(self.script.clone()).await?;
-        let files = NewFiles::new(table, &self.columns, self.past.compiler.split(self.definition())?);
-        let write = async {
-            // Copying a damaged file's rows would give them a new hash, and hide the damage for good.
-            table.check_files(&present.files).await?;
-            let session = Session::over(resources, &table.location, present)?;
-            let rows = fit_columns(session.read(&self.read).await?, &self.columns)?;
-            write_files(session.streams(&rows).await?, writers_for(present.rows(), resources.cores), &files).await
-        };
-        files.settle(environment.unless_stopped(write).await).await?;
+    ) -> Result<Option<Self>> {
+        let Some(earlier) = past.earlier_rows(kept)? else { return Ok(None) };
+        let Some(state) = state_after(past, kept).await? else { return Ok(None) };
+        let then = Definition { columns: &past.columns_after(kept).await?, state: &state };
+        let plan = compile::rewind(&name.to_string(), past.present.definition(), earlier, then)?;
+        Ok(Some(Self::OwnRows { plan: Box::new(plan), provenance: Box::new(provenance) }))
+    }
 
-        let (add, remove) = (files.finished(), present.files.clone());
-        Ok((
-            Change { columns: self.columns, state: self.state, add, remove, ..Change::of(present, provenance) },
-            sql_sha256,
-        ))
+    /// The table after it.
+    pub fn definition(&self) -> Definition<'_> {
+        match self {
+            Self::Files { change, .. } => Definition { columns: &change.columns, state: &change.state },
+            Self::OwnRows { plan, .. } => Definition { columns: &plan.next.columns, state: &plan.next.state },
+        }
+    }
+
+    pub fn state_mut(&mut self) -> &mut State {
+        match self {
+            Self::Files { change, .. } => &mut change.state,
+            Self::OwnRows { plan, .. } => &mut plan.next.state,
+        }
+    }
+
+    pub fn script(&self) -> String {
+        match self {
+            Self::Files { script, .. } => script.clone(),
+            Self::OwnRows { plan, .. } => plan.script(),
+        }
+    }
+
+    /// Does all but the commit, for a run that starts at `start`.
+    pub async fn prepare(
+        mut self,
+        table: &Table,
+        start: Time,
+        record: &mut TableRun,
+        environment: &RunEnvironment,
+    ) -> Result<Transaction> {
+        self.state_mut().lasting.last_start = Some(start);
+        record.operation = Operation::Restore.name().into();
+        match self {
+            Self::Files { change, .. } => {
+                // The transaction keeps `vacuum` from removing the files between this check and the commit.
+                let transaction = Transaction::without_rows(table, *change);
+                table.check_files(&transaction.change.add).await?;
+                Ok(transaction)
+            }
+            Self::OwnRows { plan, provenance } => {
+                record.sql_sha256 = Some(environment.store_sql(&plan).await?);
+                let in_this_process = RunEnvironment { cluster: None, ..environment.clone() };
+                // None of its rows is new, so the run's record gets no counts.
+                Execution::new(&plan, table, None, &in_this_process)
+                    .prepare(table, *provenance, &mut record.clone())
+                    .await
+            }
+        }
     }
 }
 
@@ -75,19 +104,4 @@ async fn state_after(past: &Past, kept: &[usize]) -> Result<Option<State>> {
     };
     let then = past.versions.without_files(version).await?;
     Ok(then.map(|then| then.state.continuing(present)))
-}
-
-/// Commits a restore as a run that starts at `start`.
-pub async fn commit(table: &mut Table, mut change: Change, start: Time, record: &mut TableRun) -> Result<()> {
-    // The mark keeps `vacuum` from removing the files between this check and the commit.
-    let _in_use = table.location.mark_in_use();
-    table.check_files(&change.add).await?;
-    change.state.last_start = Some(start);
-    record.operation = "restore".into();
-    record.table_version = Some(table.next_version());
-    record.end();
-    change.provenance.run = Some(record.clone());
-    table.commit(change).await?;
-    record.notes.extend(table.take_head_fault().as_ref().map(run_log::head_warning));
-    Ok(())
 }

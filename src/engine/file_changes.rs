@@ -87,9 +87,8 @@ impl FileChanges {
 
     /// Joins the smaller half of a partition's small files, so that a row is copied only a few times before its file is full.
     fn join_small(&mut self, files: &[DataFile]) {
-        for partition in [None, Some(true), Some(false)] {
-            let mut small: Vec<_> = (0..files.len()).filter(|number| !self.rewritten.contains(number)).collect();
-            small.retain(|&number| files[number].partition == partition && files[number].is_small());
+        for mut small in small_files_by_partition(files) {
+            small.retain(|number| !self.rewritten.contains(number));
             if small.len() <= SMALL_FILES {
                 continue;
             }
@@ -104,4 +103,11 @@ impl FileChanges {
             }
         }
     }
+}
+
+/// The numbers of the small files of each partition. Only those of one partition can be joined.
+pub fn small_files_by_partition(files: &[DataFile]) -> [Vec<usize>; 3] {
+    [None, Some(true), Some(false)].map(|partition| {
+        (0..files.len()).filter(|&number| files[number].partition == partition && files[number].is_small()).collect()
+    })
 }

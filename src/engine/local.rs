@@ -8,8 +8,8 @@ use futures::future::BoxFuture;
 use super::executor::{Executor, RowsToWrite};
 use super::scan::file_scan::FileScan;
 use super::scan::row_ids::RowIds;
-use super::write::Writers;
-use super::{Session, Target, writers_for};
+use super::write::{Writers, writers_for};
+use super::{Session, Target};
 use crate::Result;
 use crate::store::NewFiles;
 

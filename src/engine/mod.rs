@@ -26,6 +26,7 @@ mod verdict;
 mod write;
 
 pub use evaluation::{Evaluation, Refusal};
+pub use file_changes::small_files_by_partition;
 pub use memory::Resources;
 pub use offload::offloaded;
 pub use query::QueryPlan;
@@ -33,4 +34,4 @@ pub use scan::stored::{Target, converted_rows, fit_columns, stored_rows};
 pub use session::{Session, constants, no_rows};
 pub use stage::{Stage, Staged, trimmed};
 pub use verdict::Verdict;
-pub use write::{write_files, writers_for};
+pub use write::write_files;

@@ -4,16 +4,18 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::DataFrame;
+use tracing::{Instrument, info_span};
 
 use crate::clock::Time;
-use crate::compile::{CheckStep, Finding, Measures};
+use crate::compile::{CheckStep, Finding, Measures, Plan};
 use crate::config::{RESULT, TableName};
-use crate::engine::{QueryPlan, Resources, Verdict};
+use crate::engine::{Evaluation, QueryPlan, Resources, Verdict};
 use crate::message::{Message, message};
 use crate::model::{CheckOutcome, Note, OnFailure, Warning};
 use crate::project::Project;
 use crate::project::named::{Named, PlannedTables, present_rows};
 use crate::project::past::Past;
+use crate::store::Table;
 use crate::syntax::{Query, QueryInput};
 use crate::{Error, ErrorKind, Result};
 
@@ -28,6 +30,19 @@ pub struct OtherTables<'a> {
 }
 
 impl OtherTables<'_> {
+    /// Runs the checks that are queries, over the table as it would be.
+    pub async fn run_checks(&self, plan: &Plan, evaluation: &mut Evaluation<'_>) -> Result<()> {
+        for (check, query) in plan.outputs.query_checks() {
+            let run = async {
+                let violations = self.violations(check, query, evaluation.result_rows().await?).await?;
+                Verdict::of_query(check, violations).await.map_err(|error| check.explain(error))
+            };
+            let verdict = run.instrument(info_span!("check", name = ?check.name)).await?;
+            evaluation.verdicts.push(verdict);
+        }
+        Ok(())
+    }
+
     /// Plans a check's query. `result` is the table as it would be.
     pub async fn violations(&self, check: &CheckStep, query: &Query, result: LogicalPlan) -> Result<DataFrame> {
         let mut tables = Vec::new();
@@ -98,6 +113,15 @@ pub fn refusal(verdicts: &[Verdict], source: &str) -> Option<Error> {
     Some(error.with_details(details(verdicts, OnFailure::Fail)).with_help(
         "correct the rows; or load them with `on_failure: warn`, or, except in a timeline, set those of an `expect` aside with `on_failure: quarantine`",
     ))
+}
+
+/// Tells of the NULLs that an erasure has left, if a check has refused a load of such a table.
+pub fn with_hint_on_erasures(error: Error, table: &Table) -> Error {
+    let has_erasures = table.state().is_some_and(|state| state.lasting.erasure_list > 0);
+    if error.kind() == ErrorKind::Check && has_erasures {
+        return error.with_detail("values have been erased; if the check finds NULL in their place, let it pass NULL");
+    }
+    error
 }
 
 /// A note for each check that has failed and lets its rows load.

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 pub struct RunEnvironment {
     pub resources: Arc<Resources>,
     /// Each plan's SQL and each load's settings are kept below this, under their hash.
-    meta_folder: Location,
+    pub meta_folder: Location,
     pub cluster: Option<String>,
     pub observer: Option<Observer>,
     /// `None` in a dry run, and for loads that set no row aside.
@@ -39,11 +39,7 @@ impl RunEnvironment {
 
     /// Stores a plan's SQL unless that text is there already, and gives its hash.
     pub async fn store_sql(&self, plan: &Plan) -> Result<String> {
-        self.store_script(plan.script()).await
-    }
-
-    pub async fn store_script(&self, script: String) -> Result<String> {
-        self.store_by_hash("sql", "sql", script).await
+        self.store_by_hash("sql", "sql", plan.script()).await
     }
 
     pub async fn store_settings(&self, settings: String) -> Result<String> {

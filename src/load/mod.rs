@@ -4,6 +4,7 @@ pub mod checks;
 pub mod environment;
 pub mod events;
 pub mod execution;
+pub mod inputs;
 pub mod notes;
 pub mod origin_checks;
 pub mod overlaps;
@@ -14,22 +15,25 @@ pub mod shortened;
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use tracing::{Instrument, info_span};
 
 use self::checks::OtherTables;
 use self::environment::RunEnvironment;
 use self::events::Event;
 use self::execution::Execution;
+use self::quarantine::SetAside;
 use self::settings::LoadSettings;
 use crate::Result;
 use crate::clock::{self, Time};
-use crate::compile::{Basis, LoadFacts, LoadFlags, Plan, TIES};
-use crate::config::{Rules, TableConfig};
+use crate::compile::{Basis, CONFLICTS, CORRECTIONS, LoadFacts, LoadFlags, Plan, TIES};
+use crate::config::{Input, Rules, TableConfig};
+use crate::engine::{Evaluation, Refusal};
 use crate::model::{DateMemory, ErasedKeys, HistoryFormat, Note, SeenParents, TableRun, Warning};
 use crate::project::Project;
 use crate::project::named::PlannedTables;
 use crate::source::{self, Delivery, Expect, Extract, Reader};
-use crate::store::{Action, MergedExtract, Provenance, Stored, Table};
+use crate::store::{Action, MergedExtract, Provenance, Stored, Table, Transaction};
 use crate::text::shell_word;
 
 /// What a plan and its messages say of a table and of where its rows come from.
@@ -46,6 +50,22 @@ pub struct Origin {
     pub import_path: Option<String>,
     /// The command that runs this table alone.
     pub command: String,
+}
+
+impl Origin {
+    /// `source` is how the table's source is shown.
+    pub fn of(config: &TableConfig, source: String) -> Self {
+        let table = config.name.to_string();
+        match &config.input {
+            Input::Source { system, .. } => {
+                let source = format!("{} ({source})", system.name);
+                Self { table, source, system: Some(system.name.clone()), ..Self::default() }
+            }
+            Input::Logic { query, .. } => {
+                Self { table, source, logic: Some(query.text().to_owned()), ..Self::default() }
+            }
+        }
+    }
 }
 
 pub struct Load<'a> {
@@ -72,10 +92,30 @@ pub struct Load<'a> {
     pub environment: &'a RunEnvironment,
 }
 
-impl Load<'_> {
+impl<'a> Load<'a> {
+    /// A load that is asked nothing special, and is in no pipeline yet.
+    pub fn new(rules: &'a Rules, delivery: &'a dyn Delivery, start: Time, environment: &'a RunEnvironment) -> Self {
+        Self {
+            rules,
+            config: None,
+            origin: Origin::default(),
+            delivery,
+            flags: LoadFlags::default(),
+            start,
+            as_of: None,
+            date_memory: None,
+            former: None,
+            import: None,
+            notes_on_commit: Vec::new(),
+            project: None,
+            environment,
+        }
+    }
+
     /// Carries the load out. It fills `record` in as it goes, so that a failed load still tells what it read and ran.
     pub async fn apply(&self, table: &mut Table, record: &mut TableRun) -> Result<()> {
-        let (environment, label) = (self.environment, self.delivery.label());
+        let environment = self.environment;
+        let label = self.delivery.label();
         if !self.flags.is_standalone {
             record.run_time = Some(self.run_time());
         }
@@ -113,57 +153,105 @@ impl Load<'_> {
             record.settings_sha256 = Some(environment.store_settings(settings.to_text()?).await?);
         }
 
-        let mut execution = Execution::new(&plan, table, Some(&extract), environment).with_former(self.former.clone());
-        let outcome = async {
-            // Evaluate the steps. A check that finds something ends the load here.
-            let refusal = execution.evaluate(table, record).await?;
-            origin_checks::check_deletes_are_certain(label, execution.measures())?;
-            let has_conflicts =
-                execution.has_conflicts() || refusal.as_ref().is_some_and(|refusal| refusal.guard.step == TIES);
-            origin_checks::check_is_one_copy(self.rules, &extract, has_conflicts, &record.counts)?;
-            if let Some(date) = label.late_from.filter(|_| refusal.is_none()) {
-                let corrections = execution.count_corrections().await?;
-                origin_checks::check_corrects_nothing(label, date, corrections, &self.origin.command)?;
-            }
-            if let Some(project) = self.project.filter(|_| refusal.is_none()) {
-                let (resources, planned) = (&environment.resources, &PlannedTables::new());
-                execution
-                    .run_query_checks(&OtherTables {
-                        project,
-                        resources,
-                        date: label.date,
-                        run_time: self.run_time(),
-                        planned,
-                    })
-                    .await?;
-            }
-            execution.judge(refusal, label, &self.origin.command, record)?;
+        // Run the steps, judge what they have found, and write the new files.
+        let mut execution = Execution::new(&plan, table, Some(&extract), environment);
+        let prepared = self.run_and_write(&mut execution, (&plan, &extract), table, record).await;
+        execution.evaluation.close().await;
+        let (transaction, notes) = prepared?;
 
-            // Write the rows of the result to new files, which no reader knows of yet.
-            let mut change = execution.write(table, self.provenance(table), record).await?;
+        // A run leaves its record even if it changes no row. A load outside a pipeline is no run.
+        if self.flags.is_standalone && table.stored.as_ref().is_some_and(|stored| transaction.changes_nothing(stored)) {
+            record.add_notes(notes);
+            record.end();
+            return Ok(());
+        }
+        // Commit the files, the table's state and the record of this load, all or nothing.
+        transaction.commit_run(table, record, notes).await
+    }
 
-            // Store the rows that are set aside. They come first, so that no commit is without them.
-            execution.quarantine(record).await?;
+    /// All between the plan and the commit. It gives the transaction, and the notes that are true once that has committed.
+    async fn run_and_write(
+        &self,
+        execution: &mut Execution<'_>,
+        (plan, extract): (&Plan, &Extract),
+        table: &Table,
+        record: &mut TableRun,
+    ) -> Result<(Transaction, Vec<Note>)> {
+        let environment = self.environment;
+        let refusal = execution.run_steps(table, self.former.as_deref(), record).await?;
+        let looking = self.look_closer(&mut execution.evaluation, (plan, extract), refusal.as_ref(), record);
+        let conflicts = environment.unless_stopped(looking).await?;
+        let judged = execution.judge(refusal, self.delivery.label(), &self.origin.command, record);
+        judged.map_err(|error| checks::with_hint_on_erasures(error, table))?;
 
-            // Commit the files, the table's state and the record of this load, all or nothing.
-            let mut notes = notes::of_load(&plan, execution.measures(), &extract, table, record).await?;
-            notes.extend(execution.notes());
-            notes.extend(self.notes_on_commit.iter().cloned());
-            record.schema_changes.clone_from(&plan.schema_changes);
-            if let Some(memory) = &self.date_memory {
-                memory.write_to(&mut change.state);
-            }
-            // An import counts as the load of one date, which is the end of its history.
-            if let Some(date) = change.state.imported_until.filter(|_| self.import.is_some()) {
-                record.run_time = Some(date);
-                change.provenance.extract =
-                    Some(MergedExtract { date, marks: Vec::new(), parents: SeenParents::new() });
-            }
-            // A run leaves its record even if it changes no row. A load outside a pipeline is no run.
-            execution.commit(table, change, record, notes, !self.flags.is_standalone).await
-        };
-        let outcome = outcome.await;
-        execution.clean_up(outcome).await
+        let evaluation = &execution.evaluation;
+        let mut notes = notes::of_load(plan, &evaluation.measures, extract, table, record).await?;
+        let of_steps = environment.unless_stopped(evaluation.notes()).await?;
+        let mut transaction = execution.write(table, self.provenance(table), record).await?;
+
+        // The rows that are set aside are stored first, so that no commit is without them.
+        let set_aside = SetAside { evaluation, plan, conflicts, extract, record };
+        notes.extend(transaction.attempt(set_aside.store(environment.quarantine.as_deref())).await?);
+        notes.extend(of_steps.into_iter().map(Note::from));
+        if environment.cluster.is_none() {
+            notes.extend(notes::on_rewritten_rows(plan, &transaction.change.remove, record));
+        }
+        notes.extend(self.notes_on_commit.iter().cloned());
+        record.schema_changes.clone_from(&plan.schema_changes);
+
+        // An import counts as the load of one date, which is the end of its history.
+        if self.import.is_some()
+            && let Some(date) = transaction.change.state.imported_until
+        {
+            record.run_time = Some(date);
+            transaction.change.provenance.extract =
+                Some(MergedExtract { date, marks: Vec::new(), parents: SeenParents::new() });
+        }
+        Ok((transaction, notes))
+    }
+
+    /// Holds what the steps have found against where the rows are from, and runs the checks that are queries.
+    ///
+    /// It gives a few of the keys whose rows have tied and differed, if there are any.
+    async fn look_closer(
+        &self,
+        evaluation: &mut Evaluation<'_>,
+        (plan, extract): (&Plan, &Extract),
+        refusal: Option<&Refusal>,
+        record: &TableRun,
+    ) -> Result<Option<RecordBatch>> {
+        let label = self.delivery.label();
+        origin_checks::check_deletes_are_certain(label, &evaluation.measures)?;
+
+        // A row that has lost a tie is one of the dropped duplicates, so without those there is nothing to look for.
+        let mut conflicts = None;
+        if refusal.is_none() && record.counts.duplicates_dropped > 0 && evaluation.request(CONFLICTS).await? {
+            let keys = evaluation.examples_of(CONFLICTS, &plan.target.key).await?;
+            conflicts = (keys.num_rows() > 0).then_some(keys);
+        }
+        let has_ties = conflicts.is_some() || refusal.is_some_and(|refusal| refusal.guard.step == TIES);
+        origin_checks::check_is_one_copy(self.rules, extract, has_ties, &record.counts)?;
+        if refusal.is_some() {
+            return Ok(None);
+        }
+
+        // An event of a late file must not take a stored one's place only because it is delivered after it.
+        if let Some(date) = label.late_from
+            && evaluation.request(CORRECTIONS).await?
+        {
+            let corrections = evaluation.rows_of(CORRECTIONS).await?.num_rows();
+            origin_checks::check_corrects_nothing(label, date, corrections, &self.origin.command)?;
+        }
+        if let Some(project) = self.project {
+            self.other_tables(project, &PlannedTables::new()).run_checks(plan, evaluation).await?;
+        }
+        Ok(conflicts)
+    }
+
+    /// What the queries of its checks see of the tables of a project.
+    pub fn other_tables<'t>(&'t self, project: &'t Project, planned: &'t PlannedTables) -> OtherTables<'t> {
+        let resources = &self.environment.resources;
+        OtherTables { project, resources, date: self.delivery.label().date, run_time: self.run_time(), planned }
     }
 
     /// Reads the delivery and compiles its plan, and runs nothing.
@@ -245,7 +333,8 @@ impl Load<'_> {
 
     pub fn compile(&self, table: &Table, erased: &ErasedKeys, extract: &Extract) -> Result<Plan> {
         let _span = info_span!("compile").entered();
-        let (origin, label) = (&self.origin, self.delivery.label());
+        let origin = &self.origin;
+        let label = self.delivery.label();
         let facts = LoadFacts {
             table: &origin.table,
             origin: &origin.source,
@@ -257,6 +346,7 @@ impl Load<'_> {
             start: self.start,
             run_time: self.run_time(),
             date: label.date,
+            dates: self.date_memory.as_ref(),
             database: label.database.as_deref(),
             former: self.former.as_deref().map(Stored::definition),
         };

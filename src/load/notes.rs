@@ -4,10 +4,10 @@ use super::checks;
 use crate::Result;
 use crate::compile::{Measures, Plan};
 use crate::config::TableConfig;
-use crate::model::{Note, TableRun, Warning};
+use crate::model::{Note, TableRun, Warning, thresholds};
 use crate::project::Project;
 use crate::source::{self, Extract};
-use crate::store::{Stored, Table};
+use crate::store::{DataFile, Stored, Table};
 
 /// A missing share is unusual from this size on, if it is also this many times the highest of the table's last runs.
 const UNUSUAL_SHARE: f64 = 0.05;
@@ -56,7 +56,21 @@ pub async fn of_load(
         );
         notes.push(Note::warning(Warning::History, said));
     }
+    notes.extend(plan.notes.iter().cloned());
     Ok(notes)
+}
+
+/// A run that rewrites many rows to change under 5% of them is told of deletion vectors.
+pub fn on_rewritten_rows(plan: &Plan, rewritten: &[DataFile], record: &TableRun) -> Option<Note> {
+    let could_mark = plan.builds_on_stored_rows && !plan.next.state.deletion_vectors && !plan.target.rewrites_all;
+    let rewritten: usize = rewritten.iter().map(DataFile::live_rows).sum();
+    let written = usize::try_from(record.counts.rows_written).ok()?;
+    if !could_mark || rewritten < thresholds().vector_rows || written * 20 >= rewritten {
+        return None;
+    }
+    let said =
+        format!("{rewritten} rows were rewritten to change {written}; `deletion_vectors: true` would write only those");
+    Some(said.into())
 }
 
 async fn on_missing_share(table: &Table, record: &TableRun) -> Result<Option<String>> {
@@ -82,6 +96,6 @@ async fn on_missing_share(table: &Table, record: &TableRun) -> Result<Option<Str
 
 /// `stored` is what `--init` replaces.
 pub fn on_init(project: &Project, config: &TableConfig, stored: &Stored) -> Note {
-    let way_back = project.restore_command(&config.name, stored.state.last_start);
+    let way_back = project.restore_command(&config.name, stored.state.lasting.last_start);
     format!("init: {} row(s) were replaced; to get them back: {way_back}", stored.rows()).into()
 }

@@ -46,7 +46,7 @@ pub async fn check_is_no_lost_load(
     table: &Table,
     resources: &Arc<Resources>,
 ) -> Result<()> {
-    let Some(stored) = table.stored.as_deref().filter(|stored| stored.state.log_starts_at.is_some()) else {
+    let Some(stored) = table.stored.as_deref().filter(|stored| stored.state.lasting.log_starts_at.is_some()) else {
         return Ok(());
     };
     let known: Vec<_> = table.ledger().await?.loads().iter().filter_map(|load| load.execution_id).collect();

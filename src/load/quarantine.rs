@@ -11,10 +11,13 @@ use arrow::datatypes::DataType;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::Mutex;
+use tracing::{Instrument, info_span};
 
+use crate::compile::{CONFLICTS, Finding, Plan, QUARANTINED};
 use crate::config::TableName;
 use crate::engine::{Evaluation, export, fit_columns};
-use crate::model::TableRun;
+use crate::message::message;
+use crate::model::{Note, TableRun, Warning};
 use crate::project::{Project, own_tables};
 use crate::source::{self, Extract};
 use crate::text::shell_word;
@@ -31,8 +34,9 @@ pub struct Quarantine {
 /// The rows that one load sets aside.
 pub struct SetAside<'a> {
     pub evaluation: &'a Evaluation<'a>,
-    /// The steps that have such rows, with the reason as their last column.
-    pub steps: Vec<&'static str>,
+    pub plan: &'a Plan,
+    /// A few of the keys whose rows have tied and differed, if there are any.
+    pub conflicts: Option<RecordBatch>,
     pub extract: &'a Extract,
     pub record: &'a TableRun,
 }
@@ -43,7 +47,7 @@ impl Quarantine {
     }
 
     /// It gives a warning if the rows are stored and the head is not.
-    pub async fn store(&self, rows: SetAside<'_>) -> Result<Option<String>> {
+    async fn store(&self, rows: &SetAside<'_>) -> Result<Option<String>> {
         let TableRun { execution_id, table_fqn, source_files, counts, .. } = rows.record;
         let load = serde_json::json!([execution_id, table_fqn, source_files, counts.quarantined]).to_string();
         let mut stored = self.stored.lock().await;
@@ -63,13 +67,39 @@ impl Quarantine {
     }
 
     /// The command that shows the rows of a load. It names the run, as it is also read in the log, and after a backfill.
-    pub fn command(&self, load: &TableRun) -> String {
+    fn command(&self, load: &TableRun) -> String {
         let (project, table) = (self.project.arguments(), shell_word(&load.table_fqn));
         format!("pipetree quarantine{project} {table} --run {}", load.execution_id)
     }
 }
 
 impl SetAside<'_> {
+    /// Stores the rows, if there are any, and gives the notes on them. A dry run has no `quarantine`.
+    pub async fn store(&self, quarantine: Option<&Quarantine>) -> Result<Vec<Note>> {
+        let quarantined = self.record.counts.quarantined;
+        let mut notes = Vec::new();
+        if quarantined == 0 && self.conflicts.is_none() {
+            return Ok(notes);
+        }
+        let mut way_to_them = String::new();
+        let mut head_warning = None;
+        if let Some(quarantine) = quarantine {
+            head_warning = quarantine.store(self).instrument(info_span!("quarantine")).await?;
+            way_to_them = format!("; to see them: {}", quarantine.command(self.record));
+        }
+
+        if quarantined > 0 {
+            notes.push(Note::warning(Warning::Quarantine, format!("{quarantined} row(s) quarantined{way_to_them}")));
+        }
+        if let Some(rows) = &self.conflicts {
+            let keys = Finding { rows, measures: &self.evaluation.measures, source: "", command: "" }.keys();
+            let outcome = format!("; the greatest counts, and the others are quarantined{way_to_them}");
+            notes.push(Note::warning(Warning::Conflict, message!["conflict: rows tie and differ for ", keys, outcome]));
+        }
+        notes.extend(head_warning.map(Note::from));
+        Ok(notes)
+    }
+
     /// The rows in the columns of the quarantine.
     fn batches(&self) -> BoxStream<'_, Result<RecordBatch>> {
         let mut parts = Vec::new();
@@ -84,7 +114,11 @@ impl SetAside<'_> {
                     .boxed(),
             );
         }
-        for &step in &self.steps {
+        // These steps have the reason as their last column.
+        let mut steps = Vec::new();
+        steps.extend(self.plan.step(QUARANTINED).map(|_| QUARANTINED));
+        steps.extend(self.conflicts.as_ref().map(|_| CONFLICTS));
+        for step in steps {
             let rows = async move { self.evaluation.stream(self.evaluation.relation(step).await?).await };
             parts
                 .push(futures::stream::once(rows).try_flatten().and_then(async |batch| self.of_failing(batch)).boxed());

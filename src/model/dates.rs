@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{SourceFile, State};
+use super::SourceFile;
 use crate::clock::Time;
 
 /// Stands for a table as it was after some date. It changes whenever a run that counts for that date is added or undone.
@@ -86,12 +86,16 @@ pub struct UnfinishedRedo {
     pub through: Time,
 }
 
-/// What the table's next commit is to remember of its dates.
-#[derive(Debug, Clone, Default)]
+/// What a table remembers of its dates. It is part of its [`State`](super::State).
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct DateMemory {
-    /// All dates that the table passes over, those of this run included.
+    /// All dates that the table passes over.
+    #[serde(rename = "skippedExtracts")]
     pub skipped: Vec<Time>,
+    /// For each date that a date-following table has skipped, the [hash](hash_of_extracts) of its parents' extracts.
     pub skipped_because_of: BTreeMap<Time, u64>,
+    /// For a skipped date of a table that remembers files, those that it passes over. It still takes any other of that date.
     pub skipped_files: BTreeMap<Time, Vec<String>>,
     pub following: Option<Following>,
     pub unfinished_redo: Option<UnfinishedRedo>,
@@ -100,17 +104,5 @@ pub struct DateMemory {
 impl DateMemory {
     pub fn skips_other_than(&self, other: &Self) -> bool {
         self.skipped != other.skipped || self.skipped_files != other.skipped_files
-    }
-
-    pub fn write_skips_to(&self, state: &mut State) {
-        state.skipped_extracts.clone_from(&self.skipped);
-        state.skipped_because_of.clone_from(&self.skipped_because_of);
-        state.skipped_files.clone_from(&self.skipped_files);
-    }
-
-    pub fn write_to(&self, state: &mut State) {
-        self.write_skips_to(state);
-        state.following.clone_from(&self.following);
-        state.unfinished_redo = self.unfinished_redo;
     }
 }

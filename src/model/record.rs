@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::withheld::ERASE;
 use super::{CheckOutcome, Note, StrategyKind, Warning};
 use crate::clock::{self, Time};
 use crate::message::Message;
@@ -42,6 +41,35 @@ impl Status {
     /// Whether the table should have run and did not succeed.
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::UpstreamFailed)
+    }
+}
+
+/// What a run was asked to do. Its record has the [name](Self::name).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    Apply,
+    Init,
+    Import,
+    Restore,
+    Recover,
+    Erase,
+    Forget,
+    /// A command that works on a timeline outside any pipeline.
+    Timeline,
+}
+
+impl Operation {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Apply => "apply",
+            Self::Init => "init",
+            Self::Import => "import",
+            Self::Restore => "restore",
+            Self::Recover => "recover",
+            Self::Erase => "erase",
+            Self::Forget => "forget",
+            Self::Timeline => "timeline",
+        }
     }
 }
 
@@ -191,16 +219,25 @@ pub struct TableRun {
 
 impl TableRun {
     /// A record with nothing done yet, for a run with this start.
-    pub(crate) fn new(strategy: StrategyKind, operation: &str, start: Time) -> Self {
+    pub(crate) fn new(strategy: StrategyKind, operation: Operation, start: Time) -> Self {
         Self {
             execution_id: clock::execution_id(start),
             strategy: strategy.name().into(),
-            operation: operation.into(),
+            operation: operation.name().into(),
             started_at: start,
             ended_at: start,
             quoted: Some(Vec::new()),
             ..Self::default()
         }
+    }
+
+    pub(crate) fn is(&self, operation: Operation) -> bool {
+        self.operation == operation.name()
+    }
+
+    /// Whether it was asked to load a table of a pipeline.
+    pub(crate) fn is_load(&self) -> bool {
+        self.is(Operation::Apply) || self.is(Operation::Init) || self.is(Operation::Import)
     }
 
     /// A note that is a warning, or that quotes values, has to come this way.
@@ -266,8 +303,8 @@ impl TableRun {
     pub fn has_loaded(&self) -> bool {
         let failed_afterwards = self.has_failed_with(&[ErrorKind::StaleSource, ErrorKind::LeftOut]);
         self.sql_sha256.is_some()
-            && self.operation != ERASE
-            && self.operation != "restore"
+            && !self.is(Operation::Erase)
+            && !self.is(Operation::Restore)
             && (!self.status.is_failure() || failed_afterwards)
     }
 

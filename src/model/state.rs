@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
-use super::{Following, Habits, SourceTime, StrategyKind, UnfinishedRedo};
+use super::{DateMemory, Habits, SourceTime, StrategyKind};
 use crate::clock::Time;
 use crate::types::{Column, parts};
 use crate::{Error, Result};
 
 const FORMAT_PROPERTY: &str = "pipetree.formatVersion";
+const STRATEGY_PROPERTY: &str = "pipetree.strategy";
 const NEWEST_FORMAT: u32 = 2;
 const VECTORS_PROPERTY: &str = "delta.enableDeletionVectors";
 
@@ -31,8 +32,11 @@ impl TimelineNames {
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
+/// Each field is the property `pipetree.<its name in camel case>`. Text stands as it is, other values as JSON, and a default is left out.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct State {
+    #[serde(skip)]
     pub strategy: StrategyKind,
     pub business_key: Vec<String>,
     pub sequence_by: Vec<String>,
@@ -49,66 +53,59 @@ pub struct State {
     pub imported_until: Option<Time>,
     pub timeline: Option<TimelineNames>,
     /// The text of [`TIMESTAMPS_PROPERTY`].
+    #[serde(skip)]
     pub timestamps: Option<String>,
-    /// Never goes back.
-    pub last_start: Option<Time>,
-    /// The highest surrogate key ever given. Never goes back.
-    pub last_surrogate: i64,
     pub last_run_time: Option<Time>,
     pub last_extract: Option<Time>,
-    pub skipped_extracts: Vec<Time>,
-    /// For each date that a date-following table has skipped, the [hash](super::hash_of_extracts) of its parents' extracts.
-    pub skipped_because_of: BTreeMap<Time, u64>,
-    /// For a skipped date of a table that remembers files, those that it passes over. It still takes any other of that date.
-    pub skipped_files: BTreeMap<Time, Vec<String>>,
     /// The start of the first load or the last `--init`, if that had a date. A redo keeps it.
     pub initialized_at: Option<Time>,
-    pub following: Option<Following>,
-    pub unfinished_redo: Option<UnfinishedRedo>,
+    #[serde(flatten)]
+    pub dates: DateMemory,
     /// Columns that have had no value yet.
     pub undecided_columns: Vec<String>,
     /// The same for the parts of each nested column.
     pub undecided_parts: BTreeMap<String, Vec<parts::Path>>,
     /// Columns that the last delivery lacked.
     pub absent_columns: Vec<String>,
+    #[serde(rename = "csvHabits")]
     pub habits: Habits,
     /// A hash of the host and the name of the database that it is loaded from.
+    #[serde(rename = "sourceDatabase")]
     pub database: Option<String>,
     /// Runs mark leaving rows in deletion vectors. Without this, no file of the table has one.
     pub deletion_vectors: bool,
-    /// `vacuum` has removed files of the versions before this one. Never goes back.
+    #[serde(flatten)]
+    pub lasting: Lasting,
+}
+
+/// The part of the state that never goes back, not even with `--init` or `restore`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Lasting {
+    #[serde(rename = "lastRunStart")]
+    pub last_start: Option<Time>,
+    /// The highest surrogate key ever given.
+    pub last_surrogate: i64,
+    /// `vacuum` has removed files of the versions before this one.
     pub oldest_version: u64,
-    /// Commits up to this version are lost, and its checkpoint stands for them. Never goes back.
+    /// Commits up to this version are lost, and its checkpoint stands for them.
     pub log_starts_at: Option<u64>,
-    /// The number of the list of erased keys that its rows obey. It is 0 if there is none. Never goes back.
+    /// The number of the list of erased keys that its rows obey. It is 0 if there is none.
     pub erasure_list: u64,
-    /// The version that the last erasure committed. Never goes back.
+    /// The version that the last erasure committed.
     pub erased_at: Option<u64>,
     /// Properties that are not ours. They are carried along.
+    #[serde(skip)]
     others: BTreeMap<String, String>,
 }
 
-struct Properties(BTreeMap<String, String>);
-
-impl Properties {
-    fn take<T: DeserializeOwned + Default>(&mut self, name: &str) -> Result<T> {
-        let Some(text) = self.0.remove(&format!("pipetree.{name}")) else { return Ok(T::default()) };
-        let parsed = serde_json::from_value(text.as_str().into()).or_else(|_| serde_json::from_str(&text));
-        parsed.map_err(|cause| {
-            Error::table(format!("the table property pipetree.{name} is damaged: {cause}"))
-                .with_help("set it back to its value in the commit before, which is in _delta_log")
-        })
-    }
-
-    /// Text stands as it is and other values as JSON. A default is left out.
-    fn put<T: Serialize + Default + PartialEq>(&mut self, name: &str, value: &T) {
-        let text = match serde_json::json!(value) {
-            _ if *value == T::default() => return,
-            serde_json::Value::String(text) => text,
-            other => other.to_string(),
-        };
-        self.0.insert(format!("pipetree.{name}"), text);
-    }
+/// The value that a property's text stands for. Only the field's type tells whether that is the text itself.
+fn parse_property(name: &str, text: &str) -> Result<Value> {
+    let checked = |value: Value| State::deserialize(json!({ name: &value })).map(|_| value);
+    checked(text.into()).or_else(|_| checked(serde_json::from_str(text)?)).map_err(|cause| {
+        Error::table(format!("the table property pipetree.{name} is damaged: {cause}"))
+            .with_help("set it back to its value in the commit before, which is in _delta_log")
+    })
 }
 
 impl State {
@@ -122,47 +119,17 @@ impl State {
 
     /// The state of a table that has had no run yet.
     pub fn new(strategy: StrategyKind) -> Self {
-        Self {
-            strategy,
-            business_key: Vec::new(),
-            sequence_by: Vec::new(),
-            surrogate_key: None,
-            unknown_member: false,
-            rekeyed_at: None,
-            valid_from: None,
-            rows_tell_from: None,
-            refreshed_columns: Vec::new(),
-            imported_until: None,
-            timeline: None,
-            timestamps: None,
-            last_start: None,
-            last_surrogate: 0,
-            last_run_time: None,
-            last_extract: None,
-            skipped_extracts: Vec::new(),
-            skipped_because_of: BTreeMap::new(),
-            skipped_files: BTreeMap::new(),
-            initialized_at: None,
-            following: None,
-            unfinished_redo: None,
-            undecided_columns: Vec::new(),
-            undecided_parts: BTreeMap::new(),
-            absent_columns: Vec::new(),
-            habits: Habits::default(),
-            database: None,
-            deletion_vectors: false,
-            oldest_version: 0,
-            log_starts_at: None,
-            erasure_list: 0,
-            erased_at: None,
-            others: BTreeMap::new(),
-        }
+        Self { strategy, ..Self::default() }
+    }
+
+    /// Each field under the name of its property, without `pipetree.`.
+    fn fields(&self) -> Map<String, Value> {
+        json!(self).as_object().cloned().unwrap_or_default()
     }
 
     /// `None` if pipetree did not create the table.
-    pub fn from_properties(properties: BTreeMap<String, String>) -> Result<Option<Self>> {
-        let mut all = Properties(properties);
-        match all.0.remove(FORMAT_PROPERTY) {
+    pub fn from_properties(mut properties: BTreeMap<String, String>) -> Result<Option<Self>> {
+        match properties.remove(FORMAT_PROPERTY) {
             None => return Ok(None),
             Some(version) if (1..=NEWEST_FORMAT).any(|known| version == known.to_string()) => {}
             Some(version) => {
@@ -172,108 +139,64 @@ impl State {
                 .with_help("upgrade pipetree"));
             }
         }
-        let name: String = all.take("strategy")?;
+        let name = properties.remove(STRATEGY_PROPERTY).unwrap_or_default();
         let strategy = StrategyKind::named(&name).ok_or_else(|| {
             Error::table(format!("it has the strategy `{name}`, which this pipetree does not know"))
                 .with_help("upgrade pipetree")
         })?;
-        let deletion_vectors = all.take("deletionVectors")?;
-        if deletion_vectors {
-            all.0.remove(VECTORS_PROPERTY);
+
+        let mut fields = Map::new();
+        for name in Self::default().fields().keys() {
+            if let Some(text) = properties.remove(&format!("pipetree.{name}")) {
+                fields.insert(name.clone(), parse_property(name, &text)?);
+            }
         }
-        Ok(Some(Self {
-            strategy,
-            deletion_vectors,
-            business_key: all.take("businessKey")?,
-            sequence_by: all.take("sequenceBy")?,
-            surrogate_key: all.take("surrogateKey")?,
-            unknown_member: all.take("unknownMember")?,
-            rekeyed_at: all.take("rekeyedAt")?,
-            valid_from: all.take("validFrom")?,
-            rows_tell_from: all.take("rowsTellFrom")?,
-            refreshed_columns: all.take("refreshedColumns")?,
-            imported_until: all.take("importedUntil")?,
-            timeline: all.take("timeline")?,
-            timestamps: all.0.remove(TIMESTAMPS_PROPERTY),
-            last_start: all.take("lastRunStart")?,
-            last_surrogate: all.take("lastSurrogate")?,
-            last_run_time: all.take("lastRunTime")?,
-            last_extract: all.take("lastExtract")?,
-            skipped_extracts: all.take("skippedExtracts")?,
-            skipped_because_of: all.take("skippedBecauseOf")?,
-            skipped_files: all.take("skippedFiles")?,
-            initialized_at: all.take("initializedAt")?,
-            following: all.take("following")?,
-            unfinished_redo: all.take("unfinishedRedo")?,
-            undecided_columns: all.take("undecidedColumns")?,
-            undecided_parts: all.take("undecidedParts")?,
-            absent_columns: all.take("absentColumns")?,
-            habits: all.take("csvHabits")?,
-            database: all.take("sourceDatabase")?,
-            oldest_version: all.take("oldestVersion")?,
-            log_starts_at: all.take("logStartsAt")?,
-            erasure_list: all.take("erasureList")?,
-            erased_at: all.take("erasedAt")?,
-            others: all.0,
-        }))
+        let mut state = Self::deserialize(fields).map_err(|cause| Error::internal(cause.to_string()))?;
+        state.strategy = strategy;
+        state.timestamps = properties.remove(TIMESTAMPS_PROPERTY);
+        if state.deletion_vectors {
+            properties.remove(VECTORS_PROPERTY);
+        }
+        state.lasting.others = properties;
+        Ok(Some(state))
     }
 
     /// The lowest storage format that holds this table. A release that knows only a lower one would mishandle its rows.
     fn format(&self) -> u32 {
-        if self.valid_from.is_some() || self.deletion_vectors || self.erasure_list > 0 { 2 } else { 1 }
+        if self.valid_from.is_some() || self.deletion_vectors || self.lasting.erasure_list > 0 { 2 } else { 1 }
     }
 
     pub fn to_properties(&self) -> BTreeMap<String, String> {
-        let mut all = Properties(self.others.clone());
-        all.0.insert(FORMAT_PROPERTY.into(), self.format().to_string());
+        let mut properties = self.lasting.others.clone();
+        properties.insert(FORMAT_PROPERTY.into(), self.format().to_string());
+        properties.insert(STRATEGY_PROPERTY.into(), self.strategy.name().into());
         // The log is the record of every run, so no tool may trim it.
-        all.0.insert("delta.enableExpiredLogCleanup".into(), "false".into());
-        all.0.extend(self.timestamps.clone().map(|list| (TIMESTAMPS_PROPERTY.to_owned(), list)));
-        if self.deletion_vectors {
-            all.0.insert(VECTORS_PROPERTY.into(), "true".into());
+        properties.insert("delta.enableExpiredLogCleanup".into(), "false".into());
+        if let Some(list) = &self.timestamps {
+            properties.insert(TIMESTAMPS_PROPERTY.into(), list.clone());
         }
-        all.put("deletionVectors", &self.deletion_vectors);
-        all.put("strategy", &self.strategy.name());
-        all.put("businessKey", &self.business_key);
-        all.put("sequenceBy", &self.sequence_by);
-        all.put("surrogateKey", &self.surrogate_key);
-        all.put("unknownMember", &self.unknown_member);
-        all.put("rekeyedAt", &self.rekeyed_at);
-        all.put("validFrom", &self.valid_from);
-        all.put("rowsTellFrom", &self.rows_tell_from);
-        all.put("refreshedColumns", &self.refreshed_columns);
-        all.put("importedUntil", &self.imported_until);
-        all.put("timeline", &self.timeline);
-        all.put("lastRunStart", &self.last_start);
-        all.put("lastSurrogate", &self.last_surrogate);
-        all.put("lastRunTime", &self.last_run_time);
-        all.put("lastExtract", &self.last_extract);
-        all.put("skippedExtracts", &self.skipped_extracts);
-        all.put("skippedBecauseOf", &self.skipped_because_of);
-        all.put("skippedFiles", &self.skipped_files);
-        all.put("initializedAt", &self.initialized_at);
-        all.put("following", &self.following);
-        all.put("unfinishedRedo", &self.unfinished_redo);
-        all.put("undecidedColumns", &self.undecided_columns);
-        all.put("undecidedParts", &self.undecided_parts);
-        all.put("absentColumns", &self.absent_columns);
-        all.put("csvHabits", &self.habits);
-        all.put("sourceDatabase", &self.database);
-        all.put("oldestVersion", &self.oldest_version);
-        all.put("logStartsAt", &self.log_starts_at);
-        all.put("erasureList", &self.erasure_list);
-        all.put("erasedAt", &self.erased_at);
-        all.0
+        if self.deletion_vectors {
+            properties.insert(VECTORS_PROPERTY.into(), "true".into());
+        }
+
+        let defaults = Self::default().fields();
+        for (name, value) in self.fields() {
+            if defaults.get(&name) != Some(&value) {
+                let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                properties.insert(format!("pipetree.{name}"), text);
+            }
+        }
+        properties
     }
 
     /// What has removed the files of a version that is gone, as the subject of a sentence.
     pub fn remover_of(&self, version: u64) -> &'static str {
-        if Some(version) < self.erased_at { "an erasure" } else { "vacuum" }
+        if Some(version) < self.lasting.erased_at { "an erasure" } else { "vacuum" }
     }
 
     /// Whether it has been loaded, and has never followed the dates of its parents.
     pub fn has_run_by_clock(&self) -> bool {
-        self.following.is_none() && self.last_run_time > self.last_extract
+        self.dates.following.is_none() && self.last_run_time > self.last_extract
     }
 
     /// Whether each row is an event of a change feed.
@@ -283,24 +206,18 @@ impl State {
 
     /// Whether someone has forbidden, with another tool, that rows be changed or removed.
     pub fn is_append_only(&self) -> bool {
-        self.others.get("delta.appendOnly").is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        self.lasting.others.get("delta.appendOnly").is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
-    /// This state, with what outlives `--init` and `restore` taken from the present one. No redo outlives them.
+    /// This state, with what outlives `--init` and `restore` taken from the present one. The skipped dates do, and no redo does.
     pub fn continuing(self, present: &Self) -> Self {
-        Self {
-            last_start: present.last_start,
-            last_surrogate: present.last_surrogate,
-            skipped_extracts: present.skipped_extracts.clone(),
-            skipped_because_of: present.skipped_because_of.clone(),
-            skipped_files: present.skipped_files.clone(),
-            oldest_version: present.oldest_version,
-            log_starts_at: present.log_starts_at,
-            erasure_list: present.erasure_list,
-            erased_at: present.erased_at,
-            others: present.others.clone(),
-            unfinished_redo: None,
-            ..self
-        }
+        let dates = DateMemory { following: self.dates.following, unfinished_redo: None, ..present.dates.clone() };
+        Self { dates, lasting: present.lasting.clone(), ..self }
+    }
+
+    /// Makes `version`, which has this state, the oldest that can be had. An erasure removes the files of the others.
+    pub fn give_up_earlier_versions(&mut self, version: u64) {
+        self.lasting.oldest_version = version;
+        self.lasting.erased_at = Some(version);
     }
 }

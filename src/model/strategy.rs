@@ -1,11 +1,12 @@
 //! The strategies, without their options.
 
 /// How a batch changes a table.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum StrategyKind {
     Scd1,
     Scd2,
     Replace,
+    #[default]
     Append,
     Timeline,
 }

@@ -3,13 +3,9 @@
 //! A message may quote a value that was never stored, so nobody can tell whose it is. An erasure therefore takes all quoted
 //! values out of a table's messages.
 
-use super::TableRun;
+use super::{Operation, TableRun};
 use crate::ErrorKind;
 use crate::message::Message;
-
-/// The operations that change the list of erased keys.
-pub const ERASE: &str = "erase";
-pub const FORGET: &str = "forget";
 
 /// These quote only below their first line, and only rows that the plan has seen.
 const REFUSALS: [ErrorKind; 3] = [ErrorKind::SnapshotGuard, ErrorKind::ChangeGuard, ErrorKind::Check];
@@ -34,7 +30,7 @@ impl TableRun {
     /// The record with the wording alone, and `[…]` in the place of each value.
     pub fn without_values(&self) -> Self {
         let mut cleared = self.clone();
-        if self.operation == ERASE || self.operation == FORGET {
+        if self.is(Operation::Erase) || self.is(Operation::Forget) {
             cleared.notes.iter_mut().for_each(withhold_listed_keys);
         }
         if self.quoted.is_none() {
@@ -56,7 +52,7 @@ impl TableRun {
 
     /// Storage formats 1 and 2 have runs that do not say where their values are. All that may be one goes.
     fn withhold_unrecorded_values(&mut self) {
-        if self.operation != ERASE && self.operation != FORGET {
+        if !self.is(Operation::Erase) && !self.is(Operation::Forget) {
             for note in &mut self.notes {
                 // Each value is between backticks, and may have one itself.
                 if let Some((first, last)) = note.find('`').zip(note.rfind('`')) {

@@ -19,7 +19,7 @@ pub async fn whole(table: &Table, version: u64, what: &str) -> Result<Arc<Stored
         return Ok(stored);
     }
     let state = &table.loaded()?.state;
-    let help = match Some(version) < state.erased_at {
+    let help = match Some(version) < state.lasting.erased_at {
         true => "only runs after the last erasure can be replayed; `pipetree log --sql` still prints any run's SQL",
         false => {
             "a run can be replayed for as long as `vacuum --retain` says; `pipetree log --sql` still prints its SQL"

@@ -21,7 +21,7 @@ use self::past::Past;
 use crate::clock::{self, Time};
 use crate::config::{Config, Input, TableConfig, TableName};
 use crate::engine::Resources;
-use crate::model::TableRun;
+use crate::model::{Operation, TableRun};
 use crate::source::GivenRows;
 use crate::store::{Location, Table};
 use crate::text::{same_name, shell_word};
@@ -125,7 +125,7 @@ impl Project {
     ///
     /// `opened` are tables that need not be read again. A start that is far ahead is that table's own fault, and does not count.
     pub async fn last_start(&self, opened: &[(&TableName, &Table)]) -> Option<Time> {
-        let mut starts: Vec<_> = opened.iter().filter_map(|(_, table)| table.state()?.last_start).collect();
+        let mut starts: Vec<_> = opened.iter().filter_map(|(_, table)| table.state()?.lasting.last_start).collect();
         let known: HashSet<_> = opened.iter().map(|(name, _)| *name).collect();
         let others = self.config.tables.iter().filter(|config| !known.contains(&config.name));
         let others: Vec<_> = others.map(|config| self.warehouse.table(&config.name)).collect();
@@ -175,7 +175,7 @@ impl Project {
 }
 
 /// A record of a table in which nothing is done yet, for a run with this start.
-pub fn new_record(table: &TableConfig, operation: &str, start: Time) -> TableRun {
+pub fn new_record(table: &TableConfig, operation: Operation, start: Time) -> TableRun {
     let record = TableRun::new(table.rules.strategy.kind(), operation, start);
     TableRun { table_fqn: table.name.to_string(), layer: table.layer.clone(), ..record }
 }

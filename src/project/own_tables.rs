@@ -3,7 +3,6 @@
 use arrow::array::RecordBatch;
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::LogicalPlan;
-use futures::TryStreamExt;
 use futures::stream::BoxStream;
 
 use super::retry::Retry;
@@ -12,7 +11,7 @@ use crate::config::TableName;
 use crate::engine::{fit_columns, no_rows, stored_rows};
 use crate::model::{Split, State, StrategyKind};
 use crate::source;
-use crate::store::{Action, Change, Location, NewFiles, Provenance, Table};
+use crate::store::{Action, Change, Location, Provenance, Table, Transaction};
 use crate::types::{self, Column, TEXT};
 use crate::{ErrorKind, Result};
 
@@ -60,23 +59,16 @@ pub async fn append<'a>(
 async fn append_once(
     location: Location,
     columns: Vec<Column>,
-    mut rows: BoxStream<'_, Result<RecordBatch>>,
+    rows: BoxStream<'_, Result<RecordBatch>>,
 ) -> Result<Option<String>> {
     let mut table = Table::open_to_append(location).await?;
     table.forget_if_deleted().await?;
     let state = table.state().cloned().unwrap_or_else(plain_state);
-    let files = NewFiles::new(&table, &columns, Split::None);
-    let written = async {
-        let mut writer = files.writer();
-        while let Some(batch) = rows.try_next().await? {
-            writer.write(&batch).await?;
-        }
-        writer.finish().await?;
-        let (add, provenance) = (files.finished(), Provenance::new(Action::Load, None));
-        table.commit(Change { columns, partition_column: None, state, add, remove: Vec::new(), provenance }).await
-    };
-    files.settle(written.await).await?;
-    Ok(table.take_head_fault().as_ref().map(run_log::head_warning))
+    let provenance = Provenance::new(Action::Load, None);
+    let change = Change { columns, partition_column: None, state, add: Vec::new(), remove: Vec::new(), provenance };
+    let transaction = Transaction::begin(&table, change, Split::None);
+    transaction.attempt(transaction.files().write_all(rows)).await?;
+    Ok(transaction.commit(&mut table).await?.warning())
 }
 
 pub fn quarantine_columns() -> Vec<Column> {

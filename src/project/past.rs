@@ -162,7 +162,8 @@ impl Past {
     /// Whether the table can be had with exactly these loads, as far as the log tells.
     pub fn can_give(&self, loads: &[usize]) -> bool {
         let Some(&last) = loads.last() else { return true };
-        let has_files = self.version_with(loads).is_some_and(|version| version >= self.present.state.oldest_version);
+        let has_files =
+            self.version_with(loads).is_some_and(|version| version >= self.present.state.lasting.oldest_version);
         !self.ledger.loads()[last].is_lost && (has_files || self.rows_tell_of(last))
     }
 
@@ -187,7 +188,7 @@ impl Past {
 
     /// Whether the table has nothing for a date only because it began to follow its parents later.
     pub fn started_after(&self, date: Time) -> bool {
-        let since = self.present.state.following.as_ref().and_then(|following| following.since);
+        let since = self.present.state.dates.following.as_ref().and_then(|following| following.since);
         Some(date) < since && self.seen_after(date).runs == 0
     }
 

@@ -81,10 +81,6 @@ pub fn warning(error: &Error) -> String {
     format!("the run log could not be written: {}; `pipetree log` still shows the runs that committed", error.message())
 }
 
-pub fn head_warning(error: &Error) -> String {
-    format!("the commit stands, but its loss would not be noticed until the next one: {}", error.message())
-}
-
 /// Starts the one writer of this run. It ends when the sender is dropped, and gives its warnings.
 pub fn writer(warehouse: Location) -> (UnboundedSender<TableRun>, JoinHandle<Vec<String>>) {
     let (sender, mut receiver) = unbounded_channel();

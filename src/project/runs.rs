@@ -8,13 +8,10 @@ use futures::{StreamExt, TryStreamExt};
 use super::{Project, run_log};
 use crate::config::{TableConfig, TableName};
 use crate::engine::Resources;
-use crate::model::TableRun;
+use crate::model::{Operation, TableRun};
 use crate::store::{Commit, Location};
 use crate::text::nearest;
 use crate::{Error, Result};
-
-/// The operation of a command that works on a table outside any pipeline.
-pub const STANDALONE: &str = "timeline";
 
 /// Oldest first. A run that ended between its commit and the run log is among them.
 pub async fn runs(project: &Project, resources: &Arc<Resources>) -> Result<Vec<TableRun>> {
@@ -56,7 +53,7 @@ async fn unlogged_runs(
     for run in commits.iter().filter_map(Commit::run) {
         let mut run = TableRun { table_fqn: name.clone(), layer: config.layer.clone(), ..run.clone() };
         // A command outside any pipeline never writes to the run log.
-        if run.operation != STANDALONE {
+        if !run.is(Operation::Timeline) {
             run.notes.push("this run committed and is not in the run log; it is shown from its commit".to_owned());
         }
         runs.push(run);
@@ -68,7 +65,7 @@ async fn unlogged_runs(
 pub fn check_not_given_up(table: &TableName, commits: &[Commit], runs: &[TableRun], id: i64) -> Result<()> {
     let name = table.to_string();
     let has_committed =
-        |run: &&TableRun| run.table_fqn == name && run.table_version.is_some() && run.operation != "recover";
+        |run: &&TableRun| run.table_fqn == name && run.table_version.is_some() && !run.is(Operation::Recover);
     let logged = runs.iter().filter(has_committed).map(|run| run.execution_id).filter(|&other| other <= id).max();
     let known = commits.iter().filter_map(Commit::run).map(|run| run.execution_id).filter(|&other| other <= id).max();
     match (logged, known) {

@@ -76,7 +76,7 @@ pub async fn check_misses_no_date(
     {
         return Ok(notes);
     }
-    let last_start = table.state().filter(|_| !options.init).and_then(|state| state.last_start);
+    let last_start = table.state().filter(|_| !options.init).and_then(|state| state.lasting.last_start);
     let last_run = last_start.map(clock::execution_id);
     for name in &config.parents {
         if !project.config.table(&name.to_string())?.has_dates().unwrap_or(false) {

@@ -3,6 +3,8 @@
 //! [`apply`] runs a [`Job`](job::Job) for each table, which does the work that the table's dates call for.
 
 pub mod clocked;
+pub mod context;
+pub mod frame;
 mod freshness;
 pub mod job;
 mod notify;

@@ -37,7 +37,7 @@ fn file_of(table: &TableName) -> String {
 
 /// Whether the table has had a load or a restore since the run with this start. An erasure is neither.
 async fn is_overtaken(table: &Table, last_start: Option<Time>) -> bool {
-    if table.state().and_then(|state| state.last_start) == last_start {
+    if table.last_start() == last_start {
         return false;
     }
     // A table whose commits cannot be read fails in its own turn.
@@ -72,7 +72,7 @@ impl PendingRedos {
                 }
             }
             if options.redo_from.is_some() {
-                let redo = SavedRedo { last_start: state.last_start, requests: requests.clone() };
+                let redo = SavedRedo { last_start: state.lasting.last_start, requests: requests.clone() };
                 folder.write(&name, serde_json::json!(redo).to_string().into()).await?;
             }
             if options.redo_from.is_some() || bytes.is_some() {

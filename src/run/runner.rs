@@ -4,29 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::StreamExt;
-use parking_lot::Mutex;
-use tokio::sync::mpsc::UnboundedSender;
 
+use super::context::RunContext;
 use super::pending_redos::PendingRedos;
 use super::schedule::Schedule;
 use super::{ApplyOptions, Run, clocked, notify};
-use crate::clock::{self, Clock, Time};
-use crate::compile::LoadFlags;
-use crate::config::{Input, TableConfig, TableName};
-use crate::dates::backlog::Backlog;
-use crate::dates::logic::{QuerySource, next_undated};
-use crate::dates::repeats::{self, NewPart};
-use crate::dates::requests::DateRequests;
-use crate::dates::{DateContext, FinishedTables, early_skips, extracts, follow, redo};
+use crate::clock;
+use crate::config::{TableConfig, TableName};
 use crate::engine::{Resources, cluster};
-use crate::load::environment::RunEnvironment;
-use crate::load::events::Event;
-use crate::load::quarantine::Quarantine;
-use crate::load::{Load, Origin};
-use crate::model::{Status, TableRun};
-use crate::project::named::PlannedTables;
-use crate::project::{Project, new_record, run_log};
-use crate::source::{Delivery, Source};
+use crate::model::Status;
+use crate::project::{Project, run_log};
 use crate::store::Table;
 use crate::text::some_of;
 use crate::{Error, Result};
@@ -35,166 +22,6 @@ const OPENED_AT_ONCE: usize = 8;
 
 /// A cluster's client only passes the extract on, so it spills early.
 const CLUSTER_CLIENT_MEMORY: u64 = 128 << 20;
-
-/// What the tables of one run share.
-pub struct RunContext {
-    pub project: Project,
-    pub options: ApplyOptions,
-    pub environment: RunEnvironment,
-    pub clock: Clock,
-    redos: PendingRedos,
-    finished: Mutex<Vec<TableRun>>,
-    /// The tables that others follow, as their jobs have left them.
-    followed: FinishedTables,
-    /// `None` in a dry run, and once the run is over.
-    log: Mutex<Option<UnboundedSender<TableRun>>>,
-}
-
-impl RunContext {
-    pub fn new(project: Project, options: ApplyOptions, redos: PendingRedos, resources: Arc<Resources>) -> Self {
-        let mut environment = RunEnvironment::new(&project.warehouse, resources);
-        environment.cluster.clone_from(&options.cluster);
-        environment.observer.clone_from(&options.observer);
-        environment.quarantine = (!options.dry_run).then(|| Arc::new(Quarantine::new(&project)));
-        Self {
-            project,
-            options,
-            environment,
-            clock: Clock::default(),
-            redos,
-            finished: Mutex::default(),
-            followed: FinishedTables::default(),
-            log: Mutex::default(),
-        }
-    }
-
-    pub fn record(&self, table: &TableConfig, start: Time) -> TableRun {
-        TableRun { run_tags: self.options.selection.tags.clone(), ..new_record(table, "apply", start) }
-    }
-
-    /// Keeps a table whose job is done for those that follow it, as opening one takes longer the more files it has.
-    pub fn hand_on(&self, name: &TableName, table: Table) {
-        if self.project.config.is_followed(name) {
-            self.followed.lock().insert(name.clone(), table);
-        }
-    }
-
-    pub fn dates(&self) -> DateContext<'_> {
-        DateContext { project: &self.project, resources: &self.environment.resources, finished: &self.followed }
-    }
-
-    /// What this run, and a redo that an earlier one has left, ask of a table.
-    pub fn requests(&self, table: &TableName) -> DateRequests {
-        self.redos.of(table).cloned().unwrap_or_else(|| self.options.requests())
-    }
-
-    /// What a table has to do, if it has dates.
-    pub async fn backlog(
-        &self,
-        config: &TableConfig,
-        table: &Table,
-        source: &dyn Source,
-        requests: &DateRequests,
-        planned: &PlannedTables,
-    ) -> Result<Option<Backlog>> {
-        if !config.has_dates()? {
-            return Ok(None);
-        }
-        redo::check_redo_is_after(table, requests.redo_from)?;
-        let mut requests = requests.clone();
-        if table.stored.is_none() {
-            requests.early_skips = early_skips::read(&self.project.warehouse, &config.name).await?;
-        }
-        let backlog = match &config.input {
-            Input::Logic { path, query } => {
-                let query = QuerySource::new(&self.project, config, path, query, planned);
-                follow::backlog(&self.dates(), config, table, query, &requests).await?
-            }
-            Input::Source { .. } => extracts::backlog(&self.dates(), config, table, source, &requests).await?,
-        };
-        if table.stored.is_none() && backlog.memory.skips_other_than(&requests.early_skips) {
-            early_skips::write(&self.project.warehouse, &config.name, &backlog.memory).await?;
-        }
-        Ok(Some(backlog))
-    }
-
-    /// What a table without dates has to load of its source's `delivery`, in a run that starts at `start`.
-    pub async fn new_part(
-        &self,
-        config: &TableConfig,
-        table: &Table,
-        delivery: &Arc<dyn Delivery>,
-        (requests, start): (&DateRequests, Time),
-        planned: &PlannedTables,
-    ) -> Result<NewPart> {
-        let Input::Logic { path, query } = &config.input else {
-            return repeats::new_part(&self.dates(), config, table, delivery, requests).await;
-        };
-        let source = QuerySource::new(&self.project, config, path, query, planned);
-        let builds_on = Some(table).filter(|table| table.stored.is_some() && !requests.init);
-        next_undated(source, config, builds_on, self.options.as_of.unwrap_or(start), &self.environment.resources).await
-    }
-
-    /// The load of one delivery into a table of this run.
-    pub fn load<'a>(
-        &'a self,
-        config: &'a TableConfig,
-        source: &dyn Source,
-        delivery: &'a dyn Delivery,
-        flags: LoadFlags,
-        start: Time,
-    ) -> Load<'a> {
-        let table = config.name.to_string();
-        let mut command = self.project.apply_command(&config.name);
-        if let Some(time) = self.options.as_of {
-            command += &format!(" --as-of {}", clock::show_time(time));
-        }
-        if flags.rekey {
-            command += " --rekey";
-        }
-        let origin = match &config.input {
-            Input::Source { system, .. } => {
-                let source = format!("{} ({})", system.name, source.shown());
-                Origin { table, source, system: Some(system.name.clone()), command, ..Origin::default() }
-            }
-            Input::Logic { query, .. } => Origin {
-                table,
-                source: source.shown(),
-                logic: Some(query.text().to_owned()),
-                command,
-                ..Origin::default()
-            },
-        };
-        Load {
-            rules: &config.rules,
-            config: Some(config),
-            origin,
-            delivery,
-            flags,
-            start,
-            as_of: self.options.as_of,
-            date_memory: None,
-            former: None,
-            import: None,
-            notes_on_commit: Vec::new(),
-            project: Some(&self.project),
-            environment: &self.environment,
-        }
-    }
-
-    /// Reports a record to the observer and to the run log.
-    pub fn finish(&self, mut record: TableRun) {
-        if self.options.dry_run {
-            record.table_version = None;
-        }
-        self.environment.tell(Event::Finished(&record));
-        if let Some(log) = self.log.lock().as_ref() {
-            // The writer lives until the last sender is gone, so this cannot fail.
-            log.send(record.clone()).ok();
-        }
-        self.finished.lock().push(record);
-    }
-}
 
 pub async fn apply(project: &Project, options: &ApplyOptions) -> Result<Run> {
     let outcome = run_tables(project, options).await;

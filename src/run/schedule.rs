@@ -6,8 +6,8 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
+use super::context::RunContext;
 use super::job::Job;
-use super::runner::RunContext;
 use crate::Error;
 use crate::clock::Time;
 use crate::config::{TableConfig, TableName};

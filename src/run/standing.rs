@@ -4,8 +4,9 @@ use super::strays;
 use crate::clock::{self, show_time};
 use crate::config::{TableConfig, TableName};
 use crate::dates::logic;
+use crate::model::Operation;
+use crate::project::Project;
 use crate::project::named::PlannedTables;
-use crate::project::{Project, runs};
 use crate::store::{Commit, Table};
 use crate::text::shell_word;
 use crate::{Error, Result};
@@ -31,8 +32,7 @@ pub async fn check_can_load(project: &Project, config: &TableConfig, table: &Tab
 /// Before any commit that keeps the table's rows.
 pub async fn check_can_change(project: &Project, name: &TableName, table: &Table) -> Result<()> {
     table.check_not_edited().await?;
-    let Some(start) = table.state().and_then(|state| state.last_start).filter(|start| clock::is_far_ahead(*start))
-    else {
+    let Some(start) = table.last_start().filter(|start| clock::is_far_ahead(*start)) else {
         return Ok(());
     };
     let ledger = table.ledger().await?;
@@ -59,7 +59,7 @@ pub async fn former_name(name: &TableName, table: &Table) -> Result<Option<Table
         Err(error) if error.is_damage() => return Ok(None),
         commits => commits?,
     };
-    let last = commits.iter().filter_map(Commit::run).rfind(|run| run.operation != runs::STANDALONE);
+    let last = commits.iter().filter_map(Commit::run).rfind(|run| !run.is(Operation::Timeline));
     Ok(last.and_then(|run| TableName::parse(&run.table_fqn)).filter(|former| former != name))
 }
 

@@ -13,10 +13,10 @@ use deltalake_core::kernel::{Action as LogAction, StructType};
 use serde_json::json;
 
 use super::log::checksum;
-use super::log::commits::{Action, Provenance, parse_commit};
+use super::log::commits::{Provenance, parse_commit};
 use super::log::head::Head;
 use super::log::segment::{Checkpoint, LogSegment, commit_file};
-use super::{DataFile, Stored, Table};
+use super::{Action, DataFile, Stored, Table};
 use crate::clock;
 use crate::model::State;
 use crate::types::{self, Column};
@@ -34,6 +34,20 @@ pub struct Change {
     pub add: Vec<DataFile>,
     pub remove: Vec<DataFile>,
     pub provenance: Provenance,
+}
+
+/// A commit that stands.
+pub struct Committed {
+    pub version: u64,
+    /// Why the head could not be written after it.
+    pub(super) head_fault: Option<Error>,
+}
+
+impl Committed {
+    pub fn warning(&self) -> Option<String> {
+        let fault = self.head_fault.as_ref()?.message();
+        Some(format!("the commit stands, but its loss would not be noticed until the next one: {fault}"))
+    }
 }
 
 impl Change {
@@ -54,7 +68,7 @@ impl Table {
     /// Commits the version after the one that was opened, or nothing.
     ///
     /// After an error of kind [`ErrorKind::CommitUnknown`] the new files may be in use. After any other they are not.
-    pub async fn commit(&mut self, mut change: Change) -> Result<u64> {
+    pub(super) async fn commit(&mut self, mut change: Change) -> Result<Committed> {
         self.check_allowed(&change)?;
         change.provenance.follows = self.stored.as_ref().and_then(|stored| stored.token.clone());
         let mut next = self.after(&change);
@@ -62,7 +76,7 @@ impl Table {
             held.changes.push(change);
             let version = next.version;
             self.stored = Some(Arc::new(next));
-            return Ok(version);
+            return Ok(Committed { version, head_fault: None });
         }
         let entry = self.log_entry(&change, &next)?;
         self.land(next.version, entry, &change.provenance.token).await?;
@@ -71,7 +85,8 @@ impl Table {
         let version = next.version;
         let is_due = version > 0 && version.is_multiple_of(CHECKPOINT_EVERY);
         // Once the files of the earlier versions are gone, only a checkpoint can make up for a damaged commit.
-        let gives_up_versions = self.state().is_some_and(|state| state.oldest_version < next.state.oldest_version);
+        let gives_up_versions =
+            self.state().is_some_and(|state| state.lasting.oldest_version < next.state.lasting.oldest_version);
         // A reader that knows no deletion vectors must not have to replay the commits that had some.
         let ends_vectors = self.state().is_some_and(|state| state.deletion_vectors) && !next.state.deletion_vectors;
         if (is_due || gives_up_versions || ends_vectors)
@@ -80,15 +95,21 @@ impl Table {
             next.checkpoint = Some(checkpoint);
         }
         let head = Head::of(&next);
+        let mut head_fault = None;
         if head.write(&self.location).await.is_err() {
-            self.head_fault = head.write(&self.location).await.err();
+            head_fault = head.write(&self.location).await.err();
         }
         let has_runs = next.state.last_run_time.is_some();
         self.stored = Some(Arc::new(next));
         if has_runs && (is_due || gives_up_versions) {
             self.save_ledger().await.ok();
         }
-        Ok(version)
+        Ok(Committed { version, head_fault })
+    }
+
+    /// The table as it would be after a change, for reading its columns and its state.
+    pub fn as_after(&self, change: &Change) -> Self {
+        self.as_at(Arc::new(self.after(change)))
     }
 
     /// Every writer of a Delta table has to keep the rules that someone has set on it.

@@ -144,7 +144,7 @@ impl ErasureList {
 impl Table {
     /// Up to which number of its list the table's rows have been erased.
     pub fn applied_erasures(&self, list: &ErasureList) -> u64 {
-        self.state().map_or(list.number, |state| state.erasure_list)
+        self.state().map_or(list.number, |state| state.lasting.erasure_list)
     }
 
     fn list_folder(&self) -> Result<Location> {
@@ -162,7 +162,7 @@ impl Table {
     }
 
     pub async fn erasure_list(&self) -> Result<ErasureList> {
-        let known = self.state().map_or(0, |state| state.erasure_list);
+        let known = self.state().map_or(0, |state| state.lasting.erasure_list);
         let folder = match self.list_folder() {
             Err(_) if known == 0 => return Ok(ErasureList::default()),
             folder => folder?,
@@ -223,7 +223,7 @@ impl Table {
     /// Puts an empty list in the place of one that is lost.
     pub async fn start_erasure_list_anew(&self, run: i64) -> Result<()> {
         let highest = numbers_in(&self.list_folder()?).await?.into_iter().max().unwrap_or(0);
-        let number = highest.max(self.state().map_or(0, |state| state.erasure_list)) + 1;
+        let number = highest.max(self.state().map_or(0, |state| state.lasting.erasure_list)) + 1;
         let list = ErasureList { number, finished: number, last_forget: Some(run), ..ErasureList::default() };
         self.store_erasure_list(&list).await
     }

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::sync::Arc;
 
 use super::files::names::meant_for_version;
-use super::{Change, DataFile, Provenance, Stored, Table};
+use super::{Change, Committed, DataFile, Provenance, Stored, Table};
 use crate::{ErrorKind, Result};
 
 #[derive(Debug, Clone)]
@@ -26,6 +26,10 @@ impl Table {
         self.held = Some(HeldCommits { landed: self.stored.clone(), changes: Vec::new(), _in_use: in_use });
     }
 
+    pub fn holds_commits(&self) -> bool {
+        self.held.is_some()
+    }
+
     /// The first version that is not in the log.
     pub(super) fn first_free_version(&self) -> u64 {
         let held = self.held.as_ref().map_or(0, |held| held.changes.len());
@@ -42,19 +46,23 @@ impl Table {
         Some(&self.held.as_ref()?.changes.get(at)?.provenance)
     }
 
-    /// Lands the held commits in order. After an error the table is at the last that has landed, and the rest is dropped.
-    pub async fn land_held_commits(&mut self) -> Result<()> {
-        let Some(held) = self.held.take() else { return Ok(()) };
+    /// Lands the held commits in order, and gives the last. After an error the table is at the last that has landed, and the rest is dropped.
+    pub async fn land_held_commits(&mut self) -> Result<Option<Committed>> {
+        let Some(held) = self.held.take() else { return Ok(None) };
         self.stored.clone_from(&held.landed);
+        let mut last = None;
         for change in &held.changes {
-            if let Err(error) = self.commit(change.clone()).await {
-                if error.kind() != ErrorKind::CommitUnknown {
-                    self.remove_unused_files(&held.changes).await;
+            match self.commit(change.clone()).await {
+                Ok(committed) => last = Some(committed),
+                Err(error) => {
+                    if error.kind() != ErrorKind::CommitUnknown {
+                        self.remove_unused_files(&held.changes).await;
+                    }
+                    return Err(error);
                 }
-                return Err(error);
             }
         }
-        Ok(())
+        Ok(last)
     }
 
     /// Gives up the held commits, and removes their files.

@@ -13,8 +13,9 @@ mod old_versions;
 mod repair;
 mod restore;
 mod table;
+mod transaction;
 
-pub use commit::Change;
+pub use commit::{Change, Committed};
 pub use erasure_list::{ErasureList, Intent};
 pub use files::data_file::DataFile;
 pub use files::encode::writer_options;
@@ -32,3 +33,4 @@ pub use repair::purge::Purge;
 pub use repair::recover::Recovery;
 pub use repair::vacuum::Sweep;
 pub use table::{Stored, Table};
+pub use transaction::Transaction;

@@ -27,7 +27,7 @@ impl OldVersions {
         if version == present.version {
             return Ok(Some(present.clone()));
         }
-        if version < present.state.oldest_version {
+        if version < present.state.lasting.oldest_version {
             return Ok(None);
         }
         let stored = self.load(version, Files::Listed).await?;
@@ -40,7 +40,7 @@ impl OldVersions {
 
     /// A version's columns and state, which outlive its files. `None` if `recover` has given up its commits.
     pub async fn without_files(&self, version: u64) -> Result<Option<Stored>> {
-        if Some(version) < self.table.loaded()?.state.log_starts_at {
+        if Some(version) < self.table.loaded()?.state.lasting.log_starts_at {
             return Ok(None);
         }
         self.load(version, Files::LeftOut).await.map(Some)

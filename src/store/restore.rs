@@ -9,7 +9,7 @@ impl Table {
     /// The commit that brings `version` back. `None` if files of that version are gone.
     pub async fn restoring(&self, version: u64) -> Result<Option<Change>> {
         let present = self.loaded()?;
-        if version < present.state.oldest_version {
+        if version < present.state.lasting.oldest_version {
             return Ok(None);
         }
         let past = self.replayed(version).await?;

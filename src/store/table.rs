@@ -59,8 +59,6 @@ pub struct Table {
     was_deleted: bool,
     /// The highest surrogate key that it gave before its folder was deleted.
     pub surrogates_before: i64,
-    /// Why the head could not be written after the last commit.
-    pub(super) head_fault: Option<Error>,
     /// While this is set, `stored` may be a version that has not landed.
     pub(super) held: Option<HeldCommits>,
 }
@@ -107,15 +105,7 @@ impl Stored {
 impl Table {
     /// A folder without a table.
     pub fn absent(location: Location) -> Self {
-        Self {
-            location,
-            stored: None,
-            has_head: false,
-            was_deleted: false,
-            surrogates_before: 0,
-            head_fault: None,
-            held: None,
-        }
+        Self { location, stored: None, has_head: false, was_deleted: false, surrogates_before: 0, held: None }
     }
 
     pub(super) fn at_version(location: Location, stored: Arc<Stored>) -> Self {
@@ -181,7 +171,7 @@ impl Table {
 
     /// A version from the commits alone. That is slower, and does not rely on a checkpoint, which has no checksum.
     pub(super) async fn replayed(&self, version: u64) -> Result<Stored> {
-        load(&self.location, self.state().and_then(|state| state.log_starts_at), version, Files::Listed).await
+        load(&self.location, self.state().and_then(|state| state.lasting.log_starts_at), version, Files::Listed).await
     }
 
     pub fn definition(&self) -> Option<Definition<'_>> {
@@ -233,11 +223,6 @@ impl Table {
         location.exists(&commit_file(0)).await
     }
 
-    /// Why the head could not be written after the last commit, which stands all the same.
-    pub fn take_head_fault(&mut self) -> Option<Error> {
-        self.head_fault.take()
-    }
-
     /// The table, or an error that says to load it first.
     pub fn loaded(&self) -> Result<&Arc<Stored>> {
         let help = "load it with `pipetree apply`, or check --warehouse";
@@ -248,6 +233,11 @@ impl Table {
 
     pub fn state(&self) -> Option<&State> {
         self.stored.as_ref().map(|stored| &stored.state)
+    }
+
+    /// The start of its last run.
+    pub fn last_start(&self) -> Option<Time> {
+        self.state()?.lasting.last_start
     }
 
     pub fn next_version(&self) -> u64 {

@@ -83,7 +83,7 @@ pub async fn check_states_are_known(named: &KnownTable, given: &ErasureRule, res
     let stored = named.table.loaded()?;
     let state = &stored.state;
     let can_be_redone = state.last_extract.is_some();
-    if !can_be_redone || state.oldest_version == 0 || is_business_key(given, &state.business_key) {
+    if !can_be_redone || state.lasting.oldest_version == 0 || is_business_key(given, &state.business_key) {
         return Ok(());
     }
     // A value of `ignore_columns` is written over without a stamp, so any row may have had another.

@@ -4,20 +4,25 @@ use std::sync::Arc;
 
 use super::tables::KnownTables;
 use super::{EraseOptions, finishing_command, keys, search};
-use crate::clock::{self, Clock};
+use crate::clock;
 use crate::config::TableConfig;
 use crate::engine::Resources;
 use crate::message::message;
-use crate::model::withheld::FORGET;
-use crate::model::{Definition, ErasureRule, TableRun};
+use crate::model::{Definition, ErasureRule, Operation, TableRun};
 use crate::project::retry::Retry;
-use crate::project::{Project, new_record, own_tables};
+use crate::project::{Project, own_tables};
+use crate::run::frame::Frame;
 use crate::store::{ErasureList, Table};
 use crate::types;
 use crate::types::members::columns_and_members;
 use crate::{Error, Result};
 
-pub async fn forget(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<TableRun>> {
+pub async fn forget(
+    project: &Project,
+    frame: &Frame<'_>,
+    config: &Arc<TableConfig>,
+    options: &EraseOptions,
+) -> Result<Vec<TableRun>> {
     if !options.columns.is_empty() {
         return Err(Error::config("--forget is for all that was erased of a key").with_help("leave --columns out"));
     }
@@ -60,15 +65,14 @@ pub async fn forget(project: &Project, config: &Arc<TableConfig>, options: &Eras
             .with_help(format!("the list is the last file in {}/_meta/erased/{}", project.warehouse, config.name)));
     }
 
-    let start = Clock::default().start_after(project.last_start(&[]).await);
     let named = &config.name;
     let mut records = Vec::new();
     for (config, table) in &listing {
-        let mut record = TableRun { attempts: 1, ..new_record(config, FORGET, start) };
+        let mut record = frame.record(config, Operation::Forget);
         record.notes.push(format!("no longer on the list of erased keys: {} key(s)", rule.keys.len()));
         let store = || async {
             let (list, _) =
-                without(project, config, table, (&of_parents, config.name != *named), clock::execution_id(start))
+                without(project, config, table, (&of_parents, config.name != *named), clock::execution_id(frame.start))
                     .await?;
             table.store_erasure_list(&list).await?;
             table.finish_erasure_list(&list).await

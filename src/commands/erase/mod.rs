@@ -24,15 +24,15 @@ use std::sync::Arc;
 
 use self::scope::Erasure;
 use crate::Result;
-use crate::clock::{self, Clock, Time};
+use crate::clock;
 use crate::config::TableConfig;
 use crate::engine::Resources;
 use crate::load::environment::RunEnvironment;
-use crate::model::TableRun;
-use crate::model::withheld::ERASE;
+use crate::model::{Operation, TableRun};
+use crate::project::Project;
 use crate::project::retry::Retry;
-use crate::project::{Project, new_record, run_log};
 use crate::run::Run;
+use crate::run::frame::Frame;
 use crate::store::ErasureList;
 use crate::text::shell_word;
 
@@ -79,15 +79,15 @@ impl Erasure {
         &mut self,
         project: &Project,
         environment: &RunEnvironment,
-        start: Time,
+        frame: &Frame<'_>,
         records: &mut [TableRun],
     ) -> Result<()> {
         // The named table comes last. Once its list has the keys, an erasure without any key can finish all tables.
         for part in self.parts.iter_mut().rev() {
-            part.record_intent(clock::execution_id(start)).await.map_err(|error| error.at(&part.config.name))?;
+            part.record_intent(clock::execution_id(frame.start)).await.map_err(|error| error.at(&part.config.name))?;
         }
         for (part, record) in self.parts.iter_mut().zip(&mut *records) {
-            part.erase(project, environment, start, record).await.map_err(|error| error.at(&part.config.name))?;
+            part.erase(project, environment, frame, record).await.map_err(|error| error.at(&part.config.name))?;
         }
 
         if self.has_traces {
@@ -112,29 +112,28 @@ pub async fn erase(project: &Project, config: &Arc<TableConfig>, options: &Erase
         true => project.warehouse.check_reachable().await?,
         false => project.warehouse.check_writable().await?,
     }
+    let frame = Frame::begin(project, options.dry_run).await;
     let records = match options.forget {
-        true => forget::forget(project, config, options).await.map_err(|error| error.at(&config.name))?,
-        false => erase_keys(project, config, options).await?,
+        true => forget::forget(project, &frame, config, options).await.map_err(|error| error.at(&config.name))?,
+        false => erase_keys(project, &frame, config, options).await?,
     };
-    let execution_id = records.iter().map(|record| record.execution_id).min().unwrap_or_default();
-    let mut run = Run { execution_id, tables: records, warnings: Vec::new() };
-    if !options.dry_run {
-        let logged = run_log::append(&project.warehouse, &run.tables).await;
-        run.warnings.extend(logged.unwrap_or_else(|error| Some(run_log::warning(&error))));
-    }
-    Ok(run)
+    Ok(frame.finish(records).await)
 }
 
-async fn erase_keys(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<TableRun>> {
+async fn erase_keys(
+    project: &Project,
+    frame: &Frame<'_>,
+    config: &Arc<TableConfig>,
+    options: &EraseOptions,
+) -> Result<Vec<TableRun>> {
     let environment = RunEnvironment::new(&project.warehouse, Resources::standard()?);
     let found = Erasure::of(project, config, options, &environment.resources).await;
     let mut erasure = found.map_err(|error| error.at(&config.name))?;
-    let start = Clock::default().start_after(project.last_start(&[]).await);
 
     // No table is changed unless all can be.
     let mut records = Vec::new();
     for part in &erasure.parts {
-        let mut record = TableRun { attempts: 1, started_at: clock::now(), ..new_record(&part.config, ERASE, start) };
+        let mut record = TableRun { started_at: clock::now(), ..frame.record(&part.config, Operation::Erase) };
         let previewed = part.preview(project, &environment, options.force, &mut record).await;
         previewed.map_err(|error| error.at(&part.config.name))?;
         records.push(record);
@@ -142,7 +141,7 @@ async fn erase_keys(project: &Project, config: &Arc<TableConfig>, options: &Eras
     records[0].notes.append(&mut erasure.notes);
 
     if !options.dry_run
-        && let Err(error) = erasure.carry_out(project, &environment, start, &mut records).await
+        && let Err(error) = erasure.carry_out(project, &environment, frame, &mut records).await
     {
         let error =
             error.with_detail("the erasure is not complete; once the cause is mended, run the same command again");

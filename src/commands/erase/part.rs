@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::rebuild;
-use crate::clock::{self, Clock, Time};
+use crate::clock::Time;
 use crate::compile::{Plan, compiler_of, erasure};
 use crate::config::TableConfig;
 use crate::load::environment::RunEnvironment;
@@ -11,9 +11,10 @@ use crate::load::execution::Execution;
 use crate::model::{ErasureRule, TableRun};
 use crate::project::Project;
 use crate::project::retry::Retry;
+use crate::run::frame::Frame;
 use crate::run::standing;
-use crate::source::{Extract, Label};
-use crate::store::{Action, Change, ErasureList, Intent, Provenance, Purge, Table};
+use crate::source::Extract;
+use crate::store::{Action, Change, ErasureList, Intent, Provenance, Purge, Table, Transaction};
 use crate::text::some_of;
 use crate::{Error, Result};
 
@@ -71,7 +72,7 @@ impl Part {
         let table = self.table.loaded()?.definition();
         standing::check_can_change(project, &self.config.name, &self.table).await?;
         // A redo keeps the table's former files until it ends, and takes surrogate keys from them.
-        if table.state.unfinished_redo.is_some() {
+        if table.state.dates.unfinished_redo.is_some() {
             return Err(
                 Error::table("a redo of it was cut short").with_help("finish that first, with `pipetree apply`")
             );
@@ -97,13 +98,7 @@ impl Part {
         record: &mut TableRun,
     ) -> Result<()> {
         let (plan, rows) = self.plan(project, environment, record.started_at, is_forced).await?;
-        let mut execution = Execution::new(&plan, &self.table, rows.as_ref(), environment);
-        let outcome = async {
-            let refusal = execution.evaluate(&self.table, record).await?;
-            execution.judge(refusal, &Label::default(), "", record)
-        };
-        let outcome = outcome.await;
-        execution.clean_up(outcome).await?;
+        Execution::new(&plan, &self.table, rows.as_ref(), environment).preview(&self.table, record).await?;
         record.notes.extend(self.notes().await?);
         Ok(())
     }
@@ -157,7 +152,7 @@ impl Part {
         &mut self,
         project: &Project,
         environment: &RunEnvironment,
-        start: Time,
+        frame: &Frame<'_>,
         record: &mut TableRun,
     ) -> Result<()> {
         if !self.purges && self.put_list_in_force().await? {
@@ -167,7 +162,7 @@ impl Part {
         loop {
             // If the rows are gone after an attempt that fails, the next one finds none to count.
             let earlier = record.clone();
-            let outcome = self.attempt(project, environment, start, record).await;
+            let outcome = self.attempt(project, environment, frame, record).await;
             if earlier.table_version.is_some() {
                 record.counts = earlier.counts;
             }
@@ -182,8 +177,8 @@ impl Part {
     /// It tells whether it could. If another run has committed since the table was searched, that may have brought the keys.
     async fn put_list_in_force(&mut self) -> Result<bool> {
         let mut change = Change::of(self.table.loaded()?, Provenance::new(Action::Vacuum, None));
-        change.state.erasure_list = change.state.erasure_list.max(self.list.number);
-        match self.table.commit(change).await {
+        change.state.lasting.erasure_list = change.state.lasting.erasure_list.max(self.list.number);
+        match Transaction::without_rows(&self.table, change).commit(&mut self.table).await {
             Err(error) if error.kind() == crate::ErrorKind::Conflict => Ok(false),
             outcome => outcome.map(|_| true),
         }
@@ -194,29 +189,20 @@ impl Part {
         &mut self,
         project: &Project,
         environment: &RunEnvironment,
-        start: Time,
+        frame: &Frame<'_>,
         record: &mut TableRun,
     ) -> Result<()> {
         let (purge, table) = Purge::begin(&self.table.location).await?;
         self.table = table;
-        let start = Clock::default().start_on(start, self.table.state().and_then(|state| state.last_start));
-        record.execution_id = clock::execution_id(start);
-        let (plan, rows) = self.plan(project, environment, start, true).await?;
+        let start = frame.start_on(&self.table, record);
+        let (mut plan, rows) = self.plan(project, environment, start, true).await?;
+        plan.end_erasure(start, self.list.number, self.table.next_version());
         record.sql_sha256 = Some(environment.store_sql(&plan).await?);
 
-        let (table, number) = (&mut self.table, self.list.number);
-        let mut execution = Execution::new(&plan, table, rows.as_ref(), environment);
-        let outcome = async {
-            let refusal = execution.evaluate(table, record).await?;
-            execution.judge(refusal, &Label::default(), "", record)?;
-            let mut change = execution.write(table, Provenance::new(Action::Erase, None), record).await?;
-            change.state.last_start = Some(start);
-            change.state.erasure_list = change.state.erasure_list.max(number);
-            change.give_up_earlier_versions(table.next_version());
-            execution.commit(table, change, record, Vec::new(), true).await
-        };
-        let outcome = outcome.await;
-        execution.clean_up(outcome).await?;
+        let table = &mut self.table;
+        let execution = Execution::new(&plan, table, rows.as_ref(), environment);
+        let transaction = execution.prepare(table, Provenance::new(Action::Erase, None), record).await?;
+        transaction.commit_run(table, record, Vec::new()).await?;
 
         let foreign = purge.finish(table).await?;
         if !foreign.is_empty() {

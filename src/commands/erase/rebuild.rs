@@ -3,7 +3,7 @@
 //! That is a commit of the erasure, and no load. So the table's dates stay as they are, and no follower redoes one.
 
 use crate::clock::Time;
-use crate::compile::{LoadFlags, Plan};
+use crate::compile::Plan;
 use crate::config::{Input, TableConfig};
 use crate::dates::logic::QuerySource;
 use crate::load::environment::RunEnvironment;
@@ -31,25 +31,12 @@ pub async fn prepare(
     for check in rules.checks.list.iter_mut().filter(|check| check.on_failure == OnFailure::Fail) {
         check.on_failure = OnFailure::Warn;
     }
+    let delivery = QuerySource::new(project, config, path, query, &PlannedTables::new());
     let load = Load {
-        rules: &rules,
         config: Some(config),
-        origin: Origin {
-            table: config.name.to_string(),
-            source: path.clone(),
-            logic: Some(query.text().to_owned()),
-            ..Origin::default()
-        },
-        delivery: &QuerySource::new(project, config, path, query, &PlannedTables::new()),
-        flags: LoadFlags::default(),
-        start,
+        origin: Origin::of(config, path.clone()),
         as_of: table.state().and_then(|state| state.last_run_time),
-        date_memory: None,
-        former: None,
-        import: None,
-        notes_on_commit: Vec::new(),
-        project: None,
-        environment,
+        ..Load::new(&rules, &delivery, start, environment)
     };
     let (extract, plan) = load.prepare(table, true).await?;
     Ok((plan, extract))

@@ -52,7 +52,7 @@ struct AllFiles {
 impl AllFiles {
     fn of(table: &Table) -> Result<Self> {
         let present = table.loaded()?;
-        let left = present.state.oldest_version..=present.version;
+        let left = present.state.lasting.oldest_version..=present.version;
         Ok(Self { versions: OldVersions::of(table.clone()), left, searched: HashSet::new() })
     }
 
@@ -168,7 +168,7 @@ pub async fn values_in_oldest_version(
 ) -> Result<BTreeSet<KeyTexts>> {
     let present = table.loaded()?;
     let versions = OldVersions::of(table.clone());
-    for version in present.state.oldest_version..=present.version {
+    for version in present.state.lasting.oldest_version..=present.version {
         if let Some(stored) = versions.whole(version).await? {
             let search = search::values_of_keys(&stored.columns, rule, asked)?;
             return Ok(BTreeSet::from_iter(texts(run(search, (table, &stored), None, resources).await?)));

@@ -69,7 +69,7 @@ impl KnownTable {
         if self.config.rules.strategy.replaces_rows() {
             in_force = Vec::from_iter(in_force.pop());
         }
-        let (oldest, mut seen) = (self.table.loaded()?.state.oldest_version, HashSet::new());
+        let (oldest, mut seen) = (self.table.loaded()?.state.lasting.oldest_version, HashSet::new());
         for commit in commits {
             let rows = if in_force.binary_search(&commit.version).is_ok() {
                 Rows::Present

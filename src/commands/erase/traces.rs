@@ -3,14 +3,14 @@
 use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, StringArray};
 use arrow::compute::{cast, filter_record_batch};
 use arrow::datatypes::DataType;
-use futures::TryStreamExt;
+use futures::StreamExt;
 
 use super::part::Part;
 use crate::config::TableName;
 use crate::engine::{Resources, Session, stored_rows};
 use crate::model::{Owner, Owners, Split};
 use crate::project::{Project, own_tables, run_log};
-use crate::store::{Action, Change, NewFiles, Provenance, Purge, Table};
+use crate::store::{Action, Change, Provenance, Purge, Table, Transaction};
 use crate::types::{self, Strictness};
 use crate::{Error, Result};
 
@@ -88,20 +88,14 @@ async fn rewrite(
         let (purge, mut table) = Purge::begin(&location).await?;
         let stored = table.loaded()?.clone();
         let rows = stored_rows(&table.location, &stored, |_| true)?;
-        let files = NewFiles::new(&table, &stored.columns, Split::None);
-        let written = async {
-            let mut writer = files.writer();
-            let mut batches = Session::new(&Resources::standard()?, 0).frame(rows).execute_stream().await?;
-            while let Some(batch) = batches.try_next().await? {
-                writer.write(&clear(batch)?).await?;
-            }
-            writer.finish().await?;
-            let mut change = Change::of(&stored, Provenance::new(Action::Erase, None));
-            (change.add, change.remove) = (files.finished(), stored.files.clone());
-            change.give_up_earlier_versions(table.next_version());
-            table.commit(change).await
-        };
-        files.settle(written.await).await?;
+        let batches = Session::new(&Resources::standard()?, 0).frame(rows).execute_stream().await?;
+
+        let mut change = Change::of(&stored, Provenance::new(Action::Erase, None));
+        change.remove.clone_from(&stored.files);
+        change.state.give_up_earlier_versions(table.next_version());
+        let transaction = Transaction::begin(&table, change, Split::None);
+        transaction.attempt(transaction.files().write_all(batches.map(|batch| clear(batch?)))).await?;
+        transaction.commit(&mut table).await?;
         purge.finish(&mut table).await.map(drop)
     };
     rewritten.await.map_err(|error: Error| error.at(name))

@@ -46,7 +46,7 @@ pub async fn loads_of(project: &Project, id: i64, options: &ReplayOptions) -> Re
     loads.retain(|run| {
         let was_refused = REFUSALS.iter().any(|kind| run.error_type.as_deref() == Some(kind.name()));
         let has_run = run.sql_sha256.is_some() && (run.table_version.is_some() || was_refused);
-        run.execution_id == id && has_run && ["apply", "init", "import"].contains(&run.operation.as_str())
+        run.execution_id == id && has_run && run.is_load()
     });
     if loads.is_empty() {
         return Err(Error::config(format!("run {id} merged no extract")).with_help(

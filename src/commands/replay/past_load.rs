@@ -9,9 +9,8 @@ use crate::compile::compiler;
 use crate::config::{Input, TableConfig, TableName};
 use crate::dates::logic::{FollowedParent, OpenQuery, QuerySource};
 use crate::engine::{Resources, Target, stored_rows};
-use crate::load::checks::OtherTables;
 use crate::load::environment::RunEnvironment;
-use crate::load::execution::session_for;
+use crate::load::inputs::session_for;
 use crate::load::settings::LoadSettings;
 use crate::load::{Load, Origin};
 use crate::model::{ErasedKeys, TableRun};
@@ -117,13 +116,8 @@ impl<'a> PastLoad<'a> {
         if lacks_row_ids {
             sql = released::prepare_inputs(&plan, &mut inputs, &sql)?;
         }
-        let others = OtherTables {
-            project: &self.project,
-            resources,
-            date: self.date(),
-            run_time: load.run_time(),
-            planned: &PlannedTables::new(),
-        };
+        let planned = PlannedTables::new();
+        let others = load.other_tables(&self.project, &planned);
         let session = session_for(&plan, &target, Some(&extract), resources);
         Script { plan: &plan, sql: &sql, stored: Some(stored) }.save(&session, &inputs, &others, folder).await?;
         Ok(Replayed { folder: folder.to_owned(), notes })
@@ -208,28 +202,18 @@ impl<'a> PastLoad<'a> {
     }
 
     async fn load<'l>(&'l self, delivery: &'l dyn Delivery) -> Result<Load<'l>> {
-        let system = match &self.config.input {
-            Input::Source { system, .. } => Some(system.name.clone()),
-            Input::Logic { .. } => None,
-        };
         let former = match self.settings.former_version {
             Some(version) => Some(whole(&self.table, version, "the rows from before this run's redo").await?),
             None => None,
         };
+        let start = clock::start_of(self.run.execution_id).unwrap_or(self.run.started_at);
         Ok(Load {
-            rules: &self.config.rules,
-            config: None,
-            origin: Origin { table: self.run.table_fqn.clone(), system, ..Origin::default() },
-            delivery,
+            origin: Origin::of(&self.config, String::new()),
             flags: self.settings.flags(),
-            start: clock::start_of(self.run.execution_id).unwrap_or(self.run.started_at),
             as_of: self.run.run_time,
-            date_memory: None,
             former,
             import: self.settings.import.as_ref().map(|import| &import.format),
-            notes_on_commit: Vec::new(),
-            project: None,
-            environment: &self.environment,
+            ..Load::new(&self.config.rules, delivery, start, &self.environment)
         })
     }
 }

@@ -10,7 +10,7 @@ use crate::config::RESULT;
 use crate::engine::export::{self, FileFormat};
 use crate::engine::{Resources, Session, Target, constants};
 use crate::load::checks::OtherTables;
-use crate::load::execution::given_inputs;
+use crate::load::inputs::given_inputs;
 use crate::source::Extract;
 use crate::store::Stored;
 use crate::syntax::{comment, identifier};

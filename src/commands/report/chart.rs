@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::TableRun;
+use crate::model::{Operation, TableRun};
 
 const LEFT: f64 = 56.0;
 const WIDTH: f64 = 420.0;
@@ -49,7 +49,7 @@ pub fn when(run: &TableRun) -> String {
 pub fn charts(runs: &[&TableRun]) -> Option<Charts> {
     let total = |run: &&TableRun| run.counts.inserted + run.counts.updated + run.counts.deleted;
     let is_load =
-        |run: &&&TableRun| run.table_version == Some(0) || ["init", "import"].contains(&run.operation.as_str());
+        |run: &&&TableRun| run.table_version == Some(0) || run.is(Operation::Init) || run.is(Operation::Import);
     let (daily, all) =
         (runs.iter().filter(|run| !is_load(run)).map(total).max().unwrap_or(0), runs.iter().map(total).max()?);
     let most = if daily > 0 && all > 3 * daily { daily } else { all.max(1) };

@@ -15,8 +15,7 @@ use super::plan::PlanOptions;
 use crate::clock;
 use crate::config::TableConfig;
 use crate::engine::Resources;
-use crate::model::withheld::ERASE;
-use crate::model::{Status, TableRun, Warning};
+use crate::model::{Operation, Status, TableRun, Warning};
 use crate::project::{Project, runs};
 use crate::text::printable_lines;
 use crate::{Error, Result};
@@ -65,7 +64,7 @@ pub async fn report(project: &Project) -> Result<String> {
     let mut tables = Vec::new();
     for config in configs {
         let (name, runs) = (config.name.to_string(), runs_of(config));
-        let (sql, about) = match runs.iter().rev().find(|run| run.sql_sha256.is_some() && run.operation != ERASE) {
+        let (sql, about) = match runs.iter().rev().find(|run| run.sql_sha256.is_some() && !run.is(Operation::Erase)) {
             Some(run) => match runs::sql_of(project, run).await {
                 Ok(sql) => (
                     sql,

@@ -12,13 +12,12 @@ use crate::compile::timeline::{self, Form, TimelineColumns, TimelineRead};
 use crate::compile::{LoadFlags, Plan, ReadPlan, script};
 use crate::config::{Rules, Strategy, TimelineOptions};
 use crate::engine::{Resources, Session, offloaded, runtime};
+use crate::load::Load;
 use crate::load::environment::RunEnvironment;
 use crate::load::execution::Execution;
-use crate::load::{Load, Origin};
-use crate::model::{StrategyKind, TableRun, Timestamp, timestamp};
+use crate::model::{Operation, StrategyKind, TableRun, Timestamp, timestamp};
 use crate::project::retry::Retry;
-use crate::project::runs::STANDALONE;
-use crate::source::{Delivery, FileDelivery, FrameDelivery, Label};
+use crate::source::{Delivery, FileDelivery, FrameDelivery};
 use crate::store::{Action, Location, Provenance, Stored, Table};
 use crate::{Error, Result};
 
@@ -169,13 +168,13 @@ impl Timeline {
                     .with_help("add snapshots to it with `timeline add`, or start it anew with --replace"));
             }
         }
-        let start = Clock::default().start_after(table.state().and_then(|state| state.last_start));
+        let start = Clock::default().start_after(table.last_start());
         Ok((table, start))
     }
 
     async fn try_edit(&self, edit: &Edit, environment: &RunEnvironment) -> Result<TableRun> {
         let (mut table, start) = self.open_to_edit(edit).await?;
-        let mut record = TableRun { attempts: 1, ..TableRun::new(StrategyKind::Timeline, STANDALONE, start) };
+        let mut record = TableRun { attempts: 1, ..TableRun::new(StrategyKind::Timeline, Operation::Timeline, start) };
         match self.work_for(edit, &table, start).await? {
             EditWork::Load(intake) => {
                 table.forget_if_deleted().await?;
@@ -240,34 +239,18 @@ struct SnapshotIntake {
 
 impl SnapshotIntake {
     fn load<'a>(&'a self, start: Time, environment: &'a RunEnvironment) -> Load<'a> {
-        Load {
-            rules: &self.rules,
-            config: None,
-            origin: Origin::default(),
-            delivery: self.delivery.as_ref(),
-            flags: self.flags,
-            start,
-            as_of: None,
-            date_memory: None,
-            former: None,
-            import: None,
-            notes_on_commit: Vec::new(),
-            project: None,
-            environment,
-        }
+        Load { flags: self.flags, ..Load::new(&self.rules, self.delivery.as_ref(), start, environment) }
     }
 }
 
 /// This is the second half of a load, for a plan that has no extract.
 async fn relist(plan: &Plan, table: &mut Table, record: &mut TableRun, environment: &RunEnvironment) -> Result<()> {
     record.sql_sha256 = Some(environment.store_sql(plan).await?);
-    let mut execution = Execution::new(plan, table, None, environment);
-    let outcome = async {
-        let refusal = execution.evaluate(table, record).await?;
-        execution.judge(refusal, &Label::default(), "", record)?;
-        let change = execution.write(table, Provenance::new(Action::Load, None), record).await?;
-        execution.commit(table, change, record, Vec::new(), false).await
-    };
-    let outcome = outcome.await;
-    execution.clean_up(outcome).await
+    let execution = Execution::new(plan, table, None, environment);
+    let transaction = execution.prepare(table, Provenance::new(Action::Load, None), record).await?;
+    if transaction.changes_nothing(table.loaded()?) {
+        record.end();
+        return Ok(());
+    }
+    transaction.commit_run(table, record, Vec::new()).await
 }

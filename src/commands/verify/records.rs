@@ -100,7 +100,7 @@ impl Records {
     fn check_quarantine(&self, run: &TableRun, table: &Table) -> Result<()> {
         let Some(quarantined) = &self.quarantined else { return Ok(()) };
         let found = quarantined.get(&(run.table_fqn.clone(), run.execution_id)).copied().unwrap_or(0);
-        let has_erasures = table.state().is_some_and(|state| state.erasure_list > 0);
+        let has_erasures = table.state().is_some_and(|state| state.lasting.erasure_list > 0);
         if has_erasures || found >= run.counts.quarantined {
             return Ok(());
         }

@@ -373,7 +373,7 @@ impl<'a> MergeOptions<'a> {
             plan.completion = Some(Completion {
                 step: COUNTS,
                 complete: Arc::new(|counts, next| {
-                    next.state.last_surrogate += Measures::of(counts)?.count("surrogates_used");
+                    next.state.lasting.last_surrogate += Measures::of(counts)?.count("surrogates_used");
                     Ok(())
                 }),
             });

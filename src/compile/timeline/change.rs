@@ -190,7 +190,7 @@ pub fn relist(table: Definition<'_>, timestamps: &[Timestamp], append: bool, sta
     plan.header.push("timeline: set the list of timestamps".into());
     plan.run.push(("known_timestamps".into(), timestamp::to_list(&known, data_type)?));
     plan.run.push(("new_timestamps".into(), timestamp::to_list(&ticks, data_type)?));
-    plan.next.state.last_start = Some(start);
+    plan.next.state.lasting.last_start = Some(start);
     plan.completion = Some(storing_the_list(timeline));
     plan.explain_inputs();
     Ok(plan)

@@ -39,7 +39,7 @@ async fn open_parents(context: &DateContext<'_>, config: &TableConfig) -> Result
         }
         table.check_not_edited().await?;
         let help = "load it first; --with-ancestors does so in the same run";
-        if table.loaded().map_err(|error| error.at(name).with_help(help))?.state.unfinished_redo.is_some() {
+        if table.loaded().map_err(|error| error.at(name).with_help(help))?.state.dates.unfinished_redo.is_some() {
             return Err(Error::table(format!("a redo of {name} was cut short"))
                 .with_help("finish it first; --with-ancestors does so in the same run"));
         }
@@ -96,7 +96,7 @@ pub async fn backlog(
     let mut backlog = Backlog::new(table, requests, "date");
     end_outdated_skips(&mut backlog, parents);
 
-    let before = own.as_ref().and_then(|own| own.present.state.following.clone()).unwrap_or_default();
+    let before = own.as_ref().and_then(|own| own.present.state.dates.following.clone()).unwrap_or_default();
     let replaces_rows = !compiler(config.rules.strategy.kind()).builds_on_stored_rows();
     let newest_only = replaces_rows && !project.config.is_followed(&config.name);
     let dates = parents.iter().flat_map(|parent| parent.past.dates());

@@ -47,7 +47,7 @@ impl<'a> Views<'a> {
         };
         let Some(own) = own else { return Ok(views) };
 
-        views.former = match own.present.state.unfinished_redo {
+        views.former = match own.present.state.dates.unfinished_redo {
             Some(redo) => own.ledger.up_to(redo.former_version).loads().to_vec(),
             None => own.ledger.loads().to_vec(),
         };

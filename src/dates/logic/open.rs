@@ -40,7 +40,7 @@ pub struct OtherParent {
 impl OtherParent {
     /// The id of its last run, or 0 if it has not been loaded.
     pub fn last_run(&self) -> i64 {
-        self.table.state().and_then(|state| state.last_start).map_or(0, clock::execution_id)
+        self.table.last_start().map_or(0, clock::execution_id)
     }
 }
 

@@ -11,6 +11,7 @@ use arrow::compute::kernels::cmp::eq;
 use arrow::compute::{filter_record_batch, not};
 use arrow::datatypes::{FieldRef, SchemaRef};
 use datafusion::common::runtime::SpawnedTask;
+use futures::{Stream, TryStreamExt};
 use object_store::PutPayload;
 use parking_lot::Mutex;
 use parquet::errors::ParquetError;
@@ -71,22 +72,26 @@ impl NewFiles {
         Writer { files: self.clone(), open: [None, None], constants: Constants::default(), uploads: VecDeque::new() }
     }
 
+    /// Writes the batches with one writer.
+    pub async fn write_all(
+        self: &Arc<Self>,
+        mut batches: impl Stream<Item = Result<RecordBatch>> + Unpin,
+    ) -> Result<()> {
+        let mut writer = self.writer();
+        while let Some(batch) = batches.try_next().await? {
+            writer.write(&batch).await?;
+        }
+        writer.finish().await
+    }
+
     pub fn finished(&self) -> Vec<DataFile> {
         let mut files = self.finished.lock().clone();
         files.sort_by(|a, b| a.path.cmp(&b.path));
         files
     }
 
-    /// Passes on how writing and committing ended, and removes the files if no commit can have them.
-    pub async fn settle<T>(&self, outcome: Result<T>) -> Result<()> {
-        if outcome.as_ref().is_err_and(|error| error.kind() != crate::ErrorKind::CommitUnknown) {
-            self.discard().await;
-        }
-        outcome.map(drop)
-    }
-
-    /// What this misses, `vacuum` finds.
-    async fn discard(&self) {
+    /// Removes them, as no commit can have them. What this misses, `vacuum` finds.
+    pub(in crate::store) async fn discard(&self) {
         let names = std::mem::take(&mut *self.named.lock());
         let (files, folders): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| name.ends_with(".parquet"));
         self.location.remove(&files).await.ok();

@@ -260,7 +260,7 @@ impl Table {
 
     /// A commit that `recover` has given up reads as one that says nothing.
     pub async fn commits_at(&self, versions: Vec<u64>) -> Result<Vec<Commit>> {
-        let log_starts_at = self.state().and_then(|state| state.log_starts_at);
+        let log_starts_at = self.state().and_then(|state| state.lasting.log_starts_at);
         let read = |version| async move {
             if let Some(provenance) = self.held_provenance(version) {
                 return Ok(Commit { version, provenance: Some(provenance.clone()), ..Commit::default() });

@@ -29,8 +29,8 @@ impl Head {
         Self {
             table_id: stored.id.clone(),
             version: Some(stored.version),
-            last_start: stored.state.last_start,
-            last_surrogate: stored.state.last_surrogate,
+            last_start: stored.state.lasting.last_start,
+            last_surrogate: stored.state.lasting.last_surrogate,
             checkpoint: stored.checkpoint.clone(),
         }
     }

@@ -256,7 +256,7 @@ impl Table {
     pub async fn check_log(&self, names: &[String]) -> Result<Vec<Commit>> {
         let Some(stored) = &self.stored else { return Ok(Vec::new()) };
         let commits = self.commits().await?;
-        let whole_from = stored.state.log_starts_at.map_or(0, |checkpoint| checkpoint + 1);
+        let whole_from = stored.state.lasting.log_starts_at.map_or(0, |checkpoint| checkpoint + 1);
         let whole = &commits[commits.partition_point(|commit| commit.version < whole_from)..];
         check_order(&self.location, whole)?;
         check_against_files(&self.location, stored.version, whole, names).await?;

@@ -28,13 +28,6 @@ pub struct Purge {
     logged: HashSet<String>,
 }
 
-impl Change {
-    /// Makes it the commit of an erasure: no earlier version than this one can be had any more.
-    pub fn give_up_earlier_versions(&mut self, version: u64) {
-        (self.state.oldest_version, self.state.erased_at) = (version, Some(version));
-    }
-}
-
 impl Purge {
     /// Opens the table. It refuses a damaged one, in which a file that looks unused may hold the only copy of some rows.
     pub async fn begin(location: &Location) -> Result<(Self, Table)> {
@@ -50,7 +43,7 @@ impl Purge {
         Ok((Self { names, logged }, table))
     }
 
-    /// `table` is at the commit that has [given up](Change::give_up_earlier_versions) the earlier versions, and has no
+    /// `table` is at the commit that has [given up](crate::model::State::give_up_earlier_versions) the earlier versions, and has no
     /// deletion vector. It gives the files that pipetree did not write, which stay.
     pub async fn finish(self, table: &mut Table) -> Result<Vec<String>> {
         let stored = table.loaded()?.clone();
@@ -59,9 +52,9 @@ impl Purge {
             return Err(Error::new(ErrorKind::Io, format!("a checkpoint of {location} could not be written")));
         }
         // The checkpoint that stands for lost commits has old statistics too, so the new one takes over from it.
-        if stored.state.log_starts_at.is_some() {
+        if stored.state.lasting.log_starts_at.is_some() {
             let mut change = Change::of(&stored, Provenance::new(Action::Vacuum, None));
-            change.state.log_starts_at = Some(version);
+            change.state.lasting.log_starts_at = Some(version);
             table.commit(change).await?;
         }
 
@@ -90,7 +83,7 @@ impl Purge {
         unused.dedup();
         remove_files(&location, &unused).await?;
 
-        let lost_up_to = stored.state.log_starts_at;
+        let lost_up_to = stored.state.lasting.log_starts_at;
         let rewrites = futures::stream::iter(0..version).map(|old| rewrite_commit(&location, old, &live, lost_up_to));
         rewrites.buffer_unordered(READS_AT_ONCE).try_collect::<()>().await?;
         Ok(foreign)

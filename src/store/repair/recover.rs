@@ -67,7 +67,8 @@ impl Recovery {
         }
         let head = head.filter(|head| head.table_id == stored.id);
         let reached = head.as_ref().map_or(reached, |head| head.version).unwrap_or(0).max(latest);
-        let covered: Vec<_> = covered.into_iter().filter(|&old| Some(old) > stored.state.log_starts_at).collect();
+        let covered: Vec<_> =
+            covered.into_iter().filter(|&old| Some(old) > stored.state.lasting.log_starts_at).collect();
         // Files for the next version, or written ahead, are those of a run that crashed or of one that is under way.
         let is_next = |name: &String| {
             finished_data_file(name).is_some_and(|attempt| attempt.version == version + 1 || attempt.is_ahead)
@@ -93,7 +94,7 @@ impl Recovery {
     /// What it does, one sentence each.
     pub fn describe(&self) -> Vec<String> {
         let Some(stored) = &self.table.stored else { return Vec::new() };
-        let run = stored.state.last_start.map(|start| format!(", as after run {}", clock::execution_id(start)));
+        let run = stored.state.lasting.last_start.map(|start| format!(", as after run {}", clock::execution_id(start)));
         let mut lines = vec![format!(
             "it goes on from version {} with {} row(s){}",
             stored.version,
@@ -112,7 +113,7 @@ impl Recovery {
             lines.push(format!(
                 "a checkpoint makes up for the commit(s) of version {}: no row is lost, and `restore` reaches back only to version {}",
                 some_of(&versions),
-                self.change.state.oldest_version
+                self.change.state.lasting.oldest_version
             ));
         }
         if !self.files.is_empty() {
@@ -126,8 +127,8 @@ impl Recovery {
         for name in &self.files {
             self.table.location.rename(name, &format!("{}/{name}", self.folder)).await?;
         }
-        let version = self.table.commit(self.change).await?;
-        self.table.take_head_fault().map_or(Ok(version), Err)
+        let committed = self.table.commit(self.change).await?;
+        committed.head_fault.map_or(Ok(committed.version), Err)
     }
 }
 
@@ -193,12 +194,12 @@ fn closing_commit(stored: &Stored, head: Option<&Head>, new_start: Option<u64>) 
     let state = &mut change.state;
     if let Some(head) = head {
         // Other tables may hold surrogate keys that the lost versions gave out.
-        state.last_surrogate = state.last_surrogate.max(head.last_surrogate);
-        state.last_start = state.last_start.max(head.last_start);
+        state.lasting.last_surrogate = state.lasting.last_surrogate.max(head.last_surrogate);
+        state.lasting.last_start = state.lasting.last_start.max(head.last_start);
     }
     if let Some(checkpoint) = new_start {
-        state.log_starts_at = Some(checkpoint);
-        state.oldest_version = state.oldest_version.max(checkpoint + 1);
+        state.lasting.log_starts_at = Some(checkpoint);
+        state.lasting.oldest_version = state.lasting.oldest_version.max(checkpoint + 1);
     }
     change
 }

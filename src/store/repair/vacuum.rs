@@ -67,13 +67,13 @@ impl Sweep {
             clock::now().timestamp_millis().saturating_sub(i64::try_from(retain.as_millis()).unwrap_or(i64::MAX));
 
         let mut files = Vec::new();
-        let log_starts_at = table.state().and_then(|state| state.log_starts_at);
+        let log_starts_at = table.state().and_then(|state| state.lasting.log_starts_at);
         for (name, meta) in stale_checkpoints(&listed, cutoff) {
             if checkpoint_version(name) != log_starts_at {
                 files.push(Unused { name: name.clone(), size: meta.size, whole_from: 0 });
             }
         }
-        let unfinished_redo = table.state().and_then(|state| state.unfinished_redo);
+        let unfinished_redo = table.state().and_then(|state| state.dates.unfinished_redo);
         for (name, meta) in listed {
             if live.contains(name.as_str()) || is_in(SET_ASIDE_FOLDER, &name) {
                 continue;
@@ -119,7 +119,7 @@ impl Sweep {
     /// A commit first says which versions are lost. A `restore` that would bring such a file back either sees that
     /// commit or races with it, and then one of the two starts again.
     pub async fn remove(&mut self) -> Result<()> {
-        let oldest_version = self.table.state().map_or(0, |state| state.oldest_version);
+        let oldest_version = self.table.state().map_or(0, |state| state.lasting.oldest_version);
         let names = self.names();
         let (unneeded, needed_by_restore) =
             names.split_at(self.files.partition_point(|file| file.whole_from <= oldest_version));
@@ -144,7 +144,7 @@ impl Sweep {
 
     async fn commit_oldest_version(&mut self) -> Result<()> {
         let mut change = Change::of(self.table.loaded()?, Provenance::new(Action::Vacuum, None));
-        change.state.oldest_version = self.files.last().map_or(0, |file| file.whole_from);
+        change.state.lasting.oldest_version = self.files.last().map_or(0, |file| file.whole_from);
         self.table.commit(change).await.map(drop)
     }
 }

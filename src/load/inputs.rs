@@ -1,0 +1,55 @@
+//! The relations that a plan reads, and a session that fits them.
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::LogicalPlan;
+
+use crate::Result;
+use crate::compile::Plan;
+use crate::engine::{Resources, Session, Stage, Target, converted_rows, fit_columns, no_rows};
+use crate::source::Extract;
+use crate::store::{DataFile, Location, Stored};
+use crate::types;
+
+/// The inputs besides the stored rows and `run`, each with its name. `former` is the table before a redo.
+pub fn given_inputs(
+    plan: &Plan,
+    extract: Option<&Extract>,
+    location: &Location,
+    former: Option<&Stored>,
+    resources: &Arc<Resources>,
+) -> Result<Vec<(&'static str, LogicalPlan)>> {
+    let source = match extract {
+        Some(extract) => fit_columns(extract.rows.plan("source")?, &plan.source)?,
+        None => no_rows(&types::schema_of(&plan.source))?,
+    };
+    let mut inputs = vec![("source", source)];
+    if !plan.former.is_empty()
+        && let Some(former) = former
+    {
+        inputs.push(("former", converted_rows(location, former, &plan.former, &plan.former_fits)?));
+    }
+    if !plan.unreadable.is_empty() {
+        let rows = match extract.and_then(|extract| extract.unreadable.as_ref()) {
+            Some(unreadable) => fit_columns(unreadable.rows.plan("unreadable")?, &plan.unreadable)?,
+            None => no_rows(&types::schema_of(&plan.unreadable))?,
+        };
+        inputs.push(("unreadable", rows));
+    }
+    if let Some(erased) = &plan.erased {
+        let stage = Stage::new(resources);
+        stage.push((0, 0), erased)?;
+        inputs.push(("erased", stage.finish(erased.schema_ref()).plan("erased")?));
+    }
+    Ok(inputs)
+}
+
+/// A session that is sized for a plan's inputs.
+pub fn session_for(plan: &Plan, target: &Target, extract: Option<&Extract>, resources: &Arc<Resources>) -> Session {
+    let stored_rows: usize = target.files().iter().map(DataFile::live_rows).sum();
+    let stored_bytes = usize::try_from(target.files().iter().map(|file| file.size).sum::<u64>()).unwrap_or(usize::MAX);
+    let (rows, row_bytes) = extract.map_or((0, 0), |extract| (extract.rows.rows(), extract.rows.row_bytes()));
+    let row_bytes = row_bytes.max(stored_bytes / stored_rows.max(1));
+    let session = Session::new(resources, stored_rows + rows).expecting_row_bytes(row_bytes).with_run_time(plan.clock);
+    if plan.has_distant_repeats { session.expecting_distant_repeats() } else { session }
+}

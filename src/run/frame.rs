@@ -1,0 +1,71 @@
+//! What each command that writes does around its own work: it takes a start, tries again, and writes the run log.
+
+use super::Run;
+use crate::Result;
+use crate::clock::{self, Clock, Time};
+use crate::config::TableConfig;
+use crate::model::{Operation, TableRun};
+use crate::project::retry::Retry;
+use crate::project::{Project, new_record, run_log};
+use crate::store::Table;
+
+pub struct Frame<'a> {
+    project: &'a Project,
+    /// It is after that of every run in the warehouse.
+    pub start: Time,
+    clock: Clock,
+    is_dry_run: bool,
+}
+
+impl<'a> Frame<'a> {
+    pub async fn begin(project: &'a Project, is_dry_run: bool) -> Self {
+        let clock = Clock::default();
+        Self { project, start: clock.start_after(project.last_start(&[]).await), clock, is_dry_run }
+    }
+
+    /// A record of a table in which nothing is done yet.
+    pub fn record(&self, config: &TableConfig, operation: Operation) -> TableRun {
+        TableRun { attempts: 1, ..new_record(config, operation, self.start) }
+    }
+
+    /// The start of the run on this table, which is later if another has come in between. The record gets its id.
+    pub fn start_on(&self, table: &Table, record: &mut TableRun) -> Time {
+        let start = self.clock.start_on(self.start, table.last_start());
+        record.execution_id = clock::execution_id(start);
+        start
+    }
+
+    /// Tries until the work on one table succeeds, or fails for good. Each attempt gets a new record.
+    pub async fn run_table(
+        &self,
+        config: &TableConfig,
+        operation: Operation,
+        attempt: impl AsyncFn(&mut TableRun) -> Result<()>,
+    ) -> TableRun {
+        let mut retry = Retry::default();
+        loop {
+            let mut record = TableRun { attempts: retry.attempts().into(), ..self.record(config, operation) };
+            let Err(error) = attempt(&mut record).await else { return record };
+            if let Err(error) = retry.after(error).await {
+                record.run_time = None;
+                record.fail(&error);
+                return record;
+            }
+        }
+    }
+
+    /// Writes the records to the run log. That it cannot is a warning, as the tables are what they are.
+    pub async fn finish(self, mut tables: Vec<TableRun>) -> Run {
+        let mut warnings = Vec::new();
+        if self.is_dry_run {
+            for record in &mut tables {
+                record.table_version = None;
+            }
+        } else {
+            let logged = run_log::append(&self.project.warehouse, &tables).await;
+            warnings.extend(logged.unwrap_or_else(|error| Some(run_log::warning(&error))));
+        }
+        let first_id = tables.iter().map(|record| record.execution_id).min();
+        Run { execution_id: first_id.unwrap_or_else(|| clock::execution_id(self.start)), tables, warnings }
+    }
+}
