@@ -7,6 +7,6 @@ SELECT stored.* EXCLUDE (_row_id) REPLACE (
     moved._new_valid_to AS _valid_to,
     moved._new_valid_to IS NULL AS _is_current
 )
-FROM replaced AS stored
+FROM removed AS stored
 JOIN moved ON moved._row_id = stored._row_id
 CROSS JOIN run

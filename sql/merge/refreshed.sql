@@ -4,6 +4,6 @@ SELECT stored.* EXCLUDE (_row_id) REPLACE (
     changes.{{ c }} AS {{ c }}{{ "," if not loop.last }}
 {% endfor %}
 )
-FROM replaced AS stored
+FROM removed AS stored
 JOIN changes ON changes._row_id = stored._row_id
 WHERE changes._outcome = 'refresh'

@@ -12,7 +12,7 @@ SELECT
     FALSE AS _is_deleted,
     run.execution_id AS _execution_id,
     run.source_system AS _source_system
-FROM replaced AS stored
+FROM removed AS stored
 JOIN changes ON changes._row_id = stored._row_id
 CROSS JOIN run
 WHERE changes._outcome IN ('update', 'revive')

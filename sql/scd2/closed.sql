@@ -1,4 +1,4 @@
--- Each replaced version ends at the {{ "time of its change" if time else "run time" }}. It is stamped, and its values stay.
+-- Each of them ends at the {{ "time of its change" if time else "run time" }}. It is stamped, and its values stay.
 SELECT stored.* EXCLUDE (_row_id) REPLACE (
     run.started_at AS _updated_at,
 {% if deletions %}
@@ -9,7 +9,7 @@ SELECT stored.* EXCLUDE (_row_id) REPLACE (
     {{ "changes._changed_at" if time else "run.run_time" }} AS _valid_to,
     FALSE AS _is_current
 )
-FROM replaced AS stored
+FROM removed AS stored
 {% if time or deletions or "refresh" in outcomes %}
 JOIN {{ "dated AS changes" if time else "changes" }} ON changes._row_id = stored._row_id
 {% endif %}

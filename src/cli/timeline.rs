@@ -5,8 +5,8 @@ use clap::{Args, Subcommand};
 use super::output;
 use super::rows::Destination;
 use crate::Result;
-use crate::commands::timeline::{self, Edit, Snapshots, Timeline, Timestamp, TransformOptions, View};
 use crate::text::printable;
+use crate::timeline::{self, Edit, Snapshots, Timeline, Timestamp, TransformOptions, View};
 
 fn timestamp(text: &str) -> Result<Timestamp, String> {
     text.parse().map_err(super::arguments::usage)

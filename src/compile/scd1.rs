@@ -61,7 +61,7 @@ impl StrategyCompiler for Scd1 {
         merge.add_extras(&mut steps)?;
 
         // A stored row that changes leaves the table, and enters it again with its new values.
-        merge.add_replaced(&mut steps)?;
+        steps.stage(template!("merge/removed"))?;
         steps.view(template!("scd1/updated"))?;
         let mut added = vec!["updated"];
         if marks_rows {

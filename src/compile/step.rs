@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind};
 /// A step that changes a row's values leaves it out, so a row that has an id is that stored row.
 pub const ROW_ID: &str = "_row_id";
 
-/// The step that has the ids of the stored rows which leave the table.
+/// The step that names the stored rows which leave the table, by their ids.
 pub const REMOVED: &str = "removed";
 
 /// The step that has the rows which enter it.

@@ -216,9 +216,18 @@ impl<'a> Evaluation<'a> {
         let new_rows: i64 = ["inserted", "updated", "late"].iter().map(|name| self.measures.count(name)).sum();
         let estimate = rewritten_rows + marked_rows + usize::try_from(new_rows).unwrap_or(0);
 
-        let added = self.relation(ADDED).await?;
+        let added = self.added_rows().await?;
         let staying = self.staying_rows(&Vec::from_iter(rewritten.iter().copied())).await?;
         self.session.executor.write(&self.session, RowsToWrite { staying, added, estimate }, files).await
+    }
+
+    /// `result` without any stored row.
+    async fn added_rows(&self) -> Result<LogicalPlan> {
+        let stored = self.relation("target").await?;
+        self.session.bind("target", no_rows(stored.schema().inner())?)?;
+        let added = self.result_rows().await;
+        self.session.bind("target", stored)?;
+        added
     }
 
     /// `result` over the files with these numbers, and without the added rows.

@@ -93,34 +93,67 @@ fn the_timeline_commands_and_verify_print_their_sql() {
     golden("verify_scd2", &project.run(&["verify", "--sql"]).ok().stdout);
 }
 
-/// Applies the waiting extract as the second run. `-vvv` reports each text at the one place where DataFusion gets it.
+/// Applies what is waiting, and gives the script. `-vvv` reports each text at the one place where DataFusion gets it.
 #[track_caller]
-pub fn assert_executes_what_it_prints(project: &Project) {
-    let script = saved_plan(project, &[]);
+fn assert_plans_what_it_prints(project: &Project, flags: &[&str]) -> String {
+    let script = saved_plan(project, flags);
     let (mut printed, mut on_request) = (BTreeSet::new(), BTreeSet::new());
     for step in script.split("\nCREATE VIEW ").skip(1) {
         let (name, statement) = step.split_once(" AS\n").unwrap();
         let statement = format!("{:?}", statement.split_once(";\n").unwrap().0);
         // These run only for an extract that has duplicates, is refused, or has come late.
-        if ["conflicts", "lookalikes", "corrections"].contains(&name) {
+        if ["conflicts", "passed_over", "lookalikes", "corrections"].contains(&name) {
             on_request.insert(statement);
         } else {
             printed.insert(statement);
         }
     }
 
-    let applied = project.apply(&["-vvv"]).ok();
+    let applied = project.apply(&[flags, &["-vvv"]].concat()).ok();
     let events = applied.stderr.lines().filter(|line| line.contains("table{name=bronze.t}"));
     let executed: BTreeSet<_> =
         events.filter_map(|line| Some(line.split_once("planning sql=")?.1.to_owned())).collect();
     assert_eq!(&executed - &on_request, printed, "{script}");
+    script
+}
+
+/// The same for the second run, which also stores that script.
+#[track_caller]
+pub fn assert_executes_what_it_prints(project: &Project) {
+    let script = assert_plans_what_it_prints(project, &[]);
     assert_eq!(project.run(&["log", "--sql", "r2"]).ok().stdout, script);
+}
+
+#[test]
+fn plan_prints_every_statement_of_a_redo() {
+    for (vectors, has_old_files) in [(false, true), (true, true), (false, false), (true, false)] {
+        let table = format!("{SNAPSHOT}, surrogate_key: sid, deletion_vectors: {vectors}");
+        let project = Project::with_system("type: csv, path: 'in_{date}.csv'", &table);
+        project.write("in_2025-03-01.csv", "id,v\n1,a\n2,a\n3,a\n");
+        project.write("in_2025-03-02.csv", "id,v\n1,b\n2,a\n3,a\n");
+        project.apply(&[]).ok();
+        if !has_old_files {
+            project.run(&["vacuum", "--retain", "0s"]).ok();
+        }
+
+        // The redone date keeps surrogate keys. The next one does not, and the last has another column.
+        project.write("in_2025-03-02.csv", "id,v\n1,c\n2,a\n3,a\n");
+        project.write("in_2025-03-03.csv", "id,v\n1,c\n2,d\n3,a\n");
+        project.write("in_2025-03-04.csv", "id,v,w\n1,c,x\n2,d,x\n3,a,x\n");
+        let script = assert_plans_what_it_prints(&project, &["--redo-from", "2025-03-02"]);
+        assert_eq!(script.matches("CREATE VIEW changes AS").count(), 3, "{script}");
+        assert_eq!(script.contains("CREATE VIEW as_it_was AS"), !has_old_files, "{script}");
+        assert_eq!(project.query("SELECT v FROM t WHERE id = 1"), ["a", "c", "c"]);
+    }
 }
 
 #[test]
 #[ignore = "slow"]
 fn the_statements_that_plan_prints_are_the_ones_that_apply_executes() {
-    for (_, table) in tables() {
+    for (_, table) in tables()
+        .into_iter()
+        .flat_map(|(name, table)| [(name, format!("{table}, deletion_vectors: true")), (name, table)])
+    {
         // Every key changes here, and the run has to get past its last check.
         let project = Project::new(&table.replace("max_changed_ratio: 0.8", "max_changed_ratio: 1"));
         project.load(format!("{EXTRACT}2,Ink,2,1,U\n")).ok();
@@ -175,9 +208,11 @@ fn the_header_says_what_happens_to_stored_rows_before_the_steps() {
     project.reconfigure(&format!("{SCD2}, unknown_member: true, columns: {{ id: string, n: double }}"));
     let script = saved_plan(&project, &[]);
     assert!(script.contains("In `target`, n is converted from bigint to double."), "{script}");
-    assert!(script.contains("In `target`, the unknown member's key moves from id = -1 to id = "), "{script}");
+    assert!(script.contains("-- 1. target: The stored rows, with the unknown member under its new key."), "{script}");
+    assert!(script.contains("IS NOT DISTINCT FROM run.former_unknown_key_1) THEN run.unknown_key_1"), "{script}");
     project.apply(&[]).ok();
-    assert!(!saved_plan(&project, &[]).contains("In `target`"));
+    let script = saved_plan(&project, &[]);
+    assert!(!script.contains("In `target`") && !script.contains("unmoved"), "{script}");
 }
 
 #[test]

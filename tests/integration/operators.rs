@@ -167,8 +167,8 @@ async fn lead_and_lag_give_the_rows_of_datafusion() {
 
 #[test]
 fn a_merge_gives_the_same_rows_with_any_shortcut_off() {
-    let all = ["dedup", "lookup", "repeats"];
-    for without in ["", "dedup", "lookup", "repeats", "constants, neighbours, wildcards"] {
+    let all = ["dedup", "lookup", "partners", "repeats"];
+    for without in ["", "dedup", "lookup", "partners", "repeats", "constants, neighbours, wildcards"] {
         let project = Project::new(SNAPSHOT);
         project.load("id,v\n1,a\n2,a\n3,a\n").ok();
         project.write("in.csv", "id,v\n1,a\n2,b\n2,c\n4,a\n");
@@ -202,7 +202,7 @@ fn text_of_any_length_is_compared_in_any_order_and_on_disk() {
         project.load(format!("id,v,long\n{}", days[0])).ok();
         project.write("in.csv", format!("id,v,long\n{}", days[1]));
         let applied = project.apply(&["--memory-limit", limit, "-vv"]);
-        assert_eq!(applied.ways_of("bronze.t").contains(&"partners"), vectors);
+        assert!(applied.ways_of("bronze.t").contains(&"partners"));
         applied.counts(&[("inserted", 10), ("updated", 31), ("deleted", 29), ("unchanged", 29_940)]);
         let changed = "SELECT id, v, left(long, 1), _is_current FROM t WHERE id IN (705, 21001, 29999, 30000)";
         let rows = [

@@ -35,6 +35,11 @@ def give_the_runs_start(execution_id):
     pq.write_table(run, "run.parquet")
 
 
+def stored_before():
+    stored = pq.read_table("target.parquet")
+    return stored.drop_columns([name for name in stored.column_names if name == "_row_id"])
+
+
 def check(step):
     os.chdir(step["replay"])
     give_the_runs_start(step["run"]["_execution_id"])
@@ -47,7 +52,7 @@ def check(step):
     written = (
         DeltaTable(step["table"], version=version).to_pyarrow_table(engine="datafusion")
         if passed
-        else pq.read_table("target.parquet")
+        else stored_before()
     )
     assert replayed.column_names == written.column_names, step
     assert rows(replayed) == rows(written), (step, rows(replayed) - rows(written), rows(written) - rows(replayed))

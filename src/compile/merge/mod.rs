@@ -19,8 +19,8 @@ use super::checks::RowChecks;
 use super::layout::{Layout, required};
 use super::plan::{Completion, wrap_list};
 use super::stamped::TableContext;
-use super::templates::{Steps, Template, fetched, quoted, template};
-use super::{Basis, COUNTS, LoadFacts, Measures, Plan, QUARANTINED, REMOVED, ROW_ID, Staging, stamped, unknown_member};
+use super::templates::{Steps, Template, quoted, template};
+use super::{Basis, COUNTS, LoadFacts, Measures, Plan, QUARANTINED, ROW_ID, Staging, stamped, unknown_member};
 use crate::config::{Merge, OnDuplicates, Snapshot};
 use crate::model::{Definition, DeliveredColumns, scope_part};
 use crate::syntax::Resolved;
@@ -280,12 +280,6 @@ impl<'a> MergeOptions<'a> {
         steps.add(comparison.named("outcomes"), Staging::StagedWithMatches)?;
         steps.stage(template!("checks/held"))?;
         steps.stage(template!("checks/changes"))
-    }
-
-    /// Adds the steps from there to the stored rows that leave.
-    pub fn add_replaced(&self, steps: &mut Steps) -> Result<()> {
-        steps.stage(template!("merge/removed"))?;
-        steps.stage(fetched("replaced", REMOVED, "Those rows."))
     }
 
     /// The steps that have the `new_rows` as they are stored.

@@ -142,8 +142,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     steps.view(template!("feed/inserted"))?;
     merge.add_extras(&mut steps)?;
     steps.stage(template!("feed/moved"))?;
-    steps.stage(template!("feed/removed"))?;
-    steps.stage(fetched("replaced", REMOVED, "Those rows."))?;
+    steps.stage(fetched(REMOVED, "moved", "Their stored rows, which leave the table."))?;
     steps.view(template!("feed/restated"))?;
     if merge.counts_active() {
         steps.view(template!("merge/active"))?;

@@ -59,7 +59,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     merge.add_extras(&mut steps)?;
 
     // The stored versions that end, or take other values.
-    merge.add_replaced(&mut steps)?;
+    steps.stage(template!("merge/removed"))?;
     steps.view(template!("scd2/closed"))?;
     let mut added = vec!["closed"];
     if merge.has(Outcome::Refresh) {

@@ -36,9 +36,10 @@ impl Fetcher {
         Some(Self { target: target.clone(), row_id: target.shape.row_id.clone()?, matched: Mutex::default() })
     }
 
-    /// The ids in a relation of one column.
-    pub async fn ids_in(&self, ids: &LogicalPlan, session: &Session) -> Result<RowIds> {
-        RowIds::collect(session.streams(ids).await?, self.target.files()).await
+    /// The ids that a relation has.
+    pub async fn ids_in(&self, rows: &LogicalPlan, session: &Session) -> Result<RowIds> {
+        let ids = LogicalPlanBuilder::from(rows.clone()).project([ident(&self.row_id)])?.build()?;
+        RowIds::collect(session.streams(&ids).await?, self.target.files()).await
     }
 
     /// The subquery of a filter that takes rows of `target` by their ids.

@@ -1,2 +1,0 @@
--- The stored rows that leave the table, by their ids.
-SELECT _row_id FROM moved
