@@ -81,9 +81,6 @@ impl<'py> Keywords<'py> {
         options.as_of = self.time("as_of")?;
         options.explain = self.get("explain")?;
         options.replay = self.get("replay")?;
-        if options.init && (options.rekey || options.redo_from.is_some()) {
-            return Err(wrong("init", "it drops the rows that rekey and redo_from build on; choose one"));
-        }
         Ok(options)
     }
 
@@ -101,9 +98,6 @@ impl<'py> Keywords<'py> {
         options.redo_from = self.time("redo_from")?;
         options.current_parents = self.get("current_parents")?;
         options.max_workers = self.get("max_workers")?;
-        if options.max_workers == Some(0) {
-            return Err(wrong("max_workers", "give at least 1"));
-        }
         options.memory_limit = self.memory_limit()?;
         options.cluster = self.get("cluster")?;
         Ok(options)
@@ -148,12 +142,6 @@ impl<'py> Keywords<'py> {
         options.forget = self.get("forget")?;
         options.force = self.get("force")?;
         options.dry_run = self.get("dry_run")?;
-        if !options.key.is_empty() && options.keys_file.is_some() {
-            return Err(wrong("key and keys", "give one of them"));
-        }
-        if options.forget && (options.force || !options.columns.is_empty()) {
-            return Err(wrong("forget", "it erases nothing, so leave out columns and force"));
-        }
         Ok(options)
     }
 

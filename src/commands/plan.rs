@@ -93,9 +93,7 @@ pub async fn plan(project: &Project, options: &PlanOptions) -> Result<Plans> {
     let selection = options.selection.clone();
     let as_applied =
         ApplyOptions { selection, init, rekey, redo_from, current_parents, as_of, ..ApplyOptions::default() };
-    if let Some(time) = as_of {
-        clock::check_not_ahead(time, "--as-of")?;
-    }
+    as_applied.check()?;
     project.warehouse.check_reachable().await?;
     let project = &clocked::settle(project, &as_applied).await?;
     let configs = project.config.select(&options.selection)?;

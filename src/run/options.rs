@@ -4,10 +4,12 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+use crate::clock;
 use crate::config::Selection;
 use crate::dates::requests::DateRequests;
 use crate::load::events::Observer;
 use crate::model::TableRun;
+use crate::{Error, Result};
 
 /// The options of [`Pipeline::apply`](crate::Pipeline::apply). They are the flags of `pipetree apply`.
 #[derive(Clone, Default)]
@@ -64,6 +66,25 @@ impl Run {
 }
 
 impl ApplyOptions {
+    /// Refuses those that do not fit together, whatever the tables are.
+    pub(crate) fn check(&self) -> Result<()> {
+        let refuse = |message: &str, help: &str| Err(Error::config(message).with_help(help));
+        if let Some(time) = self.as_of {
+            clock::check_not_ahead(time, "--as-of")?;
+        }
+        if self.init && (self.rekey || self.redo_from.is_some()) {
+            return refuse("--init drops the rows that --rekey and --redo-from build on", "choose one");
+        }
+        if self.max_workers == Some(0) {
+            return refuse("with --max-workers 0 no table would run", "give at least 1");
+        }
+        if self.cluster.is_some() && self.dry_run {
+            let message = "a dry run writes nothing to the warehouse, where a cluster's steps keep their rows";
+            return refuse(message, "leave out --cluster");
+        }
+        Ok(())
+    }
+
     /// What they ask of each table.
     pub(crate) fn requests(&self) -> DateRequests {
         DateRequests {

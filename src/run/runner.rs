@@ -91,9 +91,7 @@ pub async fn open_all(project: &Project, selected: &[Arc<TableConfig>]) -> HashM
 
 fn check_options(options: &ApplyOptions, selected: &[Arc<TableConfig>]) -> Result<()> {
     let refuse = |message: &str, help: &str| Err(Error::config(message).with_help(help));
-    if let Some(time) = options.as_of {
-        clock::check_not_ahead(time, "--as-of")?;
-    }
+    options.check()?;
     if let Some(ratio) = options.max_missing_ratio {
         let guarded = selected.iter().filter(|table| table.rules.strategy.guard().is_some());
         let guarded: Vec<_> = guarded.map(|table| table.name.to_string()).collect();
@@ -114,15 +112,6 @@ fn check_options(options: &ApplyOptions, selected: &[Arc<TableConfig>]) -> Resul
         return refuse(
             "--skip-extract and --redo-from are for tables with dates, and no selected table has {date} in its path or follows one that has",
             "leave them out",
-        );
-    }
-    if options.init && (options.rekey || options.redo_from.is_some()) {
-        return refuse("--init drops the rows that --rekey and --redo-from build on", "choose one");
-    }
-    if options.cluster.is_some() && options.dry_run {
-        return refuse(
-            "a dry run writes nothing to the warehouse, where a cluster's steps keep their rows",
-            "leave out --cluster",
         );
     }
     Ok(())

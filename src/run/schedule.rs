@@ -81,7 +81,7 @@ impl<'a> Schedule<'a> {
 
     /// The first waiting table whose parents have ended, if there is room for one more.
     fn take_ready(&mut self) -> Option<Arc<TableConfig>> {
-        if self.running.len() >= self.context.options.max_workers.unwrap_or(DEFAULT_WORKERS).max(1) {
+        if self.running.len() >= self.context.options.max_workers.unwrap_or(DEFAULT_WORKERS) {
             return None;
         }
         let is_settled = |parent: &TableName| !self.selected.contains(parent) || self.ended.contains_key(parent);

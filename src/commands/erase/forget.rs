@@ -26,6 +26,11 @@ pub async fn forget(
     if !options.columns.is_empty() {
         return Err(Error::config("--forget is for all that was erased of a key").with_help("leave --columns out"));
     }
+    if options.force {
+        return Err(
+            Error::config("--forget erases nothing, so there is nothing to force").with_help("leave --force out")
+        );
+    }
     let table = project.open(&config.name).await?;
     let list = table.erasure_list().await?;
     // A table that has lost a column, or its whole folder, may still have keys on its list.
