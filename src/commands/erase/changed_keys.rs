@@ -18,7 +18,7 @@ use crate::text::{has_name, some_of};
 use crate::types::{self, Column};
 use crate::{Error, Result};
 
-const WAY_ON: &str = "to erase those too, give that business key; --force erases only the rows that match";
+const WAY_ON: &str = "to erase those too, give that business key; --force erases only the rows that match, so name each earlier value with it";
 
 /// `traced` are those of the `dependents` that the `given` rule has led to.
 pub async fn check_reaches_all(
@@ -27,22 +27,17 @@ pub async fn check_reaches_all(
     (dependents, traced): (&[Arc<TableConfig>], &[Dependent]),
     resources: &Arc<Resources>,
 ) -> Result<()> {
-    if is_business_key(given, &named.table.loaded()?.state.business_key) {
+    if named.table.loaded()?.state.business_key.is_empty() {
+        // Then only a dependent can tell which rows are states of one another.
+        for dependent in traced.iter().filter(|dependent| !dependent.is_excepted) {
+            let Reach::Rules(rules) = &dependent.reach else { continue };
+            for rule in rules {
+                check_reaches_own_rows(&dependent.known, rule, resources).await?;
+            }
+        }
         return Ok(());
     }
-    let by_own_key = by_business_key(named, given, resources).await?;
-    let refusal = |table: &KnownTable| {
-        let (name, key) = (&table.config.name, some_of(&given.key));
-        Error::data(message![
-            format!("nothing is erased, as {name} has values of "),
-            by_own_key.show_keys(),
-            format!(" with another {key}")
-        ])
-        .with_help(WAY_ON)
-    };
-    if !is_covered(named, &by_own_key, std::slice::from_ref(given), resources).await? {
-        return Err(refusal(named));
-    }
+    let Some(by_own_key) = check_reaches_own_rows(named, given, resources).await? else { return Ok(()) };
 
     let options = EraseOptions::default();
     for wider in dependents::trace(tables, named.clone(), &by_own_key, dependents, &options, resources).await? {
@@ -53,11 +48,36 @@ pub async fn check_reaches_all(
         };
         for rule in wider_rules {
             if !is_covered(&wider.known, rule, rules, resources).await? {
-                return Err(refusal(&wider.known));
+                return Err(refusal(&wider.known, given, &by_own_key));
             }
         }
     }
     Ok(())
+}
+
+/// It gives the same erasure by the table's business key, unless the rule is that already.
+async fn check_reaches_own_rows(
+    known: &KnownTable,
+    rule: &ErasureRule,
+    resources: &Arc<Resources>,
+) -> Result<Option<ErasureRule>> {
+    if is_business_key(rule, &known.table.loaded()?.state.business_key) {
+        return Ok(None);
+    }
+    let by_own_key = by_business_key(known, rule, resources).await?;
+    if !is_covered(known, &by_own_key, std::slice::from_ref(rule), resources).await? {
+        return Err(refusal(known, rule, &by_own_key));
+    }
+    Ok(Some(by_own_key))
+}
+
+fn refusal(table: &KnownTable, given: &ErasureRule, by_own_key: &ErasureRule) -> Error {
+    Error::data(message![
+        format!("nothing is erased, as {} has values of ", table.config.name),
+        by_own_key.show_keys(),
+        format!(" with another {}", some_of(&given.key))
+    ])
+    .with_help(WAY_ON)
 }
 
 /// Whether one of the `rules` reaches all rows that the `wider` one does.
@@ -78,18 +98,31 @@ async fn is_covered(
 
 /// Refuses a key if its rows may have had another in states that are no longer stored.
 ///
-/// The extracts of those dates still have such a state, and a redo would bring it back.
-pub async fn check_states_are_known(named: &KnownTable, given: &ErasureRule, resources: &Arc<Resources>) -> Result<()> {
+/// A dependent may have copied such a state, and the extracts of a table with dates would bring it back in a redo.
+pub async fn check_states_are_known(
+    named: &KnownTable,
+    given: &ErasureRule,
+    traced: &[Dependent],
+    resources: &Arc<Resources>,
+) -> Result<()> {
     let stored = named.table.loaded()?;
     let state = &stored.state;
-    let can_be_redone = state.last_extract.is_some();
-    if !can_be_redone || state.lasting.oldest_version == 0 || is_business_key(given, &state.business_key) {
+    let rules = &named.config.rules;
+    let may_be_copied =
+        traced.iter().any(|dependent| !dependent.is_excepted && matches!(dependent.reach, Reach::Rules(_)));
+    let may_come_back = state.last_extract.is_some();
+    if !(may_be_copied || may_come_back)
+        || state.lasting.oldest_version == 0
+        || is_business_key(given, &state.business_key)
+    {
         return Ok(());
     }
-    // A value of `ignore_columns` is written over without a stamp, so any row may have had another.
-    let is_refreshed =
-        given.key.iter().any(|name| has_name(&state.refreshed_columns, column_of(name, &stored.columns)));
-    if !is_refreshed && named.config.rules.strategy.keeps_versions() {
+
+    // A value of `ignore_columns` is written over without a stamp, and a row that was removed and has returned looks new.
+    let ignored = [&state.refreshed_columns, rules.ignore_columns()].concat();
+    let is_ignored = given.key.iter().any(|name| has_name(&ignored, column_of(name, &stored.columns)));
+    let stamps_tell = !is_ignored && !rules.strategy.removes_rows();
+    if stamps_tell && rules.strategy.keeps_versions() {
         return Ok(());
     }
 
@@ -100,7 +133,7 @@ pub async fn check_states_are_known(named: &KnownTable, given: &ErasureRule, res
     by_own_key.keys.clear();
     for mut row in oldest_rows {
         let stamps = row.split_off(state.business_key.len());
-        if is_refreshed || stamps[0] != stamps[1] {
+        if !stamps_tell || stamps[0] != stamps[1] {
             by_own_key.keys.push(row);
         }
     }
@@ -112,7 +145,7 @@ pub async fn check_states_are_known(named: &KnownTable, given: &ErasureRule, res
         "nothing is erased, as ",
         by_own_key.show_keys(),
         format!(
-            " may have had another {} in states that are no longer stored, which a redo would bring back",
+            " may have had another {} in states that are no longer stored, and that a dependent may keep or a redo bring back",
             some_of(&given.key)
         )
     ])

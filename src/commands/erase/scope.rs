@@ -84,7 +84,7 @@ impl Erasure {
             changed_keys::check_reaches_all((&tables, &named), &rule, (&erasure.dependents, &traced), resources)
                 .await?;
             // An erasure that was cut short has itself removed the earlier states, and must still be finished.
-            changed_keys::check_states_are_known(&named, &list.new_keys_of(&rule), resources).await?;
+            changed_keys::check_states_are_known(&named, &list.new_keys_of(&rule), &traced, resources).await?;
         }
 
         erasure.has_traces = !known.is_empty();

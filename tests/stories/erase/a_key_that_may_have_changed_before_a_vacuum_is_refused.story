@@ -28,8 +28,8 @@ pipetree vacuum --retain 0s
 
 pipetree erase c --key mail=new
 ---
-error: bronze.c: nothing is erased, as id = 2 may have had another mail in states that are no longer stored, which a redo would bring back
-  help: to erase those too, give that business key; --force erases only the rows that match
+error: bronze.c: nothing is erased, as id = 2 may have had another mail in states that are no longer stored, and that a dependent may keep or a redo bring back
+  help: to erase those too, give that business key; --force erases only the rows that match, so name each earlier value with it
 exit code 1
 
 pipetree erase c --key id=2
@@ -80,8 +80,8 @@ pipetree vacuum --retain 0s
 
 pipetree erase c --key mail=new --columns name
 ---
-error: bronze.c: nothing is erased, as id = 2 may have had another mail in states that are no longer stored, which a redo would bring back
-  help: to erase those too, give that business key; --force erases only the rows that match
+error: bronze.c: nothing is erased, as id = 2 may have had another mail in states that are no longer stored, and that a dependent may keep or a redo bring back
+  help: to erase those too, give that business key; --force erases only the rows that match, so name each earlier value with it
 exit code 1
 
 # Once the key is on the list, the same erasure can be run again.

@@ -29,7 +29,7 @@ apply
 pipetree erase c --key mail=new --with-dependents
 ---
 error: bronze.c: nothing is erased, as bronze.c has values of id = 2 with another mail
-  help: to erase those too, give that business key; --force erases only the rows that match
+  help: to erase those too, give that business key; --force erases only the rows that match, so name each earlier value with it
 exit code 1
 
 pipetree erase c --key id=2 --with-dependents
@@ -69,7 +69,7 @@ apply
 pipetree erase c --key mail=new --columns name
 ---
 error: bronze.c: nothing is erased, as bronze.c has values of id = 2 with another mail
-  help: to erase those too, give that business key; --force erases only the rows that match
+  help: to erase those too, give that business key; --force erases only the rows that match, so name each earlier value with it
 exit code 1
 
 pipetree erase c --key mail=new --columns name --force
@@ -123,7 +123,7 @@ pipetree vacuum --retain 0s
 pipetree erase c --key mail=new --columns name --with-dependents
 ---
 error: bronze.c: nothing is erased, as bronze.t has values of id = 2 with another mail
-  help: to erase those too, give that business key; --force erases only the rows that match
+  help: to erase those too, give that business key; --force erases only the rows that match, so name each earlier value with it
 exit code 1
 
 pipetree erase c --key id=2 --columns name --with-dependents
