@@ -60,6 +60,11 @@ impl Lineage {
         nodes::Tracer::new(query).finish(plan)
     }
 
+    /// Whether the run time makes other rows of the same ones, as in a periodic snapshot. A `loaded_at` does not.
+    pub fn is_snapshot(&self) -> bool {
+        self.is_periodic && !self.only_stamps_rows
+    }
+
     /// The columns of these inputs that have any effect on the result.
     pub fn columns_read(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<String> {
         let mut columns = BTreeSet::new();

@@ -19,11 +19,19 @@ fn origins_of(name: &TableName, past: &Past, load: &LedgerEntry) -> RowOrigins {
 }
 
 impl OpenQuery {
+    /// The order of a join says nothing, so only a table that is joined to `new_rows` is known to be a lookup.
+    fn may_pass_on_rows_of(&self, name: &TableName) -> bool {
+        let is_read_whole = self
+            .uses()
+            .any(|(used, parent, _)| parent.name == *name && parent.rules.has_new_rows() && !used.meets_new_rows);
+        is_read_whole || self.is_driven_by(name)
+    }
+
     /// The parents whose rows it passes on, with their past.
     async fn driving_parents(&self) -> Result<Vec<(&TableName, &Past)>> {
         let mut parents = Vec::new();
         for name in self.tables.iter().filter_map(|table| table.configured()) {
-            if self.is_driven_by(name) && !self.source.planned.contains_key(name) {
+            if self.may_pass_on_rows_of(name) && !self.source.planned.contains_key(name) {
                 parents.push((name, self.past_of_any(name).await?));
             }
         }

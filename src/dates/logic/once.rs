@@ -3,15 +3,19 @@
 //! A query that reads a parent whole has that parent's rows again in each run in which they are still there. An `append`
 //! table refuses such a load. A `replace` table takes it and records that, so that an `append` table below it can refuse.
 
+use std::collections::HashSet;
+
 use super::OpenQuery;
+use super::gains::{delivery_of, load_seen_after};
 use super::open::QueryDelivery;
 use crate::clock::{Time, show_time};
 use crate::config::{TableConfig, TableName};
 use crate::model::RunsOfParents;
+use crate::store::LedgerEntry;
 use crate::syntax::WantedRows;
 use crate::{Error, Result};
 
-/// Why a load has rows that an earlier one may have had.
+/// Why a load has rows that an earlier one may have had, or lacks some that none has had.
 #[derive(Clone)]
 pub struct Repeat {
     /// The table that they are from.
@@ -75,7 +79,9 @@ impl OpenQuery {
         if let Some(for_lookup) = self.advice_to_read_new_rows(Some(parent)) {
             advice = format!("if {parent} is only a lookup, {for_lookup}; otherwise {advice}");
         }
-        let fact = format!("{parent} has the rows of {origin} in more than one load, so they would be appended again");
+        let fact = format!(
+            "{parent} does not have each delivery of {origin} just once, so rows would be appended twice or not at all"
+        );
         Repeat {
             origin: origin.to_owned(),
             refusal: Error::source(fact).with_help(format!("{advice}; {OR_A_SNAPSHOT}")),
@@ -86,8 +92,7 @@ impl OpenQuery {
     ///
     /// The order of a join says nothing, so one that is only meant as a lookup is among them.
     fn whole_replace_parents(&self) -> Vec<&TableConfig> {
-        // With the run time in them they are other rows, as those of a periodic snapshot are.
-        if self.lineage.is_periodic {
+        if self.lineage.is_snapshot() {
             return Vec::new();
         }
         let mut parents = Vec::new();
@@ -103,12 +108,11 @@ impl OpenQuery {
     fn passes_on(&self, name: &TableName) -> bool {
         let mut own =
             self.uses().filter(|(_, parent, _)| parent.name == *name && parent.rules.strategy.replaces_rows());
-        !self.lineage.is_periodic && own.any(|(used, _, wanted)| wanted == WantedRows::New || !used.meets_new_rows)
+        !self.lineage.is_snapshot() && own.any(|(used, _, wanted)| wanted == WantedRows::New || !used.meets_new_rows)
     }
 
     fn repeat_in_each_run(&self) -> Option<Repeat> {
-        // A `loaded_at` does not make a snapshot of a table that only grows.
-        if self.lineage.is_periodic && !self.lineage.only_stamps_rows {
+        if self.lineage.is_snapshot() {
             return None;
         }
         let (_, parent, _) =
@@ -155,6 +159,30 @@ impl OpenQuery {
         }
         let stale = self.whole_replace_parents().into_iter().find(|parent| !has_delivered.contains(&&parent.name))?;
         Some(self.repeat_of_stale(&stale.name, "has no new extract"))
+    }
+
+    /// A `replace` parent that it reads whole, and that has had several deliveries since the `last` load. It has only the newest.
+    pub(super) async fn missed_delivery(&self, last: &LedgerEntry) -> Result<Option<Repeat>> {
+        for parent in self.whole_replace_parents() {
+            let name = &parent.name;
+            let Some(seen) = last.saw(&name.to_string()) else { continue };
+            let past = self.past_of_any(name).await?;
+            let later = past.ledger.loads().iter().filter(|load| load.execution_id > Some(seen));
+            let mut deliveries: HashSet<_> = later.map(|load| delivery_of(past, load)).collect();
+            if let Some(then) = load_seen_after(past, seen) {
+                deliveries.remove(&delivery_of(past, then));
+            }
+            if deliveries.len() > 1 {
+                let count = deliveries.len();
+                let fact = format!(
+                    "{name} has had {count} deliveries since this table's last run, and only the last would be appended"
+                );
+                let advice = self.advice_to_read_new_rows(None).unwrap_or_default();
+                let help = format!("{advice}; `pipetree restore` takes back a delivery that is not wanted");
+                return Ok(Some(Repeat { origin: name.to_string(), refusal: Error::source(fact).with_help(help) }));
+            }
+        }
+        Ok(None)
     }
 
     /// A repeat among the loads that it takes of its parents without dates. Those up to the runs of `since` are not new.

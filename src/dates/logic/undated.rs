@@ -59,7 +59,11 @@ pub async fn next_undated(
         }
     }
     let inherited = open.repeat_in_undated_parents(&view.new_since).await?;
-    if let Some(repeat) = open.repeat_in_run(&has_delivered).or(inherited) {
+    let missed = match ledger.loads().last() {
+        Some(last) => open.missed_delivery(last).await?,
+        None => None,
+    };
+    if let Some(repeat) = open.repeat_in_run(&has_delivered).or(inherited).or(missed) {
         repeat.apply_to(&mut delivery, config);
     }
     Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() })

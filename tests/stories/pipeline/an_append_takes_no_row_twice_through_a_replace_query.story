@@ -53,7 +53,7 @@ run 2, bronze.m: skipped
 run 2, bronze.t as of 2025-03-01: rows_read 1, rows_written 1, inserted 1
   note: input not refreshed: bronze.m
 run 2, bronze.t as of 2025-03-02: failed
-error: bronze.t: SourceError: t.sql for 2025-03-02: bronze.m has the rows of bronze.o in more than one load, so they would be appended again
+error: bronze.t: SourceError: t.sql for 2025-03-02: bronze.m does not have each delivery of bronze.o just once, so rows would be appended twice or not at all
   help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended; a periodic snapshot has current_date in its rows
 The earlier dates are committed.
 exit code 1
@@ -69,7 +69,7 @@ run 3, bronze.c: skipped
 run 3, bronze.m: skipped
 run 3, bronze.t as of 2025-03-02: failed
   note: input not refreshed: bronze.m
-error: bronze.t: SourceError: t.sql for 2025-03-02: bronze.m has the rows of bronze.o in more than one load, so they would be appended again
+error: bronze.t: SourceError: t.sql for 2025-03-02: bronze.m does not have each delivery of bronze.o just once, so rows would be appended twice or not at all
   help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended; a periodic snapshot has current_date in its rows
 Nothing was written.
 exit code 1
@@ -125,7 +125,7 @@ run 2, bronze.o: skipped
 run 2, bronze.m: skipped
 run 2, bronze.t as of 2025-03-01: failed
   note: input not refreshed: bronze.m
-error: bronze.t: SourceError: t.sql for 2025-03-01: bronze.m has the rows of bronze.o in more than one load, so they would be appended again
+error: bronze.t: SourceError: t.sql for 2025-03-01: bronze.m does not have each delivery of bronze.o just once, so rows would be appended twice or not at all
   help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended; a periodic snapshot has current_date in its rows
 Nothing was written.
 exit code 1
@@ -204,7 +204,7 @@ run 6, bronze.c: skipped
 run 6, bronze.m: skipped
 run 6, bronze.t: failed
   note: input not refreshed: bronze.m
-error: bronze.t: SourceError: t.sql: bronze.m has the rows of bronze.o in more than one load, so they would be appended again
+error: bronze.t: SourceError: t.sql: bronze.m does not have each delivery of bronze.o just once, so rows would be appended twice or not at all
   help: write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended; a periodic snapshot has current_date in its rows
 Nothing was written.
 exit code 1
@@ -335,7 +335,7 @@ run 2, bronze.m: skipped
 run 2, bronze.t as of 2025-03-01: failed
   note: input not refreshed: bronze.o
   note: input not refreshed: bronze.m
-error: bronze.t: SourceError: t.sql for 2025-03-01: bronze.m has the rows of bronze.price in more than one load, so they would be appended again
+error: bronze.t: SourceError: t.sql for 2025-03-01: bronze.m does not have each delivery of bronze.price just once, so rows would be appended twice or not at all
   help: if bronze.m is only a lookup, read the table whose rows are to be appended with new_rows, as in new_rows(bronze.o), and leave the tables that are joined to it as they are; otherwise write the query of bronze.m into this one, with new_rows for the table whose rows are to be appended; a periodic snapshot has current_date in its rows
 Nothing was written.
 exit code 1
