@@ -14,8 +14,6 @@ pub enum Shortcut {
     Operators,
     /// The join for a build side that has each key once.
     Lookup,
-    /// Finding repeated keys with the index, before they are grouped.
-    Repeats,
     /// Ranking only the rows whose key repeats.
     Dedup,
     /// `lead` and `lag` for a whole batch at a time.
@@ -24,19 +22,15 @@ pub enum Shortcut {
     Partners,
     /// Putting a `*`, and a plain `CASE` beside it, into a `SELECT` after DataFusion has planned it.
     Wildcards,
-    /// Encoding a column with one value once for many files.
-    Constants,
 }
 
-const NAMES: [(&str, Shortcut); 8] = [
+const NAMES: [(&str, Shortcut); 6] = [
     ("operators", Shortcut::Operators),
     ("lookup", Shortcut::Lookup),
-    ("repeats", Shortcut::Repeats),
     ("dedup", Shortcut::Dedup),
     ("neighbours", Shortcut::Neighbours),
     ("partners", Shortcut::Partners),
     ("wildcards", Shortcut::Wildcards),
-    ("constants", Shortcut::Constants),
 ];
 
 static DISABLED: LazyLock<Result<Vec<Shortcut>>> = LazyLock::new(|| {

@@ -100,7 +100,6 @@ fn taking(way: &str, applied: &Output) -> Vec<usize> {
 async fn with_memory_to_spare() {
     let applied = agree_under(2 << 30, "").await;
     assert_eq!(taking("lookup", &applied), [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 15]);
-    assert_eq!(taking("repeats", &applied), [12]);
     assert!(!applied.stderr.contains("spill: "));
 }
 
@@ -120,7 +119,7 @@ async fn with_everything_on_disk() {
 /// The queries that are not split need only one narrow column of their build side, which fits.
 #[tokio::test]
 async fn with_everything_on_disk_and_no_index() {
-    let applied = agree_under(1 << 20, "lookup, repeats").await;
+    let applied = agree_under(1 << 20, "lookup").await;
     assert_eq!(taking("split", &applied), [0, 1, 2, 3, 4, 5, 8, 9, 11, 12, 13, 15]);
 }
 
@@ -128,7 +127,7 @@ async fn with_everything_on_disk_and_no_index() {
 async fn the_setting_turns_them_off() {
     let applied = agree_under(2 << 30, "operators").await;
     assert!(applied.stderr.contains("table{name=silver.q0}") && !applied.stderr.contains("lookup: "));
-    assert!(!applied.stderr.contains("repeats: ") && !applied.stderr.contains("split: "));
+    assert!(!applied.stderr.contains("split: "));
 }
 
 /// The first four only shift a column. In the third, one of the two windows is evaluated in reverse.
@@ -167,17 +166,15 @@ async fn lead_and_lag_give_the_rows_of_datafusion() {
 
 #[test]
 fn a_merge_gives_the_same_rows_with_any_shortcut_off() {
-    let all = ["dedup", "lookup", "partners", "repeats"];
-    for without in ["", "dedup", "lookup", "partners", "repeats", "constants, neighbours, wildcards"] {
-        let project = Project::new(SNAPSHOT);
+    let all = ["dedup", "lookup", "partners"];
+    for without in ["", "dedup", "lookup", "partners", "neighbours, wildcards"] {
+        let project = Project::new(SNAPSHOT).with_thresholds("batch_rows=2");
         project.load("id,v\n1,a\n2,a\n3,a\n").ok();
         project.write("in.csv", "id,v\n1,a\n2,b\n2,c\n4,a\n");
         let applied = project.apply_without(without, &["-vv"]).ok();
         let rows = ["1 | a | true", "2 | a | false", "2 | c | true", "3 | a | false", "4 | a | true"];
         assert_eq!(project.rows("id, v, _is_current"), rows);
-        // Only the dedup asks for the keys that repeat.
-        let is_taken = |way: &&str| *way != without && (*way, without) != ("repeats", "dedup");
-        assert_eq!(applied.ways_of("bronze.t"), all.into_iter().filter(is_taken).collect::<Vec<_>>());
+        assert_eq!(applied.ways_of("bronze.t"), all.into_iter().filter(|way| *way != without).collect::<Vec<_>>());
     }
     Project::new(SNAPSHOT).apply_without("joins", &[]).fails(&["PIPETREE_DISABLE names `joins`", "lookup"]);
 }

@@ -13,16 +13,15 @@ use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 
-use super::bloom::BloomFilter;
 use super::hash;
-use super::row_id::{RowFlags, RowId, RowIdCodec};
+use super::row_id::{RowId, RowIdCodec};
 use super::slots::{RowHashes, Slot, SlotTable, table_of};
 use crate::Result;
 use crate::engine::Resources;
 use crate::engine::stage::table::Projected;
 use crate::model::thresholds;
 
-/// What a row costs while the index lives: its hash, its slot, and two flags.
+/// What a row costs while the index lives: its hash, its slot, and a flag.
 const BYTES_PER_ROW: usize = 21;
 /// What it costs besides while the index is built: a slot on the way to its table.
 const BUILDING_BYTES_PER_ROW: usize = 9;
@@ -36,9 +35,6 @@ pub struct Index {
     keys: Vec<PhysicalExprRef>,
     hashes: Arc<RowHashes>,
     tables: Vec<SlotTable>,
-    bloom_filter: BloomFilter,
-    /// The rows that share their hash with another. Every row of a repeated key is among them.
-    pub repeated: Arc<RowFlags>,
     pub is_unique: bool,
     _reservation: MemoryReservation,
 }
@@ -105,10 +101,11 @@ impl Index {
         }
 
         // Fill the tables.
-        let (hashes, repeated) = (Arc::new(hashes), Arc::new(RowFlags::new(rows)));
+        let hashes = Arc::new(hashes);
         let fill = {
-            let (slots_by_worker, hashes, repeated) = (Arc::new(slots_by_worker), hashes.clone(), repeated.clone());
-            move |tables| Ok(fill_tables(tables, &slots_by_worker, &hashes, &repeated))
+            let slots_by_worker = Arc::new(slots_by_worker);
+            let hashes = hashes.clone();
+            move |tables| Ok(fill_tables(tables, &slots_by_worker, &hashes))
         };
         let tables: Vec<_> = in_parallel(table_count, workers, fill).await?.into_iter().flatten().collect();
         reservation.shrink(rows.rows() * BUILDING_BYTES_PER_ROW);
@@ -117,10 +114,8 @@ impl Index {
             columns: rows.columns().to_vec(),
             keys,
             is_unique: tables.iter().map(SlotTable::distinct_hashes).sum::<usize>() == rows.rows(),
-            bloom_filter: BloomFilter::of(&hashes.batches, rows.rows()),
             hashes,
             tables,
-            repeated,
             _reservation: reservation,
         }))
     }
@@ -159,9 +154,6 @@ impl Index {
 
     #[inline]
     fn candidate(&self, hash: u64) -> Option<RowId> {
-        if !self.bloom_filter.may_have(hash) {
-            return None;
-        }
         self.tables[table_of(hash, self.tables.len())].candidate(hash, &self.hashes)
     }
 }
@@ -212,16 +204,11 @@ fn partition_rows(
     Ok(Partitioned { hashes, slots })
 }
 
-fn fill_tables(
-    tables: Range<usize>,
-    slots_by_worker: &[Vec<Vec<Slot>>],
-    hashes: &RowHashes,
-    repeated: &RowFlags,
-) -> Vec<SlotTable> {
+fn fill_tables(tables: Range<usize>, slots_by_worker: &[Vec<Vec<Slot>>], hashes: &RowHashes) -> Vec<SlotTable> {
     let mut filled = Vec::new();
     for table in tables {
         let lists: Vec<&[Slot]> = slots_by_worker.iter().map(|slots| slots[table].as_slice()).collect();
-        filled.push(SlotTable::build(&lists, hashes, repeated));
+        filled.push(SlotTable::build(&lists, hashes));
     }
     filled
 }

@@ -10,7 +10,6 @@
 //!
 //! A rule of its own speeds up the windows that only look at a row's `neighbours`.
 
-mod bloom;
 mod buckets;
 mod deferred;
 mod fetch;
@@ -18,7 +17,6 @@ mod index;
 mod lookup;
 mod neighbours;
 mod pairs;
-mod repeats;
 mod row_id;
 mod rule;
 mod slots;

@@ -10,7 +10,6 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::physical_optimizer::projection_pushdown::ProjectionPushdown;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
-use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::statistics::{StatisticsArgs, StatisticsContext};
 use datafusion::physical_plan::streaming::StreamingTableExec;
@@ -18,8 +17,7 @@ use datafusion::physical_plan::union::UnionExec;
 
 use super::PhysicalPlan;
 use super::neighbours::NeighboursRule;
-use super::repeats::RepeatedGroups;
-use super::split::{SplitExec, SplitWork};
+use super::split::SplitExec;
 use crate::engine::Resources;
 use crate::engine::scan::damaged_file::BlameRule;
 use crate::model::{Shortcut, thresholds};
@@ -44,32 +42,18 @@ struct SplitRule {
 }
 
 impl SplitRule {
-    /// Puts a filter for repeated keys below a grouping that wants no others.
-    fn filter_repeats(&self, plan: PhysicalPlan) -> Result<Transformed<PhysicalPlan>> {
-        let Some(grouping) = RepeatedGroups::of(&plan) else { return Ok(Transformed::no(plan)) };
-        let work = SplitWork::Repeats(grouping.keys);
-        let mut rebuilt = SplitExec::wrap(work, vec![grouping.input], self.resources.clone());
-        for operator in grouping.operators {
-            rebuilt = replace_children_if_necessary(operator, vec![rebuilt])?;
-        }
-        Ok(Transformed::yes(rebuilt))
-    }
-
     fn wrap(&self, plan: PhysicalPlan) -> Transformed<PhysicalPlan> {
         if splittable_join(&plan).is_none() && !is_splittable_grouping(&plan) {
             return Transformed::no(plan);
         }
         let inputs = plan.children().into_iter().cloned().collect();
-        Transformed::yes(SplitExec::wrap(SplitWork::Operator(plan), inputs, self.resources.clone()))
+        Transformed::yes(SplitExec::wrap(plan, inputs, self.resources.clone()))
     }
 }
 
 impl PhysicalOptimizerRule for SplitRule {
     fn optimize(&self, plan: PhysicalPlan, config: &ConfigOptions) -> Result<PhysicalPlan> {
-        let mut plan = plan.transform_up(choose_sides).data()?;
-        if Shortcut::Repeats.is_on() {
-            plan = plan.transform_up(|plan| self.filter_repeats(plan)).data()?;
-        }
+        let plan = plan.transform_up(choose_sides).data()?;
         // Once a join is wrapped, DataFusion can no longer tell it which columns are not needed.
         let plan = ProjectionPushdown::new().optimize(plan, config)?;
         plan.transform_up(|plan| Ok(self.wrap(plan))).data()
@@ -115,7 +99,7 @@ fn choose_sides(plan: PhysicalPlan) -> Result<Transformed<PhysicalPlan>> {
 /// An estimate that takes no filter to drop rows and no join to multiply them.
 pub fn at_most_rows(plan: &PhysicalPlan) -> usize {
     let children: Vec<_> = plan.children().into_iter().map(at_most_rows).collect();
-    let operator = plan.downcast_ref::<SplitExec>().and_then(SplitExec::operator).unwrap_or(plan);
+    let operator = plan.downcast_ref::<SplitExec>().map_or(plan, |split| &split.operator);
     match (operator.downcast_ref::<HashJoinExec>().map(HashJoinExec::join_type), &children[..]) {
         // A stream counts as huge, so that it is the probe side and is never held.
         (_, []) if plan.is::<StreamingTableExec>() => u32::MAX as usize,

@@ -4,9 +4,8 @@
 //! hash chooses the table. The lower half, the tag, is stored there beside the row's id.
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
-use super::row_id::{RowFlags, RowId, RowIdCodec};
+use super::row_id::{RowId, RowIdCodec};
 use crate::model::thresholds;
 
 /// The whole hash of every staged row.
@@ -65,8 +64,8 @@ pub struct SlotTable {
 }
 
 impl SlotTable {
-    /// Builds a table from several lists of slots. Rows that share their hash with another are flagged in `repeated`.
-    pub fn build(lists: &[&[Slot]], hashes: &RowHashes, repeated: &RowFlags) -> Self {
+    /// Builds a table from several lists of slots. Of the rows that share their hash it has the first.
+    pub fn build(lists: &[&[Slot]], hashes: &RowHashes) -> Self {
         // Far more rows than a table's share are mostly copies of a few keys, which need no room.
         let rows: usize = lists.iter().map(|list| list.len()).sum();
         let mut slots = HashTable::with_capacity(rows.min(2 * thresholds().index_rows));
@@ -77,15 +76,7 @@ impl SlotTable {
                     has_distinct_tags &= other.tag != slot.tag;
                     other.tag == slot.tag && hashes.of(other.row_id) == hashes.of(slot.row_id)
                 };
-                match slots.entry(widen(slot.tag), has_same_hash, |other| widen(other.tag)) {
-                    Entry::Vacant(free) => {
-                        free.insert(slot);
-                    }
-                    Entry::Occupied(first) => {
-                        repeated.set(hashes.codec.address(first.get().row_id));
-                        repeated.set(hashes.codec.address(slot.row_id));
-                    }
-                }
+                slots.entry(widen(slot.tag), has_same_hash, |other| widen(other.tag)).or_insert(slot);
             }
         }
         Self { slots, has_distinct_tags }

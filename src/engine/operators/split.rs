@@ -25,7 +25,6 @@ use parking_lot::Mutex;
 use super::buckets::Buckets;
 use super::lookup::Lookup;
 use super::pairs::JoinTerms;
-use super::repeats::repeated_rows;
 use super::rule::at_most_rows;
 use super::{BatchStream, PhysicalPlan};
 use crate::engine::Resources;
@@ -44,16 +43,9 @@ const TABLE_BYTES_PER_ROW: usize = 40;
 /// A grouping copies its keys and states into buffers that double, and then into its result.
 const GROUPING_COPIES: usize = 3;
 
-#[derive(Clone)]
-pub enum SplitWork {
-    /// A `HashJoinExec` or a final `AggregateExec`. Its own children are never run.
-    Operator(PhysicalPlan),
-    /// Lets only those rows through whose values for these keys may come again.
-    Repeats(Vec<PhysicalExprRef>),
-}
-
 pub struct SplitExec {
-    work: SplitWork,
+    /// A `HashJoinExec` or a final `AggregateExec`. Its own children are never run.
+    pub operator: PhysicalPlan,
     inputs: Vec<PhysicalPlan>,
     resources: Arc<Resources>,
     properties: Arc<PlanProperties>,
@@ -62,30 +54,15 @@ pub struct SplitExec {
 }
 
 impl SplitExec {
-    pub fn wrap(work: SplitWork, inputs: Vec<PhysicalPlan>, resources: Arc<Resources>) -> PhysicalPlan {
+    pub fn wrap(operator: PhysicalPlan, inputs: Vec<PhysicalPlan>, resources: Arc<Resources>) -> PhysicalPlan {
         let partitions = inputs.get(1).map_or(resources.cores, |probe| probe.output_partitioning().partition_count());
-        let schema = match &work {
-            SplitWork::Operator(operator) => operator.schema(),
-            SplitWork::Repeats(_) => inputs[0].schema(),
-        };
-        let properties = properties(schema, partitions);
-        Arc::new(Self { work, inputs, resources, properties, started: OnceLock::new() })
-    }
-
-    pub fn operator(&self) -> Option<&PhysicalPlan> {
-        if let SplitWork::Operator(operator) = &self.work { Some(operator) } else { None }
+        let properties = properties(operator.schema(), partitions);
+        Arc::new(Self { operator, inputs, resources, properties, started: OnceLock::new() })
     }
 
     fn start(&self, context: Arc<TaskContext>) -> BoxFuture<'static, Result<Vec<BatchStream>>> {
-        let (inputs, resources) = (self.inputs.clone(), self.resources.clone());
-        let outputs = self.properties.partitioning.partition_count();
-        match self.work.clone() {
-            SplitWork::Operator(operator) => SplitJob { operator, resources, context }.start(inputs, outputs, 0),
-            SplitWork::Repeats(keys) => Box::pin(async move {
-                let rows = Projected::of(&inputs[0], &resources, &context).await?;
-                repeated_rows(rows, &keys, outputs, &resources, &context).await
-            }),
-        }
+        let job = SplitJob { operator: self.operator.clone(), resources: self.resources.clone(), context };
+        job.start(self.inputs.clone(), self.properties.partitioning.partition_count(), 0)
     }
 }
 
@@ -243,10 +220,7 @@ impl fmt::Debug for SplitExec {
 impl DisplayAs for SplitExec {
     fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("SplitExec of ")?;
-        match &self.work {
-            SplitWork::Operator(operator) => operator.fmt_as(format, f),
-            SplitWork::Repeats(_) => f.write_str("the rows whose key may repeat"),
-        }
+        self.operator.fmt_as(format, f)
     }
 }
 
@@ -276,7 +250,7 @@ impl ExecutionPlan for SplitExec {
     }
 
     fn with_new_children(self: Arc<Self>, inputs: Vec<PhysicalPlan>) -> DfResult<PhysicalPlan> {
-        Ok(Self::wrap(self.work.clone(), inputs, self.resources.clone()))
+        Ok(Self::wrap(self.operator.clone(), inputs, self.resources.clone()))
     }
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> DfResult<SendableRecordBatchStream> {

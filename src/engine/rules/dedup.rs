@@ -12,9 +12,13 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, Tr
 use datafusion::common::{Column, DFSchema, JoinConstraint, JoinType, NullEquality};
 use datafusion::functions_aggregate::count::count;
 use datafusion::logical_expr::{Expr, Filter, Join, LogicalPlan, LogicalPlanBuilder, Union, Window, ident, lit};
+use datafusion::physical_expr::expressions::Column as PhysicalColumn;
 
 use crate::Result;
 use crate::engine::Session;
+use crate::engine::interpreter::is_empty;
+use crate::engine::operators::Index;
+use crate::engine::stage::table::Projected;
 use crate::model::Shortcut;
 
 /// No column of a user has this name, as names are trimmed.
@@ -60,6 +64,18 @@ impl Qualify {
             Ok(if found.is_some() { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
         })?;
         Ok(found)
+    }
+
+    /// The index of the rows tells that sooner than a grouping would, and the joins by this key need it anyway.
+    async fn is_known_to_be_unique(&self, session: &Session) -> Result<bool> {
+        if !Shortcut::Operators.is_on() || !session.executor.picks_rows() {
+            return Ok(false);
+        }
+        let keys = LogicalPlanBuilder::from(self.rows.clone()).project(self.key.clone())?.build()?;
+        let keys = session.state().create_physical_plan(&keys).await?;
+        let rows = Projected::of(&keys, &session.resources, &session.state().task_ctx()).await?;
+        let columns: Vec<_> = (0..self.key.len()).map(|at| Arc::new(PhysicalColumn::new("", at)) as _).collect();
+        Ok(Index::of(&rows, &columns, &session.resources).await?.is_some_and(|index| index.is_unique))
     }
 
     fn repeated_keys(&self) -> Result<LogicalPlan> {
@@ -116,8 +132,12 @@ pub async fn rank_only_repeated_keys(plan: LogicalPlan, session: &Session) -> Re
         return Ok(plan);
     }
     let Some(qualify) = Qualify::find(&plan)? else { return Ok(plan) };
-    let repeated = session.keep("repeated", &qualify.repeated_keys()?).await?;
-    let cheaper = if matches!(repeated, LogicalPlan::EmptyRelation(_)) {
+    let mut repeated = qualify.repeated_keys()?;
+    let is_unique = qualify.is_known_to_be_unique(session).await?;
+    if !is_unique {
+        repeated = session.keep("repeated", &repeated).await?;
+    }
+    let cheaper = if is_unique || is_empty(&repeated) {
         tracing::debug!("dedup: no key repeats, so no row is ranked");
         qualify.ranked_first(qualify.rows.as_ref().clone())?
     } else {

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::engine::interpreter::rows_scanned;
 use crate::engine::scan::row_ids::RowIds;
 use crate::engine::{Session, Target};
-use crate::model::Shortcut;
+use crate::model::{Shortcut, thresholds};
 
 pub struct Fetcher {
     target: Target,
@@ -81,7 +81,10 @@ impl Fetcher {
 
     /// Stages a step that joins the stored rows, and keeps those that it lets through.
     pub async fn stage_with_matches(&self, name: &str, step: &LogicalPlan, session: &Session) -> Result<LogicalPlan> {
-        let is_wanted = Shortcut::Partners.is_on() && session.executor.picks_rows();
+        // Less than a batch is read again sooner than this is planned.
+        let stored_rows: usize = self.target.files().iter().map(|file| file.rows).sum();
+        let is_wanted =
+            stored_rows >= thresholds().batch_rows && Shortcut::Partners.is_on() && session.executor.picks_rows();
         let carrying = if is_wanted { self.carrying_stored_columns(step)? } else { None };
         let Some((wider, names)) = carrying else { return session.keep(name, step).await };
 

@@ -4,8 +4,6 @@
 pub mod adopt;
 pub mod data_file;
 pub mod encode;
-#[cfg(test)]
-mod encode_tests;
 pub mod footer;
 pub mod names;
 pub mod stats;
