@@ -81,7 +81,7 @@ pub use commands::vacuum::{Tidied, VacuumOptions};
 pub use commands::verify::{BrokenInvariant, Verified};
 pub use config::Selection;
 pub use error::{Error, ErrorKind, Result};
-pub use load::events::{Event, Observer};
+pub use load::{Event, Observer};
 pub use message::Message;
 pub use model::{
     ChangeKind, CheckOutcome, Counts, Difference, HistoryFormat, HistoryTool, OnFailure, Quote, RowChange, SourceFile,

@@ -16,7 +16,7 @@ use crate::compile::{ReadPlan, compiler_of};
 use crate::engine::{Resources, Session, Stage, fit_columns};
 use crate::model::row_change::{Row, StoredRow};
 use crate::model::{ChangeKind, Difference, ErasureRule, Key, RowChange, TableRun};
-use crate::project::past::Past;
+use crate::project::Past;
 use crate::store::{Commit, Stored, Table};
 use crate::text::same_name;
 use crate::types::{self, Column, show_value};

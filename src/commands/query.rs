@@ -14,9 +14,7 @@ use crate::config::{TableConfig, VersionMarks};
 use crate::engine::{QueryPlan, Resources, Session, fit_columns};
 use crate::lineage::Use;
 use crate::model::{Definition, TableRun};
-use crate::project::named::Named;
-use crate::project::past::{Past, PastRows};
-use crate::project::{Project, runs};
+use crate::project::{Named, Past, PastRows, Project, runs};
 use crate::store::LedgerEntry;
 use crate::syntax::{Query, WantedRows};
 use crate::text::some_of;
@@ -100,7 +98,7 @@ impl TableThen<'_> {
         let Some(time) = self.moment.as_of else {
             return Ok((self.after_run().await?.for_query(self.query, &past.present.columns)?, None));
         };
-        if !past.compiler.keeps_history() {
+        if !past.compiler.traits().keeps_history {
             return Ok((self.after_last_load(time).await?.for_query(self.query, &past.present.columns)?, None));
         }
 

@@ -4,10 +4,8 @@ use crate::Result;
 use crate::clock;
 use crate::config::{TableConfig, TableName};
 use crate::model::{Operation, TableRun};
-use crate::project::Project;
-use crate::project::retry::Retry;
-use crate::run::frame::Frame;
-use crate::run::standing;
+use crate::project::{Project, Retry};
+use crate::run::{Frame, standing};
 use crate::store::{Action, Change, Location, Provenance, Recovery, Table, Transaction};
 use crate::text::some_of;
 

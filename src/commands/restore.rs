@@ -2,14 +2,12 @@
 
 use crate::clock;
 use crate::config::{Selection, TableConfig};
-use crate::dates::rewind::Rewind;
+use crate::dates::Rewind;
 use crate::engine::Resources;
-use crate::load::environment::RunEnvironment;
+use crate::load::RunEnvironment;
 use crate::model::{Note, Operation, TableRun};
-use crate::project::past::{Past, RunState};
-use crate::project::{Project, runs};
-use crate::run::Run;
-use crate::run::frame::Frame;
+use crate::project::{Past, Project, RunState, runs};
+use crate::run::{Frame, Run};
 use crate::store::{Action, Provenance, Table};
 use crate::{Error, Result};
 

@@ -9,7 +9,7 @@ use crate::compile::compiler_of;
 use crate::config::Selection;
 use crate::engine::{Resources, Session, small_files_by_partition, stored_rows, write_files};
 use crate::model::Split;
-use crate::project::retry::Retry;
+use crate::project::Retry;
 use crate::store::{Action, Change, DataFile, Location, Provenance, Stored, Sweep, Table, Transaction};
 
 /// The options of [`Pipeline::vacuum`](crate::Pipeline::vacuum).

@@ -133,7 +133,7 @@ impl<'a> Basis<'a> {
 
     /// The table whose rows and columns the load builds on.
     pub(super) fn table(&self) -> Option<Definition<'a>> {
-        self.present.filter(|_| !self.flags.init && self.compiler().builds_on_stored_rows())
+        self.present.filter(|_| !self.flags.init && self.compiler().traits().builds_on_stored_rows)
     }
 
     /// The table that the load's rows take the place of, or are merged into. Under `--init` there is none.

@@ -41,37 +41,50 @@ use crate::clock::Time;
 use crate::model::{Definition, Key, RunValues, Split, StrategyKind};
 use crate::types::Column;
 
+/// What the rest of pipetree may ask about a strategy.
+#[derive(Clone, Copy, Default)]
+pub struct Traits {
+    /// Otherwise all stored rows go with each load, and the schema starts anew.
+    pub builds_on_stored_rows: bool,
+    /// A dated extract can be taken in after a newer one.
+    pub takes_older_extracts: bool,
+    /// The table records when each of its rows held, so that a date which it misses is a gap in that record.
+    pub keeps_history: bool,
+    /// [`StrategyCompiler::as_it_was`] has a plan to give.
+    pub tells_past_from_rows: bool,
+}
+
 /// All that is particular to one strategy. A `table` is always one that this strategy has built.
+///
+/// The defaults are those of a table with audit columns whose rows keep no past.
 pub trait StrategyCompiler: Sync {
-    /// Whether a load builds on the stored rows. Otherwise they all go, and the schema starts anew.
-    fn builds_on_stored_rows(&self) -> bool;
-
-    /// Whether a dated extract can be taken in after a newer one.
-    fn takes_older_extracts(&self) -> bool;
-
-    /// Whether the table records when each of its rows held, so that a date which it misses is a gap in that record.
-    fn keeps_history(&self) -> bool;
-
-    /// Whether [`as_it_was`](Self::as_it_was) has a plan to give.
-    fn tells_past_from_rows(&self) -> bool;
+    fn traits(&self) -> Traits;
 
     /// What the reader of an extract must know before it reads.
-    fn expectation(&self, basis: &Basis<'_>) -> Result<Expectation>;
+    fn expectation(&self, basis: &Basis<'_>) -> Result<Expectation> {
+        Ok(stamped::expectation(basis))
+    }
 
     /// The plan of one load.
     fn load(&self, basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan>;
 
     /// The table's columns as an extract delivers them.
-    fn source_columns(&self, table: Definition<'_>) -> Vec<Column>;
+    fn source_columns(&self, table: Definition<'_>) -> Vec<Column> {
+        stamped::source_columns(table)
+    }
 
     /// How the table's rows are divided among its files.
-    fn split(&self, table: Definition<'_>) -> Result<Split>;
+    fn split(&self, _table: Definition<'_>) -> Result<Split> {
+        Ok(Split::None)
+    }
 
     /// The checks of `verify`.
     fn invariants(&self, table: Definition<'_>) -> Result<ReadPlan>;
 
     /// The rows that were valid at a time. `None` if the table keeps no history, so that only its runs can tell.
-    fn as_of(&self, table: Definition<'_>, time: Time) -> Result<Option<ReadPlan>>;
+    fn as_of(&self, _table: Definition<'_>, _time: Time) -> Result<Option<ReadPlan>> {
+        Ok(None)
+    }
 
     /// All versions that had begun by a time, in the same columns. `None` if the table has no versions.
     fn begun_by(&self, _table: Definition<'_>, _time: Time) -> Result<Option<ReadPlan>> {
@@ -84,13 +97,17 @@ pub trait StrategyCompiler: Sync {
     }
 
     /// How the table's own rows give it back as it was. `None` if only an old version of the table can.
-    fn as_it_was(&self, table: Definition<'_>, moment: Moment) -> Result<Option<EarlierRows>>;
+    fn as_it_was(&self, _table: Definition<'_>, _moment: Moment) -> Result<Option<EarlierRows>> {
+        Ok(None)
+    }
 
     /// How one key's life is read from the table's own rows. `None` if only old versions of the table can tell it.
     fn history(&self, table: Definition<'_>, key: &Key) -> Result<Option<HistoryPlan>>;
 
     /// How a run's changes are read from the table's own rows. `None` if only old files can tell them.
-    fn diff(&self, table: Definition<'_>, run: RunMark) -> Result<Option<DiffPlan>>;
+    fn diff(&self, _table: Definition<'_>, _run: RunMark) -> Result<Option<DiffPlan>> {
+        Ok(None)
+    }
 
     /// What is compared when two versions of the table are held against each other.
     fn standing_rows(&self, table: Definition<'_>) -> Result<StandingRows>;

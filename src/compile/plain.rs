@@ -1,15 +1,15 @@
 //! `replace` and `append`, which take the rows as they come and compare nothing.
 
 use super::checks::RowChecks;
-use super::reading::{DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
+use super::reading::{EarlierRows, HistoryPlan, Moment, StandingRows};
 use super::stamped::{Keys, TableContext};
 use super::templates::template;
-use super::{Basis, Expectation, Finding, LoadFacts, Plan, ReadPlan, StrategyCompiler, stamped, unknown_member};
+use super::{Basis, Finding, LoadFacts, Plan, ReadPlan, StrategyCompiler, Traits, stamped, unknown_member};
 use crate::clock::Time;
 use crate::message::{Message, message};
-use crate::model::{Definition, Key, Split, audit_columns};
+use crate::model::{Definition, Key, audit_columns};
 use crate::text::{excerpt, some_of};
-use crate::types::{self, Column};
+use crate::types;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,24 +67,9 @@ fn empty_extract(finding: &Finding<'_>) -> Error {
 }
 
 impl StrategyCompiler for Plain {
-    fn builds_on_stored_rows(&self) -> bool {
-        *self == Self::Append
-    }
-
-    fn takes_older_extracts(&self) -> bool {
-        false
-    }
-
-    fn keeps_history(&self) -> bool {
-        false
-    }
-
-    fn tells_past_from_rows(&self) -> bool {
-        *self == Self::Append
-    }
-
-    fn expectation(&self, basis: &Basis<'_>) -> Result<Expectation> {
-        Ok(stamped::expectation(basis))
+    fn traits(&self) -> Traits {
+        let adds_up = *self == Self::Append;
+        Traits { builds_on_stored_rows: adds_up, tells_past_from_rows: adds_up, ..Traits::default() }
     }
 
     fn load(&self, basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {
@@ -119,20 +104,8 @@ impl StrategyCompiler for Plain {
         Ok(plan)
     }
 
-    fn source_columns(&self, table: Definition<'_>) -> Vec<Column> {
-        stamped::source_columns(table)
-    }
-
-    fn split(&self, _: Definition<'_>) -> Result<Split> {
-        Ok(Split::None)
-    }
-
     fn invariants(&self, table: Definition<'_>) -> Result<ReadPlan> {
         stamped::invariants(table, Keys::Free)
-    }
-
-    fn as_of(&self, _: Definition<'_>, _: Time) -> Result<Option<ReadPlan>> {
-        Ok(None)
     }
 
     fn new_rows(&self, _: Definition<'_>, since: Time) -> Result<Option<ReadPlan>> {
@@ -148,10 +121,6 @@ impl StrategyCompiler for Plain {
     }
 
     fn history(&self, _: Definition<'_>, _: &Key) -> Result<Option<HistoryPlan>> {
-        Ok(None)
-    }
-
-    fn diff(&self, _: Definition<'_>, _: RunMark) -> Result<Option<DiffPlan>> {
         Ok(None)
     }
 

@@ -1,15 +1,13 @@
 //! scd1: one row for each key, with its latest values.
 
 use super::merge::{MergeOptions, Outcome};
-use super::reading::{DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
+use super::reading::{HistoryPlan, StandingRows};
 use super::stamped::Keys;
 use super::templates::template;
-use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, StrategyCompiler, merge, stamped};
+use super::{Basis, LoadFacts, Plan, ReadPlan, StrategyCompiler, Traits, merge, stamped};
 use crate::Result;
-use crate::clock::Time;
 use crate::config::{Scd1Deletes, Strategy};
-use crate::model::{Definition, Key, Split, audit_columns};
-use crate::types::Column;
+use crate::model::{Definition, Key, audit_columns};
 
 pub struct Scd1;
 
@@ -27,24 +25,8 @@ fn effect(outcome: Outcome, removes_rows: bool) -> &'static str {
 }
 
 impl StrategyCompiler for Scd1 {
-    fn builds_on_stored_rows(&self) -> bool {
-        true
-    }
-
-    fn takes_older_extracts(&self) -> bool {
-        false
-    }
-
-    fn keeps_history(&self) -> bool {
-        false
-    }
-
-    fn tells_past_from_rows(&self) -> bool {
-        false
-    }
-
-    fn expectation(&self, basis: &Basis<'_>) -> Result<Expectation> {
-        Ok(stamped::expectation(basis))
+    fn traits(&self) -> Traits {
+        Traits { builds_on_stored_rows: true, ..Traits::default() }
     }
 
     fn load(&self, basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {
@@ -82,32 +64,12 @@ impl StrategyCompiler for Scd1 {
         merge.plan(facts, steps, |outcome| effect(outcome, removes_rows))
     }
 
-    fn source_columns(&self, table: Definition<'_>) -> Vec<Column> {
-        stamped::source_columns(table)
-    }
-
-    fn split(&self, _: Definition<'_>) -> Result<Split> {
-        Ok(Split::None)
-    }
-
     fn invariants(&self, table: Definition<'_>) -> Result<ReadPlan> {
         stamped::invariants(table, Keys::OneRowEach)
     }
 
-    fn as_of(&self, _: Definition<'_>, _: Time) -> Result<Option<ReadPlan>> {
-        Ok(None)
-    }
-
-    fn as_it_was(&self, _: Definition<'_>, _: Moment) -> Result<Option<EarlierRows>> {
-        Ok(None)
-    }
-
     fn history(&self, table: Definition<'_>, key: &Key) -> Result<Option<HistoryPlan>> {
         merge::require_business_key(table, &key.columns)?;
-        Ok(None)
-    }
-
-    fn diff(&self, _: Definition<'_>, _: RunMark) -> Result<Option<DiffPlan>> {
         Ok(None)
     }
 

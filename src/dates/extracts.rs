@@ -6,12 +6,11 @@ use std::sync::Arc;
 use super::backlog::{Backlog, has_changed_since};
 use super::left_out::LeftOut;
 use super::redo::{Cut, Redo};
-use super::requests::DateRequests;
-use super::{DateContext, repeats};
+use super::{DateContext, DateRequests, repeats};
 use crate::clock::{Time, show_time};
 use crate::config::{OnChangedPast, TableConfig};
 use crate::model::SourceFile;
-use crate::project::past::Past;
+use crate::project::Past;
 use crate::source::{self, Delivery, LoadedFiles, Rest, Source};
 use crate::store::{LedgerEntry, Table};
 use crate::text::some_of;
@@ -123,7 +122,7 @@ impl<'a> Survey<'a> {
         };
         let mut kept = Kept::default();
         kept.by_date.extend(loads.iter().filter_map(|&load| Some((load.date()?, load))));
-        if !past.compiler.takes_older_extracts() {
+        if !past.compiler.traits().takes_older_extracts {
             let last_kept = kept.by_date.keys().next_back().copied();
             kept.last_date = if cut.is_some() { last_kept } else { past.present.state.last_extract };
         }

@@ -2,17 +2,17 @@
 //!
 //! Start at [`work::next_work`], whose list `plan` prints and `apply` runs.
 
-pub mod backlog;
+mod backlog;
 pub mod early_skips;
-pub mod extracts;
-pub mod follow;
+mod extracts;
+mod follow;
 pub mod left_out;
-pub mod logic;
-pub mod redo;
-pub mod repeats;
-pub mod requests;
-pub mod rewind;
-pub mod work;
+mod logic;
+mod redo;
+mod repeats;
+mod requests;
+mod rewind;
+mod work;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,9 +22,13 @@ use parking_lot::Mutex;
 use crate::Result;
 use crate::config::TableName;
 use crate::engine::Resources;
-use crate::project::Project;
-use crate::project::named::PlannedTables;
+use crate::project::{PlannedTables, Project};
 use crate::store::Table;
+
+pub use logic::{FollowedParent, OpenQuery, QuerySource, source_of};
+pub use requests::DateRequests;
+pub use rewind::Rewind;
+pub use work::{NextLoad, Task, Work, WorkList, next_work, work_without_dates};
 
 /// The tables that others follow, as their jobs have left them. Opening one takes longer the more files it has.
 pub type FinishedTables = Mutex<HashMap<TableName, Table>>;

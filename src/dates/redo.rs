@@ -4,14 +4,14 @@
 
 use std::sync::Arc;
 
+use super::Rewind;
 use super::backlog::has_changed_since;
-use super::rewind::Rewind;
 use crate::clock::{Time, show_time};
 use crate::compile::{Basis, LoadFlags};
 use crate::config::TableConfig;
 use crate::engine::Resources;
 use crate::model::UnfinishedRedo;
-use crate::project::past::Past;
+use crate::project::Past;
 use crate::source::Delivery;
 use crate::store::{Action, Provenance, Stored, Table};
 use crate::text::shell_word;
@@ -46,7 +46,7 @@ impl Cut {
 
     /// Whether the table can be taken back, as far as the log tells.
     pub fn is_possible(&self, past: &Past) -> bool {
-        !past.compiler.builds_on_stored_rows() || past.can_give(&self.kept)
+        !past.compiler.traits().builds_on_stored_rows || past.can_give(&self.kept)
     }
 }
 
@@ -119,7 +119,7 @@ impl Redo {
             Ok(WayBack::ByFirstLoad { from: cut.from, init })
         };
         // A load that replaces all rows needs none of the earlier ones.
-        let needs_no_rows = has_loads_to_come && !self.past.compiler.builds_on_stored_rows();
+        let needs_no_rows = has_loads_to_come && !self.past.compiler.traits().builds_on_stored_rows;
         if needs_no_rows && config.follows_dates {
             return by_first_load(false);
         }

@@ -4,8 +4,7 @@
 
 use std::sync::Arc;
 
-use super::DateContext;
-use super::requests::DateRequests;
+use super::{DateContext, DateRequests};
 use crate::compile::{Basis, LoadFlags};
 use crate::config::TableConfig;
 use crate::model::Note;

@@ -4,10 +4,9 @@ use crate::Result;
 use crate::clock::Time;
 use crate::compile::{self, Plan};
 use crate::config::TableName;
-use crate::load::environment::RunEnvironment;
-use crate::load::execution::Execution;
+use crate::load::{Execution, RunEnvironment};
 use crate::model::{Definition, Operation, State, TableRun};
-use crate::project::past::Past;
+use crate::project::Past;
 use crate::store::{Change, Provenance, Table, Transaction};
 use crate::syntax::comment;
 

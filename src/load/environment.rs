@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::events::{Event, Observer};
-use super::quarantine::Quarantine;
+use super::{Event, Observer, Quarantine};
 use crate::compile::{Plan, sha256};
 use crate::engine::Resources;
 use crate::store::Location;

@@ -2,10 +2,7 @@
 
 use tracing::{Instrument, info_span};
 
-use super::checks;
-use super::environment::RunEnvironment;
-use super::events::Event;
-use super::inputs::{given_inputs, session_for};
+use super::{Event, RunEnvironment, checks, given_inputs, session_for};
 use crate::clock::show_time;
 use crate::compile::{Finding, LOOKALIKES, NextVersion, Plan, Step};
 use crate::engine::{Evaluation, Refusal, Target};

@@ -1,40 +1,42 @@
 //! One load: one delivery into one table, in one commit. Until that commit, nothing that a reader can see is touched.
 
-pub mod checks;
-pub mod environment;
-pub mod events;
-pub mod execution;
-pub mod inputs;
+mod checks;
+mod environment;
+mod events;
+mod execution;
+mod inputs;
 pub mod notes;
-pub mod origin_checks;
-pub mod overlaps;
-pub mod quarantine;
-pub mod renames;
-pub mod settings;
-pub mod shortened;
+mod origin_checks;
+mod overlaps;
+mod quarantine;
+mod renames;
+mod settings;
+mod shortened;
 
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use tracing::{Instrument, info_span};
 
-use self::checks::OtherTables;
-use self::environment::RunEnvironment;
-use self::events::Event;
-use self::execution::Execution;
 use self::quarantine::SetAside;
-use self::settings::LoadSettings;
 use crate::Result;
 use crate::clock::{self, Time};
 use crate::compile::{Basis, CONFLICTS, CORRECTIONS, LoadFacts, LoadFlags, Plan, TIES};
 use crate::config::{Input, Rules, TableConfig};
 use crate::engine::{Evaluation, Refusal};
 use crate::model::{DateMemory, ErasedKeys, HistoryFormat, Note, SeenParents, TableRun, Warning};
-use crate::project::Project;
-use crate::project::named::PlannedTables;
+use crate::project::{PlannedTables, Project};
 use crate::source::{self, Delivery, Expect, Extract, Reader};
 use crate::store::{Action, MergedExtract, Provenance, Stored, Table, Transaction};
 use crate::text::shell_word;
+
+pub use checks::OtherTables;
+pub use environment::RunEnvironment;
+pub use events::{Event, Observer};
+pub use execution::{Execution, change_to};
+pub use inputs::{given_inputs, session_for};
+pub use quarantine::Quarantine;
+pub use settings::LoadSettings;
 
 /// What a plan and its messages say of a table and of where its rows come from.
 #[derive(Debug, Clone, Default)]

@@ -1,10 +1,10 @@
 //! A config with its warehouse.
 
 pub mod looking_back;
-pub mod named;
+mod named;
 pub mod own_tables;
-pub mod past;
-pub mod retry;
+mod past;
+mod retry;
 pub mod run_log;
 pub mod runs;
 
@@ -16,8 +16,6 @@ use arrow::array::RecordBatchReader;
 use futures::StreamExt;
 use tokio::sync::OnceCell;
 
-use self::looking_back::LookingBack;
-use self::past::Past;
 use crate::clock::{self, Time};
 use crate::config::{Config, Input, TableConfig, TableName};
 use crate::engine::Resources;
@@ -26,6 +24,11 @@ use crate::source::GivenRows;
 use crate::store::{Location, Table};
 use crate::text::{same_name, shell_word};
 use crate::{Error, Result};
+
+pub use looking_back::LookingBack;
+pub use named::{Named, PlannedTables, present_rows};
+pub use past::{Past, PastRows, RunState};
+pub use retry::Retry;
 
 /// The config that a command reads unless it is told another.
 pub const DEFAULT_CONFIG: &str = "pipeline.yaml";

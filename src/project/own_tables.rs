@@ -5,8 +5,7 @@ use arrow::datatypes::DataType;
 use datafusion::logical_expr::LogicalPlan;
 use futures::stream::BoxStream;
 
-use super::retry::Retry;
-use super::run_log;
+use super::{Retry, run_log};
 use crate::config::TableName;
 use crate::engine::{fit_columns, no_rows, stored_rows};
 use crate::model::{Split, State, StrategyKind};

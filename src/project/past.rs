@@ -116,7 +116,7 @@ impl Past {
     /// Says why its rows cannot stand in for the files that it had after these loads, if that is for `ignore_columns`.
     pub fn remark_on_refreshed(&self, loads: &[usize]) -> Option<String> {
         let columns = self.refreshed_after(*loads.last()?);
-        (self.compiler.tells_past_from_rows() && !columns.is_empty()).then(|| {
+        (self.compiler.traits().tells_past_from_rows && !columns.is_empty()).then(|| {
             format!("its own rows cannot tell, as they have later values of the ignored column(s) {}", some_of(columns))
         })
     }
@@ -148,7 +148,7 @@ impl Past {
     /// The loads that count for a date.
     pub fn loads_up_to(&self, date: Time) -> Vec<usize> {
         let all = 0..self.times.len();
-        if self.compiler.takes_older_extracts() {
+        if self.compiler.traits().takes_older_extracts {
             return all.filter(|&at| self.times[at] <= date).collect();
         }
         all.rev().find(|&at| self.times[at] <= date).map(|last| (0..=last).collect()).unwrap_or_default()
@@ -175,7 +175,7 @@ impl Past {
         // Neither does another tool leave one.
         let next_load = self.ledger.loads().get(load + 1);
         let is_edited_later = next_load.is_some_and(|next| self.last_edit > Some(next.version));
-        self.compiler.tells_past_from_rows()
+        self.compiler.traits().tells_past_from_rows
             && !is_edited_later
             && self.ledger.loads()[load].started_at() >= since
             && self.refreshed_after(load).is_empty()
@@ -277,7 +277,8 @@ impl Past {
                 return Ok(Some(RunState::Version(stored)));
             }
         }
-        let Some(position) = position.filter(|&last| self.rows_tell_of(last) && !self.compiler.takes_older_extracts())
+        let Some(position) =
+            position.filter(|&last| self.rows_tell_of(last) && !self.compiler.traits().takes_older_extracts)
         else {
             return Ok(None);
         };

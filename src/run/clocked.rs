@@ -72,7 +72,7 @@ pub async fn check_misses_no_date(
     let mut notes = Vec::new();
     let refuses = config.follows_by_default && needs_each_date(&project.config, config);
     if !matches!(config.input, Input::Logic { .. })
-        || !(refuses || compiler(config.rules.strategy.kind()).keeps_history())
+        || !(refuses || compiler(config.rules.strategy.kind()).traits().keeps_history)
     {
         return Ok(notes);
     }

@@ -5,21 +5,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::ApplyOptions;
-use super::pending_redos::PendingRedos;
+use super::{ApplyOptions, PendingRedos};
 use crate::clock::{self, Clock, Time};
 use crate::config::{TableConfig, TableName};
-use crate::dates::requests::DateRequests;
-use crate::dates::work::NextLoad;
-use crate::dates::{DateContext, FinishedTables};
+use crate::dates::{DateContext, DateRequests, FinishedTables, NextLoad};
 use crate::engine::Resources;
-use crate::load::environment::RunEnvironment;
-use crate::load::events::Event;
-use crate::load::quarantine::Quarantine;
-use crate::load::{Load, Origin};
+use crate::load::{Event, Load, Origin, Quarantine, RunEnvironment};
 use crate::model::{Operation, TableRun};
-use crate::project::named::PlannedTables;
-use crate::project::{Project, new_record};
+use crate::project::{PlannedTables, Project, new_record};
 use crate::source::Source;
 use crate::store::Table;
 

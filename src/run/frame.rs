@@ -5,8 +5,7 @@ use crate::Result;
 use crate::clock::{self, Clock, Time};
 use crate::config::TableConfig;
 use crate::model::{Operation, TableRun};
-use crate::project::retry::Retry;
-use crate::project::{Project, new_record, run_log};
+use crate::project::{Project, Retry, new_record, run_log};
 use crate::store::Table;
 
 pub struct Frame<'a> {

@@ -4,20 +4,14 @@ use std::sync::Arc;
 
 use tracing::{Instrument, info_span};
 
-use super::context::RunContext;
 use super::freshness::Newest;
-use super::{clocked, freshness, standing};
+use super::{RunContext, clocked, freshness, standing};
 use crate::clock::{self, Time};
 use crate::config::TableConfig;
-use crate::dates::logic::source_of;
-use crate::dates::requests::DateRequests;
-use crate::dates::work::{NextLoad, Task, Work, WorkList, next_work};
-use crate::dates::{early_skips, left_out};
-use crate::load::events::Event;
-use crate::load::notes;
+use crate::dates::{DateRequests, NextLoad, Task, Work, WorkList, early_skips, left_out, next_work, source_of};
+use crate::load::{Event, notes};
 use crate::model::{Note, Operation, Status, TableRun};
-use crate::project::named::PlannedTables;
-use crate::project::retry::Retry;
+use crate::project::{PlannedTables, Retry};
 use crate::source::Source;
 use crate::store::{Action, Change, Committed, Provenance, Table, Transaction};
 use crate::{ErrorKind, Result};

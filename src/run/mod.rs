@@ -3,17 +3,21 @@
 //! [`apply`] runs a [`Job`](job::Job) for each table, which does the work that the table's dates call for.
 
 pub mod clocked;
-pub mod context;
-pub mod frame;
+mod context;
+mod frame;
 mod freshness;
-pub mod job;
+mod job;
 mod notify;
 mod options;
-pub mod pending_redos;
+mod pending_redos;
 pub mod runner;
 mod schedule;
 pub mod standing;
 pub mod strays;
 
+pub use context::RunContext;
+pub use frame::Frame;
+pub use job::Job;
 pub use options::{ApplyOptions, Run};
+pub use pending_redos::PendingRedos;
 pub use runner::apply;

@@ -6,8 +6,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::clock;
 use crate::config::Selection;
-use crate::dates::requests::DateRequests;
-use crate::load::events::Observer;
+use crate::dates::DateRequests;
+use crate::load::Observer;
 use crate::model::TableRun;
 use crate::{Error, Result};
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::ApplyOptions;
 use crate::clock::Time;
 use crate::config::{TableConfig, TableName};
-use crate::dates::requests::DateRequests;
+use crate::dates::DateRequests;
 use crate::model::{Status, TableRun};
 use crate::store::{Location, Table};
 use crate::{Error, ErrorKind, Result};

@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 
-use super::context::RunContext;
-use super::pending_redos::PendingRedos;
 use super::schedule::Schedule;
-use super::{ApplyOptions, Run, clocked, notify};
+use super::{ApplyOptions, PendingRedos, Run, RunContext, clocked, notify};
 use crate::clock;
 use crate::config::{TableConfig, TableName};
 use crate::engine::{Resources, cluster};

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use super::context::RunContext;
-use super::job::Job;
+use super::{Job, RunContext};
 use crate::Error;
 use crate::clock::Time;
 use crate::config::{TableConfig, TableName};
-use crate::load::events::Event;
+use crate::load::Event;
 use crate::model::{Status, TableRun};
 use crate::store::Table;
 

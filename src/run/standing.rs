@@ -3,10 +3,9 @@
 use super::strays;
 use crate::clock::{self, show_time};
 use crate::config::{TableConfig, TableName};
-use crate::dates::logic;
+use crate::dates::source_of;
 use crate::model::Operation;
-use crate::project::Project;
-use crate::project::named::PlannedTables;
+use crate::project::{PlannedTables, Project};
 use crate::store::{Commit, Table};
 use crate::text::shell_word;
 use crate::{Error, Result};
@@ -22,7 +21,7 @@ pub async fn check_can_load(project: &Project, config: &TableConfig, table: &Tab
             .with_help("put the folder back from a backup; or give up its history, and load it anew with --init"));
     }
     if table.stored.is_none()
-        && let Ok(source) = logic::source_of(project, config, &PlannedTables::new())
+        && let Ok(source) = source_of(project, config, &PlannedTables::new())
     {
         return strays::check_is_no_rename(project, config, &source.shown()).await;
     }

@@ -12,11 +12,10 @@ use tokio::task::spawn_blocking;
 
 use super::find::file::{Cursor, FileRef, Readable};
 use super::find::file_names::format_of;
-use super::find::loaded::EarlierLoad;
 use super::find::locate::{self, Found, Listing};
 use super::find::{archive, near_misses, partitions};
 use super::intake::odd_values;
-use super::{Delivery, Extract, Label, Reader, Source, csv, delta, excel, json, parquet};
+use super::{Delivery, EarlierLoad, Extract, Label, Reader, Source, csv, delta, excel, json, parquet};
 use crate::clock::{Time, show_time};
 use crate::config::{Config, Input, Settings, SourceFormat, SourceObject, SystemPath};
 use crate::engine::Resources;

@@ -93,10 +93,6 @@ impl Source for GivenRows {
     async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
         Ok(vec![Arc::new(self.clone())])
     }
-
-    fn nothing_delivered(&self) -> Error {
-        Error::internal("given rows are always a delivery")
-    }
 }
 
 impl Delivery for GivenRows {

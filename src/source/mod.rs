@@ -53,7 +53,9 @@ pub trait Source: Send + Sync {
     async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>>;
 
     /// The error for a table that needs a delivery when there is none.
-    fn nothing_delivered(&self) -> Error;
+    fn nothing_delivered(&self) -> Error {
+        Error::internal(format!("{} has delivered nothing", self.shown()))
+    }
 }
 
 /// One extract that can be read. It need not be a file.

@@ -27,12 +27,10 @@ use crate::Result;
 use crate::clock;
 use crate::config::TableConfig;
 use crate::engine::Resources;
-use crate::load::environment::RunEnvironment;
+use crate::load::RunEnvironment;
 use crate::model::{Operation, TableRun};
-use crate::project::Project;
-use crate::project::retry::Retry;
-use crate::run::Run;
-use crate::run::frame::Frame;
+use crate::project::{Project, Retry};
+use crate::run::{Frame, Run};
 use crate::store::ErasureList;
 use crate::text::shell_word;
 

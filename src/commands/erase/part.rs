@@ -6,13 +6,10 @@ use super::rebuild;
 use crate::clock::Time;
 use crate::compile::{Plan, compiler_of, erasure};
 use crate::config::TableConfig;
-use crate::load::environment::RunEnvironment;
-use crate::load::execution::Execution;
+use crate::load::{Execution, RunEnvironment};
 use crate::model::{ErasureRule, TableRun};
-use crate::project::Project;
-use crate::project::retry::Retry;
-use crate::run::frame::Frame;
-use crate::run::standing;
+use crate::project::{Project, Retry};
+use crate::run::{Frame, standing};
 use crate::source::Extract;
 use crate::store::{Action, Change, ErasureList, Intent, Provenance, Purge, Table, Transaction};
 use crate::text::some_of;
@@ -125,7 +122,9 @@ impl Part {
         }
         if !self.purges {
             notes.push("no file of it has these keys, so none is removed".to_owned());
-        } else if compiler_of(definition).tells_past_from_rows() && !compiler_of(definition).takes_older_extracts() {
+        } else if compiler_of(definition).traits().tells_past_from_rows
+            && !compiler_of(definition).traits().takes_older_extracts
+        {
             notes.push("its old files go, so no run so far can be replayed".to_owned());
         } else if let Some(run) = self.table.commits().await?.iter().rev().find_map(|commit| commit.load_or_restore()) {
             notes.push(format!("no run before {run} can be restored any more, and no run so far can be replayed"));

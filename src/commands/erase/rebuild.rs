@@ -5,12 +5,10 @@
 use crate::clock::Time;
 use crate::compile::Plan;
 use crate::config::{Input, TableConfig};
-use crate::dates::logic::QuerySource;
-use crate::load::environment::RunEnvironment;
-use crate::load::{Load, Origin};
+use crate::dates::QuerySource;
+use crate::load::{Load, Origin, RunEnvironment};
 use crate::model::OnFailure;
-use crate::project::Project;
-use crate::project::named::PlannedTables;
+use crate::project::{PlannedTables, Project};
 use crate::source::Extract;
 use crate::store::Table;
 use crate::{Error, Result};

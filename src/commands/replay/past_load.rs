@@ -7,16 +7,12 @@ use super::{Replayed, Script, inputs, released};
 use crate::clock::{self, Time};
 use crate::compile::compiler;
 use crate::config::{Input, TableConfig, TableName};
-use crate::dates::logic::{FollowedParent, OpenQuery, QuerySource};
+use crate::dates::{FollowedParent, OpenQuery, QuerySource};
 use crate::engine::{Resources, Target, stored_rows};
-use crate::load::environment::RunEnvironment;
-use crate::load::inputs::session_for;
-use crate::load::settings::LoadSettings;
-use crate::load::{Load, Origin};
+use crate::load::{Load, LoadSettings, Origin, RunEnvironment, session_for};
 use crate::model::{ErasedKeys, TableRun};
-use crate::project::looking_back::{LookingBack, whole};
-use crate::project::named::PlannedTables;
-use crate::project::{Project, runs};
+use crate::project::looking_back::whole;
+use crate::project::{LookingBack, PlannedTables, Project, runs};
 use crate::source::{Delivery, GivenRows, PastFiles, check_same_files};
 use crate::store::{Commit, OldVersions, Stored, Table};
 use crate::types::{self, Column, TEXT, type_name};
@@ -145,7 +141,8 @@ impl<'a> PastLoad<'a> {
         };
 
         let Some(before) = before else { return Ok((Table::absent(table.location.clone()), after)) };
-        let has_read_rows = !self.settings.init && compiler(self.config.rules.strategy.kind()).builds_on_stored_rows();
+        let has_read_rows =
+            !self.settings.init && compiler(self.config.rules.strategy.kind()).traits().builds_on_stored_rows;
         let stored = match OldVersions::of(table.clone()).without_files(before).await? {
             Some(stored) if !has_read_rows => Arc::new(stored),
             _ => whole(table, before, "the rows that this run began with").await?,

@@ -6,7 +6,7 @@ use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident};
 
 use crate::compile::{ADDED, Outputs, Plan, split_off_logic};
 use crate::config::{Checks, Input, TableConfig};
-use crate::load::settings::LoadSettings;
+use crate::load::LoadSettings;
 use crate::model::TableRun;
 use crate::project::Project;
 use crate::store::{Action, Commit};

@@ -11,7 +11,7 @@ use datafusion::logical_expr::{ident, lit};
 
 use crate::config::TableName;
 use crate::engine::{Resources, Session};
-use crate::load::settings::LoadSettings;
+use crate::load::LoadSettings;
 use crate::model::TableRun;
 use crate::model::row_change::StoredRow;
 use crate::project::{Project, own_tables, run_log, runs};

@@ -9,16 +9,16 @@ pub(super) mod import;
 mod source_time;
 mod versions;
 
-use super::merge::{self, MergeOptions};
+use super::merge::MergeOptions;
 use super::reading::{Comparison, DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
-use super::stamped::{self, Keys};
+use super::stamped::Keys;
 use super::templates::template;
-use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, StrategyCompiler};
+use super::{Basis, LoadFacts, Plan, ReadPlan, StrategyCompiler, Traits, merge, stamped};
 use crate::Result;
 use crate::clock::{self, Time};
 use crate::model::{Definition, Key, Split, audit_columns};
 use crate::text::has_name;
-use crate::types::{Column, time_value};
+use crate::types::time_value;
 
 pub struct Scd2;
 
@@ -28,24 +28,13 @@ fn by_currency() -> Split {
 }
 
 impl StrategyCompiler for Scd2 {
-    fn builds_on_stored_rows(&self) -> bool {
-        true
-    }
-
-    fn takes_older_extracts(&self) -> bool {
-        false
-    }
-
-    fn keeps_history(&self) -> bool {
-        true
-    }
-
-    fn tells_past_from_rows(&self) -> bool {
-        true
-    }
-
-    fn expectation(&self, basis: &Basis<'_>) -> Result<Expectation> {
-        Ok(stamped::expectation(basis))
+    fn traits(&self) -> Traits {
+        Traits {
+            builds_on_stored_rows: true,
+            takes_older_extracts: false,
+            keeps_history: true,
+            tells_past_from_rows: true,
+        }
     }
 
     fn load(&self, basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {
@@ -68,10 +57,6 @@ impl StrategyCompiler for Scd2 {
             plan.next.state.rows_tell_from = Some(facts.start);
         }
         Ok(plan)
-    }
-
-    fn source_columns(&self, table: Definition<'_>) -> Vec<Column> {
-        stamped::source_columns(table)
     }
 
     fn split(&self, _: Definition<'_>) -> Result<Split> {

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::reading::{Comparison, DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
 use super::templates::{Steps, quoted, template};
-use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, StrategyCompiler};
+use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, StrategyCompiler, Traits};
 use crate::Result;
 use crate::clock::Time;
 use crate::model::{Definition, Key, RunValues, Split, Timestamp, timestamp};
@@ -56,20 +56,13 @@ fn values_at(table: Definition<'_>, time: Timestamp) -> Result<ReadPlan> {
 }
 
 impl StrategyCompiler for TimelineCompiler {
-    fn builds_on_stored_rows(&self) -> bool {
-        true
-    }
-
-    fn takes_older_extracts(&self) -> bool {
-        true
-    }
-
-    fn keeps_history(&self) -> bool {
-        true
-    }
-
-    fn tells_past_from_rows(&self) -> bool {
-        true
+    fn traits(&self) -> Traits {
+        Traits {
+            builds_on_stored_rows: true,
+            takes_older_extracts: true,
+            keeps_history: true,
+            tells_past_from_rows: true,
+        }
     }
 
     fn expectation(&self, basis: &Basis<'_>) -> Result<Expectation> {

@@ -11,16 +11,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use self::views::Views;
-use super::DateContext;
 use super::backlog::{Backlog, show_dates};
 use super::logic::{FollowedParent, OpenQuery, QuerySource, seen_after};
 use super::redo::{Cut, Redo};
-use super::requests::DateRequests;
+use super::{DateContext, DateRequests};
 use crate::clock::{Time, show_time};
 use crate::compile::compiler;
 use crate::config::TableConfig;
 use crate::model::{Following, Note, RunsOfParents, Warning, hash_of_extracts};
-use crate::project::past::Past;
+use crate::project::Past;
 use crate::store::{LedgerEntry, Table};
 use crate::{Error, Result};
 
@@ -97,7 +96,7 @@ pub async fn backlog(
     end_outdated_skips(&mut backlog, parents);
 
     let before = own.as_ref().and_then(|own| own.present.state.dates.following.clone()).unwrap_or_default();
-    let replaces_rows = !compiler(config.rules.strategy.kind()).builds_on_stored_rows();
+    let replaces_rows = !compiler(config.rules.strategy.kind()).traits().builds_on_stored_rows;
     let newest_only = replaces_rows && !project.config.is_followed(&config.name);
     let dates = parents.iter().flat_map(|parent| parent.past.dates());
     let mut follower = Follower {
@@ -261,7 +260,7 @@ fn note_on_redo_and_query(
     let waiting: BTreeSet<_> = backlog.dates().collect();
     let dropped: Vec<_> =
         cut.undone.iter().filter_map(|&at| loads[at].date()).filter(|date| !waiting.contains(date)).collect();
-    if !dropped.is_empty() && own.compiler.builds_on_stored_rows() {
+    if !dropped.is_empty() && own.compiler.traits().builds_on_stored_rows {
         note += &format!("; it no longer has {}", show_dates(dropped));
     }
     backlog.notes.push(note.into());

@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use crate::Result;
 use crate::clock::Time;
 use crate::config::TableName;
-use crate::dates::logic::OpenQuery;
+use crate::dates::OpenQuery;
 use crate::dates::redo::Cut;
 use crate::model::{Following, ParentView, RunsOfParents};
-use crate::project::past::Past;
+use crate::project::Past;
 use crate::store::LedgerEntry;
 
 pub struct Views<'a> {

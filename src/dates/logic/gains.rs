@@ -7,7 +7,7 @@ use datafusion::logical_expr::LogicalPlanBuilder;
 use crate::clock::Time;
 use crate::engine::{Resources, Session, fit_columns, no_rows};
 use crate::model::short_hash;
-use crate::project::past::{Past, PastRows};
+use crate::project::{Past, PastRows};
 use crate::store::LedgerEntry;
 use crate::types;
 use crate::{Error, Result};
@@ -61,7 +61,7 @@ pub async fn new_rows(
     resources: &Arc<Resources>,
 ) -> Result<PastRows> {
     let since = since.filter(|run| *run > 0);
-    if !past.compiler.builds_on_stored_rows() {
+    if !past.compiler.traits().builds_on_stored_rows {
         return of_each_load(past, rows, loads, since).await;
     }
     let last_seen = since.map(|run| loads_after_run(past, run)).transpose()?.and_then(|seen| seen.last().copied());

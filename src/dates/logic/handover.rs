@@ -3,12 +3,12 @@
 //! A parent that is added brings all its rows. But one may have rows that the table has had by another way, as when a layer is
 //! put in between. So each load records the origins of its rows. They tell where to go on, or else the load is refused.
 
-use super::OpenQuery;
 use super::gains::{delivery_of, load_seen_after};
 use super::open::QueryDelivery;
 use crate::config::{TableConfig, TableName};
+use crate::dates::OpenQuery;
 use crate::model::{RowOrigins, RunsOfParents};
-use crate::project::past::Past;
+use crate::project::Past;
 use crate::store::{Commit, LedgerEntry};
 use crate::text::some_of;
 use crate::{Error, Result};

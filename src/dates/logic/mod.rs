@@ -15,14 +15,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 
+use crate::Result;
 use crate::compile::sha256;
 use crate::config::{Input, TableConfig};
 use crate::model::ParentView;
-use crate::project::Project;
-use crate::project::named::PlannedTables;
+use crate::project::{PlannedTables, Project};
 use crate::source::{self, Delivery, Extract, Label, Reader, Source};
 use crate::syntax::Query;
-use crate::{Error, Result};
 
 pub use open::{FollowedParent, OpenQuery, seen_after};
 pub use undated::next_undated;
@@ -73,10 +72,6 @@ impl Source for QuerySource {
 
     async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
         Ok(vec![Arc::new(self.clone())])
-    }
-
-    fn nothing_delivered(&self) -> Error {
-        Error::internal(format!("{} has delivered nothing", self.label.shown))
     }
 }
 

@@ -20,11 +20,10 @@ use sqlparser::tokenizer::{Token, Tokenizer};
 
 use self::connection::{Cancel, CancelOnDrop, Connection};
 use super::intake::endless::without_endless_times;
-use super::intake::expect::Expect;
 use super::intake::row_hash::RowHash;
 use super::intake::typed::{Intake, Part, RowNumbers};
 use super::intake::validate::validate;
-use super::{Delivery, Extract, Label, Reader, Source};
+use super::{Delivery, Expect, Extract, Label, Reader, Source};
 use crate::config::{Database, SourceObject};
 use crate::model::{SourceFile, thresholds};
 use crate::types::show_value;
@@ -250,10 +249,6 @@ impl Source for DatabaseSource {
 
     async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
         Ok(vec![Arc::new(self.clone())])
-    }
-
-    fn nothing_delivered(&self) -> Error {
-        Error::internal("a database always has a delivery")
     }
 }
 
