@@ -92,7 +92,8 @@ pub async fn diff(
 
 /// The old and the new values in a row of a comparison's plan.
 pub fn sides_of(batch: &RecordBatch, row: usize, columns: &[Column]) -> (Row, Row) {
-    let (mut old, mut new) = (Row::new(), Row::new());
+    let mut old = Row::new();
+    let mut new = Row::new();
     for (column, [old_values, new_values]) in columns.iter().zip(batch.columns()[1..].as_chunks().0) {
         old.insert(column.name.clone(), json_value(old_values, row));
         new.insert(column.name.clone(), json_value(new_values, row));
@@ -158,7 +159,8 @@ async fn by_files(table: &Table, version: u64, resources: &Arc<Resources>) -> Re
         None => Arc::new(after.without_files()),
     };
     let standing = |stored: &Stored| compiler_of(stored.definition()).standing_rows(stored.definition());
-    let (old, new) = (standing(&before)?, standing(&after)?);
+    let old = standing(&before)?;
+    let new = standing(&after)?;
     let key = if old.key == new.key { new.key.clone() } else { Vec::new() };
     let comparison = Comparison { columns: joint_columns(&old.columns, &new.columns), key, has_late_rows: false };
 

@@ -36,7 +36,8 @@ struct KeyHistory<'a> {
 
 /// `pairs` are the key's columns or the surrogate key, each with its value as text.
 pub async fn history(past: &Past, pairs: &[(String, String)], resources: &Arc<Resources>) -> Result<Vec<RowChange>> {
-    let (table, stored) = (past.table(), &past.present);
+    let table = past.table();
+    let stored = &past.present;
     let key = match (pairs, &stored.state.surrogate_key) {
         ([(name, _)], Some(surrogate_key)) if same_name(name, surrogate_key) => {
             let rows =
@@ -96,7 +97,8 @@ impl KeyHistory<'_> {
         let mut changes = Vec::new();
         for (rule, run) in self.table.erasure_list().await?.erasures_of(&wanted) {
             let mut change = RowChange::between(ChangeKind::Erased, None, Some(&key), &self.key.columns);
-            (change.execution_id, change.time) = (run, run.and_then(clock::start_of).map(show_time));
+            change.execution_id = run;
+            change.time = run.and_then(clock::start_of).map(show_time);
             let nulled = |column: &String| Difference { column: column.clone(), old: Value::Null, new: Value::Null };
             change.columns = rule.columns.iter().map(nulled).collect();
             changes.push(change);
@@ -157,7 +159,9 @@ impl KeyHistory<'_> {
 
     /// `oldest` is the first version whose files are still there.
     async fn by_versions(&self, oldest: u64) -> Result<Vec<RowChange>> {
-        let (mut changes, mut rows_before, mut files_before) = (Vec::new(), None, Vec::new());
+        let mut changes = Vec::new();
+        let mut rows_before = None;
+        let mut files_before = Vec::new();
         for commit in &self.commits {
             if commit.version < oldest || (commit.version > oldest && commit.run().is_none()) {
                 continue;
@@ -202,7 +206,8 @@ impl KeyHistory<'_> {
             session.bind(name, fit_columns(stage.finish(rows.schema_ref()).plan(name)?, &comparison.columns)?)?;
         }
         let differing = session.fetch(session.read(&comparison.plan()?).await?, None).await?;
-        let (mut gone, mut come) = (Vec::new(), Vec::new());
+        let mut gone = Vec::new();
+        let mut come = Vec::new();
         for row in 0..differing.num_rows() {
             let (values, _) = sides_of(&differing, row, &comparison.columns);
             if show_value(differing.column(0), row).as_deref() == Some("deleted") {
@@ -216,7 +221,8 @@ impl KeyHistory<'_> {
 
     /// The stamp tells which run last changed a row, although the state before that run is gone.
     fn earliest_state(&self, row: StoredRow<'_>, columns: &[Column]) -> RowChange {
-        let (values, key) = (row.values(columns), &self.key.columns);
+        let values = row.values(columns);
+        let key = &self.key.columns;
         let change = match is_active(row) {
             true => RowChange::between(ChangeKind::Earliest, None, Some(&values), key),
             false => RowChange::between(ChangeKind::Deleted, Some(&values), None, key),

@@ -93,7 +93,8 @@ pub async fn plan(project: &Project, options: &PlanOptions) -> Result<Plans> {
     let selected: HashSet<_> = configs.iter().map(|table| table.name.clone()).collect();
 
     // A query needs its parents' columns. Those of a parent that has never been loaded come from planning it too.
-    let (mut needed, mut read_by_queries) = (selected.clone(), HashSet::new());
+    let mut needed = selected.clone();
+    let mut read_by_queries = HashSet::new();
     for table in project.config.tables.iter().rev() {
         let has_query = matches!(table.input, Input::Logic { .. }) || table.rules.checks.has_queries();
         if !needed.contains(&table.name) || !has_query {

@@ -10,7 +10,8 @@ use crate::{Error, Result};
 
 /// The rows that a run has set aside from a table, in the order of their files. Without a run, that is its last load.
 pub async fn rows_of(project: &Project, table: &TableName, run: Option<i64>) -> Result<DataFrame> {
-    let (resources, name) = (Resources::standard()?, table.to_string());
+    let resources = Resources::standard()?;
+    let name = table.to_string();
     let id = match run {
         Some(id) => runs::runs_that_include(project, id, &resources).await.map(|_| id)?,
         None => {

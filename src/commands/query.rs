@@ -33,7 +33,8 @@ pub async fn query(project: &Project, query: &Query, moment: Moment, resources: 
         return Err(Error::sql("new_rows is for the query of a `logic` table, which has a last run")
             .with_help("name the table itself; `pipetree diff` shows what a run has added"));
     }
-    let (mut named, mut tables) = (Vec::new(), Vec::new());
+    let mut named = Vec::new();
+    let mut tables = Vec::new();
     for input in query.inputs() {
         let table = Named::by(input, project)?;
         let help = "load it with `pipetree apply`, or check --warehouse";
@@ -195,9 +196,12 @@ impl TableThen<'_> {
 
     /// A table that has no load for a time may have had rows all the same, or would have had if it had run.
     async fn check_has_run_for(&self, time: Time, loads: &[usize]) -> Result<()> {
-        let (ledger, shown) = (&self.past.ledger, show_time(time));
+        let ledger = &self.past.ledger;
+        let shown = show_time(time);
         let undone = ledger.entries().iter().rfind(|entry| entry.is_load() && entry.time() <= Some(time));
-        if let Some(run) = undone.and_then(|entry| entry.execution_id).filter(|_| loads.is_empty()) {
+        if let Some(run) = undone.and_then(|entry| entry.execution_id)
+            && loads.is_empty()
+        {
             return Err(Error::table(format!(
                 "it has been loaded anew since, and no longer has its rows as of {shown}"
             ))

@@ -58,7 +58,8 @@ pub async fn vacuum(location: &Location, retain: Duration, dry_run: bool) -> Res
         }
         Ok(small.len())
     });
-    let (count, size) = (tidied.removed.len(), bytesize::ByteSize(tidied.removed_bytes));
+    let count = tidied.removed.len();
+    let size = bytesize::ByteSize(tidied.removed_bytes);
     tidied.compacted =
         compacted.await.map_err(|error| error.at(format!("removed {count} file(s) of {size}, and cannot compact")))?;
     tidied.moved_vectors = Retry::run(|| move_vectors(location, dry_run)).await?;

@@ -133,12 +133,12 @@ impl<'a> Basis<'a> {
 
     /// The table whose rows and columns the load builds on.
     pub(super) fn table(&self) -> Option<Definition<'a>> {
-        self.present.filter(|_| !self.flags.init && self.compiler().traits().builds_on_stored_rows)
+        if self.compiler().traits().builds_on_stored_rows { self.present() } else { None }
     }
 
     /// The table that the load's rows take the place of, or are merged into. Under `--init` there is none.
     pub(super) fn present(&self) -> Option<Definition<'a>> {
-        self.present.filter(|_| !self.flags.init)
+        if self.flags.init { None } else { self.present }
     }
 
     /// The highest surrogate key ever given, which outlives `--init`.
@@ -171,7 +171,8 @@ impl<'a> Basis<'a> {
                 plan
             }
         };
-        let (erased, delivered) = (self.erased_rules(), &facts.delivered.columns);
+        let erased = self.erased_rules();
+        let delivered = &facts.delivered.columns;
         let stored = self.present.map_or(&[][..], |table| table.columns);
         let mut entering = delivered.clone();
         entering.retain(|column| {

@@ -212,7 +212,8 @@ pub fn add_queries(plan: &mut Plan, checks: &Checks) -> Result<()> {
 }
 
 fn too_many(finding: &Finding<'_>, limit: &str) -> Error {
-    let (count, read) = (finding.measures.count("quarantined"), finding.measures.count("rows_read"));
+    let count = finding.measures.count("quarantined");
+    let read = finding.measures.count("rows_read");
     let source = finding.source;
     let message = format!("{count} of the {read} rows of {source} are bad, more than max_quarantined_ratio, {limit}");
     Error::new(ErrorKind::Check, message)

@@ -45,7 +45,8 @@ impl Plain {
 /// A server that fails may still deliver a file, which is then its error page.
 fn check_shares_a_column(basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<()> {
     let Some(table) = basis.present() else { return Ok(()) };
-    let (stored, delivered) = (stamped::source_columns(table), &facts.delivered.columns);
+    let stored = stamped::source_columns(table);
+    let delivered = &facts.delivered.columns;
     let shared = delivered.iter().filter(|column| types::find(&stored, &column.name).is_some()).count();
     // An error in JSON may well have a `status` or a `message`, as the table has.
     let fault = match shared {

@@ -36,7 +36,9 @@ pub fn expectation(basis: &Basis<'_>) -> Expectation {
 
 /// The table's columns: its surrogate key, the source's, and then these audit columns.
 pub fn layout(basis: &Basis<'_>, facts: &LoadFacts<'_>, audit_columns: Vec<Column>) -> Result<Layout> {
-    let (rules, table, delivered) = (basis.rules, basis.table(), facts.delivered);
+    let rules = basis.rules;
+    let table = basis.table();
+    let delivered = facts.delivered;
     let key = required(delivered, &rules.business_key, "business_key")?;
     let sequence = required(delivered, rules.sequence_by(), "sequence_by")?;
     if let Some(clash) = rules.surrogate_key().and_then(|name| types::find(&delivered.columns, name)) {

@@ -80,7 +80,8 @@ fn sentinel(column: &Column) -> Result<ScalarValue> {
         }
         number if number.is_numeric() => ScalarValue::Int64(Some(-1)).cast_to(number)?,
         other => {
-            let (name, data_type) = (&column.name, type_name(other));
+            let name = &column.name;
+            let data_type = type_name(other);
             return Err(Error::schema(format!(
                 "the key column {name} is a {data_type}, which has no value for an unknown member"
             ))

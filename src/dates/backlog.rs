@@ -76,7 +76,9 @@ impl Backlog {
         self.notes.push(format!("{} is skipped for good", label.shown).into());
         let new_date = label.date.filter(|date| !self.memory.skipped.contains(date));
         self.memory.skipped.extend(new_date);
-        if let Some(date) = label.date.filter(|_| !label.parents.is_empty()) {
+        if let Some(date) = label.date
+            && !label.parents.is_empty()
+        {
             self.memory.skipped_because_of.insert(date, hash_of_extracts(&[], &label.parents));
         }
     }

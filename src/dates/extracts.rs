@@ -95,7 +95,9 @@ impl<'a> Survey<'a> {
             let standing = match kept.files.as_ref().zip(delivery.as_files()) {
                 Some((loaded, files)) => {
                     let rest = loaded.rest_of(files, self.context.resources).await?;
-                    if let Some(new) = rest.new.as_ref().filter(|_| is_skipped) {
+                    if let Some(new) = rest.new.as_ref()
+                        && is_skipped
+                    {
                         backlog.skip_files(new);
                         continue;
                     }
@@ -170,7 +172,8 @@ impl<'a> Survey<'a> {
         let skipped = &backlog.memory.skipped;
         let how_lost = |date: Time| if skipped.contains(&date) { " (changed, and skipped)" } else { "" };
 
-        let (mut lost, mut needed_files) = (Vec::new(), Vec::new());
+        let mut lost = Vec::new();
+        let mut needed_files = Vec::new();
         for load in cut.undone.iter().map(|&at| &past.ledger.loads()[at]) {
             match load.date() {
                 None => lost.push(format!("version {}", load.version)),

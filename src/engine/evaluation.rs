@@ -206,7 +206,8 @@ impl<'a> Evaluation<'a> {
         let FileChanges { rewritten, marked } = changes;
         let stored = self.target.files();
         if !marked.is_empty() {
-            let (marked_files, rewritten_files) = (marked.len(), rewritten.len());
+            let marked_files = marked.len();
+            let rewritten_files = rewritten.len();
             tracing::debug!("vectors: rows are marked in {marked_files} file(s), and {rewritten_files} are rewritten");
             files.mark(self.target.version(), stored, marked).await?;
         }

@@ -14,6 +14,7 @@ mod local;
 mod memory;
 mod offload;
 mod operators;
+mod pass_through;
 mod patches;
 mod query;
 mod rules;

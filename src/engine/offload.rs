@@ -1,21 +1,18 @@
 //! Makes a `DataFrame` that the library hands out run on the [library's threads](super::runtime).
 
-use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::catalog::Session;
-use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::context::QueryPlanner;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::stream::RecordBatchReceiverStream;
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use datafusion::prelude::DataFrame;
 use futures::StreamExt;
 
+use super::pass_through::{PhysicalPlan, pass_through};
 use super::runtime;
 use crate::Error;
 
@@ -38,63 +35,31 @@ struct OffloadPlanner(SessionState);
 
 #[async_trait]
 impl QueryPlanner for OffloadPlanner {
-    async fn create_physical_plan(&self, plan: &LogicalPlan, _: &dyn Session) -> Result<Arc<dyn ExecutionPlan>> {
-        let (state, plan) = (self.0.clone(), plan.clone());
+    async fn create_physical_plan(&self, plan: &LogicalPlan, _: &dyn Session) -> Result<PhysicalPlan> {
+        let state = self.0.clone();
+        let plan = plan.clone();
         let inner = runtime::run(move || async move { Ok(state.create_physical_plan(&plan).await?) }).await?;
-        Ok(Arc::new(OffloadExec(inner)))
+        Ok(pass_through("OffloadExec", inner, run_elsewhere))
     }
 }
 
-#[derive(Debug)]
-struct OffloadExec(Arc<dyn ExecutionPlan>);
-
-impl DisplayAs for OffloadExec {
-    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("OffloadExec")
-    }
-}
-
-impl ExecutionPlan for OffloadExec {
-    fn name(&self) -> &'static str {
-        "OffloadExec"
-    }
-
-    fn properties(&self) -> &Arc<PlanProperties> {
-        self.0.properties()
-    }
-
-    fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
-        vec![&self.0]
-    }
-
-    fn apply_expressions(
-        &self,
-        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
-    ) -> Result<TreeNodeRecursion> {
-        Ok(TreeNodeRecursion::Continue)
-    }
-
-    fn with_new_children(self: Arc<Self>, mut children: Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self(children.pop().unwrap_or_else(|| self.0.clone()))))
-    }
-
-    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let mut stream = RecordBatchReceiverStream::builder(self.schema(), LEAD);
-        let (plan, sender, threads) = (self.0.clone(), stream.tx(), runtime::handle()?);
-        let produce = async move {
-            let mut batches = plan.execute(partition, context)?;
-            while let Some(batch) = batches.next().await {
-                // The caller may have dropped the stream, which is no fault.
-                if sender.send(Ok(batch?)).await.is_err() {
-                    break;
-                }
+fn run_elsewhere(plan: PhysicalPlan, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    let mut stream = RecordBatchReceiverStream::builder(plan.schema(), LEAD);
+    let sender = stream.tx();
+    let threads = runtime::handle()?;
+    let produce = async move {
+        let mut batches = plan.execute(partition, context)?;
+        while let Some(batch) = batches.next().await {
+            // The caller may have dropped the stream, which is no fault.
+            if sender.send(Ok(batch?)).await.is_err() {
+                break;
             }
-            Ok(())
-        };
-        // The work is a task of its own, so that a panic in it reaches the caller as an error.
-        let supervise =
-            async move { datafusion::common::runtime::SpawnedTask::spawn(produce).join().await.map_err(Error::from)? };
-        stream.spawn_on(supervise, threads);
-        Ok(stream.build())
-    }
+        }
+        Ok(())
+    };
+    // The work is a task of its own, so that a panic in it reaches the caller as an error.
+    let supervise =
+        async move { datafusion::common::runtime::SpawnedTask::spawn(produce).join().await.map_err(Error::from)? };
+    stream.spawn_on(supervise, threads);
+    Ok(stream.build())
 }

@@ -48,12 +48,15 @@ impl<'a> QueryPlan<'a> {
     /// `tables` are the relations for [`Query::inputs`], in that order.
     pub async fn new(resources: &Arc<Resources>, query: &'a Query, tables: Vec<LogicalPlan>) -> Result<Self> {
         let session = Session::for_query(resources, tables.iter().map(rows_scanned).sum::<Result<usize>>()?);
-        let (mut spellings, mut references, mut lowered) = (HashMap::new(), Vec::new(), Vec::new());
+        let mut spellings = HashMap::new();
+        let mut references = Vec::new();
+        let mut lowered = Vec::new();
         for (input, rows) in query.inputs().iter().zip(tables) {
             for field in rows.schema().fields() {
                 spellings.entry(field.name().to_lowercase()).or_insert_with(|| field.name().clone());
             }
-            let (name, rows) = (reference(&session, &input.planned_name())?, in_lower_case(rows)?);
+            let name = reference(&session, &input.planned_name())?;
+            let rows = in_lower_case(rows)?;
             session.context().register_table(name.clone(), Arc::new(EmptyTable::new(rows.schema().inner().clone())))?;
             references.push(name);
             lowered.push(rows);
@@ -102,7 +105,8 @@ impl<'a> QueryPlan<'a> {
 
         let respell = |column: datafusion::common::Column| {
             let spelling = query.alias(&column.name).or_else(|| spellings.get(&column.name).map(String::as_str));
-            let (relation, name) = (column.relation.clone(), spelling.unwrap_or(&column.name).to_owned());
+            let relation = column.relation.clone();
+            let name = spelling.unwrap_or(&column.name).to_owned();
             Expr::Column(column).alias_qualified(relation, name)
         };
         let columns: Vec<_> = plan.schema().columns().into_iter().map(respell).collect();
@@ -112,7 +116,8 @@ impl<'a> QueryPlan<'a> {
 
 /// Corrects one node of a plan, and keeps the names of its columns.
 fn correct(node: LogicalPlan) -> datafusion::error::Result<Transformed<LogicalPlan>> {
-    let (names, inputs) = (NamePreserver::new(&node), merge_schema(&node.inputs()));
+    let names = NamePreserver::new(&node);
+    let inputs = merge_schema(&node.inputs());
     let has_conditions = matches!(node, LogicalPlan::Filter(_) | LogicalPlan::Join(_));
     let has_groups = matches!(&node, LogicalPlan::Aggregate(grouping) if !grouping.group_expr.is_empty());
     let node = node.map_expressions(|expr| {

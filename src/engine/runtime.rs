@@ -32,7 +32,9 @@ where
     T: Send + 'static,
     F: Future<Output = Result<T>>,
 {
-    let (runtime, abandoned, span) = (handle()?, CancellationToken::new(), tracing::Span::current());
+    let runtime = handle()?;
+    let abandoned = CancellationToken::new();
+    let span = tracing::Span::current();
     let _on_drop = abandoned.clone().drop_guard();
     let task = runtime.spawn_blocking(move || runtime.block_on(abandoned.run_until_cancelled(work().instrument(span))));
     task.await?.unwrap_or_else(|| Err(Error::interrupted()))

@@ -70,7 +70,8 @@ pub(super) async fn drain(
 ) -> Result<()> {
     let mut tasks = JoinSet::<Result<()>>::new();
     for partition in 0..plan.output_partitioning().partition_count() {
-        let (mut batches, take) = (plan.execute(partition, context.clone())?, take.clone());
+        let mut batches = plan.execute(partition, context.clone())?;
+        let take = take.clone();
         tasks.spawn(async move {
             for place in 0.. {
                 let Some(batch) = batches.try_next().await? else { break };

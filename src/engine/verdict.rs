@@ -44,7 +44,8 @@ impl Verdict {
     pub async fn of_query(check: &CheckStep, violations: DataFrame) -> Result<Self> {
         let mut batches = violations.execute_stream().await?;
         let shown: Vec<_> = (0..batches.schema().fields().len().min(SHOWN_COLUMNS)).collect();
-        let (mut rows, mut first) = (0, Vec::new());
+        let mut rows = 0;
+        let mut first = Vec::new();
         while let Some(batch) = batches.try_next().await? {
             let wanted = EXAMPLES.saturating_sub(rows).min(batch.num_rows());
             if wanted > 0 {

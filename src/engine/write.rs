@@ -30,7 +30,8 @@ impl Writers {
         let mut tasks = JoinSet::<Result<(Writer, usize)>>::new();
         for (mut writer, share) in self.0.drain(..).zip(shares) {
             tasks.spawn(async move {
-                let (mut batches, mut rows) = (futures::stream::select_all(share), 0);
+                let mut batches = futures::stream::select_all(share);
+                let mut rows = 0;
                 while let Some(batch) = batches.try_next().await? {
                     rows += batch.num_rows();
                     writer.write(&batch).await?;

@@ -304,7 +304,8 @@ impl<'a> Load<'a> {
             clock::check_not_ahead(date, &format!("the date of {}", label.shown))?;
         }
         let expect = Expect::new(self.rules, self.basis(table, erased)?.expectation()?);
-        let (environment, name) = (self.environment.clone(), self.origin.table.clone());
+        let environment = self.environment.clone();
+        let name = self.origin.table.clone();
         let reader = Reader {
             keeps_rows,
             run_time: Some(self.run_time()),

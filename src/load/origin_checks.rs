@@ -66,7 +66,8 @@ pub fn check_corrects_nothing(label: &Label, date: Time, corrections: usize, com
     if corrections == 0 {
         return Ok(());
     }
-    let (file, date) = (&label.shown, show_time(date));
+    let file = &label.shown;
+    let date = show_time(date);
     Err(Error::data(format!("{file} has come late, and would overrule {corrections} event(s) that may be from newer files"))
         .with_help(format!(
             "`{command} --redo-from {date}` merges the files in their order; `{command} --skip-extract {date}` leaves the table as it is"

@@ -75,7 +75,8 @@ async fn count_rows(
     load: EarlierLoad,
     resources: &Arc<Resources>,
 ) -> Result<(usize, usize)> {
-    let (mut delivered, mut kept) = (Vec::new(), Vec::new());
+    let mut delivered = Vec::new();
+    let mut kept = Vec::new();
     for column in extract.delivered.columns.iter().filter(|column| !column.data_type.is_nested()) {
         if let Some(had) = types::find(&stored.columns, &column.name).filter(|had| had.data_type == column.data_type) {
             delivered.push(ident(&column.name));

@@ -68,7 +68,8 @@ impl Quarantine {
 
     /// The command that shows the rows of a load. It names the run, as it is also read in the log, and after a backfill.
     fn command(&self, load: &TableRun) -> String {
-        let (project, table) = (self.project.arguments(), shell_word(&load.table_fqn));
+        let project = self.project.arguments();
+        let table = shell_word(&load.table_fqn);
         format!("pipetree quarantine{project} {table} --run {}", load.execution_id)
     }
 }
@@ -128,7 +129,8 @@ impl SetAside<'_> {
 
     /// `failing` has the delivered columns and then the reason. A check sees rows, so their lines are not known.
     fn of_failing(&self, mut failing: RecordBatch) -> Result<RecordBatch> {
-        let (reason, rows) = (failing.remove_column(failing.num_columns() - 1), failing.num_rows());
+        let reason = failing.remove_column(failing.num_columns() - 1);
+        let rows = failing.num_rows();
         let file = match &self.extract.files[..] {
             [only] => repeated(&only.path, rows),
             _ => new_null_array(&TEXT, rows),
@@ -139,7 +141,8 @@ impl SetAside<'_> {
 
     /// Puts the run and the table before the columns that describe the rows.
     fn labelled(&self, described: &[ArrayRef]) -> Result<RecordBatch> {
-        let (schema, rows) = (types::schema_of(&own_tables::quarantine_columns()), described[0].len());
+        let schema = types::schema_of(&own_tables::quarantine_columns());
+        let rows = described[0].len();
         let run: ArrayRef = Arc::new(Int64Array::from_value(self.record.execution_id, rows));
         let mut values = vec![run, repeated(&self.record.table_fqn, rows)];
         for (column, field) in described.iter().zip(&schema.fields()[2..]) {

@@ -46,7 +46,8 @@ pub struct ImportSettings {
 impl LoadSettings {
     /// `None` for a load outside any pipeline.
     pub fn of(load: &Load<'_>, table: &Table) -> Option<Self> {
-        let (config, label) = (load.config?, load.delivery.label());
+        let config = load.config?;
+        let label = load.delivery.label();
         let import = load.origin.import_path.clone().zip(load.import.cloned());
         Some(Self {
             config: RecordedTable::clone(&config.recorded),

@@ -172,7 +172,8 @@ impl Project {
 
     /// The command that puts one table back as it was after the run with this start.
     pub fn restore_command(&self, table: &TableName, start: Option<Time>) -> String {
-        let (name, run) = (shell_word(&table.to_string()), start.map_or(0, clock::execution_id));
+        let name = shell_word(&table.to_string());
+        let run = start.map_or(0, clock::execution_id);
         format!("pipetree restore{} --select {name} --to-run {run}", self.arguments())
     }
 }

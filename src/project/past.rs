@@ -65,7 +65,8 @@ fn is_prefix(positions: &[usize]) -> bool {
 impl Past {
     /// `ignored` are the config's `ignore_columns`. Tables of storage formats 1 and 2 do not remember them.
     pub async fn of(table: &Table, ignored: &[String]) -> Result<Self> {
-        let (present, ledger) = (table.loaded()?.clone(), table.ledger().await?);
+        let present = table.loaded()?.clone();
+        let ledger = table.ledger().await?;
         let mut refreshed = present.state.refreshed_columns.clone();
         if !present.state.is_feed() {
             refreshed.extend(ignored.iter().filter(|name| !has_name(&present.state.refreshed_columns, name)).cloned());
@@ -76,7 +77,8 @@ impl Past {
         }
         let mut in_time_order: Vec<_> = times.iter().copied().zip(ledger.loads()).collect();
         in_time_order.sort_by_key(|(time, _)| *time);
-        let (mut seen, mut seen_by_time) = (Seen::default(), Vec::new());
+        let mut seen = Seen::default();
+        let mut seen_by_time = Vec::new();
         for (time, load) in in_time_order {
             seen = Seen {
                 last_run: seen.last_run.max(load.execution_id.unwrap_or(0)),
@@ -171,7 +173,8 @@ impl Past {
     fn rows_tell_of(&self, load: usize) -> bool {
         let state = &self.present.state;
         // `--rekey` gives the unknown member a new key without a stamp.
-        let since = state.rows_tell_from.max(state.rekeyed_at.filter(|_| state.unknown_member));
+        let since =
+            if state.unknown_member { state.rows_tell_from.max(state.rekeyed_at) } else { state.rows_tell_from };
         // Neither does another tool leave one.
         let next_load = self.ledger.loads().get(load + 1);
         let is_edited_later = next_load.is_some_and(|next| self.last_edit > Some(next.version));

@@ -85,7 +85,8 @@ pub fn warning(error: &Error) -> String {
 pub fn writer(warehouse: Location) -> (UnboundedSender<TableRun>, JoinHandle<Vec<String>>) {
     let (sender, mut receiver) = unbounded_channel();
     let write = async move {
-        let (mut rows, mut warnings) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut warnings = Vec::new();
         loop {
             let gather = async { while receiver.recv_many(&mut rows, 1000).await > 0 {} };
             let is_over = tokio::time::timeout(INTERVAL, gather).await.is_ok();

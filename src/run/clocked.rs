@@ -33,7 +33,8 @@ pub async fn settle(project: &Project, options: &ApplyOptions) -> Result<Project
     }
     let selected: HashSet<_> =
         project.config.select(&options.selection)?.iter().map(|table| table.name.clone()).collect();
-    let (mut config, mut with_dates) = (Config::clone(&project.config), HashSet::new());
+    let mut config = Config::clone(&project.config);
+    let mut with_dates = HashSet::new();
     for table in &mut config.tables {
         if table.follows_by_default {
             let is_redone = options.redo_from.is_some() && needs_each_date(&project.config, table);
@@ -76,7 +77,7 @@ pub async fn check_misses_no_date(
     {
         return Ok(notes);
     }
-    let last_start = table.state().filter(|_| !options.init).and_then(|state| state.lasting.last_start);
+    let last_start = if options.init { None } else { table.last_start() };
     let last_run = last_start.map(clock::execution_id);
     for name in &config.parents {
         if !project.config.table(&name.to_string())?.has_dates().unwrap_or(false) {

@@ -48,7 +48,8 @@ pub fn judge(limits: Freshness, newest: Newest, start: Time, record: &mut TableR
 /// The note for a dated extract that comes long after the one before it.
 pub fn gap_note(limits: Freshness, before: Time, date: Time) -> Option<String> {
     let limit = format_duration(exceeded(limits.warn_after, before, date)?);
-    let (before, date) = (show_time(before), show_time(date));
+    let before = show_time(before);
+    let date = show_time(date);
     Some(format!(
         "gap: there is no extract between {before} and {date}, which is longer than freshness.warn_after, {limit}"
     ))

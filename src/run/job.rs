@@ -258,7 +258,8 @@ impl Job {
     ) -> Result<()> {
         let first_notes = record.notes.clone();
         let loads = list.loads();
-        let (dates_done, given_limit) = (self.dates_done, self.requests.max_missing_ratio);
+        let dates_done = self.dates_done;
+        let given_limit = self.requests.max_missing_ratio;
         record.notes.extend(list.closing_note.take());
 
         table.hold_commits();

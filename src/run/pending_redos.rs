@@ -53,14 +53,16 @@ impl PendingRedos {
         tables: &HashMap<TableName, Table>,
         options: &ApplyOptions,
     ) -> Result<Self> {
-        let (folder, mut pending) = (folder(warehouse), Self::default());
+        let folder = folder(warehouse);
+        let mut pending = Self::default();
         let with_dates: Vec<_> = selected.iter().filter(|config| config.has_dates().unwrap_or(false)).collect();
         let saved = if with_dates.is_empty() { Vec::new() } else { folder.names().await? };
         for config in with_dates {
             let Some((table, state)) = tables.get(&config.name).and_then(|table| Some((table, table.state()?))) else {
                 continue;
             };
-            let (name, mut requests) = (file_of(&config.name), options.requests());
+            let name = file_of(&config.name);
+            let mut requests = options.requests();
             let bytes = if saved.contains(&name) { folder.read(&name).await? } else { None };
             if let Some(bytes) = &bytes {
                 let earlier: SavedRedo = serde_json::from_slice(bytes).map_err(|cause| {

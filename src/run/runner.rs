@@ -74,7 +74,8 @@ async fn run_tables(project: &Project, options: &ApplyOptions) -> Result<Run> {
 /// A table that cannot be opened is left out here, and fails in its own turn.
 pub async fn open_all(project: &Project, selected: &[Arc<TableConfig>]) -> HashMap<TableName, Table> {
     let open = |config: &Arc<TableConfig>| {
-        let (project, name) = (project.clone(), config.name.clone());
+        let project = project.clone();
+        let name = config.name.clone();
         tokio::spawn(async move { project.open(&name).await.map(|table| (name, table)) })
     };
     let mut opening = futures::stream::iter(selected).map(open).buffer_unordered(OPENED_AT_ONCE);

@@ -89,7 +89,8 @@ impl<'a> Schedule<'a> {
     }
 
     fn begin(&mut self, table: Arc<TableConfig>) {
-        let (mut start, mut notes) = (self.start, Vec::new());
+        let mut start = self.start;
+        let mut notes = Vec::new();
         for parent in &table.parents {
             match self.ended.get(parent) {
                 None => notes.push(format!("input not refreshed: {parent}").into()),

@@ -8,7 +8,8 @@ use crate::{Error, Result};
 
 /// Those of pipetree's making. A folder that cannot be listed or opened is somebody else's.
 async fn find(project: &Project) -> Vec<(TableName, Table)> {
-    let (warehouse, mut strays) = (&project.warehouse, Vec::new());
+    let warehouse = &project.warehouse;
+    let mut strays = Vec::new();
     for schema in warehouse.folders().await.unwrap_or_default().into_iter().filter(|schema| schema != "_meta") {
         for folder in warehouse.child(&schema).folders().await.unwrap_or_default() {
             let Some(name) = TableName::parse(&format!("{schema}.{folder}")) else { continue };

@@ -174,7 +174,8 @@ impl Table {
     }
 
     fn log_entry(&self, change: &Change, next: &Stored) -> Result<Bytes> {
-        let (before, now) = (self.stored.as_deref(), clock::now().timestamp_millis());
+        let before = self.stored.as_deref();
+        let now = clock::now().timestamp_millis();
         let action = change.provenance.action;
         let mut info = serde_json::Value::Object(checksum::placeholder());
         info["timestamp"] = now.into();
@@ -207,7 +208,8 @@ impl Table {
     /// A write that fails may still have landed, and may even look like a lost race. Only the token tells.
     async fn land(&self, version: u64, entry: Bytes, token: &str) -> Result<()> {
         let name = commit_file(version);
-        let (mut fault, mut seen_absent) = (Error::new(ErrorKind::Io, "the commit cannot be read back"), false);
+        let mut fault = Error::new(ErrorKind::Io, "the commit cannot be read back");
+        let mut seen_absent = false;
         for pause in [0, 50, 200, 800].map(Duration::from_millis) {
             tokio::time::sleep(pause).await;
             // Writing the same bytes again is safe: at most one write of this name ever succeeds.

@@ -187,7 +187,9 @@ impl Table {
 
     /// Stores the next list. It fails with a conflict if another has been stored since the last was read.
     pub async fn store_erasure_list(&self, list: &ErasureList) -> Result<()> {
-        let (folder, name, bytes) = (self.list_folder()?, file_name(list.number), checksum::sealed(list));
+        let folder = self.list_folder()?;
+        let name = file_name(list.number);
+        let bytes = checksum::sealed(list);
         let is_created = folder.create(&name, bytes.clone().into()).await?;
         let is_ours = is_created || folder.read(&name).await?.is_some_and(|found| found == bytes);
         // A finished erasure removes the older lists, and so frees their names again.

@@ -276,7 +276,9 @@ async fn check_latest(location: &Location, segment: &LogSegment, stored: &Stored
         if let Some(reached) = head.version.filter(|&version| version > stored.version) {
             return Err(damage::log_ends_early(location, stored.version, reached));
         }
-        if let Some(checkpoint) = segment.checkpoint.as_ref().filter(|_| head.disowns_checkpoint_of(stored)) {
+        if let Some(checkpoint) = segment.checkpoint.as_ref()
+            && head.disowns_checkpoint_of(stored)
+        {
             return Err(damage::in_checkpoint(location, checkpoint.version, "has changed since it was written"));
         }
     }
@@ -316,7 +318,8 @@ async fn replay(location: &Location, segment: &LogSegment, files: Files) -> Resu
     let log = segment.log_store()?;
     let failed = |error| unreadable(location, segment, &error);
     let snapshot = Snapshot::try_new(log.as_ref(), Some(segment.version)).await.map_err(failed)?;
-    let (metadata, protocol) = (serde_json::json!(snapshot.metadata()), serde_json::json!(snapshot.protocol()));
+    let metadata = serde_json::json!(snapshot.metadata());
+    let protocol = serde_json::json!(snapshot.protocol());
     let properties = snapshot.metadata().configuration().clone().into_iter().collect();
     let state = State::from_properties(properties).map_err(|error| error.at(location))?;
     let state = state.ok_or_else(|| foreign(location, "a Delta table"))?;

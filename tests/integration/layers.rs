@@ -142,3 +142,18 @@ fn the_architecture_page_lists_the_layers_in_this_order() {
     }
     assert_eq!(listed, LAYERS[1..]);
 }
+
+fn crowded_folders(folder: &Path) -> Vec<PathBuf> {
+    let entries: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let (folders, files): (Vec<_>, Vec<_>) = entries.into_iter().partition(|path| path.is_dir());
+    let mut crowded: Vec<_> = folders.iter().flat_map(|folder| crowded_folders(folder)).collect();
+    if files.len() > 16 {
+        crowded.push(folder.to_owned());
+    }
+    crowded
+}
+
+#[test]
+fn only_the_folder_with_a_file_for_each_command_has_more_than_sixteen() {
+    assert_eq!([crowded_folders(Path::new("src")), crowded_folders(Path::new("sql"))].concat(), [Path::new("src/cli")]);
+}

@@ -143,7 +143,8 @@ impl Tracing<'_> {
             return Ok(None);
         }
         let named = named.into_iter().collect::<Result<Vec<_>>>()?;
-        let (mut as_now, mut as_ever) = (Vec::new(), Vec::new());
+        let mut as_now = Vec::new();
+        let mut as_ever = Vec::new();
         for table in &named {
             let rows = table.rows(self.tables.project).await?;
             let mut columns = types::columns_of(rows.schema().as_arrow());
@@ -211,7 +212,8 @@ impl Tracing<'_> {
         via: Option<&Identity>,
         findings: &mut Findings,
     ) -> Result<()> {
-        let (columns, business_key) = (known.delivered_columns(rows)?, &known.table.loaded()?.state.business_key);
+        let columns = known.delivered_columns(rows)?;
+        let business_key = &known.table.loaded()?.state.business_key;
         let (named, lineage) = match self.lineage_of(query).await {
             Ok(Some(traced)) => traced,
             Ok(None) => return Ok(()),
@@ -254,7 +256,9 @@ impl Tracing<'_> {
                     }
                 }
                 let mut is_keyed_alike = used.is_keyed_alike(business_key);
-                if let Some(via) = via.filter(|_| found.identities.is_empty() || !found.mixed.is_empty()) {
+                if let Some(via) = via
+                    && (found.identities.is_empty() || !found.mixed.is_empty())
+                {
                     found.own.append(&mut found.mixed);
                     found.own.retain(|name| !has_name(&via.keys.key, name));
                     found.identities = vec![via.clone()];

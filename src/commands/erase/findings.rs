@@ -46,7 +46,8 @@ impl Findings {
         let KnownTable { config, table, list, .. } = known;
         let Found { identities, own, mixed, has_aggregates, why_keyless, .. } = found;
         self.has_aggregates |= has_aggregates;
-        let (mut columns, mixed) = (Vec::from_iter(own), Vec::from_iter(mixed));
+        let mut columns = Vec::from_iter(own);
+        let mixed = Vec::from_iter(mixed);
         if !mixed.is_empty() {
             let why = format!("it has them in {}, in rows that are not told by the key", some_of(&mixed));
             self.add_keyless(mixed, why);
@@ -60,7 +61,8 @@ impl Findings {
             return Ok(());
         };
 
-        let (definition, mut rule) = (table.loaded()?.definition(), identity.keys.clone());
+        let definition = table.loaded()?.definition();
+        let mut rule = identity.keys.clone();
         columns.retain(|name| !has_name(&rule.key, name));
         let checked = if removes_rows {
             erasure::check_can_remove_rows(definition, &rule.key)

@@ -46,7 +46,9 @@ pub async fn forget(
     let definition = Definition { columns: &columns, state: &state };
     let rule = keys::given(config, definition, options).await?.unwrap_or_default();
 
-    let (mut listing, mut of_parents, resources) = (Vec::new(), vec![rule.clone()], Resources::standard()?);
+    let mut listing = Vec::new();
+    let mut of_parents = vec![rule.clone()];
+    let resources = Resources::standard()?;
     for own in std::iter::once(config.clone()).chain(KnownTables::of(project).await?.dependents_of(&config.name)) {
         let table = project.open(&own.name).await?;
         // A fact may have been erased by the surrogate keys that the person has here.

@@ -28,7 +28,8 @@ pub async fn judge(parent: &Table, holding: &Holding, found: &mut Found, resourc
         }
     };
 
-    let (grouped, mut keys) = (std::mem::take(&mut found.grouped), BTreeSet::new());
+    let grouped = std::mem::take(&mut found.grouped);
+    let mut keys = BTreeSet::new();
     let parents_columns = columns_and_members(&parent.loaded()?.columns);
     for column in &grouped {
         // What is computed from a number or a time is coarser as a rule, like a month. From a name it is a name.

@@ -130,9 +130,11 @@ fn in_name_order(key: &[Column], keys: &[KeyTexts]) -> ErasureRule {
 async fn read(config: &TableConfig, table: Definition<'_>, path: &str, stored: Vec<Column>) -> Result<RecordBatch> {
     let columns = stored.iter().map(|column| (column.name.clone(), column.data_type.clone())).collect();
     let rules = Rules { columns, schema_policy: SchemaPolicy::Evolve, ..config.rules.clone() };
-    let (keys, habits) = (table.state.business_key.clone(), table.state.habits);
+    let keys = table.state.business_key.clone();
+    let habits = table.state.habits;
     let expect = Expect::new(&rules, Expectation { stored, keys, habits, ..Expectation::default() });
-    let (file, resources) = (FileDelivery::at(path).await?, Resources::standard()?);
+    let file = FileDelivery::at(path).await?;
+    let resources = Resources::standard()?;
     // The reader's own advice is about a system's settings, which do not hold for this file.
     let help =
         "save it as CSV in UTF-8, with the key's columns on the first line, dates like 2026-01-31 and plain numbers";
@@ -142,10 +144,11 @@ async fn read(config: &TableConfig, table: Definition<'_>, path: &str, stored: V
 
 /// The file's values are read as an extract's are, in the types that the table has.
 async fn from_file(config: &TableConfig, table: Definition<'_>, path: &str) -> Result<(Vec<Column>, Vec<KeyTexts>)> {
-    let (stored, business_key) =
-        (columns_and_members(&compiler_of(table).source_columns(table)), &table.state.business_key);
+    let stored = columns_and_members(&compiler_of(table).source_columns(table));
+    let business_key = &table.state.business_key;
     let as_text = stored.iter().map(|column| Column::new(&column.name, TEXT)).collect();
-    let (rows, written) = (read(config, table, path, stored).await?, read(config, table, path, as_text).await?);
+    let rows = read(config, table, path, stored).await?;
+    let written = read(config, table, path, as_text).await?;
 
     // A list of requests may have more columns, such as the day of each.
     let mut names = types::names(&types::columns_of(rows.schema_ref()));

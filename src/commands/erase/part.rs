@@ -102,7 +102,8 @@ impl Part {
 
     /// They name no key, since only the list may have those.
     async fn notes(&self) -> Result<Vec<String>> {
-        let (definition, mut notes) = (self.table.loaded()?.definition(), Vec::new());
+        let definition = self.table.loaded()?.definition();
+        let mut notes = Vec::new();
         if self.rebuilds() {
             notes.push("built again from its parents, as it has the values and not their key".to_owned());
         }

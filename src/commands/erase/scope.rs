@@ -38,7 +38,8 @@ impl Erasure {
     ) -> Result<Self> {
         let table = project.open(&config.name).await?;
         standing::check_not_moved(project, &config.name, &table).await?;
-        let (definition, list) = (table.loaded()?.definition(), table.erasure_list().await?);
+        let definition = table.loaded()?.definition();
+        let list = table.erasure_list().await?;
         let given = keys::given(config, definition, options).await?;
         let mut notes = Vec::from_iter(sources_note(config, &table).await?);
         for name in strays::names(project).await {
@@ -116,10 +117,12 @@ impl Erasure {
         traced: impl Iterator<Item = (Dependent, bool)>,
         options: &EraseOptions,
     ) -> Result<()> {
-        let (mut left_out, mut unreachable) = (Vec::new(), Vec::new());
+        let mut left_out = Vec::new();
+        let mut unreachable = Vec::new();
         for (Dependent { known, reach, has_old_files, is_excepted }, has_keys) in traced {
             let KnownTable { config, table, list, .. } = known.as_ref();
-            let (name, purges) = (&config.name, has_old_files && self.has_traces);
+            let name = &config.name;
+            let purges = has_old_files && self.has_traces;
             let intent = match reach {
                 Reach::Aggregates => {
                     self.notes.push(format!("left alone: {name}, which has only aggregates of the values"));

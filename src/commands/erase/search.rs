@@ -30,7 +30,8 @@ async fn run(
     resources: &Arc<Resources>,
 ) -> Result<Option<RecordBatch>> {
     let Some(Search { read, keys }) = search else { return Ok(None) };
-    let (session, stage) = (Session::new(resources, stored.rows()), Stage::new(resources));
+    let session = Session::new(resources, stored.rows());
+    let stage = Stage::new(resources);
     stage.push((0, 0), &keys)?;
     session.bind("erased", stage.finish(keys.schema_ref()).plan("erased")?)?;
     session.bind("target", stored_rows(&table.location, stored, |_| true)?)?;
@@ -73,7 +74,8 @@ impl AllFiles {
 
 /// The places in the rule of the keys that any file has.
 pub async fn keys_in_files(table: &Table, rule: &ErasureRule, resources: &Arc<Resources>) -> Result<BTreeSet<usize>> {
-    let (mut files, mut found) = (AllFiles::of(table)?, BTreeSet::new());
+    let mut files = AllFiles::of(table)?;
+    let mut found = BTreeSet::new();
     while found.len() < rule.keys.len()
         && let Some(stored) = files.next().await?
     {
@@ -94,7 +96,8 @@ pub async fn keys_in_quarantine(
 ) -> Result<BTreeSet<usize>> {
     let all = Session::new(resources, 0).frame(own_tables::rows(&project.warehouse, &TableName::quarantine()).await?);
     let own = all.filter(ident("table_fqn").eq(lit(table.to_string())))?.select([ident("row")])?;
-    let (owners, mut found) = (Owners::new(std::slice::from_ref(rule)), BTreeSet::new());
+    let owners = Owners::new(std::slice::from_ref(rule));
+    let mut found = BTreeSet::new();
     let mut batches = own.execute_stream().await?;
     while let Some(batch) = batches.try_next().await? {
         found
@@ -130,7 +133,8 @@ pub async fn surrogate_keys(
     rule: &ErasureRule,
     resources: &Arc<Resources>,
 ) -> Result<Option<ErasureRule>> {
-    let (stored, strategy) = (table.loaded()?, &config.rules.strategy);
+    let stored = table.loaded()?;
+    let strategy = &config.rules.strategy;
     let column = stored.state.surrogate_key.as_ref().and_then(|name| types::find(&stored.columns, name));
     // A row that is updated in place keeps its surrogate key, also if it comes to belong to another person.
     let is_own_key = stored.state.business_key.iter().all(|name| has_name(&rule.key, name));
@@ -151,7 +155,8 @@ pub async fn values_in_files(
     asked: &[String],
     resources: &Arc<Resources>,
 ) -> Result<BTreeSet<KeyTexts>> {
-    let (mut files, mut values) = (AllFiles::of(table)?, BTreeSet::new());
+    let mut files = AllFiles::of(table)?;
+    let mut values = BTreeSet::new();
     while let Some(stored) = files.next().await? {
         let search = search::values_of_keys(&stored.columns, rule, asked)?;
         values.extend(texts(run(search, (table, &stored), None, resources).await?));

@@ -54,7 +54,8 @@ pub async fn judge(
         let Some(in_parent) = holding.identities.iter().find(|other| other.keys.origin == identity.keys.origin) else {
             continue;
         };
-        let (in_parent, own) = ((&parent.table, &in_parent.keys), (&dependent.table, &identity.keys));
+        let in_parent = (&parent.table, &in_parent.keys);
+        let own = (&dependent.table, &identity.keys);
         if search::has_lost_keys(in_parent, own, &columns, resources).await? {
             return Ok(Surrogates::Changed(format!(
                 "a redo or a restore has taken some of its surrogate keys out of {name}; if it follows dates, run `pipetree apply` first"

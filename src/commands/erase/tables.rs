@@ -68,7 +68,8 @@ impl KnownTable {
         if self.config.rules.strategy.replaces_rows() {
             in_force = Vec::from_iter(in_force.pop());
         }
-        let (oldest, mut seen) = (self.table.loaded()?.state.lasting.oldest_version, HashSet::new());
+        let oldest = self.table.loaded()?.state.lasting.oldest_version;
+        let mut seen = HashSet::new();
         for commit in commits {
             let rows = if in_force.binary_search(&commit.version).is_ok() {
                 Rows::Present
@@ -114,7 +115,9 @@ impl KnownTable {
 }
 
 async fn former_columns(table: &Table, commits: &[Commit]) -> Result<Vec<Column>> {
-    let (present, versions, mut former) = (table.loaded()?, OldVersions::of(table.clone()), Vec::new());
+    let present = table.loaded()?;
+    let versions = OldVersions::of(table.clone());
+    let mut former = Vec::new();
     let mut schemas = HashSet::new();
     for commit in commits.iter().rev().filter(|commit| commit.schema_hash.is_some_and(|hash| schemas.insert(hash))) {
         for column in versions.without_files(commit.version).await?.map(|then| then.columns).unwrap_or_default() {
@@ -184,7 +187,8 @@ impl<'a> KnownTables<'a> {
         let mut others: Vec<_> =
             self.project.config.tables.iter().map(|table| (table, self.parents_of(table))).collect();
         others.retain(|(config, _)| config.name != *name);
-        let (mut reached, mut waiting) = (vec![name], Vec::new());
+        let mut reached = vec![name];
+        let mut waiting = Vec::new();
         while let Some(at) = others.iter().position(|(_, parents)| parents.iter().any(|name| reached.contains(&name))) {
             let (config, parents) = others.remove(at);
             reached.push(&config.name);

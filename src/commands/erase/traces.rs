@@ -64,7 +64,8 @@ fn texts(batch: &RecordBatch, name: &str) -> Result<StringArray> {
 }
 
 fn with_column(batch: &RecordBatch, name: &str, values: ArrayRef) -> Result<RecordBatch> {
-    let (at, mut columns) = (batch.schema_ref().index_of(name)?, batch.columns().to_vec());
+    let at = batch.schema_ref().index_of(name)?;
+    let mut columns = batch.columns().to_vec();
     columns[at] = types::convert(&values, columns[at].data_type(), Strictness::Exact)
         .map_err(|_| Error::internal(format!("the run log's column {name} has another type")))?;
     Ok(RecordBatch::try_new(batch.schema(), columns)?)

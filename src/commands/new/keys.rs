@@ -160,7 +160,8 @@ async fn numbers(sql: &str, extract: &Extract, resources: &Arc<Resources>) -> Re
 
 /// The columns without a name that only count the rows, as pandas and R write them.
 pub async fn row_counters(extract: &Extract, resources: &Arc<Resources>) -> Result<Vec<String>> {
-    let (mut counters, rows) = (Vec::new(), extract.rows.rows() as i64);
+    let mut counters = Vec::new();
+    let rows = extract.rows.rows() as i64;
     for column in extract.delivered.columns.iter().filter(|own| is_unnamed(&own.name) && own.data_type.is_integer()) {
         let sql = format!("SELECT count(DISTINCT {0}), min({0}), max({0}) FROM source", identifier(&column.name));
         if [[rows, 0, rows - 1], [rows, 1, rows]].map(Vec::from).contains(&numbers(&sql, extract, resources).await?) {

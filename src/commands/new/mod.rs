@@ -88,7 +88,8 @@ pub async fn create(config: &Path, extracts: &[String], options: &NewOptions) ->
     if config.exists() {
         return Err(exists());
     }
-    let (home, resources) = (config.parent().unwrap_or(Path::new("")), Resources::standard()?);
+    let home = config.parent().unwrap_or(Path::new(""));
+    let resources = Resources::standard()?;
     let mut studies = Vec::new();
     if let Some((driver, secret)) = &options.database {
         for object in extracts {
@@ -278,7 +279,8 @@ fn refuse_data_as_header(extract: &Extract, delivery: &FileDelivery) -> Result<(
     if rows.header.is_some() || typed.is_empty() || are_years || !typed.iter().all(is_value) {
         return Ok(());
     }
-    let (shown, names) = (&delivery.label().shown, some_of(&types::names(columns)));
+    let shown = &delivery.label().shown;
+    let names = some_of(&types::names(columns));
     Err(Error::source(format!("{shown}: the first line looks like data, and not like a header: {names}"))
         .with_help("name the columns with `--header id,name`, which sets `header` in the config"))
 }

@@ -32,7 +32,8 @@ impl Study {
         let (path, format) = match &self.place {
             Place::Files { path, format } => (path, format),
             Place::Database { driver, secret, .. } => {
-                let (driver, secret) = (yaml_scalar(driver), yaml_scalar(secret));
+                let driver = yaml_scalar(driver);
+                let secret = yaml_scalar(secret);
                 return format!(
                     "  database:\n    type: database\n    driver: {driver}\n    uri: {{ secret: {secret} }}\n"
                 );

@@ -76,7 +76,8 @@ impl<'a> PastLoad<'a> {
 
     /// `source` is where its files are now, if they have moved.
     pub async fn save(&self, source: Option<&str>, folder: &Path) -> Result<Replayed> {
-        let (is_released, resources) = (self.run.settings_sha256.is_none(), &self.environment.resources);
+        let is_released = self.run.settings_sha256.is_none();
+        let resources = &self.environment.resources;
         let mut notes = Vec::from_iter(is_released.then(|| released::NOTE.to_owned()));
         let explained = |error: Error| error.with_details(is_released.then(|| released::NOTE.to_owned()));
 
@@ -120,12 +121,13 @@ impl<'a> PastLoad<'a> {
     }
 
     fn date(&self) -> Option<Time> {
-        self.run.run_time.filter(|_| self.settings.is_dated)
+        if self.settings.is_dated { self.run.run_time } else { None }
     }
 
     /// The table that the load began with, and the version that it left if it committed.
     async fn versions(&self) -> Result<(Table, Option<Arc<Stored>>)> {
-        let (table, id) = (&self.table, self.run.execution_id);
+        let table = &self.table;
+        let id = self.run.execution_id;
         let ledger = table.ledger().await?;
         let (before, after) = match self.run.table_version {
             Some(version) => (version.checked_sub(1), ledger.version_after_run(id)),
@@ -165,7 +167,8 @@ impl<'a> PastLoad<'a> {
     }
 
     async fn delivery(&self, moved_to: Option<&str>) -> Result<Arc<dyn Delivery>> {
-        let (project, resources) = (&self.project, &self.environment.resources);
+        let project = &self.project;
+        let resources = &self.environment.resources;
         let files = PastFiles {
             files: &self.run.source_files,
             grown_from: &self.settings.grown_from,

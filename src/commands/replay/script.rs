@@ -63,7 +63,8 @@ impl Script<'_> {
         for (name, rows) in inputs.iter().cloned().chain(self.stored.clone().map(|rows| ("stored", rows))) {
             relations.push((name.to_owned(), name.to_owned(), rows));
         }
-        let (mut bindings, mut saved) = (Vec::new(), Vec::new());
+        let mut bindings = Vec::new();
+        let mut saved = Vec::new();
         for (check, query) in self.plan.outputs.query_checks() {
             for input in query.inputs() {
                 let parts = &input.parts;

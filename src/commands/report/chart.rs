@@ -50,14 +50,15 @@ pub fn charts(runs: &[&TableRun]) -> Option<Charts> {
     let total = |run: &&TableRun| run.counts.inserted + run.counts.updated + run.counts.deleted;
     let is_load =
         |run: &&&TableRun| run.table_version == Some(0) || run.is(Operation::Init) || run.is(Operation::Import);
-    let (daily, all) =
-        (runs.iter().filter(|run| !is_load(run)).map(total).max().unwrap_or(0), runs.iter().map(total).max()?);
+    let daily = runs.iter().filter(|run| !is_load(run)).map(total).max().unwrap_or(0);
+    let all = runs.iter().map(total).max()?;
     let most = if daily > 0 && all > 3 * daily { daily } else { all.max(1) };
     let shares = runs.iter().flat_map(|run| [run.missing_ratio, run.missing_limit]).flatten();
     let top_share = ((shares.fold(0.0, f64::max) * 11.0).ceil() / 10.0).clamp(0.1, 1.0);
     let step = (WIDTH / runs.len() as f64).min(40.0);
     let column = |(at, run): (usize, &&TableRun)| {
-        let (counts, mut floor) = (run.counts, TOP + HEIGHT);
+        let counts = run.counts;
+        let mut floor = TOP + HEIGHT;
         let mut bars = Vec::new();
         for (class, count) in [("inserted", counts.inserted), ("updated", counts.updated), ("deleted", counts.deleted)]
         {

@@ -32,7 +32,8 @@ struct GraphNode {
 /// `tables` has parents before their dependents.
 pub fn lay_out(tables: &[Arc<TableConfig>]) -> Graph {
     let place: HashMap<_, _> = tables.iter().map(|table| &table.name).zip(0..).collect();
-    let (mut cells, mut next_rows) = (Vec::<(usize, usize)>::new(), Vec::<usize>::new());
+    let mut cells = Vec::<(usize, usize)>::new();
+    let mut next_rows = Vec::<usize>::new();
     let mut edges = Vec::new();
     let corner = |(column, row): (usize, usize)| (4 + column * (NODE_WIDTH + COLUMN_GAP), 4 + row * ROW_HEIGHT);
     for table in tables {
@@ -46,7 +47,10 @@ pub fn lay_out(tables: &[Arc<TableConfig>]) -> Graph {
         cells.push((column, row));
         edges.extend(parents.into_iter().map(|parent| {
             let ((x1, y1), (x2, y2)) = (corner(parent), corner((column, row)));
-            let (x1, y1, y2, middle) = (x1 + NODE_WIDTH, y1 + 14, y2 + 14, x2 - COLUMN_GAP / 2);
+            let x1 = x1 + NODE_WIDTH;
+            let y1 = y1 + 14;
+            let y2 = y2 + 14;
+            let middle = x2 - COLUMN_GAP / 2;
             // It bends only in the last gap, so that it does not seem to end at a table on the way.
             format!("M{x1} {y1}H{}C{middle} {y1} {middle} {y2} {x2} {y2}", x2 - COLUMN_GAP)
         }));

@@ -31,7 +31,9 @@ static SQL_PARTS: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The text in pieces, each with the class that colours it.
 fn highlighted(sql: &str) -> Vec<(&'static str, String)> {
-    let (sql, mut pieces, mut done) = (printable_lines(sql), Vec::new(), 0);
+    let sql = printable_lines(sql);
+    let mut pieces = Vec::new();
+    let mut done = 0;
     for found in SQL_PARTS.captures_iter(&sql) {
         let Some((class, part)) =
             ["c", "s", "n", "k"].into_iter().zip(found.iter().skip(1)).find_map(|(class, part)| Some((class, part?)))
@@ -63,7 +65,8 @@ pub async fn report(project: &Project) -> Result<String> {
 
     let mut tables = Vec::new();
     for config in configs {
-        let (name, runs) = (config.name.to_string(), runs_of(config));
+        let name = config.name.to_string();
+        let runs = runs_of(config);
         let (sql, about) = match runs.iter().rev().find(|run| run.sql_sha256.is_some() && !run.is(Operation::Erase)) {
             Some(run) => match runs::sql_of(project, run).await {
                 Ok(sql) => (

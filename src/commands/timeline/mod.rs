@@ -121,15 +121,16 @@ pub async fn create_initial_timestamp_df(
     snapshots: DataFrame,
     options: &TransformOptions,
 ) -> Result<DataFrame, CdcError> {
-    let (wanted, columns) =
-        (options.timestamp_column.as_deref().unwrap_or("TIMESTAMP"), types::columns_of(snapshots.schema().as_arrow()));
+    let wanted = options.timestamp_column.as_deref().unwrap_or("TIMESTAMP");
+    let columns = types::columns_of(snapshots.schema().as_arrow());
     let column = types::find(&columns, wanted).ok_or_else(|| {
         CdcError::schema(format!("the frame has no timestamp column `{wanted}`"))
             .with_help(did_you_mean(wanted, columns.iter().map(|c| c.name.as_str())))
     })?;
     let list =
         snapshots.select([ident(&column.name).alias("TIMESTAMPS")])?.distinct()?.sort_by(vec![ident("TIMESTAMPS")])?;
-    let (schema, batches) = (list.schema().inner().clone(), list.collect().await?);
+    let schema = list.schema().inner().clone();
+    let batches = list.collect().await?;
     let list = arrow::compute::concat_batches(&schema, &batches)?;
     if list.column(0).logical_null_count() > 0 {
         return Err(CdcError::data(format!("a row has NULL in the timestamp column {}", column.name))

@@ -104,7 +104,8 @@ impl Records {
         if has_erasures || found >= run.counts.quarantined {
             return Ok(());
         }
-        let (id, expected) = (run.execution_id, run.counts.quarantined);
+        let id = run.execution_id;
+        let expected = run.counts.quarantined;
         Err(Error::table(format!("the quarantine has {found} of the {expected} row(s) that run {id} has set aside")))
     }
 }

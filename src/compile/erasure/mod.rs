@@ -63,7 +63,9 @@ impl Erasures {
         }
         let nameable = columns_and_members(delivered);
         let lacking = erased.iter().flat_map(|rule| &rule.key).find(|name| types::find(&nameable, name).is_none());
-        if let Some(name) = lacking.filter(|_| has_rows) {
+        if let Some(name) = lacking
+            && has_rows
+        {
             return Err(Error::schema(format!("the extract has no column `{name}`, by which keys have been erased"))
                 .with_help("deliver it, or map its new name to it with `rename:`; `pipetree erase --forget` takes keys off the list"));
         }

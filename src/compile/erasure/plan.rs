@@ -61,7 +61,8 @@ pub fn plan(name: &str, table: Definition<'_>, rules: &[ErasureRule], is_confirm
 }
 
 fn touches_most(finding: &Finding<'_>, counted: &str) -> Error {
-    let (touched, total) = (finding.measures.count("touched"), finding.measures.count("total"));
+    let touched = finding.measures.count("touched");
+    let total = finding.measures.count("total");
     Error::data(format!("this would erase from {touched} of the table's {total} {counted}, and cannot be undone"))
         .with_help("check the key; if it is right, add --force")
 }

@@ -30,7 +30,8 @@ fn find(table: Definition<'_>, columns: &[Column], name: &str) -> Result<Column>
 
 /// The columns, or members of structs, that these names give keys by.
 pub fn key_columns(table: Definition<'_>, names: &[String]) -> Result<Vec<Column>> {
-    let (nameable, mut key) = (columns_and_members(&delivered_columns(table)), Vec::<Column>::new());
+    let nameable = columns_and_members(&delivered_columns(table));
+    let mut key = Vec::<Column>::new();
     for name in names {
         let column = find(table, &nameable, name)?;
         if key.contains(&column) {
@@ -56,7 +57,8 @@ pub fn erasable_columns(
     keys: &[String],
     names: &[String],
 ) -> Result<Vec<String>> {
-    let (state, merge) = (table.state, rules.strategy.merge());
+    let state = table.state;
+    let merge = rules.strategy.merge();
     let delete_when = merge.and_then(|merge| merge.delete_when.as_ref()?.resolve(table.columns).ok());
     let needed = [
         ("is part of the key", [keys, &state.business_key].concat()),
@@ -65,7 +67,8 @@ pub fn erasable_columns(
         ("is in snapshot_scope", rules.strategy.guard().map(|guard| guard.scope.clone()).unwrap_or_default()),
         ("decides delete_when", delete_when.map(|condition| condition.columns).unwrap_or_default()),
     ];
-    let (delivered, mut columns) = (delivered_columns(table), Vec::new());
+    let delivered = delivered_columns(table);
+    let mut columns = Vec::new();
     for name in names {
         let name = find(table, &delivered, name)?.name;
         let is_it = |other: &String| {

@@ -28,8 +28,8 @@ impl MergeOptions<'_> {
         }
         if let Some(snapshot) = self.guard {
             let or_empty = if snapshot.allow_empty { "" } else { ", or if the extract is empty" };
-            let (limit, scoped) =
-                (percent(snapshot.max_missing_ratio), if self.scope.is_empty() { "" } else { " in scope" });
+            let limit = percent(snapshot.max_missing_ratio);
+            let scoped = if self.scope.is_empty() { "" } else { " in scope" };
             sentences
                 .push(format!("The run fails if more than {limit} of the active keys{scoped} are missing{or_empty}."));
         }
@@ -73,7 +73,9 @@ impl MergeOptions<'_> {
                 order.join(", then ")
             ),
         });
-        if let Some(column) = self.config.valid_from.as_ref().filter(|_| self.config.is_feed()) {
+        if let Some(column) = self.config.valid_from.as_ref()
+            && self.config.is_feed()
+        {
             let or_lower = if self.layout.sequence.is_empty() { "" } else { " or has a lower sequence" };
             sentences.push(format!(
                 "Each row is an event at its {column}. It is stored, unless it equals the stored event of that time{or_lower}."

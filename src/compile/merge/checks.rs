@@ -55,7 +55,8 @@ pub fn guard(finding: &Finding<'_>, allows_empty: bool, is_scoped: bool) -> Erro
 
 /// `updated_keys` names the column of `counts` that has their number.
 pub fn change_guard(finding: &Finding<'_>, limit: f64, updated_keys: &str) -> Error {
-    let (updated, active) = (finding.measures.count(updated_keys), finding.measures.count("active_keys"));
+    let updated = finding.measures.count(updated_keys);
+    let active = finding.measures.count("active_keys");
     let message = format!("{updated} of {active} active keys are changed in {}, more than {limit}", finding.source);
     Error::new(ErrorKind::ChangeGuard, message).with_detail(message!["among the changes: ", finding.keys()]).with_help(
         "check whether the export's format has slipped; if the changes are real, raise merge.max_changed_ratio",

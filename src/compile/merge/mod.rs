@@ -313,7 +313,8 @@ impl<'a> MergeOptions<'a> {
             steps.note(template!("checks/unknown_keys"), text, Some("quarantined"))?;
         }
         if let Some(snapshot) = self.guard {
-            let (allows_empty, is_scoped) = (snapshot.allow_empty, !self.scope.is_empty());
+            let allows_empty = snapshot.allow_empty;
+            let is_scoped = !self.scope.is_empty();
             if is_scoped && !allows_empty {
                 steps.guard(template!("merge/guards/empty_extract"), checks::empty_extract)?;
             }

@@ -71,7 +71,8 @@ impl SequenceOrder {
 }
 
 fn misordered(finding: &Finding<'_>, name: &str) -> Error {
-    let (earlier, later) = (finding.cell("_earlier"), finding.cell("_later"));
+    let earlier = finding.cell("_earlier");
+    let later = finding.cell("_later");
     let pin = |data_type: &str| format!("`columns: {{ {}: {data_type} }}`", yaml_scalar(name));
     let help = match types::parse::guess_type([earlier.as_str(), later.as_str()].into_iter()) {
         Some(data_type) => {

@@ -43,7 +43,8 @@ impl<'a> Life<'a> {
 
     /// `deleted_by` is the run to name if the version is marked as deleted.
     fn add_version(&mut self, row: StoredRow<'_>, deleted_by: Option<i64>) {
-        let (values, previous) = (row.values(self.columns), self.previous.take());
+        let values = row.values(self.columns);
+        let previous = self.previous.take();
         let kind = if previous.is_some() { ChangeKind::Updated } else { ChangeKind::Inserted };
         let opening = RowChange::between(kind, previous.as_ref(), Some(&values), self.key);
         self.record(opening, row.time("_valid_from"), inserted_by(row));

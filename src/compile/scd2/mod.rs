@@ -88,7 +88,8 @@ impl StrategyCompiler for Scd2 {
 
     fn history(&self, table: Definition<'_>, key: &Key) -> Result<Option<HistoryPlan>> {
         merge::require_business_key(table, &key.columns)?;
-        let (columns, key_columns) = (stamped::source_columns(table), key.columns.clone());
+        let columns = stamped::source_columns(table);
+        let key_columns = key.columns.clone();
         let has_events = table.state.is_feed() || table.state.rows_tell_from.is_some();
         let tell = if has_events { history::of_events } else { history::of_versions };
         let tell = Box::new(move |rows: &_| Ok(tell(rows, &columns, &key_columns)));

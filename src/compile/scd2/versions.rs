@@ -151,7 +151,8 @@ fn about_times(config: &Merge) -> Vec<String> {
 
 /// With `gains_dates`, this is the first dated extract of a table that has been loaded by the clock.
 fn too_early(finding: &Finding<'_>, gains_dates: bool) -> Error {
-    let (time, last) = (finding.cell("run_time"), finding.cell("last_run_time"));
+    let time = finding.cell("run_time");
+    let last = finding.cell("last_run_time");
     let help = if gains_dates {
         format!(
             "the table has been loaded by the clock so far; `{} --init` builds its history anew from the dated files that are there",

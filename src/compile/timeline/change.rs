@@ -165,7 +165,8 @@ pub fn relist(table: Definition<'_>, timestamps: &[Timestamp], append: bool, sta
         if let (Some(&last), Some(&first)) = (known.last(), ticks.first())
             && first <= last
         {
-            let (first, last) = (Timestamp::from_tick(first, data_type), Timestamp::from_tick(last, data_type));
+            let first = Timestamp::from_tick(first, data_type);
+            let last = Timestamp::from_tick(last, data_type);
             return Err(Error::config(format!("{first} is not after the timeline's last timestamp, {last}"))
                 .with_help("to put an empty snapshot earlier, add a source without rows with `timeline add --at`"));
         }
@@ -234,13 +235,15 @@ fn brief(context: &ChangeContext, timeline: &TimelineColumns) -> Vec<String> {
 }
 
 fn undated(finding: &Finding<'_>, column: &str) -> Error {
-    let (count, source) = (finding.cell("row_count"), finding.source);
+    let count = finding.cell("row_count");
+    let source = finding.source;
     Error::data(format!("{count} row(s) of {source} have NULL in the timestamp column {column}"))
         .with_help("give every row a timestamp, or leave such rows out with source.where")
 }
 
 fn conflicts(finding: &Finding<'_>) -> Error {
-    let (snapshots, source) = (finding.examples(), finding.source);
+    let snapshots = finding.examples();
+    let source = finding.source;
     Error::data(message!["the timeline has the snapshot ", snapshots, " already, with other rows than ", source])
         .with_help("to put the new rows in its place, use `pipetree timeline add --replace`")
 }

@@ -28,7 +28,8 @@ pub fn tell(
     let mut turns = BTreeMap::<i64, Turn>::new();
     for stretch in StoredRow::all(stretches) {
         let (Some(from), Some(to)) = (stretch.cell(&from_column), stretch.cell(&to_column)) else { continue };
-        let (from, to) = (timestamp::from_array(&from)?[0], timestamp::from_array(&to)?[0]);
+        let from = timestamp::from_array(&from)?[0];
+        let to = timestamp::from_array(&to)?[0];
         let mut row = stretch.values(&timeline.values);
         if let Some(copies) = stretch.number(&count_column).filter(|&copies| copies > 1) {
             row.insert(count_column.clone(), copies.into());

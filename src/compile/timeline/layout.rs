@@ -143,7 +143,8 @@ pub fn layout(
         (None, _) => delivered_stamp(delivered, &names.timestamp_column)?,
     };
     if let Some(old) = stored_stamp.filter(|old| old.data_type != stamp.data_type) {
-        let (was, is) = (type_name(&old.data_type), type_name(&stamp.data_type));
+        let was = type_name(&old.data_type);
+        let is = type_name(&stamp.data_type);
         if old.data_type.is_integer() != stamp.data_type.is_integer() {
             return Err(
                 Error::schema(format!("the timeline's timestamps are of type {was}")).with_help("keep that type")

@@ -112,7 +112,8 @@ impl StrategyCompiler for TimelineCompiler {
 
     fn history(&self, table: Definition<'_>, key: &Key) -> Result<Option<HistoryPlan>> {
         let timeline = TimelineColumns::of(table)?;
-        let (ticks, key_columns) = (timeline.ticks(table.state)?, key.columns.clone());
+        let ticks = timeline.ticks(table.state)?;
+        let key_columns = key.columns.clone();
         let tell = Box::new(move |stretches: &_| history::tell(stretches, &timeline, &ticks, &key_columns));
         Ok(Some(HistoryPlan { read: ReadPlan::rows_of(key)?, tell }))
     }

@@ -41,7 +41,8 @@ struct ReadContext {
 
 pub fn read(table: Definition<'_>, reading: &TimelineRead<'_>) -> Result<ReadPlan> {
     let timeline = TimelineColumns::of(table)?;
-    let (data_type, ticks) = (timeline.data_type(), timeline.ticks(table.state)?);
+    let data_type = timeline.data_type();
+    let ticks = timeline.ticks(table.state)?;
     let key = Key::resolve(&timeline.values, reading.key)?;
     let mut steps = Steps::new(&ReadContext {
         timeline: TimelineContext::new(&timeline, true),

@@ -162,7 +162,10 @@ pub async fn backlog(
             .with_help("deliver a dated extract first, or set `follow_dates: false`"));
     }
 
-    if let Some(own) = own.as_ref().filter(|_| backlog.waiting.is_empty() && cut.is_none()) {
+    if let Some(own) = own.as_ref()
+        && backlog.waiting.is_empty()
+        && cut.is_none()
+    {
         check_waits_for_no_date(config, own, &query, &mut backlog).await?;
     }
 

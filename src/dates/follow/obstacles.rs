@@ -18,7 +18,8 @@ use crate::{Error, Result};
 
 /// Why a parent cannot give a date.
 fn why_gone(parent: &FollowedParent, date: Time) -> String {
-    let (name, shown) = (&parent.name, show_time(date));
+    let name = &parent.name;
+    let shown = show_time(date);
     if parent.past.is_within_import(date) {
         format!("{name} has imported history, and no runs, for {shown}")
     } else if parent.past.started_after(date) {
@@ -45,7 +46,8 @@ impl<'a> Follower<'a> {
     pub(super) fn check_parents_kept_their_past(&mut self) -> Result<()> {
         let known = std::mem::take(&mut self.following.parents);
         for parent in self.parents {
-            let (name, initialized_at) = (parent.name.to_string(), parent.past.present.state.initialized_at);
+            let name = parent.name.to_string();
+            let initialized_at = parent.past.present.state.initialized_at;
             if known.get(&name).is_some_and(|known| *known != initialized_at) {
                 self.check_redo_loses_no_date(Time::MAX_UTC)?;
                 if !self.leave_behind(None) {
@@ -83,7 +85,8 @@ impl<'a> Follower<'a> {
             }
             let Some(&last) = lost.last() else { continue };
             let next = self.dates.iter().copied().find(|date| *date > last).unwrap_or(last + TimeDelta::days(1));
-            let (command, name) = (&self.command, &parent.name);
+            let command = &self.command;
+            let name = &parent.name;
             return Err(Error::table(format!(
                 "{name} no longer has {}, and a redo from {} would drop what may be the only copy",
                 show_dates(lost),
@@ -130,7 +133,8 @@ impl<'a> Follower<'a> {
         if let Some(date) = missed.or(self.redo_from.filter(|date| *date <= last))
             && !self.leave_behind(Some(last))
         {
-            let (command, next_day) = (&self.command, (last + TimeDelta::days(1)).date_naive());
+            let command = &self.command;
+            let next_day = (last + TimeDelta::days(1)).date_naive();
             return Err(Error::config(format!(
                 "it has run by the clock until {}, so it can follow only later dates, and not {}",
                 show_time(last),

@@ -7,7 +7,6 @@ use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
 use super::{QuerySource, gains};
-use crate::Result;
 use crate::clock::{self, Time, show_time};
 use crate::config::TableName;
 use crate::engine::{QueryPlan, Resources};
@@ -17,6 +16,7 @@ use crate::project::{Named, Past, PastRows, present_rows};
 use crate::source::{Delivery, Extract, FrameDelivery, Label, Reader};
 use crate::store::{LedgerEntry, Table};
 use crate::syntax::WantedRows;
+use crate::{Error, Result};
 
 /// A parent whose dates a table follows.
 pub struct FollowedParent {
@@ -58,8 +58,11 @@ impl OpenQuery {
         mut followed: Vec<FollowedParent>,
         resources: &Arc<Resources>,
     ) -> Result<Arc<Self>> {
-        let (project, path) = (&source.project, &source.label.shown);
-        let (mut tables, mut others, mut present) = (Vec::new(), Vec::<OtherParent>::new(), Vec::new());
+        let project = &source.project;
+        let path = &source.label.shown;
+        let mut tables = Vec::new();
+        let mut others = Vec::<OtherParent>::new();
+        let mut present = Vec::new();
         for input in source.query.inputs() {
             let named = Named::by(input, project).map_err(|error| error.at(path))?;
             if let Some(name) = named.configured()
@@ -113,15 +116,22 @@ impl OpenQuery {
         if let Some(parent) = self.followed.iter().find(|parent| parent.name == *name) {
             return Ok(&parent.past);
         }
-        let parent = self.others.iter().find(|parent| parent.name == *name);
-        self.past_of(parent.ok_or_else(|| crate::Error::internal("a parent has not been opened"))?).await
+        self.past_of(self.other_parent(name)?).await
+    }
+
+    fn other_parent(&self, name: &TableName) -> Result<&OtherParent> {
+        self.others
+            .iter()
+            .find(|parent| parent.name == *name)
+            .ok_or_else(|| Error::internal("a parent has not been opened"))
     }
 
     /// The parents without dates that have had a new delivery since the table's `last` load.
     pub async fn delivered_since(&self, last: &LedgerEntry, new_since: &RunsOfParents) -> Result<Vec<&TableName>> {
         let mut names = Vec::new();
         for parent in &self.others {
-            let (past, name) = (self.past_of(parent).await?, parent.name.to_string());
+            let past = self.past_of(parent).await?;
+            let name = parent.name.to_string();
             let seen = last.saw(&name).or_else(|| new_since.get(&name).copied()).unwrap_or(0);
             let then = gains::load_seen_after(past, seen).map(|load| gains::delivery_of(past, load));
             let mut later = past.ledger.loads().iter().filter(|load| load.execution_id > Some(seen));
@@ -163,12 +173,14 @@ pub struct QueryDelivery {
     query: Arc<OpenQuery>,
     pub(super) label: Label,
     /// It is set if the result must not be loaded. The dates before this one still are.
-    pub(super) refusal: Option<crate::Error>,
+    pub(super) refusal: Option<Error>,
 }
 
 impl QueryDelivery {
     async fn rows_of(&self, name: &TableName, wanted: WantedRows, resources: &Arc<Resources>) -> Result<LogicalPlan> {
-        let (open, view, key) = (&self.query, &self.label.view, name.to_string());
+        let open = &self.query;
+        let view = &self.label.view;
+        let key = name.to_string();
         let planned = open.source.planned.get(name);
         let for_query = |rows: PastRows, past: &Past| {
             rows.for_query(&open.source.query, planned.map_or(&past.present.columns, |planned| &planned.shape.columns))
@@ -186,14 +198,14 @@ impl QueryDelivery {
         if let Some(planned) = planned {
             return planned.rows();
         }
-        let parent = open.others.iter().find(|parent| parent.name == *name);
-        let parent = parent.ok_or_else(|| crate::Error::internal("a parent has not been opened"))?;
+        let parent = open.other_parent(name)?;
         let earlier = view.after_run.get(&key).copied();
         if earlier.is_none() && wanted != WantedRows::New {
             return present_rows(name, &parent.table);
         }
 
-        let (past, run) = (open.past_of(parent).await?, earlier.unwrap_or(parent.last_run()));
+        let past = open.past_of(parent).await?;
+        let run = earlier.unwrap_or(parent.last_run());
         let way_on = match wanted {
             WantedRows::New => {
                 "this table has the only copy of its new_rows of then, so redo it from a later date; for later redos, make the parent an `append` table"
@@ -208,7 +220,8 @@ impl QueryDelivery {
     }
 
     async fn result(&self, reader: &Reader) -> Result<FrameDelivery> {
-        let (open, resources) = (&self.query, &reader.resources);
+        let open = &self.query;
+        let resources = &reader.resources;
         let mut tables = Vec::new();
         for (input, table) in open.source.query.inputs().iter().zip(&open.tables) {
             tables.push(match table {

@@ -25,7 +25,9 @@ pub async fn next_undated(
     let appends = config.rules.takes_rows_again();
     let records_repeats = config.rules.strategy.replaces_rows();
     let mut ledger = Ledger::default();
-    if let Some(table) = table.filter(|_| appends || records_repeats || open.source.query.has_new_rows()) {
+    if let Some(table) = table
+        && (appends || records_repeats || open.source.query.has_new_rows())
+    {
         ledger = table.ledger().await?;
     }
 

@@ -243,7 +243,8 @@ impl ClusterExecutor {
         if !self.client.reaches_scheduler().await {
             return error;
         }
-        let (_alone, target) = (self.checking_files.lock().await, &self.target);
+        let _alone = self.checking_files.lock().await;
+        let target = &self.target;
         check_data_files(&target.location, target.version(), target.files().to_vec()).await.err().unwrap_or(error)
     }
 
@@ -327,7 +328,8 @@ impl Executor for ClusterExecutor {
                 return self.upload(session, name, &rows).await;
             }
             let schema = rows.schema().inner().clone();
-            let (columns, folder) = (storable(&schema), self.folder(name));
+            let columns = storable(&schema);
+            let folder = self.folder(name);
             let files = NewFiles::new(&folder, &columns, Split::None);
             self.copy(typed(rows.into(), &columns)?.build()?, &files, true).await?;
             read_back(name, &schema, &locations(&folder, &files))

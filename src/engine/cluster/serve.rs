@@ -61,7 +61,8 @@ pub async fn serve_executor(
         }
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
-    let (scratch, usual) = (Scratch::create()?, ExecutorProcessConfig::default());
+    let scratch = Scratch::create()?;
+    let usual = ExecutorProcessConfig::default();
     let config = ExecutorProcessConfig {
         bind_host: host.to_string(),
         external_host: Some(host.to_string()),

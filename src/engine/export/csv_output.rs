@@ -93,7 +93,8 @@ impl CsvLines {
             let is_text = !values.data_type().is_primitive() && *values.data_type() != DataType::Boolean;
             columns.push((values.logical_nulls(), ArrayFormatter::try_new(values, &options)?, is_text));
         }
-        let (mut lines, mut value) = (String::new(), String::new());
+        let mut lines = String::new();
+        let mut value = String::new();
         for row in 0..batch.num_rows() {
             let start = lines.len();
             for (at, (nulls, formatter, is_text)) in columns.iter().enumerate() {

@@ -75,7 +75,8 @@ pub async fn to_file(rows: DataFrame, path: &Path, format: FileFormat) -> Result
         file.set_permissions(replaced.permissions()).map_err(failed)?;
     }
     let mut escaped = 0;
-    let (batches, mut out) = (rows.execute_stream().await?, std::io::BufWriter::with_capacity(1 << 20, file));
+    let batches = rows.execute_stream().await?;
+    let mut out = std::io::BufWriter::with_capacity(1 << 20, file);
     match format {
         FileFormat::Csv(formulas) => escaped = csv(batches, &mut out, formulas).await?,
         FileFormat::Json => json(batches, &mut out).await?,
@@ -156,7 +157,8 @@ async fn parquet(batches: SendableRecordBatchStream, out: impl Write + Send) -> 
     let (mut file, factory) = writer.map_err(unwritable)?;
     let factory = Arc::new(factory);
     let groups = futures::stream::try_unfold(batches.fuse(), async |mut batches| {
-        let (mut group, mut rows) = (Vec::new(), 0);
+        let mut group = Vec::new();
+        let mut rows = 0;
         while rows < ROW_GROUP_BATCHES * thresholds().batch_rows
             && let Some(batch) = batches.try_next().await?
         {
@@ -166,7 +168,8 @@ async fn parquet(batches: SendableRecordBatchStream, out: impl Write + Send) -> 
         Ok::<_, Error>((rows > 0).then_some((group, batches)))
     });
     let encode = |group: Vec<RecordBatch>| {
-        let (factory, schema) = (factory.clone(), schema.clone());
+        let factory = factory.clone();
+        let schema = schema.clone();
         let task = SpawnedTask::spawn_blocking(move || encode_group(&factory, &schema, &group));
         async move { task.join().await?.map_err(unwritable) }
     };

@@ -69,7 +69,8 @@ pub async fn of(mut batches: SendableRecordBatchStream) -> Result<Vec<u8>> {
         date: Format::new().set_num_format("yyyy-mm-dd"),
         time: Format::new().set_num_format("yyyy-mm-dd hh:mm:ss"),
     };
-    let (mut sheet, mut row) = (Worksheet::new(), 0);
+    let mut sheet = Worksheet::new();
+    let mut row = 0;
     for (column, field) in (0..).zip(batches.schema().fields()) {
         sheet.write_string_with_format(row, column, field.name(), &Format::new().set_bold()).map_err(refused)?;
         // A date in a narrow column shows as ####.

@@ -90,7 +90,8 @@ impl Index {
 
         // Hash the rows, and partition them among the tables.
         let partition = {
-            let (rows, keys) = (rows.clone(), keys.clone());
+            let rows = rows.clone();
+            let keys = keys.clone();
             move |batches| partition_rows(&rows, &keys, batches, codec, table_count)
         };
         let mut hashes = RowHashes { codec, batches: Vec::new() };

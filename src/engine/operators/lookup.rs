@@ -144,7 +144,9 @@ impl Lookup {
         let queue = Arc::new(Mutex::new(segments.into_iter()));
         let mut output = RecordBatchReceiverStream::builder(self.terms.schema.clone(), workers);
         for _ in 0..workers {
-            let (lookup, queue, sender) = (self.clone(), queue.clone(), output.tx());
+            let lookup = self.clone();
+            let queue = queue.clone();
+            let sender = output.tx();
             output.spawn(async move {
                 while !sender.is_closed() {
                     let Some(segment) = queue.lock().next() else { break };

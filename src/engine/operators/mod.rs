@@ -22,24 +22,21 @@ mod rule;
 mod slots;
 mod split;
 
-use std::sync::Arc;
-
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::execution::TaskContext;
 use datafusion::physical_expr::PhysicalExprRef;
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::coalesce::LimitedBatchCoalescer;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
+use super::pass_through::PhysicalPlan;
+use crate::Result;
+
 pub use index::Index;
 pub use rule::rules;
 
-use crate::Result;
-
-type PhysicalPlan = Arc<dyn ExecutionPlan>;
 type BatchStream = BoxStream<'static, datafusion::error::Result<RecordBatch>>;
 
 fn evaluate(keys: &[PhysicalExprRef], batch: &RecordBatch) -> Result<Vec<ArrayRef>> {

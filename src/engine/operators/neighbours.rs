@@ -84,7 +84,8 @@ impl NeighboursExec {
             shifts.push(Shift::of(call.as_ref()).filter(|_| call.partition_by() == first.partition_by())?);
         }
         tracing::debug!("neighbours: a window only shifts columns");
-        let (input, key) = (window.input().clone(), first.partition_by().to_vec());
+        let input = window.input().clone();
+        let key = first.partition_by().to_vec();
         Some(Self { input, key, shifts, properties: window.properties().clone() })
     }
 }

@@ -19,7 +19,7 @@ use super::PhysicalPlan;
 use super::neighbours::NeighboursRule;
 use super::split::SplitExec;
 use crate::engine::Resources;
-use crate::engine::scan::damaged_file::BlameRule;
+use crate::engine::scan::damaged_file::DamagedFileRule;
 use crate::model::{Shortcut, thresholds};
 
 /// DataFusion's rules and ours. [`SplitRule`] runs before partitions and orders are settled, as a split keeps neither.
@@ -32,7 +32,7 @@ pub fn rules(resources: &Arc<Resources>) -> Vec<Arc<dyn PhysicalOptimizerRule + 
     if Shortcut::Operators.is_on() && Shortcut::Neighbours.is_on() {
         rules.push(Arc::new(NeighboursRule));
     }
-    rules.push(Arc::new(BlameRule));
+    rules.push(Arc::new(DamagedFileRule));
     rules
 }
 
@@ -87,7 +87,8 @@ fn is_splittable_grouping(plan: &PhysicalPlan) -> bool {
 /// already; a semi or anti join builds its right, so that its rows stream through.
 fn choose_sides(plan: PhysicalPlan) -> Result<Transformed<PhysicalPlan>> {
     let Some(join) = splittable_join(&plan) else { return Ok(Transformed::no(plan)) };
-    let (left, right) = (at_most_rows(join.left()), at_most_rows(join.right()));
+    let left = at_most_rows(join.left());
+    let right = at_most_rows(join.right());
     let swap = match join.join_type() {
         JoinType::LeftSemi | JoinType::LeftAnti => right / 2 <= left,
         JoinType::Inner | JoinType::Left | JoinType::Right | JoinType::Full => right < left / 2,

@@ -113,7 +113,8 @@ impl SplitJob {
         let queue = Arc::new(Mutex::new(buckets));
         let mut streams = Vec::new();
         for _ in 0..outputs {
-            let (queue, job) = (queue.clone(), self.clone());
+            let queue = queue.clone();
+            let job = self.clone();
             let buckets = stream::iter(std::iter::from_fn(move || queue.lock().pop()));
             streams.push(buckets.then(move |inputs| job.clone().run_bucket(inputs, round)).try_flatten().boxed());
         }
@@ -191,7 +192,8 @@ impl SplitJob {
         reservation: Option<MemoryReservation>,
     ) -> Result<Vec<BatchStream>> {
         let plan = replace_children_if_necessary(self.operator.clone(), inputs)?.reset_state()?;
-        let (context, reservation) = (self.already_counted()?, Arc::new(reservation));
+        let context = self.already_counted()?;
+        let reservation = Arc::new(reservation);
         let mut streams = Vec::new();
         for partition in 0..outputs {
             let reservation = reservation.clone();

@@ -26,7 +26,8 @@ pub fn count_copies(node: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     }
     let mut on = join.on.clone();
     on.push((Expr::Column(Column::from_name(LEFT_COPY)), Expr::Column(Column::from_name(RIGHT_COPY))));
-    let (left, right) = (numbered(&join.left, LEFT_COPY)?, numbered(&join.right, RIGHT_COPY)?);
+    let left = numbered(&join.left, LEFT_COPY)?;
+    let right = numbered(&join.right, RIGHT_COPY)?;
     let counted =
         Join::try_new(left, right, on, None, join.join_type, join.join_constraint, join.null_equality, false)?;
     let columns = join.schema.columns().into_iter().map(Expr::Column);

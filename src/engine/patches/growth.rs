@@ -33,7 +33,8 @@ pub fn flatten_coalesce(expr: Expr) -> Transformed<Expr> {
 }
 
 pub fn check_plan_size(plan: &LogicalPlan) -> Result<()> {
-    let (mut nodes, mut subqueries) = (0, 0);
+    let mut nodes = 0;
+    let mut subqueries = 0;
     let walk = plan.apply_with_subqueries(|node| {
         nodes += 1;
         subqueries += usize::from(matches!(node, LogicalPlan::Subquery(_)));

@@ -90,7 +90,8 @@ fn three_valued_in(value: Expr, query: &Subquery, schema: &DFSchema) -> Result<E
         Ok(Transformed::yes(outer))
     });
     let exists = |rows: LogicalPlanBuilder, outer_ref_columns: &[Expr]| -> Result<Expr> {
-        let (subquery, outer_ref_columns) = (Arc::new(rows.build()?), outer_ref_columns.to_vec());
+        let subquery = Arc::new(rows.build()?);
+        let outer_ref_columns = outer_ref_columns.to_vec();
         Ok(Expr::Exists(Exists::new(Subquery { subquery, outer_ref_columns, spans: query.spans.clone() }, false)))
     };
     let matching = candidates.clone().filter(candidate.clone().eq(seen_from_inside.data()?))?;

@@ -94,7 +94,8 @@ impl ExactSum {
             self.not_finite[if term.is_nan() { 0 } else { 1 + usize::from(term < 0.0) }] += times;
             return;
         }
-        let (mut carried, mut kept) = (term * times as f64, 0);
+        let mut carried = term * times as f64;
+        let mut kept = 0;
         for at in 0..self.partials.len() {
             let (rounded, lost) = two_sum(carried, self.partials[at]);
             if !rounded.is_finite() {

@@ -53,7 +53,8 @@ fn parts_of(expr: &Expr) -> Option<Vec<&Expr>> {
 
 /// `None` unless both sides are rows of one length.
 fn compared(left: &Expr, op: &BinaryOperator, right: &Expr) -> Option<Expr> {
-    let (left, right) = (parts_of(left)?, parts_of(right)?);
+    let left = parts_of(left)?;
+    let right = parts_of(right)?;
     if left.len() != right.len() {
         return None;
     }

@@ -129,7 +129,9 @@ fn with_shared_columns(join: Join) -> Result<LogicalPlan> {
         shared_values.push((shared, value));
     }
     let left = LogicalPlanBuilder::from(join.left).project(left_columns)?.build()?;
-    let (kind, constraint, nulls) = (join.join_type, join.join_constraint, join.null_equality);
+    let kind = join.join_type;
+    let constraint = join.join_constraint;
+    let nulls = join.null_equality;
     let joined = Join::try_new(Arc::new(left), join.right, on, join.filter, kind, constraint, nulls, false)?;
 
     let mut columns = Vec::new();

@@ -36,7 +36,8 @@ pub async fn plan_step(state: &SessionState, sql: &str) -> Result<LogicalPlan> {
     if let Statement::Statement(parsed) = &statement
         && let ast::Statement::Query(query) = parsed.as_ref()
         && is_bare(query)
-        && let Some(mut outer) = OUTER.clone().filter(|_| Shortcut::Wildcards.is_on())
+        && let Some(mut outer) = OUTER.clone()
+        && Shortcut::Wildcards.is_on()
         && let SetExpr::Select(select) = outer.body.as_mut()
     {
         select.from[0].relation = derived(query.body.as_ref().clone());

@@ -44,7 +44,8 @@ fn ranked_within(call: &Expr) -> Option<&[Expr]> {
 impl Qualify {
     fn of(node: &LogicalPlan) -> Option<Self> {
         let LogicalPlan::Filter(filter) = node else { return None };
-        let (mut windows, mut rows) = (Vec::new(), &filter.input);
+        let mut windows = Vec::new();
+        let mut rows = &filter.input;
         while let LogicalPlan::Window(window) = rows.as_ref() {
             windows.insert(0, window.clone());
             rows = &window.input;
@@ -88,7 +89,9 @@ impl Qualify {
     /// The rows whose key is among `keys` for a semi join, and the others for an anti join.
     fn rows_by(&self, join_type: JoinType, keys: &LogicalPlan) -> Result<LogicalPlan> {
         let on = self.key.iter().cloned().zip(keys.schema().columns().into_iter().map(Expr::Column)).collect();
-        let (left, right, nulls) = (self.rows.clone(), Arc::new(keys.clone()), NullEquality::NullEqualsNull);
+        let left = self.rows.clone();
+        let right = Arc::new(keys.clone());
+        let nulls = NullEquality::NullEqualsNull;
         Ok(LogicalPlan::Join(Join::try_new(left, right, on, None, join_type, JoinConstraint::On, nulls, false)?))
     }
 

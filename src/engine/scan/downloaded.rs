@@ -92,7 +92,8 @@ impl Downloaded {
 
     fn keep(&self, file: &Path, ranges: Vec<Range<u64>>, parts: &[Bytes]) {
         // Neighbouring parts come in one buffer, with the bytes between them.
-        let (start, end) = (ranges.iter().map(|part| part.start).min(), ranges.iter().map(|part| part.end).max());
+        let start = ranges.iter().map(|part| part.start).min();
+        let end = ranges.iter().map(|part| part.end).max();
         let span = start.zip(end).and_then(|(start, end)| usize::try_from(end - start).ok());
         if span.is_some_and(|bytes| self.resources.try_stage(&self.reservation, bytes)) {
             self.parts.lock().extend(ranges.into_iter().map(|range| (file.clone(), range)).zip(parts.iter().cloned()));

@@ -48,7 +48,7 @@ pub struct Target {
 
 impl Target {
     pub fn new(table: &Table, plan: &Plan) -> Self {
-        let stored = table.stored.clone().filter(|_| plan.builds_on_stored_rows);
+        let stored = if plan.builds_on_stored_rows { table.stored.clone() } else { None };
         Self { location: table.location.clone(), stored, shape: plan.target.clone() }
     }
 
@@ -216,10 +216,14 @@ fn fit(rows: LogicalPlan, to: &[Column], key: &[String]) -> Result<LogicalPlan> 
 
 /// A cast that fails where SQL's would round.
 fn converted(from: &Column, to: &Column, strictness: Strictness) -> Expr {
-    let (name, old, new) = (to.name.clone(), from.data_type.clone(), to.data_type.clone());
+    let name = to.name.clone();
+    let old = from.data_type.clone();
+    let new = to.data_type.clone();
     let convert = move |arguments: &[ColumnarValue]| {
         let values = types::convert(&ColumnarValue::values_to_arrays(arguments)?[0], &new, strictness).map_err(|misfit| {
-            let (old, new, value) = (type_name(&old), type_name(&new), Message::quote(&misfit.value));
+let old = type_name(&old);
+let new = type_name(&new);
+let value = Message::quote(&misfit.value);
             Error::schema(message![format!("column {name} cannot change from {old} to {new}: the stored value "), value, " would change"])
                 .with_help("pin a type that holds both the stored and the new values under `columns:`, such as decimal(38,6) or string")
         })?;

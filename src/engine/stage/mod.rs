@@ -172,9 +172,11 @@ impl Stage {
     pub fn finish(&self, schema: &Schema) -> Arc<Staged> {
         let Filled { mut parts, columns } = std::mem::take(&mut *self.filled.lock());
         parts.sort_by_key(|(order, ..)| *order);
-        let (mut fields, mut held_types) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut held_types = Vec::new();
         for (at, field) in schema.fields().iter().enumerate() {
-            let (facts, data_type) = (columns.get(at), field.data_type().clone());
+            let facts = columns.get(at);
+            let data_type = field.data_type().clone();
             let stays_plain = facts.is_some_and(|facts| facts.is_short_plain_text);
             held_types.push(if stays_plain { DataType::Utf8 } else { data_type.clone() });
             fields.push(Field::new(field.name(), data_type, facts.is_none_or(|facts| facts.has_nulls)));

@@ -52,7 +52,8 @@ impl SpillFile {
             // Plain strings are smaller than views, and quicker to check when they are read.
             let column =
                 if *column.data_type() == DataType::Utf8View { cast(column, &DataType::Utf8)? } else { column.clone() };
-            let (start, column) = (bytes.len() as u64, RecordBatch::try_from_iter([("", column)])?);
+            let start = bytes.len() as u64;
+            let column = RecordBatch::try_from_iter([("", column)])?;
             let mut writer = StreamWriter::try_new(&mut bytes, column.schema_ref())?;
             writer.write(&column)?;
             // A column of the type NULL has no bytes of its own, and the decoder gives it only when something follows.
@@ -68,13 +69,15 @@ impl SpillFile {
     pub fn read(&self, columns: &[(&Range<u64>, &DataType)]) -> Result<Vec<ArrayRef>> {
         let mut arrays = Vec::with_capacity(columns.len());
         for neighbours in columns.chunk_by(|(one, _), (next, _)| one.end == next.start) {
-            let (start, end) = (neighbours[0].0.start, neighbours[neighbours.len() - 1].0.end);
+            let start = neighbours[0].0.start;
+            let end = neighbours[neighbours.len() - 1].0.end;
             let within = |place: u64| usize::try_from(place - start).unwrap_or(0);
             let mut bytes = MutableBuffer::from_len_zeroed(within(end));
             self.with_file(|file| read_at(file, &mut bytes, start))?;
             let bytes = Buffer::from(bytes);
             for (column, data_type) in neighbours {
-                let (from, to) = (within(column.start), within(column.end));
+                let from = within(column.start);
+                let to = within(column.end);
                 let batch = StreamDecoder::new().decode(&mut bytes.slice_with_length(from, to - from))?;
                 let batch =
                     batch.ok_or_else(|| Error::io("read spilled rows", &io::ErrorKind::UnexpectedEof.into()))?;

@@ -286,7 +286,8 @@ impl ExecutionPlan for StagedExec {
     /// Each partition reads neighbouring batches. Extracts tend to keep their order from day to day, and a table that
     /// keeps it too makes the next join walk through memory in order.
     fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let (rows, tests) = (self.rows.clone(), self.tests.clone());
+        let rows = self.rows.clone();
+        let tests = self.tests.clone();
         let bound = |at: usize| at * rows.batches() / self.properties.partitioning.partition_count();
         let numbers = bound(partition)..bound(partition + 1);
         let batches = numbers.filter_map(move |batch| read_if_wanted(&rows, batch, &tests).transpose());

@@ -12,7 +12,10 @@ const LINE_CHARACTERS: usize = 600;
 
 pub fn of_run(run: &Run) -> String {
     let mut lines = Vec::new();
-    let (mut failed, mut not_run, mut warned, mut succeeded) = (0, 0, 0, 0);
+    let mut failed = 0;
+    let mut not_run = 0;
+    let mut warned = 0;
+    let mut succeeded = 0;
     // A table has a record for each of its dates, and only the last can be a failure.
     for records in run.tables.chunk_by(|one, next| one.table_fqn == next.table_fqn) {
         let last = &records[records.len() - 1];

@@ -38,7 +38,8 @@ impl NewFiles {
 
     /// Takes the files in such a folder into the commit, and counts their rows.
     pub async fn adopt_folder(&self, name: &str, first_group: bool) -> Result<usize> {
-        let (folder, mut rows) = (self.location.child(name), 0);
+        let folder = self.location.child(name);
+        let mut rows = 0;
         for (file, meta) in folder.list().try_collect::<Vec<_>>().await? {
             let footer = folder
                 .read_footer(&file, meta.size)

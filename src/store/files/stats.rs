@@ -17,14 +17,17 @@ const LEADING: usize = 32;
 const TRAILING: usize = 7;
 
 pub fn from_footer(schema: &Schema, footer: &ParquetMetaData) -> String {
-    let (mut lows, mut highs, mut nulls) = (Map::new(), Map::new(), Map::new());
+    let mut lows = Map::new();
+    let mut highs = Map::new();
+    let mut nulls = Map::new();
     let indexed = |(at, _): &(usize, _)| *at < LEADING || at + TRAILING >= schema.fields().len();
     for (_, field) in schema.fields().iter().enumerate().filter(indexed).filter(|(_, f)| !f.data_type().is_nested()) {
         let Ok(column) = StatisticsConverter::try_new(field.name(), schema, footer.file_metadata().schema_descr())
         else {
             continue;
         };
-        let (column, groups) = (column.with_missing_null_counts_as_zero(false), footer.row_groups());
+        let column = column.with_missing_null_counts_as_zero(false);
+        let groups = footer.row_groups();
         let count = column.row_group_null_counts(groups).ok().and_then(|counts| counts.iter().sum::<Option<u64>>());
         nulls.extend(count.map(|count| (field.name().clone(), count.into())));
         let low = column.row_group_mins(groups).ok().and_then(|values| bound(&values, false));

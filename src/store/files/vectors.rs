@@ -86,8 +86,9 @@ pub async fn live_rows_of(table: &Location, version: u64, files: Vec<DataFile>) 
         return Ok(vec![None; files.len()]);
     }
     let copies = log_store_over(fetch(table, version, &files).await?)?;
-    let (storage, root, table) =
-        (copies.engine(None).storage_handler(), copies.config().location().clone(), table.clone());
+    let storage = copies.engine(None).storage_handler();
+    let root = copies.config().location().clone();
+    let table = table.clone();
     let decode = move |file: &DataFile| {
         let Some(vector) = &file.vector else { return Ok(None) };
         let damaged = |fault: String| in_data_file(&table, &vector.path, &format!("cannot be decoded: {fault}"));
@@ -121,8 +122,10 @@ impl NewFiles {
         let mut files: Vec<_> = leaving.keys().map(|&number| stored[number].clone()).collect();
         let live_before = live_rows_of(&self.location, version, files.clone()).await?;
 
-        let (folder, uuid) = (self.next_vector_folder(), uuid::Uuid::new_v4());
-        let (mut bytes, mut descriptors) = (Vec::new(), Vec::new());
+        let folder = self.next_vector_folder();
+        let uuid = uuid::Uuid::new_v4();
+        let mut bytes = Vec::new();
+        let mut descriptors = Vec::new();
         let mut writer = StreamingDeletionVectorWriter::new(&mut bytes);
         for (leaving, live) in leaving.values().zip(live_before) {
             let marked = live.map_or_else(|| leaving.clone(), |live| leaving | &!&live);
@@ -139,7 +142,8 @@ impl NewFiles {
         }
         writer.finalize().map_err(failed)?;
 
-        let (path, hash) = (path_in(&folder, uuid), blake3::hash(&bytes).to_string());
+        let path = path_in(&folder, uuid);
+        let hash = blake3::hash(&bytes).to_string();
         self.location.write(&path, Bytes::from(bytes).into()).await?;
         for (file, descriptor) in files.iter_mut().zip(descriptors) {
             file.vector = Some(Vector { path: path.clone(), descriptor, blake3: Some(hash.clone()) });

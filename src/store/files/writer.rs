@@ -102,7 +102,8 @@ impl NewFiles {
 
     /// `first_group` is the side of the [`Split`] that the file is on.
     async fn store(&self, bytes: PutPayload, footer: &ParquetMetaData, first_group: bool) -> Result<()> {
-        let (path, size) = (self.next_name(first_group, ".parquet"), bytes.content_length() as u64);
+        let path = self.next_name(first_group, ".parquet");
+        let size = bytes.content_length() as u64;
         let mut hasher = blake3::Hasher::new();
         for block in &bytes {
             hasher.update(block);

@@ -237,7 +237,9 @@ impl Location {
         let inside = Arc::new(PrefixStore::new(self.store.clone(), self.path.clone()));
         // The Delta kernel decodes a percent sign in a table's path twice, so it gets such a table as a store's root.
         // It expects that store's listings in order, which an overlay sees to.
-        if let Some(root) = Url::parse("memory:///").ok().filter(|_| self.path.as_ref().contains('%')) {
+        if let Some(root) = Url::parse("memory:///").ok()
+            && self.path.as_ref().contains('%')
+        {
             let table = Arc::new(Overlay { real: inside, scratch: Arc::new(InMemory::new()) });
             return default_logstore(table.clone(), table, &root, &StorageConfig::default());
         }

@@ -65,8 +65,8 @@ impl ObjectStore for Overlay {
     }
 
     async fn list_with_delimiter(&self, prefix: Option<&Path>) -> Result<ListResult> {
-        let (real, scratch) =
-            (self.real.list_with_delimiter(prefix).await?, self.scratch.list_with_delimiter(prefix).await?);
+        let real = self.real.list_with_delimiter(prefix).await?;
+        let scratch = self.scratch.list_with_delimiter(prefix).await?;
         let mut common_prefixes = [real.common_prefixes, scratch.common_prefixes].concat();
         common_prefixes.sort();
         common_prefixes.dedup();

@@ -138,7 +138,9 @@ impl Bucket {
     /// and the listing can go on after it.
     pub async fn list(&self, prefix: &str, depth: Depth) -> Result<ListedKeys> {
         let mut keys = ListedKeys::default();
-        let (mut page_token, mut offset, mut page_keys) = (None, None, PAGE_KEYS);
+        let mut page_token = None;
+        let mut offset = None;
+        let mut page_keys = PAGE_KEYS;
         loop {
             let options = PaginatedListOptions {
                 delimiter: (depth == Depth::OneLevel).then(|| "/".into()),
@@ -155,7 +157,9 @@ impl Bucket {
                     if page.page_token.is_none() {
                         return Ok(keys);
                     }
-                    (page_token, offset, page_keys) = (page.page_token, None, PAGE_KEYS.min(2 * page_keys));
+                    page_token = page.page_token;
+                    offset = None;
+                    page_keys = PAGE_KEYS.min(2 * page_keys);
                 }
                 Err(error) => {
                     // A store that ignores the offset would give the same key for ever.
@@ -165,8 +169,8 @@ impl Bucket {
                         continue;
                     }
                     let is_folder = depth == Depth::OneLevel && odd.ends_with('/');
-                    (page_token, offset) =
-                        (None, Some(if is_folder { format!("{odd}{}", char::MAX) } else { odd.clone() }));
+                    page_token = None;
+                    offset = Some(if is_folder { format!("{odd}{}", char::MAX) } else { odd.clone() });
                     keys.odd.push(odd);
                 }
             }

@@ -131,7 +131,7 @@ impl Commit {
 
     /// The id of its run, unless that is an erasure, which is no step of the table's history.
     pub fn load_or_restore(&self) -> Option<i64> {
-        self.run().filter(|_| self.action() != Some(Action::Erase)).map(|run| run.execution_id)
+        if self.action() == Some(Action::Erase) { None } else { Some(self.run()?.execution_id) }
     }
 
     pub(in crate::store) fn token(&self) -> Option<&str> {
@@ -202,7 +202,8 @@ pub fn parse_commit(version: u64, bytes: &[u8]) -> Result<Commit, &'static str> 
         return Err("is empty");
     }
     let mut commit = Commit { version, has_checksum: checksum == Checksum::Matches, ..Commit::default() };
-    let (mut changes_rows, mut added_rows) = (false, 0);
+    let mut changes_rows = false;
+    let mut added_rows = 0;
     for line in bytes.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()) {
         let line: Line =
             serde_json::from_slice(line).map_err(|_| "is cut off or changed: a line is no Delta action")?;

@@ -85,10 +85,11 @@ impl LedgerEntry {
             let Counts { rows_written, inserted, updated, deleted, .. } = run.counts;
             entry.wrote_other_rows = rows_written > inserted + 2 * updated + deleted;
             entry.execution_id = Some(run.execution_id);
-            entry.run_time = run.run_time.filter(|_| entry.extract.is_none());
+            entry.run_time = if entry.extract.is_none() { run.run_time } else { None };
             entry.source_files.clone_from(&run.source_files);
             entry.changes_columns = !run.schema_changes.is_empty();
-            (entry.missing_ratio, entry.missing_limit) = (run.missing_ratio, run.missing_limit);
+            entry.missing_ratio = run.missing_ratio;
+            entry.missing_limit = run.missing_limit;
         }
         entry
     }
@@ -179,7 +180,8 @@ impl<'a> LineageTree<'a> {
 
     /// The same lineage without the loads from a date on. A timeline may have older dates after those, which stay.
     fn without_dates_from(&mut self, last: Option<usize>, from: Time) -> Option<usize> {
-        let (mut kept, mut has_dropped) = (None, false);
+        let mut kept = None;
+        let mut has_dropped = false;
         for node in self.path(last) {
             let load = self.nodes[node].load;
             if load.date() >= Some(from) {

@@ -141,7 +141,8 @@ async fn fault_of(file: &DataFile, found: GetResult) -> Result<Option<String>> {
     if file.has_hash() {
         return Ok((!file.was_written_with(&hash_of(found).await?)).then(|| HASH_DIFFERS.to_owned()));
     }
-    let (file, bytes) = (file.clone(), found.bytes().await?);
+    let file = file.clone();
+    let bytes = found.bytes().await?;
     Ok(tokio::task::spawn_blocking(move || fault_in_decoding(&file, bytes)).await?)
 }
 

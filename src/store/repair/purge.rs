@@ -47,7 +47,8 @@ impl Purge {
     /// deletion vector. It gives the files that pipetree did not write, which stay.
     pub async fn finish(self, table: &mut Table) -> Result<Vec<String>> {
         let stored = table.loaded()?.clone();
-        let (location, version) = (table.location.clone(), stored.version);
+        let location = table.location.clone();
+        let version = stored.version;
         if stored.checkpoint.as_ref().is_none_or(|checkpoint| checkpoint.version != version) {
             return Err(Error::new(ErrorKind::Io, format!("a checkpoint of {location} could not be written")));
         }
@@ -59,7 +60,8 @@ impl Purge {
         }
 
         let live: HashSet<&str> = stored.files.iter().flat_map(DataFile::paths).map(String::as_str).collect();
-        let (mut unused, mut foreign) = (Vec::new(), Vec::new());
+        let mut unused = Vec::new();
+        let mut foreign = Vec::new();
         for name in self.names.into_iter().filter(|name| !live.contains(name.as_str())) {
             let is_ours = self.logged.contains(&name)
                 || meant_for_version(&name).is_some()
@@ -100,7 +102,8 @@ async fn rewrite_commit(table: &Location, version: u64, live: &HashSet<&str>, lo
         Err(fault) => return Err(damage::in_log(table, &name, fault)),
     }
 
-    let (mut text, mut has_changed) = (String::new(), false);
+    let mut text = String::new();
+    let mut has_changed = false;
     for line in String::from_utf8_lossy(&bytes).lines() {
         let action: Value = serde_json::from_str(line).unwrap_or_default();
         let cleaned = without_values(action.clone(), live);
@@ -116,7 +119,9 @@ fn without_values(mut action: Value, live: &HashSet<&str>) -> Value {
         let Some(file) = action.get_mut(kind) else { continue };
         let is_live = file["path"].as_str().is_some_and(|path| live.contains(path));
         let statistics = file["stats"].as_str().and_then(|text| serde_json::from_str(text).ok());
-        if let Some(Value::Object(mut statistics)) = statistics.filter(|_| !is_live) {
+        if let Some(Value::Object(mut statistics)) = statistics
+            && !is_live
+        {
             statistics.retain(|name, _| name != "minValues" && name != "maxValues");
             file["stats"] = Value::Object(statistics).to_string().into();
         }

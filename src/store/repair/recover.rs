@@ -42,7 +42,9 @@ impl Recovery {
         let mut listing = Listing::of(location, None).await?;
         let Some(latest) = listing.latest else {
             let mut table = Table::open(location.clone()).await?;
-            if let Some(version) = reached.filter(|_| !table.has_head()) {
+            if let Some(version) = reached
+                && !table.has_head()
+            {
                 table.check_has_reached(version).await?;
             }
             return Ok(None);

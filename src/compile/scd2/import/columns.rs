@@ -46,7 +46,8 @@ impl FileColumns {
         let surrogate_key = config.surrogate_key.as_deref().and_then(|name| types::find(all, name));
         surrogate_key.map(check_is_whole_number).transpose()?;
 
-        let (mut kept, mut left_out) = (DeliveredColumns::default(), Vec::new());
+        let mut kept = DeliveredColumns::default();
+        let mut left_out = Vec::new();
         let prefix = format.from.and_then(HistoryTool::prefix);
         for column in all {
             let name = &column.name;
@@ -136,7 +137,8 @@ fn check_is_whole_number(column: &Column) -> Result<()> {
     if column.undecided || column.data_type.is_integer() || matches!(column.data_type, DataType::Decimal128(_, 0)) {
         return Ok(());
     }
-    let (name, data_type) = (&column.name, type_name(&column.data_type));
+    let name = &column.name;
+    let data_type = type_name(&column.data_type);
     Err(Error::schema(format!("its column {name} is a {data_type}, and a surrogate_key is a whole number"))
         .with_help("give `surrogate_key` another name, which keeps this column as an ordinary one"))
 }

@@ -203,7 +203,8 @@ fn remember_extent(extent: &RecordBatch, next: &mut NextVersion) -> Result<()> {
     let extent = StoredRow::all(extent).next().ok_or_else(|| Error::internal("the step `extent` has no row"))?;
     let state = &mut next.state;
     state.imported_until = extent.time("last_boundary").or(state.lasting.last_start);
-    (state.last_run_time, state.last_extract) = (state.imported_until, state.imported_until);
+    state.last_run_time = state.imported_until;
+    state.last_extract = state.imported_until;
     state.lasting.last_surrogate = state.lasting.last_surrogate.max(extent.number("last_surrogate").unwrap_or(0));
     Ok(())
 }
