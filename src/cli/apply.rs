@@ -63,19 +63,7 @@ fn ratio(text: &str) -> Result<f64, &'static str> {
 }
 
 pub async fn run(arguments: ApplyArguments, pipeline: &Pipeline) -> Result<bool> {
-    let ApplyArguments {
-        init,
-        rekey,
-        dry_run,
-        as_of,
-        max_missing_ratio,
-        redo_from,
-        memory_limit,
-        cluster,
-        format,
-        selection,
-        ..
-    } = arguments;
+    let ApplyArguments { dry_run, format, .. } = arguments;
     let (progress, summary, stop) = (ProgressBars::default(), Summary::new(format), CancellationToken::new());
     stop_on_signal(stop.clone());
     let observer = move |event: Event<'_>| {
@@ -85,18 +73,18 @@ pub async fn run(arguments: ApplyArguments, pipeline: &Pipeline) -> Result<bool>
         }
     };
     let options = ApplyOptions {
-        selection,
-        init,
-        rekey,
+        selection: arguments.selection,
+        init: arguments.init,
+        rekey: arguments.rekey,
         dry_run,
-        as_of,
-        max_missing_ratio,
+        as_of: arguments.as_of,
+        max_missing_ratio: arguments.max_missing_ratio,
         skip_extracts: arguments.skip_extract,
-        redo_from,
+        redo_from: arguments.redo_from,
         current_parents: arguments.current_parents,
         max_workers: arguments.max_workers.map(usize::from),
-        memory_limit,
-        cluster,
+        memory_limit: arguments.memory_limit,
+        cluster: arguments.cluster,
         stop,
         observer: Some(Arc::new(observer)),
     };

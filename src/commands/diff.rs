@@ -125,8 +125,9 @@ async fn by_own_rows(
     commit: &Commit,
     resources: &Arc<Resources>,
 ) -> Result<Option<Compared>> {
-    let is_in_force = Commit::lineage(commits).iter().any(|load| load.version == commit.version);
-    let is_edited_since = Ledger::of_commits(commits).edits().iter().any(|edit| edit.version > commit.version);
+    let ledger = Ledger::of_commits(commits);
+    let is_in_force = ledger.loads().iter().any(|load| load.version == commit.version);
+    let is_edited_since = ledger.edits().iter().any(|edit| edit.version > commit.version);
     let builds_on_past = (commit.action() == Some(Action::Load) || commit.version == 0) && !is_edited_since;
     let (Some(provenance), Some(run), true) = (&commit.provenance, commit.run(), is_in_force && builds_on_past) else {
         return Ok(None);

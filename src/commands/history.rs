@@ -13,11 +13,11 @@ use super::diff::{joint_columns, sides_of};
 use crate::clock::{self, show_time};
 use crate::compile::reading::{Cause, Comparison, HistoryPlan};
 use crate::compile::{ReadPlan, compiler_of};
-use crate::engine::{Resources, Session, Stage, fit_columns};
+use crate::engine::{Resources, Session, fit_columns, staged_batch};
 use crate::model::row_change::{Row, StoredRow};
 use crate::model::{ChangeKind, Difference, ErasureRule, Key, RowChange, TableRun};
 use crate::project::Past;
-use crate::store::{Commit, Stored, Table};
+use crate::store::{Commit, LedgerEntry, Stored, Table};
 use crate::text::same_name;
 use crate::types::{self, Column, show_value};
 use crate::{Error, Result};
@@ -111,13 +111,20 @@ impl KeyHistory<'_> {
     }
 
     async fn by_own_rows(&self, stored: &Stored, plan: &HistoryPlan) -> Result<Vec<RowChange>> {
-        let lineage = Commit::lineage(&self.commits);
         let mut changes = Vec::new();
         for (change, cause) in (plan.tell)(&fetch(self.table, stored, &plan.read, self.resources).await?)? {
             let run = match cause {
                 Cause::Stamp => self.run(change.execution_id),
                 Cause::Snapshot(tick) => {
-                    lineage.iter().rev().find(|commit| commit.brought(tick)).and_then(|commit| commit.run())
+                    let has_tick = |load: &&LedgerEntry| {
+                        load.snapshots.is_some_and(|(first, last)| (first..=last).contains(&tick))
+                    };
+                    self.past
+                        .ledger
+                        .loads()
+                        .iter()
+                        .rfind(has_tick)
+                        .and_then(|load| self.commits.get(load.version as usize)?.run())
                 }
             };
             let position = run.and_then(|run| self.past.ledger.position_of(run.table_version?));
@@ -201,9 +208,7 @@ impl KeyHistory<'_> {
             Comparison { columns: joint_columns(&old.columns, &new.columns), key: Vec::new(), has_late_rows: false };
         let session = Session::new(self.resources, 0);
         for (name, KeyRows { rows, .. }) in [("old_rows", old), ("new_rows", new)] {
-            let stage = Stage::new(self.resources);
-            stage.push((0, 0), rows)?;
-            session.bind(name, fit_columns(stage.finish(rows.schema_ref()).plan(name)?, &comparison.columns)?)?;
+            session.bind(name, fit_columns(staged_batch(name, rows, self.resources)?, &comparison.columns)?)?;
         }
         let differing = session.fetch(session.read(&comparison.plan()?).await?, None).await?;
         let mut gone = Vec::new();

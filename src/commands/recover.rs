@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::clock;
 use crate::config::{TableConfig, TableName};
+use crate::engine::Resources;
 use crate::model::{Operation, TableRun};
 use crate::project::{Project, Retry};
 use crate::run::{Frame, standing};
@@ -36,7 +37,7 @@ pub async fn recover_table(project: &Project, table: &str, dry_run: bool) -> Res
         return recover(&project.warehouse.table(&own), None, dry_run).await;
     }
     let config = project.config.table(table)?;
-    let frame = Frame::begin(project, dry_run).await;
+    let frame = Frame::begin(project, Resources::standard()?, dry_run).await;
     let reached = project.logged_version(&config.name).await;
     let outcome = recover(&project.warehouse.table(&config.name), reached, dry_run).await;
     let mut done = outcome.map_err(|error| error.at(&config.name))?;
@@ -74,7 +75,7 @@ pub async fn accept(project: &Project, table: &str, dry_run: bool) -> Result<Rec
         Some(name) => (name, None),
         None => project.config.table(table).map(|config| (config.name.clone(), Some(config)))?,
     };
-    let frame = Frame::begin(project, dry_run).await;
+    let frame = Frame::begin(project, Resources::standard()?, dry_run).await;
 
     let attempt = || async {
         let mut table = project.open(&name).await?;

@@ -4,7 +4,6 @@ use crate::clock;
 use crate::config::{Selection, TableConfig};
 use crate::dates::Rewind;
 use crate::engine::Resources;
-use crate::load::RunEnvironment;
 use crate::model::{Note, Operation, TableRun};
 use crate::project::{Past, Project, RunState, runs};
 use crate::run::{Frame, Run};
@@ -59,8 +58,8 @@ async fn way_back(config: &TableConfig, table: &Table, id: i64) -> Result<WayBac
 
 pub async fn restore(project: &Project, id: i64, options: &RestoreOptions) -> Result<Run> {
     let selected = project.config.select(&options.selection)?;
-    let environment = RunEnvironment::new(&project.warehouse, Resources::standard()?);
-    let known = runs::runs_that_include(project, id, &environment.resources).await?;
+    let resources = Resources::standard()?;
+    let known = runs::runs_that_include(project, id, &resources).await?;
     if clock::start_of(id).is_some_and(clock::is_far_ahead) {
         return Err(Error::config(format!("run {id} started more than a day ahead of the clock"))
             .with_help("check this machine's clock; if it is right, restore to a run before that one"));
@@ -79,52 +78,40 @@ pub async fn restore(project: &Project, id: i64, options: &RestoreOptions) -> Re
         project.warehouse.check_writable().await?;
     }
 
-    let frame = Frame::begin(project, options.dry_run).await;
-    let restore = Restore { project, id, frame: &frame, environment, dry_run: options.dry_run };
+    let frame = Frame::begin(project, resources, options.dry_run).await;
     let mut records = Vec::new();
     for config in &selected {
         records.push(
-            frame.run_table(config, Operation::Restore, async |record| restore.table(config, record).await).await,
+            frame
+                .run_table(config, Operation::Restore, async |record| restore_table(&frame, config, id, record).await)
+                .await,
         );
     }
     Ok(frame.finish(records).await)
 }
 
-struct Restore<'a> {
-    project: &'a Project,
-    /// The run to go back to.
-    id: i64,
-    frame: &'a Frame<'a>,
-    environment: RunEnvironment,
-    dry_run: bool,
-}
-
-impl Restore<'_> {
-    async fn table(&self, config: &TableConfig, record: &mut TableRun) -> Result<()> {
-        let mut table = self.project.open(&config.name).await?;
-        let start = self.frame.start_on(&table, record);
-        let (rewind, mut said) = match way_back(config, &table, self.id).await? {
-            WayBack::Rewind(rewind, said) if !self.dry_run || matches!(rewind, Rewind::Files { .. }) => (rewind, said),
-            // A dry run writes no rows, and so cannot count them.
-            WayBack::Rewind(_, said) | WayBack::Needless(said) => {
-                record.notes.push(said);
-                return Ok(());
-            }
-        };
-
-        let transaction = rewind.prepare(&table, start, record, &self.environment).await?;
-        let stored = table.loaded()?;
-        said += &format!(", {} row(s) in place of {}", transaction.rows_after(stored), stored.rows());
-        let mut notes = vec![Note::from(said)];
-        if self.dry_run {
-            record.add_notes(notes);
+async fn restore_table(frame: &Frame<'_>, config: &TableConfig, id: i64, record: &mut TableRun) -> Result<()> {
+    let mut table = frame.project.open(&config.name).await?;
+    let start = frame.start_on(&table, record);
+    let (rewind, mut said) = match way_back(config, &table, id).await? {
+        WayBack::Rewind(rewind, said) if !frame.is_dry_run || matches!(rewind, Rewind::Files { .. }) => (rewind, said),
+        // A dry run writes no rows, and so cannot count them.
+        WayBack::Rewind(_, said) | WayBack::Needless(said) => {
+            record.notes.push(said);
             return Ok(());
         }
-        if !table.last_start().is_some_and(clock::is_far_ahead) {
-            notes.push(
-                format!("to undo this: {}", self.project.restore_command(&config.name, table.last_start())).into(),
-            );
-        }
-        transaction.commit_run(&mut table, record, notes).await
+    };
+
+    let transaction = rewind.prepare(&table, start, record, &frame.environment).await?;
+    let stored = table.loaded()?;
+    said += &format!(", {} row(s) in place of {}", transaction.rows_after(stored), stored.rows());
+    let mut notes = vec![Note::from(said)];
+    if frame.is_dry_run {
+        record.add_notes(notes);
+        return Ok(());
     }
+    if !table.last_start().is_some_and(clock::is_far_ahead) {
+        notes.push(format!("to undo this: {}", frame.project.restore_command(&config.name, table.last_start())).into());
+    }
+    transaction.commit_run(&mut table, record, notes).await
 }

@@ -15,9 +15,11 @@ use crate::store::NewFiles;
 
 /// The methods box their futures by hand. `async_trait` gives each method lifetime bounds, under which the compiler
 /// proves anew that every type inside a `LogicalPlan` is `Send`. That takes seconds for each method in each build.
+pub type Boxed<'a, T> = BoxFuture<'a, Result<T>>;
+
 pub trait Executor: Send + Sync {
     /// The rows of an input such as the extract, in a form that this executor can read.
-    fn import<'a>(&'a self, session: &'a Session, rows: LogicalPlan) -> BoxFuture<'a, Result<LogicalPlan>>;
+    fn import<'a>(&'a self, session: &'a Session, rows: LogicalPlan) -> Boxed<'a, LogicalPlan>;
 
     /// The stored rows as the plan's input: all, or at least the `wanted` ones.
     fn stored_rows(&self, target: &Target, wanted: Option<&RowIds>) -> Result<LogicalPlan>;
@@ -29,20 +31,10 @@ pub trait Executor: Send + Sync {
     fn files_per_task(&self) -> usize;
 
     /// Runs an optimized plan, and gives one that reads its rows again.
-    fn stage<'a>(
-        &'a self,
-        session: &'a Session,
-        name: &'a str,
-        rows: LogicalPlan,
-    ) -> BoxFuture<'a, Result<LogicalPlan>>;
+    fn stage<'a>(&'a self, session: &'a Session, name: &'a str, rows: LogicalPlan) -> Boxed<'a, LogicalPlan>;
 
     /// Writes the rows, and tells how many the added ones are.
-    fn write<'a>(
-        &'a self,
-        session: &'a Session,
-        rows: RowsToWrite,
-        files: &'a Arc<NewFiles>,
-    ) -> BoxFuture<'a, Result<usize>>;
+    fn write<'a>(&'a self, session: &'a Session, rows: RowsToWrite, files: &'a Arc<NewFiles>) -> Boxed<'a, usize>;
 
     /// Removes what it has staged outside this process.
     fn close(&self) -> BoxFuture<'_, ()>;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::logical_expr::LogicalPlan;
 use futures::future::BoxFuture;
 
-use super::executor::{Executor, RowsToWrite};
+use super::executor::{Boxed, Executor, RowsToWrite};
 use super::scan::file_scan::FileScan;
 use super::scan::row_ids::RowIds;
 use super::write::{Writers, writers_for};
@@ -16,7 +16,7 @@ use crate::store::NewFiles;
 pub struct LocalExecutor;
 
 impl Executor for LocalExecutor {
-    fn import<'a>(&'a self, _: &'a Session, rows: LogicalPlan) -> BoxFuture<'a, Result<LogicalPlan>> {
+    fn import<'a>(&'a self, _: &'a Session, rows: LogicalPlan) -> Boxed<'a, LogicalPlan> {
         Box::pin(async move { Ok(rows) })
     }
 
@@ -32,21 +32,11 @@ impl Executor for LocalExecutor {
         usize::MAX
     }
 
-    fn stage<'a>(
-        &'a self,
-        session: &'a Session,
-        name: &'a str,
-        rows: LogicalPlan,
-    ) -> BoxFuture<'a, Result<LogicalPlan>> {
+    fn stage<'a>(&'a self, session: &'a Session, name: &'a str, rows: LogicalPlan) -> Boxed<'a, LogicalPlan> {
         Box::pin(async move { session.stage(&rows).await?.plan(name) })
     }
 
-    fn write<'a>(
-        &'a self,
-        session: &'a Session,
-        rows: RowsToWrite,
-        files: &'a Arc<NewFiles>,
-    ) -> BoxFuture<'a, Result<usize>> {
+    fn write<'a>(&'a self, session: &'a Session, rows: RowsToWrite, files: &'a Arc<NewFiles>) -> Boxed<'a, usize> {
         Box::pin(async move {
             let cores = session.state().config().target_partitions();
             let mut writers = Writers::new(files, writers_for(rows.estimate, cores));

@@ -33,6 +33,6 @@ pub use offload::offloaded;
 pub use query::QueryPlan;
 pub use scan::stored::{Target, converted_rows, fit_columns, stored_rows};
 pub use session::{Session, constants, no_rows};
-pub use stage::{Stage, Staged, trimmed};
+pub use stage::{Stage, Staged, staged_batch, trimmed};
 pub use verdict::Verdict;
 pub use write::write_files;

@@ -6,7 +6,7 @@ use datafusion::logical_expr::LogicalPlan;
 
 use crate::Result;
 use crate::compile::Plan;
-use crate::engine::{Resources, Session, Stage, Target, converted_rows, fit_columns, no_rows};
+use crate::engine::{Resources, Session, Target, converted_rows, fit_columns, no_rows, staged_batch};
 use crate::source::Extract;
 use crate::store::{DataFile, Location, Stored};
 use crate::types;
@@ -37,9 +37,7 @@ pub fn given_inputs(
         inputs.push(("unreadable", rows));
     }
     if let Some(erased) = &plan.erased {
-        let stage = Stage::new(resources);
-        stage.push((0, 0), erased)?;
-        inputs.push(("erased", stage.finish(erased.schema_ref()).plan("erased")?));
+        inputs.push(("erased", staged_batch("erased", erased, resources)?));
     }
     Ok(inputs)
 }

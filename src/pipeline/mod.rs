@@ -315,10 +315,7 @@ impl Pipeline {
         let (project, names) = (self.project.clone(), self.names_in(&options.selection)?);
         let VacuumOptions { retain, dry_run, .. } = *options;
         runtime::run(move || async move {
-            match dry_run {
-                true => project.warehouse.check_reachable().await?,
-                false => project.warehouse.check_writable().await?,
-            }
+            project.check_warehouse(dry_run).await?;
             let names = [names, own_tables::names(&project.warehouse).await].concat();
             let tidy = async |name: &TableName| {
                 // Tidying would remove the files that undo an edit or a wrong clock, and its commit would hide the fault.

@@ -105,6 +105,11 @@ impl Project {
         Ok(Self { warehouse: self.warehouse.overlaid(resources.scratch())?, ..self.clone() })
     }
 
+    /// A dry run needs only to read it.
+    pub async fn check_warehouse(&self, is_dry_run: bool) -> Result<()> {
+        if is_dry_run { self.warehouse.check_reachable().await } else { self.warehouse.check_writable().await }
+    }
+
     pub async fn open(&self, name: &TableName) -> Result<Table> {
         let mut table = Table::open(self.warehouse.table(name)).await?;
         if !table.has_head()

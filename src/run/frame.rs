@@ -1,25 +1,31 @@
 //! What each command that writes does around its own work: it takes a start, tries again, and writes the run log.
 
+use std::sync::Arc;
+
 use super::Run;
 use crate::Result;
 use crate::clock::{self, Clock, Time};
 use crate::config::TableConfig;
+use crate::engine::Resources;
+use crate::load::RunEnvironment;
 use crate::model::{Operation, TableRun};
 use crate::project::{Project, Retry, new_record, run_log};
 use crate::store::Table;
 
 pub struct Frame<'a> {
-    project: &'a Project,
+    pub project: &'a Project,
+    pub environment: RunEnvironment,
     /// It is after that of every run in the warehouse.
     pub start: Time,
     clock: Clock,
-    is_dry_run: bool,
+    pub is_dry_run: bool,
 }
 
 impl<'a> Frame<'a> {
-    pub async fn begin(project: &'a Project, is_dry_run: bool) -> Self {
+    pub async fn begin(project: &'a Project, resources: Arc<Resources>, is_dry_run: bool) -> Self {
         let clock = Clock::default();
-        Self { project, start: clock.start_after(project.last_start(&[]).await), clock, is_dry_run }
+        let start = clock.start_after(project.last_start(&[]).await);
+        Self { project, environment: RunEnvironment::new(&project.warehouse, resources), start, clock, is_dry_run }
     }
 
     /// A record of a table in which nothing is done yet.

@@ -6,7 +6,6 @@ use super::tables::KnownTables;
 use super::{EraseOptions, finishing_command, keys, search};
 use crate::clock;
 use crate::config::TableConfig;
-use crate::engine::Resources;
 use crate::message::message;
 use crate::model::{Definition, ErasureRule, Operation, TableRun};
 use crate::project::{Project, Retry, own_tables};
@@ -16,12 +15,7 @@ use crate::types;
 use crate::types::members::columns_and_members;
 use crate::{Error, Result};
 
-pub async fn forget(
-    project: &Project,
-    frame: &Frame<'_>,
-    config: &Arc<TableConfig>,
-    options: &EraseOptions,
-) -> Result<Vec<TableRun>> {
+pub async fn forget(frame: &Frame<'_>, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<TableRun>> {
     if !options.columns.is_empty() {
         return Err(Error::config("--forget is for all that was erased of a key").with_help("leave --columns out"));
     }
@@ -30,6 +24,7 @@ pub async fn forget(
             Error::config("--forget erases nothing, so there is nothing to force").with_help("leave --force out")
         );
     }
+    let project = frame.project;
     let table = project.open(&config.name).await?;
     let list = table.erasure_list().await?;
     // A table that has lost a column, or its whole folder, may still have keys on its list.
@@ -48,7 +43,6 @@ pub async fn forget(
 
     let mut listing = Vec::new();
     let mut of_parents = vec![rule.clone()];
-    let resources = Resources::standard()?;
     for own in std::iter::once(config.clone()).chain(KnownTables::of(project).await?.dependents_of(&config.name)) {
         let table = project.open(&own.name).await?;
         // A fact may have been erased by the surrogate keys that the person has here.
@@ -56,7 +50,7 @@ pub async fn forget(
         let listed = list.rules().find(|listed| listed.origin == rule.origin).filter(|_| table.stored.is_some());
         if let Some(listed) = listed {
             let keys = ErasureRule { key: listed.key.clone(), ..rule.clone() };
-            of_parents.extend(search::surrogate_keys(&own, &table, &keys, &resources).await?);
+            of_parents.extend(search::surrogate_keys(&own, &table, &keys, &frame.environment.resources).await?);
         }
         if without(project, &own, &table, (&of_parents, own.name != config.name), 0).await?.1 > 0 {
             listing.push((own, table));

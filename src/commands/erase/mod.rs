@@ -27,7 +27,6 @@ use crate::Result;
 use crate::clock;
 use crate::config::TableConfig;
 use crate::engine::Resources;
-use crate::load::RunEnvironment;
 use crate::model::{Operation, TableRun};
 use crate::project::{Project, Retry};
 use crate::run::{Frame, Run};
@@ -73,19 +72,14 @@ fn listed_columns(list: &ErasureList) -> Vec<String> {
 
 impl Erasure {
     /// Does all that writes. `records` are those of the parts.
-    async fn carry_out(
-        &mut self,
-        project: &Project,
-        environment: &RunEnvironment,
-        frame: &Frame<'_>,
-        records: &mut [TableRun],
-    ) -> Result<()> {
+    async fn carry_out(&mut self, frame: &Frame<'_>, records: &mut [TableRun]) -> Result<()> {
+        let project = frame.project;
         // The named table comes last. Once its list has the keys, an erasure without any key can finish all tables.
         for part in self.parts.iter_mut().rev() {
             part.record_intent(clock::execution_id(frame.start)).await.map_err(|error| error.at(&part.config.name))?;
         }
         for (part, record) in self.parts.iter_mut().zip(&mut *records) {
-            part.erase(project, environment, frame, record).await.map_err(|error| error.at(&part.config.name))?;
+            part.erase(frame, record).await.map_err(|error| error.at(&part.config.name))?;
         }
 
         if self.has_traces {
@@ -106,40 +100,31 @@ impl Erasure {
 }
 
 pub async fn erase(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Run> {
-    match options.dry_run {
-        true => project.warehouse.check_reachable().await?,
-        false => project.warehouse.check_writable().await?,
-    }
-    let frame = Frame::begin(project, options.dry_run).await;
+    project.check_warehouse(options.dry_run).await?;
+    let frame = Frame::begin(project, Resources::standard()?, options.dry_run).await;
     let records = match options.forget {
-        true => forget::forget(project, &frame, config, options).await.map_err(|error| error.at(&config.name))?,
-        false => erase_keys(project, &frame, config, options).await?,
+        true => forget::forget(&frame, config, options).await.map_err(|error| error.at(&config.name))?,
+        false => erase_keys(&frame, config, options).await?,
     };
     Ok(frame.finish(records).await)
 }
 
-async fn erase_keys(
-    project: &Project,
-    frame: &Frame<'_>,
-    config: &Arc<TableConfig>,
-    options: &EraseOptions,
-) -> Result<Vec<TableRun>> {
-    let environment = RunEnvironment::new(&project.warehouse, Resources::standard()?);
-    let found = Erasure::of(project, config, options, &environment.resources).await;
+async fn erase_keys(frame: &Frame<'_>, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<TableRun>> {
+    let found = Erasure::of(frame.project, config, options, &frame.environment.resources).await;
     let mut erasure = found.map_err(|error| error.at(&config.name))?;
 
     // No table is changed unless all can be.
     let mut records = Vec::new();
     for part in &erasure.parts {
         let mut record = TableRun { started_at: clock::now(), ..frame.record(&part.config, Operation::Erase) };
-        let previewed = part.preview(project, &environment, options.force, &mut record).await;
+        let previewed = part.preview(frame, options.force, &mut record).await;
         previewed.map_err(|error| error.at(&part.config.name))?;
         records.push(record);
     }
     records[0].notes.append(&mut erasure.notes);
 
     if !options.dry_run
-        && let Err(error) = erasure.carry_out(project, &environment, frame, &mut records).await
+        && let Err(error) = erasure.carry_out(frame, &mut records).await
     {
         let error =
             error.with_detail("the erasure is not complete; once the cause is mended, run the same command again");
@@ -154,12 +139,13 @@ async fn erase_keys(
 /// The scripts that the erasure would run, one for each table.
 pub async fn scripts(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<String>> {
     project.warehouse.check_reachable().await?;
-    let environment = RunEnvironment::new(&project.warehouse, Resources::standard()?);
-    let erasure =
-        Erasure::of(project, config, options, &environment.resources).await.map_err(|error| error.at(&config.name))?;
+    let frame = &Frame::begin(project, Resources::standard()?, true).await;
+    let erasure = Erasure::of(project, config, options, &frame.environment.resources)
+        .await
+        .map_err(|error| error.at(&config.name))?;
     let mut scripts = Vec::new();
     for part in &erasure.parts {
-        scripts.push(part.plan(project, &environment, clock::now(), options.force).await?.0.script());
+        scripts.push(part.plan(frame, frame.start, options.force).await?.0.script());
     }
     Ok(scripts)
 }

@@ -6,9 +6,9 @@ use super::rebuild;
 use crate::clock::Time;
 use crate::compile::{Plan, compiler_of, erasure};
 use crate::config::TableConfig;
-use crate::load::{Execution, RunEnvironment};
+use crate::load::Execution;
 use crate::model::{ErasureRule, TableRun};
-use crate::project::{Project, Retry};
+use crate::project::Retry;
 use crate::run::{Frame, standing};
 use crate::source::Extract;
 use crate::store::{Action, Change, ErasureList, Intent, Provenance, Purge, Table, Transaction};
@@ -59,15 +59,9 @@ impl Part {
     }
 
     /// The plan, with the rows of the table's query if it is built again.
-    pub async fn plan(
-        &self,
-        project: &Project,
-        environment: &RunEnvironment,
-        start: Time,
-        is_forced: bool,
-    ) -> Result<(Plan, Option<Extract>)> {
+    pub async fn plan(&self, frame: &Frame<'_>, start: Time, is_forced: bool) -> Result<(Plan, Option<Extract>)> {
         let table = self.table.loaded()?.definition();
-        standing::check_can_change(project, &self.config.name, &self.table).await?;
+        standing::check_can_change(frame.project, &self.config.name, &self.table).await?;
         // A redo keeps the table's former files until it ends, and takes surrogate keys from them.
         if table.state.dates.unfinished_redo.is_some() {
             return Err(
@@ -79,7 +73,7 @@ impl Part {
                 .with_help("set the property to false with the tool that set it"));
         }
         if self.rebuilds() {
-            let (plan, rows) = rebuild::prepare(project, (&self.config, &self.table), environment, start).await?;
+            let (plan, rows) = rebuild::prepare(frame, &self.config, &self.table, start).await?;
             return Ok((plan, Some(rows)));
         }
         let is_confirmed = is_forced || self.given.rules.is_empty();
@@ -87,15 +81,9 @@ impl Part {
     }
 
     /// Runs the steps and writes nothing. The record gets the counts, and notes on what the erasure means.
-    pub async fn preview(
-        &self,
-        project: &Project,
-        environment: &RunEnvironment,
-        is_forced: bool,
-        record: &mut TableRun,
-    ) -> Result<()> {
-        let (plan, rows) = self.plan(project, environment, record.started_at, is_forced).await?;
-        Execution::new(&plan, &self.table, rows.as_ref(), environment).preview(&self.table, record).await?;
+    pub async fn preview(&self, frame: &Frame<'_>, is_forced: bool, record: &mut TableRun) -> Result<()> {
+        let (plan, rows) = self.plan(frame, record.started_at, is_forced).await?;
+        Execution::new(&plan, &self.table, rows.as_ref(), &frame.environment).preview(&self.table, record).await?;
         record.notes.extend(self.notes().await?);
         Ok(())
     }
@@ -148,13 +136,7 @@ impl Part {
     }
 
     /// Takes the values out of the table's rows, and then out of all else in its folder.
-    pub async fn erase(
-        &mut self,
-        project: &Project,
-        environment: &RunEnvironment,
-        frame: &Frame<'_>,
-        record: &mut TableRun,
-    ) -> Result<()> {
+    pub async fn erase(&mut self, frame: &Frame<'_>, record: &mut TableRun) -> Result<()> {
         if !self.purges && self.put_list_in_force().await? {
             return Ok(());
         }
@@ -162,7 +144,7 @@ impl Part {
         loop {
             // If the rows are gone after an attempt that fails, the next one finds none to count.
             let earlier = record.clone();
-            let outcome = self.attempt(project, environment, frame, record).await;
+            let outcome = self.attempt(frame, record).await;
             if earlier.table_version.is_some() {
                 record.counts = earlier.counts;
             }
@@ -185,22 +167,16 @@ impl Part {
     }
 
     /// Each attempt commits, because only files from before its own commit are certain to be unused.
-    async fn attempt(
-        &mut self,
-        project: &Project,
-        environment: &RunEnvironment,
-        frame: &Frame<'_>,
-        record: &mut TableRun,
-    ) -> Result<()> {
+    async fn attempt(&mut self, frame: &Frame<'_>, record: &mut TableRun) -> Result<()> {
         let (purge, table) = Purge::begin(&self.table.location).await?;
         self.table = table;
         let start = frame.start_on(&self.table, record);
-        let (mut plan, rows) = self.plan(project, environment, start, true).await?;
+        let (mut plan, rows) = self.plan(frame, start, true).await?;
         plan.end_erasure(start, self.list.number, self.table.next_version());
-        record.sql_sha256 = Some(environment.store_sql(&plan).await?);
+        record.sql_sha256 = Some(frame.environment.store_sql(&plan).await?);
 
         let table = &mut self.table;
-        let execution = Execution::new(&plan, table, rows.as_ref(), environment);
+        let execution = Execution::new(&plan, table, rows.as_ref(), &frame.environment);
         let transaction = execution.prepare(table, Provenance::new(Action::Erase, None), record).await?;
         transaction.commit_run(table, record, Vec::new()).await?;
 

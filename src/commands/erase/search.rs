@@ -13,7 +13,7 @@ use crate::Result;
 use crate::compile::EXAMPLES;
 use crate::compile::erasure::search::{self, Search};
 use crate::config::{TableConfig, TableName};
-use crate::engine::{Resources, Session, Stage, stored_rows};
+use crate::engine::{Resources, Session, staged_batch, stored_rows};
 use crate::model::row_change::StoredRow;
 use crate::model::{ErasureRule, KeyTexts, Owners};
 use crate::project::{Project, own_tables};
@@ -31,9 +31,7 @@ async fn run(
 ) -> Result<Option<RecordBatch>> {
     let Some(Search { read, keys }) = search else { return Ok(None) };
     let session = Session::new(resources, stored.rows());
-    let stage = Stage::new(resources);
-    stage.push((0, 0), &keys)?;
-    session.bind("erased", stage.finish(keys.schema_ref()).plan("erased")?)?;
+    session.bind("erased", staged_batch("erased", &keys, resources)?)?;
     session.bind("target", stored_rows(&table.location, stored, |_| true)?)?;
     session.fetch(session.read(&read).await?, limit).await.map(Some)
 }

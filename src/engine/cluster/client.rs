@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use arrow::array::AsArray;
 use arrow::datatypes::{FieldRef, UInt64Type};
+use ballista::prelude::{SessionConfigExt, SessionContextExt};
 use datafusion::common::tree_node::Transformed;
 use datafusion::common::{ScalarValue, TableReference};
 use datafusion::dataframe::DataFrameWriteOptions;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow::array::AsArray;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::TableProvider;
 use datafusion::catalog::view::ViewTable;
@@ -20,7 +19,7 @@ use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 
 use super::client::Client;
-use crate::engine::executor::{Executor, RowsToWrite};
+use crate::engine::executor::{Boxed, Executor, RowsToWrite};
 use crate::engine::interpreter::{does_work, is_empty};
 use crate::engine::scan::row_ids::{FIRST_ID_COLUMN, ROW_COLUMN, RowIds, first_id};
 use crate::engine::scan::stored::StoredFiles;
@@ -143,14 +142,12 @@ fn read_back(name: &str, schema: &SchemaRef, files: &[Location]) -> Result<Logic
 }
 
 fn reads_a_table(rows: &LogicalPlan) -> Result<bool> {
-    let stop_at_scan = |node: &LogicalPlan| {
-        Ok(if matches!(node, LogicalPlan::TableScan(_)) {
-            TreeNodeRecursion::Stop
-        } else {
-            TreeNodeRecursion::Continue
-        })
-    };
-    Ok(rows.apply_with_subqueries(stop_at_scan)? == TreeNodeRecursion::Stop)
+    let mut has_scan = false;
+    rows.apply_with_subqueries(|node| {
+        has_scan |= matches!(node, LogicalPlan::TableScan(_));
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(has_scan)
 }
 
 impl ClusterExecutor {
@@ -293,7 +290,7 @@ impl ClusterExecutor {
 }
 
 impl Executor for ClusterExecutor {
-    fn import<'a>(&'a self, session: &'a Session, source: LogicalPlan) -> BoxFuture<'a, Result<LogicalPlan>> {
+    fn import<'a>(&'a self, session: &'a Session, source: LogicalPlan) -> Boxed<'a, LogicalPlan> {
         Box::pin(async move { self.upload(session, "source", &source).await })
     }
 
@@ -313,12 +310,7 @@ impl Executor for ClusterExecutor {
         FILES_PER_TASK
     }
 
-    fn stage<'a>(
-        &'a self,
-        session: &'a Session,
-        name: &'a str,
-        rows: LogicalPlan,
-    ) -> BoxFuture<'a, Result<LogicalPlan>> {
+    fn stage<'a>(&'a self, session: &'a Session, name: &'a str, rows: LogicalPlan) -> Boxed<'a, LogicalPlan> {
         Box::pin(async move {
             if !does_work(&rows)? {
                 return Ok(rows);
@@ -336,12 +328,7 @@ impl Executor for ClusterExecutor {
         })
     }
 
-    fn write<'a>(
-        &'a self,
-        _: &'a Session,
-        rows: RowsToWrite,
-        files: &'a Arc<NewFiles>,
-    ) -> BoxFuture<'a, Result<usize>> {
+    fn write<'a>(&'a self, _: &'a Session, rows: RowsToWrite, files: &'a Arc<NewFiles>) -> Boxed<'a, usize> {
         Box::pin(async move {
             self.write_data(rows.staying, files).await?;
             let added = self.write_data(vec![rows.added], files).await?;

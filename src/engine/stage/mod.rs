@@ -10,6 +10,7 @@ use arrow::array::{Array, ArrayRef, AsArray, MutableArrayData, RecordBatch, Stri
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion::logical_expr::LogicalPlan;
 use parking_lot::Mutex;
 
 use self::spill::SpillFile;
@@ -123,6 +124,13 @@ pub(super) fn as_wanted(column: ArrayRef, wanted: &DataType) -> Result<ArrayRef>
 
 fn is_short_plain_text(column: &ArrayRef) -> bool {
     column.as_string_opt::<i32>().is_some_and(|text| text.offsets().lengths().max() <= Some(LONGEST_PLAIN_TEXT))
+}
+
+/// One batch as a relation.
+pub fn staged_batch(name: &str, batch: &RecordBatch, resources: &Arc<Resources>) -> Result<LogicalPlan> {
+    let stage = Stage::new(resources);
+    stage.push((0, 0), batch)?;
+    stage.finish(batch.schema_ref()).plan(name)
 }
 
 impl Stage {

@@ -9,8 +9,8 @@ use super::segment::{READS_AT_ONCE, read_commit};
 use crate::Result;
 use crate::clock::Time;
 use crate::model::{RowOrigins, RunsOfParents, SeenParents, TableRun};
+use crate::store::Table;
 use crate::store::files::vectors;
-use crate::store::{Ledger, Table};
 
 /// Why a commit was made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -158,14 +158,6 @@ impl Commit {
     pub(in crate::store) fn is_ours_without_checksum(&self) -> bool {
         self.provenance.is_some() && !self.has_checksum
     }
-
-    /// Whether a timeline's snapshot is among those that it added.
-    pub fn brought(&self, snapshot: i64) -> bool {
-        self.provenance
-            .as_ref()
-            .and_then(|provenance| provenance.snapshots)
-            .is_some_and(|(first, last)| (first..=last).contains(&snapshot))
-    }
 }
 
 /// How a message says that a commit has lost its end.
@@ -274,14 +266,5 @@ impl Table {
             }
         };
         futures::stream::iter(versions).map(read).buffered(READS_AT_ONCE).try_collect().await
-    }
-}
-
-impl Commit {
-    /// Of all commits, the loads that made the table what it is now, oldest first. Those that were undone are left out.
-    pub fn lineage(commits: &[Self]) -> Vec<&Self> {
-        let ledger = Ledger::of_commits(commits);
-        let known = ledger.loads().iter().filter(|load| !load.is_lost);
-        known.filter_map(|load| commits.get(usize::try_from(load.version).ok()?)).collect()
     }
 }
