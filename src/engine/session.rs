@@ -20,7 +20,6 @@ use super::local::LocalExecutor;
 use super::patches::calendar::date_functions;
 use super::patches::join_removal::logical_rules;
 use super::patches::micros::Micros;
-use super::patches::top_rows::OwnThresholds;
 use super::patches::using::SharedColumns;
 use super::patches::wildcards::{Wildcards, plan_step};
 use super::patches::zones::timezone;
@@ -142,8 +141,7 @@ impl Session {
             .with_relation_planners(vec![planner])
             .with_analyzer_rule(Arc::new(Micros))
             .with_optimizer_rules(logical_rules())
-            .with_physical_optimizer_rules(operators::rules(resources))
-            .with_physical_optimizer_rule(Arc::new(OwnThresholds));
+            .with_physical_optimizer_rules(operators::rules(resources));
         let context = SessionContext::new_with_state(state.build());
         Self {
             state: context.state(),

@@ -9,13 +9,11 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, UInt32Array};
 use arrow::compute::{concat_batches, partition, take};
 use arrow::datatypes::SchemaRef;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
-use datafusion::config::ConfigOptions;
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::window::{StandardWindowExpr, WindowExpr};
 use datafusion::physical_expr::{PhysicalExpr, PhysicalExprRef};
-use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowUDFExpr};
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, InputOrderMode, PlanProperties};
@@ -23,28 +21,9 @@ use futures::{TryStreamExt, stream};
 
 use super::{PhysicalPlan, evaluate};
 
-/// Puts a [`NeighboursExec`] in the place of each window that fits. It comes after the rules that sort a window's input.
-#[derive(Debug)]
-pub struct NeighboursRule;
-
-impl PhysicalOptimizerRule for NeighboursRule {
-    fn optimize(&self, plan: PhysicalPlan, _: &ConfigOptions) -> Result<PhysicalPlan> {
-        let replace = |plan: PhysicalPlan| {
-            Ok(match plan.downcast_ref().and_then(NeighboursExec::of) {
-                Some(neighbours) => Transformed::yes(Arc::new(neighbours) as PhysicalPlan),
-                None => Transformed::no(plan),
-            })
-        };
-        plan.transform_up(replace).data()
-    }
-
-    fn name(&self) -> &'static str {
-        "neighbours"
-    }
-
-    fn schema_check(&self) -> bool {
-        true
-    }
+/// A [`NeighboursExec`] for a window that fits. It comes after the rules that sort a window's input.
+pub fn shift_by_batches(window: &PhysicalPlan) -> Option<PhysicalPlan> {
+    Some(Arc::new(NeighboursExec::of(window.downcast_ref()?)?))
 }
 
 /// The value of the row before or after, within the partition.

@@ -16,10 +16,11 @@ use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::union::UnionExec;
 
 use super::PhysicalPlan;
-use super::neighbours::NeighboursRule;
+use super::neighbours::shift_by_batches;
 use super::split::SplitExec;
 use crate::engine::Resources;
-use crate::engine::scan::damaged_file::DamagedFileRule;
+use crate::engine::patches::top_rows::own_thresholds;
+use crate::engine::scan::damaged_file::watch_scan;
 use crate::model::{Shortcut, thresholds};
 
 /// DataFusion's rules and ours. [`SplitRule`] runs before partitions and orders are settled, as a split keeps neither.
@@ -30,9 +31,10 @@ pub fn rules(resources: &Arc<Resources>) -> Vec<Arc<dyn PhysicalOptimizerRule + 
         rules.insert(position, Arc::new(SplitRule { resources: resources.clone() }));
     }
     if Shortcut::Operators.is_on() && Shortcut::Neighbours.is_on() {
-        rules.push(Arc::new(NeighboursRule));
+        rules.push(Arc::new(Replace { name: "neighbours", with: shift_by_batches }));
     }
-    rules.push(Arc::new(DamagedFileRule));
+    rules.push(Arc::new(Replace { name: "damaged_file", with: watch_scan }));
+    rules.push(Arc::new(Replace { name: "own_thresholds", with: own_thresholds }));
     rules
 }
 
@@ -61,6 +63,27 @@ impl PhysicalOptimizerRule for SplitRule {
 
     fn name(&self) -> &'static str {
         "split"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+/// A rule that puts other nodes in the place of some.
+#[derive(Debug)]
+struct Replace {
+    name: &'static str,
+    with: fn(&PhysicalPlan) -> Option<PhysicalPlan>,
+}
+
+impl PhysicalOptimizerRule for Replace {
+    fn optimize(&self, plan: PhysicalPlan, _: &ConfigOptions) -> Result<PhysicalPlan> {
+        plan.transform_up(|node| Ok((self.with)(&node).map_or(Transformed::no(node), Transformed::yes))).data()
+    }
+
+    fn name(&self) -> &'static str {
+        self.name
     }
 
     fn schema_check(&self) -> bool {

@@ -6,13 +6,10 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::config::ConfigOptions;
 use datafusion::datasource::physical_plan::ParquetSource;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::StreamExt;
@@ -23,26 +20,10 @@ use crate::engine::pass_through::{PhysicalPlan, pass_through};
 use crate::store::check_data_files;
 
 /// Watches each scan of stored files. It comes last, so that the other rules see the scan itself.
-#[derive(Debug)]
-pub struct DamagedFileRule;
-
-impl PhysicalOptimizerRule for DamagedFileRule {
-    fn optimize(&self, plan: PhysicalPlan, _: &ConfigOptions) -> Result<PhysicalPlan> {
-        let wrap = |scan: PhysicalPlan| {
-            let Some(files) = files_of(scan.as_ref()) else { return Ok(Transformed::no(scan)) };
-            let run = move |scan, partition, context| run_scan(scan, files.clone(), partition, context);
-            Ok(Transformed::yes(pass_through("DamagedFileExec", scan, run)))
-        };
-        plan.transform_up(wrap).data()
-    }
-
-    fn name(&self) -> &'static str {
-        "damaged_file"
-    }
-
-    fn schema_check(&self) -> bool {
-        true
-    }
+pub fn watch_scan(scan: &PhysicalPlan) -> Option<PhysicalPlan> {
+    let files = files_of(scan.as_ref())?;
+    let run = move |scan, partition, context| run_scan(scan, files.clone(), partition, context);
+    Some(pass_through("DamagedFileExec", scan.clone(), run))
 }
 
 fn files_of(plan: &dyn ExecutionPlan) -> Option<Arc<StoredFiles>> {
