@@ -178,9 +178,8 @@ impl Planner<'_> {
 
         let mut target = Target::new(&table, &plan);
         let later_loads = loads.iter().map(|next| context.load(config, source, next, start));
-        for (shown, later) in other_plans(&table, &plan, later_loads).await? {
-            remarks.push(format!("{shown} has another plan, which follows"));
-            scripts.push(later.script());
+        for later in other_plans(&table, &plan, later_loads, &mut remarks).await? {
+            scripts.push(format!("-- A later date has this plan instead.\n{}", later.script()));
             // A query is written for the newest extract, and may name columns that the first one waiting does not have yet.
             for column in later.next.columns {
                 if types::find(&target.shape.columns, &column.name).is_none() {
@@ -189,8 +188,9 @@ impl Planner<'_> {
             }
         }
 
-        // The replay of a query needs its parents' rows as they will be, so those are run, on the overlay.
-        let has_run = saves_replay
+        // The replay of a query needs its parents' rows as they will be, and a follower's plans need the columns of each
+        // of their dates. So such parents are run, on the overlay.
+        let has_run = (saves_replay || target.shape.columns.len() > plan.next.columns.len())
             && self.read_by_queries.contains(&config.name)
             && Job::new(context.clone(), config.clone(), None, start, Vec::new()).run().await.is_some();
         if !has_run {
@@ -252,14 +252,15 @@ impl Planner<'_> {
     }
 }
 
-/// Of the `loads` after the `first`, the plans that have other steps or more columns than all before, each with its delivery's name.
+/// Of the `loads` after the `first`, the plans that have other steps or more columns than all before.
 ///
 /// Each builds on the columns and the state that the one before it would leave. No step is run.
 async fn other_plans(
     table: &Table,
     first: &Plan,
     loads: impl Iterator<Item = Load<'_>>,
-) -> Result<Vec<(String, Plan)>> {
+    remarks: &mut Vec<String>,
+) -> Result<Vec<Plan>> {
     let erased = table.erased_keys().await?;
     let after =
         |table: &Table, plan: &Plan| table.as_after(&change_to(&plan.next, Provenance::new(Action::Load, None)));
@@ -270,13 +271,21 @@ async fn other_plans(
     let mut known = vec![outline(first)];
     let mut plans = Vec::new();
     for load in loads {
-        // A fault in a later extract is not one of the load that comes next, and `apply` plans no step for that extract.
-        let Ok(extract) = load.read(&table, &erased, false).await else { continue };
-        let Ok(plan) = load.compile(&table, &erased, &extract) else { continue };
+        let shown = &load.delivery.label().shown;
+        let extract = load.read(&table, &erased, false).await;
+        let plan = match extract.and_then(|extract| load.compile(&table, &erased, &extract)) {
+            Ok(plan) => plan,
+            // It is no fault of the load that comes next, and a query may need the columns of the extracts after it.
+            Err(error) => {
+                remarks.push(format!("`apply` would stop at {shown}: {}", error.message()));
+                continue;
+            }
+        };
         table = after(&table, &plan);
         if !known.contains(&outline(&plan)) {
             known.push(outline(&plan));
-            plans.push((load.delivery.label().shown.clone(), plan));
+            remarks.push(format!("{shown} has another plan, which follows"));
+            plans.push(plan);
         }
     }
     Ok(plans)

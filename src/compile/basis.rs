@@ -167,7 +167,7 @@ impl<'a> Basis<'a> {
             Some(format) => scd2::import::plan(self, facts, format)?,
             None => {
                 let mut plan = self.compiler().load(self, facts)?;
-                checks::add_queries(&mut plan, &self.rules.checks)?;
+                checks::add_queries(&mut plan, &self.rules.checks);
                 plan
             }
         };

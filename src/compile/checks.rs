@@ -1,5 +1,7 @@
 //! A table's own checks and its quarantine, as steps of any strategy's plan.
 
+use std::collections::BTreeSet;
+
 use minijinja::context;
 use serde::Serialize;
 
@@ -9,9 +11,12 @@ use super::templates::{Steps, template};
 use super::{CheckStep, Finding, Plan, Staging, Step};
 use crate::config::{Check, CheckTest, Checks, RESULT};
 use crate::model::{OnFailure, REASON, key_part};
-use crate::syntax::{QueryInput, Resolved, literal};
+use crate::syntax::{Query, QueryInput, Resolved, literal};
 use crate::types::{self, Column};
 use crate::{Error, ErrorKind, Result};
+
+/// The schema in which a script finds a table that has the name of one of its steps or inputs.
+pub const OTHER_TABLES: &str = "_tables";
 
 /// The step of the rows that checks set aside. Its last column is the reason.
 pub const QUARANTINED: &str = "quarantined";
@@ -177,17 +182,9 @@ impl RowChecks {
 }
 
 /// Adds each check that is a query as a step after `result`. Its text stays as the user wrote it.
-pub fn add_queries(plan: &mut Plan, checks: &Checks) -> Result<()> {
+pub fn add_queries(plan: &mut Plan, checks: &Checks) {
     for (step, Check { name, test, on_failure }) in numbered(checks) {
         let CheckTest::Query(query) = test else { continue };
-        for table in query.inputs().iter().map(QueryInput::table).filter(|table| table != RESULT) {
-            let is_input =
-                ["source", "target", "run", "former", "unmoved", "unreadable", "erased"].contains(&table.as_str());
-            if is_input || plan.steps.iter().any(|step| step.name == table) {
-                return Err(Error::config(format!("checks.{name}: `{table}` is also the name of a part of the plan"))
-                    .with_help("write the table as schema.table"));
-            }
-        }
         let about = format!("Each row of its query is a violation. {}", effect(*on_failure));
         plan.brief.push(format!("The check {name} looks at the table as it would be. {about}"));
         plan.foreign.push("A check");
@@ -198,17 +195,11 @@ pub fn add_queries(plan: &mut Plan, checks: &Checks) -> Result<()> {
             shown: Vec::new(),
             query: Some(query.clone()),
         });
-        plan.steps.push(Step {
-            name: step,
-            purpose: format!("The check `{name}`. {about}"),
-            // The query may end in a comment.
-            sql: format!("{}\n", query.text()),
-            staging: Staging::OnRequest,
-        });
+        let purpose = format!("The check `{name}`. {about}");
+        plan.steps.push(Step { name: step, purpose, sql: step_of_query(plan, query), staging: Staging::OnRequest });
     }
     plan.foreign.sort_unstable();
     plan.foreign.dedup();
-    Ok(())
 }
 
 fn too_many(finding: &Finding<'_>, limit: &str) -> Error {
@@ -218,4 +209,19 @@ fn too_many(finding: &Finding<'_>, limit: &str) -> Error {
     let message = format!("{count} of the {read} rows of {source} are bad, more than max_quarantined_ratio, {limit}");
     Error::new(ErrorKind::Check, message)
         .with_help("check whether the export's format has slipped; to load the other rows, raise max_quarantined_ratio")
+}
+
+/// The query, which may end in a comment. A table that it calls as the plan calls a step is read from [`OTHER_TABLES`].
+fn step_of_query(plan: &Plan, query: &Query) -> String {
+    let mut aliases = BTreeSet::new();
+    for table in query.inputs().iter().map(QueryInput::table).filter(|table| table != RESULT) {
+        let is_input = ["source", "target", "run", "former", "unmoved", "unreadable", "erased"].contains(&&*table);
+        if is_input || plan.step(&table).is_some() {
+            aliases.insert(format!("{table} AS (SELECT * FROM {OTHER_TABLES}.{table})"));
+        }
+    }
+    if aliases.is_empty() {
+        return format!("{}\n", query.text());
+    }
+    format!("WITH {}\nSELECT * FROM (\n{}\n) AS violations", Vec::from_iter(aliases).join(", "), query.text())
 }

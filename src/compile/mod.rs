@@ -26,7 +26,7 @@ pub mod timeline;
 mod unknown_member;
 
 pub use basis::{Basis, Expectation, LoadFacts, LoadFlags};
-pub use checks::QUARANTINED;
+pub use checks::{OTHER_TABLES, QUARANTINED};
 pub use finding::{EXAMPLES, Finding, Measures};
 pub use merge::{CONFLICTS, CORRECTIONS, LOOKALIKES, TIES};
 pub use plan::{NextVersion, Plan, TargetShape, script, sha256, split_off_logic};

@@ -81,6 +81,22 @@ fn duckdb_replays_a_query_over_another_table() {
 }
 
 #[test]
+fn a_query_may_read_a_table_that_has_the_name_of_a_step() {
+    for name in ["added", "removed", "target"] {
+        let (project, mut steps) = (Project::with_config(&ORDERS.replace("z_customer", name)), Vec::new());
+        project.write("known.sql", UNKNOWN.replace("bronze.z_customer", name));
+        project.write(&format!("{name}.csv"), "id\n7\n");
+        for (day, csv) in ["id,customer\n1,7\n", "id,customer\n8,8\n"].into_iter().enumerate() {
+            let mut replayed = step(&project, day, csv);
+            replayed["run"] = project.run(&["log", "t", "--format", "json"]).json()[0].clone();
+            assert_eq!(replayed["run"]["status"], ["succeeded", "failed"][day]);
+            steps.push(replayed);
+        }
+        compare(&steps);
+    }
+}
+
+#[test]
 fn faults_in_the_config_of_checks_are_named_together() {
     let project = Project::with_config(
         "systems: { erp: { type: csv, path: a.csv } }

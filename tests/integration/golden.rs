@@ -148,6 +148,40 @@ fn plan_prints_every_statement_of_a_redo() {
 }
 
 #[test]
+fn plan_prints_every_statement_of_a_follower_whose_parent_is_about_to_gain_a_column() {
+    let project = Project::with_config(
+        "systems: { erp: { type: csv, path: 'in_{date}.csv' } }
+bronze:
+  tables:
+    parent: { source: { system: erp }, strategy: scd2, business_key: [id] }
+    t: { logic: t.sql, strategy: scd2, business_key: [id] }",
+    );
+    project.write("t.sql", "SELECT * FROM bronze.parent WHERE _is_current");
+    project.write("in_2025-03-01.csv", "id,v\n1,a\n");
+    project.apply(&[]).ok();
+    project.write("in_2025-03-02.csv", "id,v\n1,b\n");
+    project.write("in_2025-03-03.csv", "id,v,w\n1,b,x\n");
+    let script = project.unchanged_by(|| project.run(&["plan", "--select", "parent,t"]).ok()).stdout;
+
+    let applied = project.apply(&["-vvv"]).ok().stderr;
+    let statements: BTreeSet<_> =
+        applied.lines().filter_map(|line| Some(line.split_once("planning sql=")?.1)).collect();
+    assert!(statements.len() > 10, "{applied}");
+    let escaped = format!("{script:?}");
+    for statement in statements {
+        assert!(escaped.contains(&statement[1..statement.len() - 1]), "{statement}\n{script}");
+    }
+}
+
+#[test]
+fn plan_tells_of_a_later_extract_at_which_apply_would_stop() {
+    let project = Project::with_system("type: csv, path: 'in_{date}.csv'", SNAPSHOT);
+    project.write("in_2025-03-01.csv", "id,v\n1,a\n");
+    project.write("in_2025-03-02.csv", "nr,v\n1,a\n");
+    project.run(&["plan"]).says(&["`apply` would stop at", "in_2025-03-02.csv"]);
+}
+
+#[test]
 #[ignore = "slow"]
 fn the_statements_that_plan_prints_are_the_ones_that_apply_executes() {
     for (_, table) in tables()

@@ -50,9 +50,7 @@ def check(step):
     version = step["run"]["table_version"]
     assert passed == (version is not None), step
     written = (
-        DeltaTable(step["table"], version=version).to_pyarrow_table(engine="datafusion")
-        if passed
-        else stored_before()
+        DeltaTable(step["table"], version=version).to_pyarrow_table(engine="datafusion") if passed else stored_before()
     )
     assert replayed.column_names == written.column_names, step
     assert rows(replayed) == rows(written), (step, rows(replayed) - rows(written), rows(written) - rows(replayed))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
 
-use crate::compile::{Plan, split_off_logic};
+use crate::compile::{OTHER_TABLES, Plan, split_off_logic};
 use crate::config::RESULT;
 use crate::engine::export::{self, FileFormat};
 use crate::engine::{Resources, Session, Target, constants};
@@ -72,15 +72,15 @@ impl Script<'_> {
                     continue;
                 }
                 saved.push(parts);
-                let quoted: Vec<_> = parts.iter().map(|part| identifier(part)).collect();
+                let mut quoted: Vec<_> = parts.iter().map(|part| identifier(part)).collect();
+                if self.sql.contains(&format!("FROM {OTHER_TABLES}.{})", input.table())) {
+                    quoted.insert(0, OTHER_TABLES.into());
+                }
                 if let [schema, _] = &quoted[..] {
                     bindings.push(format!("CREATE SCHEMA IF NOT EXISTS {schema};"));
                 }
-                relations.push((
-                    quoted.join("."),
-                    format!("table_{}", saved.len()),
-                    others.rows(check, query, input).await?,
-                ));
+                let rows = others.rows(check, query, input).await?;
+                relations.push((quoted.join("."), format!("table_{}", saved.len()), rows));
             }
         }
 
