@@ -184,10 +184,15 @@ fn plan_tells_of_a_later_extract_at_which_apply_would_stop() {
 #[test]
 #[ignore = "slow"]
 fn the_statements_that_plan_prints_are_the_ones_that_apply_executes() {
-    for (_, table) in tables()
-        .into_iter()
-        .flat_map(|(name, table)| [(name, format!("{table}, deletion_vectors: true")), (name, table)])
-    {
+    let mut configs = Vec::new();
+    for (_, table) in tables() {
+        let can_have_vectors = !table.contains("strategy: append") && !table.contains("strategy: replace");
+        if can_have_vectors {
+            configs.push(format!("{table}, deletion_vectors: true"));
+        }
+        configs.push(table);
+    }
+    for table in configs {
         // Every key changes here, and the run has to get past its last check.
         let project = Project::new(&table.replace("max_changed_ratio: 0.8", "max_changed_ratio: 1"));
         project.load(format!("{EXTRACT}2,Ink,2,1,U\n")).ok();
