@@ -118,23 +118,26 @@ pub async fn check_states_are_known(
         return Ok(());
     }
 
-    // A value of `ignore_columns` is written over without a stamp, and a row that was removed and has returned looks new.
+    // A value of `ignore_columns` is written over without a stamp.
     let ignored = [&state.refreshed_columns, rules.ignore_columns()].concat();
     let is_ignored = given.key.iter().any(|name| has_name(&ignored, column_of(name, &stored.columns)));
-    let stamps_tell = !is_ignored && !rules.strategy.removes_rows();
-    if stamps_tell && rules.strategy.keeps_versions() {
+    let removes_rows = rules.strategy.removes_rows();
+    if !is_ignored && !removes_rows && rules.strategy.keeps_versions() {
         return Ok(());
     }
 
     let mut by_own_key = by_business_key(named, given, resources).await?;
-    let mut asked = state.business_key.clone();
-    asked.extend(["_inserted_at".to_owned(), "_updated_at".to_owned()]);
-    let oldest_rows = search::values_in_oldest_version(&named.table, &by_own_key, &asked, resources).await?;
-    by_own_key.keys.clear();
-    for mut row in oldest_rows {
-        let stamps = row.split_off(state.business_key.len());
-        if !stamps_tell || stamps[0] != stamps[1] {
-            by_own_key.keys.push(row);
+    // A row that was removed and has returned looks new, and the oldest version may lack it. So all keys are in doubt.
+    if !removes_rows {
+        let mut asked = state.business_key.clone();
+        asked.extend(["_inserted_at".to_owned(), "_updated_at".to_owned()]);
+        let oldest_rows = search::values_in_oldest_version(&named.table, &by_own_key, &asked, resources).await?;
+        by_own_key.keys.clear();
+        for mut row in oldest_rows {
+            let stamps = row.split_off(state.business_key.len());
+            if is_ignored || stamps[0] != stamps[1] {
+                by_own_key.keys.push(row);
+            }
         }
     }
     if by_own_key.keys.is_empty() {
