@@ -76,7 +76,7 @@ impl ApplyOptions {
             return refuse("--init drops the rows that --rekey and --redo-from build on", "choose one");
         }
         if self.max_workers == Some(0) {
-            return refuse("with --max-workers 0 no table would run", "give at least 1");
+            return refuse("max_workers: with 0, no table would run", "give at least 1");
         }
         if self.cluster.is_some() && self.dry_run {
             let message = "a dry run writes nothing to the warehouse, where a cluster's steps keep their rows";
