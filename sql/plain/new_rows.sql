@@ -2,4 +2,4 @@
 SELECT stored.*
 FROM target AS stored
 CROSS JOIN run
-WHERE stored._inserted_at > run.since
+WHERE run.since IS NULL OR stored._inserted_at > run.since

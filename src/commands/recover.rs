@@ -8,7 +8,6 @@ use crate::model::{Operation, TableRun};
 use crate::project::{Project, Retry};
 use crate::run::{Frame, standing};
 use crate::store::{Action, Change, Location, Provenance, Recovery, Table, Transaction};
-use crate::text::some_of;
 
 /// What a recovery did, or would do.
 #[derive(Debug, Clone)]
@@ -83,12 +82,6 @@ pub async fn accept(project: &Project, table: &str, dry_run: bool) -> Result<Rec
         let mut notes = Vec::new();
         if let Some(version) = table.ledger().await?.unaccepted_edit() {
             notes.push(format!("accepted: another tool has changed its rows, from version {version} on; no run or file stands behind that"));
-            let readers: Vec<_> = project.config.readers_of(&name).map(|reader| reader.name.to_string()).collect();
-            if !readers.is_empty() {
-                let readers = some_of(&readers);
-                notes
-                    .push(format!("not changed: what {readers} has loaded from it; an edit is not among its new_rows"));
-            }
         }
         let former = standing::former_name(&name, &table).await?;
         notes.extend(

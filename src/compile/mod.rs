@@ -91,8 +91,8 @@ pub trait StrategyCompiler: Sync {
         Ok(None)
     }
 
-    /// The rows that the runs after the one with this start have added. `None` if the table's loads do not add up.
-    fn new_rows(&self, _table: Definition<'_>, _since: Time) -> Result<Option<ReadPlan>> {
+    /// The rows that the runs after the one with this start have added, or else all. `None` if the table's loads do not add up.
+    fn new_rows(&self, _table: Definition<'_>, _since: Option<Time>) -> Result<Option<ReadPlan>> {
         Ok(None)
     }
 

@@ -109,8 +109,8 @@ impl StrategyCompiler for Plain {
         stamped::invariants(table, Keys::Free)
     }
 
-    fn new_rows(&self, _: Definition<'_>, since: Time) -> Result<Option<ReadPlan>> {
-        let run = vec![("since".into(), types::time_value(Some(since)))];
+    fn new_rows(&self, _: Definition<'_>, since: Option<Time>) -> Result<Option<ReadPlan>> {
+        let run = vec![("since".into(), types::time_value(since))];
         (*self == Self::Append).then(|| ReadPlan::of_template(template!("plain/new_rows"), run)).transpose()
     }
 

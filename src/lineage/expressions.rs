@@ -10,7 +10,7 @@ use datafusion::logical_expr::expr::{Exists, InSubquery, ScalarFunction, SetComp
 use datafusion::logical_expr::{BinaryExpr, Cast, Expr, Operator, Subquery, TryCast};
 
 use super::nodes::{Scope, Tracer};
-use super::{Source, Value, reads_clock};
+use super::{Manner, Source, Value, reads_clock};
 use crate::Result;
 
 /// Whether a cast gives different keys different values, and each the value that it is written as.
@@ -92,7 +92,10 @@ impl Tracer<'_> {
         }
         let mut sources = Vec::new();
         expr.apply(|part| {
-            self.uses_run_time |= reads_clock(part);
+            if reads_clock(part) {
+                self.uses_run_time = true;
+                sources.extend(self.clock.clone().map(|field| Source { field, manner: Manner::Computed }));
+            }
             match part {
                 Expr::ScalarSubquery(subquery) | Expr::SetComparison(SetComparison { subquery, .. }) => {
                     sources.extend(self.subquery(subquery, false, scope)?.sources);

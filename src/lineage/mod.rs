@@ -31,10 +31,10 @@ pub struct Lineage {
     pub columns: Vec<(String, Value)>,
     /// It calls `now()`, `current_date` or the like.
     pub uses_run_time: bool,
-    /// It does more with that than keep the future out, and so has other rows for each day.
-    pub is_periodic: bool,
-    /// If it has the run time at all, it is only as `now()` in a column of rows that are no aggregates.
-    pub only_stamps_rows: bool,
+    /// That picks its rows, and does more than keep the future out.
+    pub picks_by_run_time: bool,
+    /// The columns of the result that are made of it. A mere `now() AS loaded_at` is not among them.
+    pub dated_columns: Vec<String>,
 }
 
 /// One place where a query reads a table.
@@ -57,12 +57,23 @@ pub struct Use {
 
 impl Lineage {
     pub fn of(query: &Query, plan: &LogicalPlan) -> Result<Self> {
-        nodes::Tracer::new(query).finish(plan)
+        let mut lineage = nodes::Tracer::new(query).finish(plan)?;
+        if lineage.uses_run_time {
+            run_time::trace(query, plan, &mut lineage)?;
+        }
+        Ok(lineage)
     }
 
-    /// Whether the run time makes other rows of the same ones, as in a periodic snapshot. A `loaded_at` does not.
+    /// Whether the run time makes other rows of the same ones, as in a periodic snapshot.
     pub fn is_snapshot(&self) -> bool {
-        self.is_periodic && !self.only_stamps_rows
+        self.picks_by_run_time || !self.dated_columns.is_empty()
+    }
+
+    /// The columns of the result that are made of one of these columns of a use.
+    pub fn columns_made_of(&self, of_use: usize, columns: &[String]) -> Vec<String> {
+        let is_wanted = |source: &Source| source.field.of_use == of_use && columns.contains(&source.field.column);
+        let made = self.columns.iter().filter(|(_, value)| value.sources.iter().any(is_wanted));
+        made.map(|(name, _)| name.clone()).collect()
     }
 
     /// The columns of these inputs that have any effect on the result.

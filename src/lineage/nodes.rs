@@ -8,7 +8,6 @@ use datafusion::logical_expr::utils::{grouping_set_to_exprlist, split_conjunctio
 use datafusion::logical_expr::{Aggregate, BinaryExpr, Distinct, Expr, Join, LogicalPlan, Operator, TableScan, Window};
 
 use super::origin::RowOrigin;
-use super::run_time;
 use super::stand_ins::stand_in_of;
 use super::value::Fields;
 use super::{Field, Gathering, Lineage, Use, Value};
@@ -48,6 +47,8 @@ pub(super) struct Tracer<'a> {
     query: &'a Query,
     pub uses: Vec<Use>,
     pub uses_run_time: bool,
+    /// The field that stands for the run time, if that is traced.
+    pub clock: Option<Field>,
     /// The rows of the queries around a subquery, the outermost first.
     pub outer: Vec<Scope>,
     /// The pairs of values that an outer join has compared. Where both are there, they are equal.
@@ -97,6 +98,7 @@ impl<'a> Tracer<'a> {
             query,
             uses: Vec::new(),
             uses_run_time: false,
+            clock: None,
             outer: Vec::new(),
             matched: Vec::new(),
             correlations: Vec::new(),
@@ -119,8 +121,8 @@ impl<'a> Tracer<'a> {
             uses: self.uses,
             columns: names.zip(values).collect(),
             uses_run_time: self.uses_run_time,
-            is_periodic: run_time::tells_rows_apart(plan)?,
-            only_stamps_rows: run_time::only_stamps_rows(plan)?,
+            picks_by_run_time: false,
+            dated_columns: Vec::new(),
         })
     }
 

@@ -1,52 +1,74 @@
 //! What a query does with the run time.
 
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
 
+use super::nodes::Tracer;
+use super::{Field, Lineage, Use};
 use crate::Result;
+use crate::syntax::Query;
 
 /// Whether an expression is a call that gives the present time.
 pub fn reads_clock(expr: &Expr) -> bool {
     matches!(expr, Expr::ScalarFunction(call) if matches!(call.name(), "now" | "current_date" | "current_time"))
 }
 
-/// Whether it only keeps out the rows of the future, as `day <= current_date` does.
-fn is_upper_bound(expr: &Expr) -> bool {
-    let Expr::BinaryExpr(BinaryExpr { left, op, right }) = expr else { return false };
+fn has_clock(expr: &Expr) -> bool {
+    expr.exists(|part| Ok(reads_clock(part))).unwrap_or(false)
+}
+
+/// The other side of a comparison that only keeps out the rows of the future, as `day <= current_date` does.
+fn bounded_from_above(expr: &Expr) -> Option<Expr> {
+    let Expr::BinaryExpr(BinaryExpr { left, op, right }) = expr else { return None };
     let (lower, upper) = match op {
         Operator::Lt | Operator::LtEq => (left, right),
         Operator::Gt | Operator::GtEq => (right, left),
-        _ => return false,
+        _ => return None,
     };
-    !upper.any_column_refs() && lower.exists(|part| Ok(reads_clock(part))).is_ok_and(|reads| !reads)
+    (has_clock(upper) && !upper.any_column_refs()).then(|| lower.as_ref().clone())
 }
 
-/// Whether the run time is in its rows or picks them, so that each day has other ones.
-pub(super) fn tells_rows_apart(plan: &LogicalPlan) -> Result<bool> {
-    let mut found = false;
-    plan.apply_with_subqueries(|node| {
-        let has_conditions = matches!(node, LogicalPlan::Filter(_) | LogicalPlan::Join(_));
-        node.apply_expressions(|expr| {
-            expr.apply(|part| {
-                found |= reads_clock(part);
-                let is_passed_over = has_conditions && is_upper_bound(part);
-                Ok(if is_passed_over { TreeNodeRecursion::Jump } else { TreeNodeRecursion::Continue })
-            })
-        })?;
-        Ok(TreeNodeRecursion::Continue)
+/// The plan with a harmless test in place of each such condition.
+fn without_upper_bounds(plan: &LogicalPlan) -> Result<LogicalPlan> {
+    let replace = |part: Expr| match bounded_from_above(&part) {
+        Some(lower) => Ok(Transformed::yes(lower.is_not_null())),
+        None => Ok(Transformed::no(part)),
+    };
+    let plan = plan.clone().transform_up_with_subqueries(|node| match node {
+        LogicalPlan::Filter(_) | LogicalPlan::Join(_) => node.map_expressions(|expr| expr.transform_down(replace)),
+        _ => Ok(Transformed::no(node)),
     })?;
-    Ok(found)
+    Ok(plan.data)
+}
+
+/// Finds where the run time goes. For that the query is traced again, as if the clock were one more table.
+pub(super) fn trace(query: &Query, plan: &LogicalPlan, lineage: &mut Lineage) -> Result<()> {
+    let plan = without_upper_bounds(plan)?;
+    if only_stamps_rows(&plan)? {
+        return Ok(());
+    }
+    let clock = Field { of_use: lineage.uses.len(), column: "now".into() };
+    let mut tracer = Tracer::new(query);
+    tracer.uses.resize_with(clock.of_use + 1, Use::default);
+    tracer.clock = Some(clock.clone());
+    let traced = tracer.finish(&plan)?;
+
+    let used = &traced.uses[clock.of_use];
+    lineage.dated_columns = traced.columns_made_of(clock.of_use, &[clock.column]);
+    // If it has an effect and is in no column, it orders the rows for a `LIMIT` or groups them.
+    lineage.picks_by_run_time = !used.tested.is_empty() || (!used.read.is_empty() && lineage.dated_columns.is_empty());
+    Ok(())
 }
 
 /// Whether all it does with the run time is to stamp rows that it copies, as with `now() AS loaded_at`.
-pub(super) fn only_stamps_rows(plan: &LogicalPlan) -> Result<bool> {
+fn only_stamps_rows(plan: &LogicalPlan) -> Result<bool> {
     let mut does_more = false;
     plan.apply_with_subqueries(|node| {
         does_more |= matches!(node, LogicalPlan::Aggregate(_));
         node.apply_expressions(|expr| {
             let is_now = matches!(expr.clone().unalias(), Expr::ScalarFunction(call) if call.name() == "now");
             let is_stamp = is_now && matches!(node, LogicalPlan::Projection(_));
-            does_more |= !is_stamp && expr.exists(|part| Ok(reads_clock(part)))?;
+            does_more |= !is_stamp && has_clock(expr);
             Ok(TreeNodeRecursion::Continue)
         })
     })?;

@@ -364,10 +364,7 @@ impl<'a> Load<'a> {
         Provenance {
             extract,
             undoes_from: self.flags.undoes_from,
-            saw: label.saw.clone(),
-            deliveries: label.deliveries,
-            repeats: label.repeats.clone(),
-            origins: label.origins.clone(),
+            upstream: label.upstream.clone(),
             ..Provenance::new(action, None)
         }
     }

@@ -25,8 +25,8 @@ use crate::types::parse::number::NumberStyle;
 
 pub use check::{CheckOutcome, OnFailure};
 pub use dates::{
-    DateMemory, Following, ParentView, RowOrigins, RunsOfParents, Seen, SeenParents, UnfinishedRedo, hash_of_extracts,
-    short_hash,
+    DateMemory, Following, ParentView, RowOrigins, RunsOfParents, Seen, SeenParents, UnfinishedRedo, Upstream,
+    hash_of_extracts, short_hash,
 };
 pub use erased::{ErasedKeys, ErasureRule, KeyTexts, Owner, Owners};
 pub use key::Key;

@@ -175,6 +175,10 @@ impl Project {
         format!("pipetree apply{} --select {}", self.arguments(), shell_word(&table.to_string()))
     }
 
+    pub fn recover_command(&self, table: &TableName) -> String {
+        format!("pipetree recover{} {}", self.arguments(), shell_word(&table.to_string()))
+    }
+
     /// The command that puts one table back as it was after the run with this start.
     pub fn restore_command(&self, table: &TableName, start: Option<Time>) -> String {
         let name = shell_word(&table.to_string());

@@ -25,7 +25,7 @@ use self::intake::{bad_rows, exclusions, sequence};
 use crate::clock::Time;
 use crate::config::{Config, Settings, SourceObject, System};
 use crate::engine::{Resources, Stage, Staged};
-use crate::model::{DeliveredColumns, Habits, Note, ParentView, RowOrigins, RunsOfParents, SeenParents, SourceFile};
+use crate::model::{DeliveredColumns, Habits, Note, ParentView, SeenParents, SourceFile, Upstream};
 use crate::{Error, Result};
 
 pub use database::{DatabaseSource, find_drivers_in};
@@ -100,14 +100,8 @@ pub struct Label {
     pub marks: Vec<String>,
     /// For one date of a query, the state of each parent that it reads as of that date.
     pub parents: SeenParents,
-    /// For a query, the run after which it sees each of its other parents.
-    pub saw: Option<RunsOfParents>,
     pub view: ParentView,
-    /// For a query, a hash of the deliveries that its rows are made of. It is set if an `append` query may need it.
-    pub deliveries: Option<u64>,
-    /// For a query, a table upstream whose rows it has although an earlier delivery may have had them.
-    pub repeats: Option<String>,
-    pub origins: RowOrigins,
+    pub upstream: Upstream,
     /// Files that would be part of it, and are still being written.
     pub unfinished: Vec<String>,
     /// For each of its files of which only the end is read, that file as it was loaded before.

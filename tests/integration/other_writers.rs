@@ -202,6 +202,62 @@ fn an_accepted_edit_is_neither_undone_by_a_redo_nor_shown_in_the_past() {
 }
 
 #[test]
+fn a_table_that_takes_each_row_once_stops_at_an_edit_of_rows_that_it_has_had() {
+    let refusal = ["another tool has changed rows of bronze.t in version", "pipetree recover bronze.copy --accept"];
+    for (parent, read) in [("append", "new_rows(t)"), ("replace", "new_rows(t)"), ("replace", "t")] {
+        for follows in [true, false] {
+            let project = Project::in_ways(Ways::default());
+            project.configure_dated(&[
+                ("t", &format!("strategy: {parent}"), None),
+                ("copy", &format!("strategy: append, follow_dates: {follows}"), Some(&format!("SELECT v FROM {read}"))),
+            ]);
+            project.deliver("t", &[(1, "1,a")]);
+            project.apply(&[]).ok();
+            other_tool(&project, "bronze/t", "update");
+            project.run(&["recover", "t", "--accept"]).ok();
+            project.apply(&[]).fails(&refusal);
+
+            let undone = project.copy();
+            undone.run(&["restore", "--select", "t", "--to-run", "r1"]).ok();
+            undone.deliver("t", &[(2, "2,b")]);
+            undone.apply(&[]).ok();
+            assert_eq!(undone.query("SELECT v FROM copy ORDER BY v"), ["a", "b"]);
+
+            project.deliver("t", &[(2, "2,b")]);
+            project.apply(&[]).fails(&refusal);
+            other_tool(&project, "bronze/copy", "update_all");
+            project.run(&["recover", "copy", "--accept"]).ok();
+            project.apply(&[]).ok();
+            assert_eq!(project.query("SELECT v FROM copy ORDER BY v"), ["b", "edited"]);
+        }
+    }
+}
+
+#[test]
+fn a_new_table_has_the_rows_of_an_edit_once_or_stops_at_its_date() {
+    let project = Project::in_ways(Ways::default());
+    let configure = |follows: bool| {
+        project.configure_dated(&[
+            ("t", "strategy: append", None),
+            ("copy", &format!("strategy: append, follow_dates: {follows}"), Some("SELECT v FROM new_rows(t)")),
+        ])
+    };
+    configure(false);
+    project.deliver("t", &[(1, "1,a"), (2, "2,b")]);
+    project.apply(&["--select", "t"]).ok();
+    other_tool(&project, "bronze/t", "insert");
+    project.run(&["recover", "t", "--accept"]).ok();
+    project.apply(&[]).ok();
+    project.deliver("t", &[(3, "3,c")]);
+    project.apply(&[]).ok();
+    assert_eq!(project.query("SELECT v FROM copy ORDER BY v"), ["a", "b", "c", "x", "y"]);
+
+    configure(true);
+    project.apply(&["--select", "copy", "--init"]).fails(&["copy.sql for 2025-03-02", "in version 2"]);
+    assert_eq!(project.query("SELECT v FROM copy"), ["a"]);
+}
+
+#[test]
 fn new_rows_go_on_after_their_parent_has_been_renamed() {
     let project = Project::in_ways(Ways::default());
     let configure = |parent: &str| {

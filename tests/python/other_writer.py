@@ -2,10 +2,12 @@
 
 import json
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
-from deltalake import DeltaTable
+from deltalake import DeltaTable, write_deltalake
 
 folder = Path(sys.argv[1])
 table = DeltaTable(folder)
@@ -23,6 +25,16 @@ def last_action(kind):
 
 def update():
     table.update({"v": "'edited'"}, predicate="id = 1")
+
+
+def update_all():
+    table.update({"v": "'edited'"})
+
+
+def insert():
+    """One row has no stamp, and one has the time of the edit."""
+    rows = {"id": [8, 9], "v": ["x", "y"], "_inserted_at": [None, datetime.now(UTC)]}
+    write_deltalake(table, pa.table(rows), mode="append", schema_mode="merge")
 
 
 def compact():

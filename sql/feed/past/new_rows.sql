@@ -3,7 +3,7 @@
 SELECT stored.* REPLACE (stored._is_deleted AND NOT {{ was_valid("stored") }} AS _is_deleted)
 FROM target AS stored
 CROSS JOIN run
-WHERE stored._inserted_at > run.since
+WHERE run.since IS NULL OR stored._inserted_at > run.since
 QUALIFY row_number() OVER (
     PARTITION BY {{ listed("stored", event) }}
     ORDER BY {{ was_valid("stored") }} DESC, stored._updated_at DESC, stored._inserted_at DESC

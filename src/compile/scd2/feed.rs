@@ -212,10 +212,10 @@ pub fn as_it_was(table: Definition<'_>, moment: Moment) -> Result<EarlierRows> {
     Ok(EarlierRows { read: ReadPlan::new(steps.finish(table.columns)?, run), timestamps: None })
 }
 
-pub fn new_rows(table: Definition<'_>, since: Time) -> Result<ReadPlan> {
+pub fn new_rows(table: Definition<'_>, since: Option<Time>) -> Result<ReadPlan> {
     let mut steps = Steps::new(&derivation_of(table)?);
     steps.view(template!("feed/past/new_rows"))?;
-    Ok(ReadPlan::new(steps.finish(table.columns)?, vec![("since".into(), time_value(Some(since)))]))
+    Ok(ReadPlan::new(steps.finish(table.columns)?, vec![("since".into(), time_value(since))]))
 }
 
 pub fn diff(table: Definition<'_>, run: RunValues) -> Result<ReadPlan> {

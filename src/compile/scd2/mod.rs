@@ -75,7 +75,7 @@ impl StrategyCompiler for Scd2 {
         ReadPlan::of_template(template!("audit/begun_by"), vec![("as_of".into(), time_value(Some(time)))]).map(Some)
     }
 
-    fn new_rows(&self, table: Definition<'_>, since: Time) -> Result<Option<ReadPlan>> {
+    fn new_rows(&self, table: Definition<'_>, since: Option<Time>) -> Result<Option<ReadPlan>> {
         table.state.is_feed().then(|| feed::new_rows(table, since)).transpose()
     }
 

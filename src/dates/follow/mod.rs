@@ -20,7 +20,7 @@ use crate::compile::compiler;
 use crate::config::TableConfig;
 use crate::model::{Following, Note, RunsOfParents, Warning, hash_of_extracts};
 use crate::project::Past;
-use crate::store::{LedgerEntry, Table};
+use crate::store::{Ledger, LedgerEntry, Table};
 use crate::{Error, Result};
 
 /// The parents of a table that have dates.
@@ -130,8 +130,17 @@ pub async fn backlog(
     }
 
     let cut = own.as_ref().zip(from).and_then(|(own, from)| Cut::at(own, from));
+    let no_ledger = Ledger::default();
+    let ledger = own.as_ref().map_or(&no_ledger, |own| &own.ledger);
+    let kept = match &cut {
+        Some(cut) => &ledger.loads()[..cut.kept.last().map_or(0, |last| last + 1)],
+        None => ledger.loads(),
+    };
+    let edits = query.edits_to_settle(config, ledger).await?;
+    edits.check_loads(kept)?;
+
     let mut waiting = follower.dates_to_run(from);
-    let mut views = Views::new(&query, own.as_ref(), cut.as_ref(), &follower.following).await?;
+    let mut views = Views::new(&query, own.as_ref(), kept, &follower.following).await?;
     if newest_only || catches_up {
         views.forget_former_loads();
     } else if requests.current_parents {
@@ -142,11 +151,11 @@ pub async fn backlog(
         let mut delivery = query.delivery(Some(date), view.clone());
         query.record_origins(&mut delivery, config).await?;
         if config.rules.takes_rows_again() || replaces_rows {
-            let inherited = query.repeat_in_undated_parents(&view.new_since).await?;
-            if let Some(repeat) = query.repeat_on_date(date).or(inherited) {
-                repeat.apply_to(&mut delivery, config);
-            }
+            let mut repeats = query.repeats_on_date(date);
+            repeats.extend(query.repeats_in_undated_parents(&view.new_since).await?);
+            query.judge_repeats(repeats, &mut delivery, config);
         }
+        edits.judge(&mut delivery);
         if requests.skip.contains(&date) {
             backlog.skip(&delivery);
         } else {

@@ -9,7 +9,6 @@ use crate::Result;
 use crate::clock::Time;
 use crate::config::TableName;
 use crate::dates::OpenQuery;
-use crate::dates::redo::Cut;
 use crate::model::{Following, ParentView, RunsOfParents};
 use crate::project::Past;
 use crate::store::LedgerEntry;
@@ -29,10 +28,11 @@ pub struct Views<'a> {
 }
 
 impl<'a> Views<'a> {
+    /// `kept` are the table's loads that no redo is about to undo.
     pub async fn new(
         query: &'a OpenQuery,
         own: Option<&Past>,
-        cut: Option<&Cut>,
+        kept: &[LedgerEntry],
         following: &Following,
     ) -> Result<Self> {
         let dates = query.followed.iter().flat_map(|parent| parent.past.dates());
@@ -52,10 +52,6 @@ impl<'a> Views<'a> {
             None => own.ledger.loads().to_vec(),
         };
         views.former.retain(|load| load.date().is_some());
-        let kept = match cut {
-            Some(cut) => &own.ledger.loads()[..cut.kept.last().map_or(0, |last| last + 1)],
-            None => own.ledger.loads(),
-        };
         if !kept.is_empty() {
             views.last_seen = query.seen_by(kept).await?;
             views.unread = query.incremental_parents().map(ToString::to_string).collect();

@@ -15,11 +15,11 @@ use crate::{Error, Result};
 /// A number that two loads of a table share if the second is only a retry of the first.
 pub fn delivery_of(past: &Past, load: &LedgerEntry) -> u64 {
     let mut hasher = blake3::Hasher::new();
-    let adds_up = past.compiler.new_rows(past.present.definition(), Time::UNIX_EPOCH).is_ok_and(|plan| plan.is_some());
-    if adds_up || (load.source_files.is_empty() && load.deliveries.is_none()) {
+    let adds_up = past.compiler.new_rows(past.present.definition(), None).is_ok_and(|plan| plan.is_some());
+    if adds_up || (load.source_files.is_empty() && load.upstream.deliveries.is_none()) {
         hasher.update(&load.execution_id.unwrap_or_default().to_le_bytes());
     }
-    hasher.update(&load.deliveries.unwrap_or_default().to_le_bytes());
+    hasher.update(&load.upstream.deliveries.unwrap_or_default().to_le_bytes());
     for file in &load.source_files {
         hasher.update(file.blake3.as_bytes());
     }
@@ -52,6 +52,21 @@ pub fn loads_after_run(past: &Past, run: i64) -> Result<Vec<usize>> {
     }
 }
 
+/// The latest `_inserted_at` that a table can have had with the load at this position.
+///
+/// An accepted edit that came before the next load may have added rows. Those are no newer than the load's own.
+fn last_stamp_of(past: &Past, position: usize) -> Result<Time> {
+    let loads = past.ledger.loads();
+    let next_load = loads.get(position + 1).map_or(u64::MAX, |next| next.version);
+    let mut last = &loads[position];
+    for entry in past.ledger.entries() {
+        if entry.accepts && last.version < entry.version && entry.version < next_load {
+            last = entry;
+        }
+    }
+    last.started_at().ok_or_else(|| Error::internal("a load has no start"))
+}
+
 /// `rows` are the parent with these `loads`. `since` is the run after which the query last saw it, if it has.
 pub async fn new_rows(
     past: &Past,
@@ -65,13 +80,8 @@ pub async fn new_rows(
         return of_each_load(past, rows, loads, since).await;
     }
     let last_seen = since.map(|run| loads_after_run(past, run)).transpose()?.and_then(|seen| seen.last().copied());
-    let started_at = match last_seen {
-        Some(position) => {
-            past.ledger.loads()[position].started_at().ok_or_else(|| Error::internal("a load has no start"))?
-        }
-        None => Time::UNIX_EPOCH,
-    };
-    let plan = past.compiler.new_rows(rows.stored.definition(), started_at)?;
+    let seen_until = last_seen.map(|position| last_stamp_of(past, position)).transpose()?;
+    let plan = past.compiler.new_rows(rows.stored.definition(), seen_until)?;
     let plan = plan.ok_or_else(|| Error::table("its loads do not add up, so it has no new_rows"))?;
     let session = Session::new(resources, rows.stored.rows());
     session.bind("target", rows.rows.clone())?;

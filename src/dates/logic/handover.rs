@@ -15,7 +15,11 @@ use crate::{Error, Result};
 
 /// A load that has recorded none is an origin itself.
 fn origins_of(name: &TableName, past: &Past, load: &LedgerEntry) -> RowOrigins {
-    if load.origins.is_empty() { [(name.to_string(), delivery_of(past, load))].into() } else { load.origins.clone() }
+    if load.upstream.origins.is_empty() {
+        [(name.to_string(), delivery_of(past, load))].into()
+    } else {
+        load.upstream.origins.clone()
+    }
 }
 
 impl OpenQuery {
@@ -47,9 +51,9 @@ impl OpenQuery {
         for (name, past) in self.driving_parents().await? {
             let key = name.to_string();
             let followed = label.parents.get(&key).map(|seen| seen.last_run);
-            let run = followed.or_else(|| label.saw.as_ref()?.get(&key).copied());
+            let run = followed.or_else(|| label.upstream.saw.as_ref()?.get(&key).copied());
             if let Some(load) = run.and_then(|run| load_seen_after(past, run)) {
-                label.origins.extend(origins_of(name, past, load));
+                label.upstream.origins.extend(origins_of(name, past, load));
             }
         }
         Ok(())
@@ -84,12 +88,15 @@ impl OpenQuery {
             if let Some(name_then) = own.parents().find(|parent| names.contains(parent)) {
                 return Ok(own.saw(name_then));
             }
-            let Some(shared) = origins.keys().find(|origin| own.origins.contains_key(*origin)) else { continue };
+            let Some(shared) = origins.keys().find(|origin| own.upstream.origins.contains_key(*origin)) else {
+                continue;
+            };
 
             // It has had rows of the same origin. It can go on after a load of the parent that ends where its own did.
             let is_in_step = |load: &&LedgerEntry| {
                 let origins = origins_of(name, past, load);
-                load.date() <= own.date() && origins.iter().all(|(origin, hash)| own.origins.get(origin) == Some(hash))
+                load.date() <= own.date()
+                    && origins.iter().all(|(origin, hash)| own.upstream.origins.get(origin) == Some(hash))
             };
             let in_step: Vec<_> = past.ledger.loads().iter().filter(is_in_step).collect();
             let before = in_step.iter().rfind(|load| load.execution_id <= own.execution_id);
@@ -112,7 +119,7 @@ impl OpenQuery {
 
     /// Another source may take over from the former one, and have its rows too. That is not so if it begins after the `last` date.
     async fn check_replaces_no_source(&self, name: &TableName, past: &Past, last: &LedgerEntry) -> Result<()> {
-        let mut dropped = last.origins.clone();
+        let mut dropped = last.upstream.origins.clone();
         for (parent, past) in self.driving_parents().await? {
             let origins = past.ledger.loads().last().map(|load| origins_of(parent, past, load)).unwrap_or_default();
             dropped.retain(|origin, _| !origins.contains_key(origin));

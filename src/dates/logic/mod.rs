@@ -3,6 +3,7 @@
 //! A [`QuerySource`] is the query as the config has it. [Opened](OpenQuery), it knows its parents and what it does with
 //! each, and makes one delivery for each date, or one for now.
 
+mod edits;
 mod gains;
 mod handover;
 mod once;

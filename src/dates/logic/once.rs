@@ -2,6 +2,7 @@
 //!
 //! A query that reads a parent whole has that parent's rows again in each run in which they are still there. An `append`
 //! table refuses such a load. A `replace` table takes it and records that, so that an `append` table below it can refuse.
+//! In a periodic snapshot the run time makes other rows of the same ones, for as long as a column that is made of it is kept.
 
 use std::collections::HashSet;
 
@@ -10,33 +11,45 @@ use super::gains::{delivery_of, load_seen_after};
 use super::open::QueryDelivery;
 use crate::clock::{Time, show_time};
 use crate::config::{TableConfig, TableName};
+use crate::lineage::Use;
 use crate::model::RunsOfParents;
 use crate::store::LedgerEntry;
 use crate::syntax::WantedRows;
 use crate::{Error, Result};
 
 /// Why a load has rows that an earlier one may have had, or lacks some that none has had.
-#[derive(Clone)]
 pub struct Repeat {
     /// The table that they are from.
     origin: String,
     refusal: Error,
+    /// The columns of the result that are made of a parent's run time.
+    dated_by: Vec<String>,
 }
 
 impl Repeat {
-    /// `own` is the table that the delivery is for.
-    pub fn apply_to(self, delivery: &mut QueryDelivery, own: &TableConfig) {
-        if own.rules.takes_rows_again() {
-            delivery.refusal = Some(self.refusal);
-        } else if own.rules.strategy.replaces_rows() {
-            delivery.label.repeats = Some(self.origin);
-        }
+    fn new(origin: impl ToString, refusal: Error) -> Self {
+        Self { origin: origin.to_string(), refusal, dated_by: Vec::new() }
     }
 }
 
 const OR_A_SNAPSHOT: &str = "a periodic snapshot has current_date in its rows";
 
 impl OpenQuery {
+    /// Refuses a delivery for its repeats, or records them. `own` is the table that it is for.
+    pub fn judge_repeats(&self, repeats: Vec<Repeat>, delivery: &mut QueryDelivery, own: &TableConfig) {
+        let Some(mut repeat) = repeats.into_iter().min_by_key(|repeat| repeat.dated_by.len()) else { return };
+        if self.lineage.picks_by_run_time {
+            return;
+        }
+        repeat.dated_by.extend_from_slice(&self.lineage.dated_columns);
+        if own.rules.strategy.replaces_rows() {
+            delivery.label.upstream.repeats = Some(repeat.origin);
+            delivery.label.upstream.dated_by = repeat.dated_by;
+        } else if own.rules.takes_rows_again() && repeat.dated_by.is_empty() {
+            delivery.refusal = Some(repeat.refusal);
+        }
+    }
+
     /// The calls of `new_rows` that it could have, as in "new_rows(a) or new_rows(b)". `None` if no parent is left.
     ///
     /// Only the author knows which parent has the rows and which is a lookup, so the advice names them all.
@@ -62,17 +75,36 @@ impl OpenQuery {
         let advice = self.advice_to_read_new_rows(None).unwrap_or_default();
         let refusal = Error::config(format!("it reads all rows of {parent}, so each run would append them again"))
             .with_help(format!("{advice}; or use `strategy: replace`; {OR_A_SNAPSHOT}"));
-        Repeat { origin: parent.to_string(), refusal }
+        Repeat::new(parent, refusal)
     }
 
     fn repeat_of_stale(&self, parent: &TableName, what: &str) -> Repeat {
         let advice = self.advice_to_read_new_rows(None).unwrap_or_default();
         let refusal = Error::source(format!("{parent} {what}, so its rows would be appended again"))
             .with_help(format!("{advice}; {OR_A_SNAPSHOT}"));
-        Repeat { origin: parent.to_string(), refusal }
+        Repeat::new(parent, refusal)
     }
 
-    fn repeat_through(&self, parent: &TableName, origin: &str) -> Repeat {
+    /// The repeat that it takes over with a load of a parent, if that has one.
+    fn repeat_through(&self, parent: &TableName, load: &LedgerEntry) -> Option<Repeat> {
+        let origin = load.upstream.repeats.as_ref()?;
+        let dated = &load.upstream.dated_by;
+        let mut dated_by = Vec::new();
+        let mut is_undated = dated.is_empty();
+        for (number, used) in self.lineage.uses.iter().enumerate() {
+            let picks_rows = dated.iter().any(|column| used.tested.contains(column));
+            if self.tables[used.input].configured() == Some(parent) && !picks_rows {
+                let kept = self.lineage.columns_made_of(number, dated);
+                is_undated |= kept.is_empty() && self.passes_on_use(used);
+                dated_by.extend(kept);
+            }
+        }
+        if is_undated {
+            dated_by.clear();
+        } else if dated_by.is_empty() {
+            return None;
+        }
+
         let mut advice = format!(
             "write the query of {parent} into this one, with new_rows for the table whose rows are to be appended"
         );
@@ -82,19 +114,17 @@ impl OpenQuery {
         let fact = format!(
             "{parent} does not have each delivery of {origin} just once, so rows would be appended twice or not at all"
         );
-        Repeat {
-            origin: origin.to_owned(),
-            refusal: Error::source(fact).with_help(format!("{advice}; {OR_A_SNAPSHOT}")),
-        }
+        let snapshot = match dated.first() {
+            Some(column) => format!("for a periodic snapshot, select its column {column} too"),
+            None => OR_A_SNAPSHOT.to_owned(),
+        };
+        Some(Repeat { dated_by, ..Repeat::new(origin, Error::source(fact).with_help(format!("{advice}; {snapshot}"))) })
     }
 
     /// The `replace` parents whose rows come again in each run in which they still have them.
     ///
     /// The order of a join says nothing, so one that is only meant as a lookup is among them.
     fn whole_replace_parents(&self) -> Vec<&TableConfig> {
-        if self.lineage.is_snapshot() {
-            return Vec::new();
-        }
         let mut parents = Vec::new();
         for (used, parent, _) in self.uses() {
             if parent.rules.strategy.replaces_rows() && !used.meets_new_rows {
@@ -104,17 +134,18 @@ impl OpenQuery {
         parents
     }
 
-    /// Whether it passes on the rows of each load of this parent, and does not only look values up in it.
-    fn passes_on(&self, name: &TableName) -> bool {
-        let mut own =
-            self.uses().filter(|(_, parent, _)| parent.name == *name && parent.rules.strategy.replaces_rows());
-        !self.lineage.is_snapshot() && own.any(|(used, _, wanted)| wanted == WantedRows::New || !used.meets_new_rows)
+    /// Whether it passes on the rows of a use, and does not only look values up in it.
+    fn passes_on_use(&self, used: &Use) -> bool {
+        self.source.query.inputs()[used.input].wanted == WantedRows::New || !used.meets_new_rows
+    }
+
+    /// Whether it passes on the rows of each load of a `replace` parent.
+    pub(super) fn passes_on(&self, name: &TableName) -> bool {
+        let mut uses = self.uses().filter(|(_, parent, _)| parent.name == *name);
+        uses.any(|(used, parent, _)| parent.rules.strategy.replaces_rows() && self.passes_on_use(used))
     }
 
     fn repeat_in_each_run(&self) -> Option<Repeat> {
-        if self.lineage.is_snapshot() {
-            return None;
-        }
         let (_, parent, _) =
             self.uses().find(|(used, parent, _)| !used.meets_new_rows && parent.rules.takes_rows_again())?;
         Some(self.repeat_of_whole(&parent.name))
@@ -122,15 +153,13 @@ impl OpenQuery {
 
     pub(super) fn check_appends_once(&self, own: &TableConfig) -> Result<()> {
         match self.repeat_in_each_run() {
-            Some(repeat) if own.rules.takes_rows_again() => Err(repeat.refusal),
+            Some(repeat) if own.rules.takes_rows_again() && !self.lineage.is_snapshot() => Err(repeat.refusal),
             _ => Ok(()),
         }
     }
 
-    pub fn repeat_on_date(&self, date: Time) -> Option<Repeat> {
-        if let Some(repeat) = self.repeat_in_each_run() {
-            return Some(repeat);
-        }
+    pub fn repeats_on_date(&self, date: Time) -> Vec<Repeat> {
+        let mut repeats = Vec::from_iter(self.repeat_in_each_run());
         for parent in self.whole_replace_parents() {
             let is_stale = match self.followed.iter().find(|followed| followed.name == parent.name) {
                 Some(followed) => {
@@ -140,16 +169,14 @@ impl OpenQuery {
                 None => true,
             };
             if is_stale {
-                return Some(self.repeat_of_stale(&parent.name, &format!("has no extract of {}", show_time(date))));
+                repeats.push(self.repeat_of_stale(&parent.name, &format!("has no extract of {}", show_time(date))));
             }
         }
         for parent in self.followed.iter().filter(|parent| self.passes_on(&parent.name)) {
             let load = parent.past.ledger.loads().iter().rfind(|load| load.date() == Some(date));
-            if let Some(origin) = load.and_then(|load| load.repeats.as_ref()) {
-                return Some(self.repeat_through(&parent.name, origin));
-            }
+            repeats.extend(load.and_then(|load| self.repeat_through(&parent.name, load)));
         }
-        None
+        repeats
     }
 
     /// The same without dates. `has_delivered` are the parents with a new delivery since the table's last load.
@@ -179,14 +206,15 @@ impl OpenQuery {
                 );
                 let advice = self.advice_to_read_new_rows(None).unwrap_or_default();
                 let help = format!("{advice}; `pipetree restore` takes back a delivery that is not wanted");
-                return Ok(Some(Repeat { origin: name.to_string(), refusal: Error::source(fact).with_help(help) }));
+                return Ok(Some(Repeat::new(name, Error::source(fact).with_help(help))));
             }
         }
         Ok(None)
     }
 
-    /// A repeat among the loads that it takes of its parents without dates. Those up to the runs of `since` are not new.
-    pub async fn repeat_in_undated_parents(&self, since: &RunsOfParents) -> Result<Option<Repeat>> {
+    /// The repeats among the loads that it takes of its parents without dates. Those up to the runs of `since` are not new.
+    pub async fn repeats_in_undated_parents(&self, since: &RunsOfParents) -> Result<Vec<Repeat>> {
+        let mut repeats = Vec::new();
         for parent in self.others.iter().filter(|parent| self.passes_on(&parent.name)) {
             if self.source.planned.contains_key(&parent.name) {
                 continue;
@@ -196,11 +224,9 @@ impl OpenQuery {
                 loads = &loads[loads.len().saturating_sub(1)..];
             }
             let seen = since.get(&parent.name.to_string()).copied();
-            let mut new = loads.iter().filter(|load| load.execution_id > seen);
-            if let Some(origin) = new.find_map(|load| load.repeats.as_ref()) {
-                return Ok(Some(self.repeat_through(&parent.name, origin)));
-            }
+            let new = loads.iter().filter(|load| load.execution_id > seen);
+            repeats.extend(new.filter_map(|load| self.repeat_through(&parent.name, load)));
         }
-        Ok(None)
+        Ok(repeats)
     }
 }

@@ -11,7 +11,7 @@ use crate::clock::{self, Time, show_time};
 use crate::config::TableName;
 use crate::engine::{QueryPlan, Resources};
 use crate::lineage::Lineage;
-use crate::model::{ParentView, RunsOfParents, SeenParents};
+use crate::model::{ParentView, RunsOfParents, SeenParents, Upstream};
 use crate::project::{Named, Past, PastRows, present_rows};
 use crate::source::{Delivery, Extract, FrameDelivery, Label, Reader};
 use crate::store::{LedgerEntry, Table};
@@ -160,7 +160,8 @@ impl OpenQuery {
 
     /// The query's result, for one date if it has one.
     pub fn delivery(self: &Arc<Self>, date: Option<Time>, view: ParentView) -> QueryDelivery {
-        let mut label = Label { date, saw: Some(self.seen_in(&view)), view, ..self.source.label.clone() };
+        let upstream = Upstream { saw: Some(self.seen_in(&view)), ..Upstream::default() };
+        let mut label = Label { date, upstream, view, ..self.source.label.clone() };
         if let Some(date) = date {
             label.shown += &format!(" for {}", show_time(date));
             label.parents = seen_after(&self.followed, date);

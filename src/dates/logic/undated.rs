@@ -31,6 +31,8 @@ pub async fn next_undated(
         ledger = table.ledger().await?;
     }
 
+    open.edits_to_settle(config, &ledger).await?.check_loads(ledger.loads())?;
+
     let view = ParentView { new_since: open.seen_by(ledger.loads()).await?, ..ParentView::default() };
     let mut delivery = open.delivery(None, view.clone());
     open.record_origins(&mut delivery, config).await?;
@@ -39,7 +41,7 @@ pub async fn next_undated(
         return Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() });
     }
     if records_repeats || feeds_an_append(&open.source.project.config, config) {
-        delivery.label.deliveries = hash_of_deliveries(&open, run_time).await?;
+        delivery.label.upstream.deliveries = hash_of_deliveries(&open, run_time).await?;
     }
     if !appends && !records_repeats {
         return Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() });
@@ -56,18 +58,17 @@ pub async fn next_undated(
                 return Ok(NewPart { delivery: None, notes: vec![note.into()] });
             }
             // It is a retry of the last load, and stands in for that.
-            delivery.label.repeats.clone_from(&last.repeats);
+            delivery.label.upstream.repeats.clone_from(&last.upstream.repeats);
+            delivery.label.upstream.dated_by.clone_from(&last.upstream.dated_by);
             return Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() });
         }
     }
-    let inherited = open.repeat_in_undated_parents(&view.new_since).await?;
-    let missed = match ledger.loads().last() {
-        Some(last) => open.missed_delivery(last).await?,
-        None => None,
-    };
-    if let Some(repeat) = open.repeat_in_run(&has_delivered).or(inherited).or(missed) {
-        repeat.apply_to(&mut delivery, config);
+    let mut repeats = Vec::from_iter(open.repeat_in_run(&has_delivered));
+    repeats.extend(open.repeats_in_undated_parents(&view.new_since).await?);
+    if let Some(last) = ledger.loads().last() {
+        repeats.extend(open.missed_delivery(last).await?);
     }
+    open.judge_repeats(repeats, &mut delivery, config);
     Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() })
 }
 

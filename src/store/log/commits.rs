@@ -8,7 +8,7 @@ use super::checksum::Checksum;
 use super::segment::{READS_AT_ONCE, read_commit};
 use crate::Result;
 use crate::clock::Time;
-use crate::model::{RowOrigins, RunsOfParents, SeenParents, TableRun};
+use crate::model::{SeenParents, TableRun, Upstream};
 use crate::store::Table;
 use crate::store::files::vectors;
 
@@ -71,17 +71,8 @@ pub struct Provenance {
     /// The first and the last snapshot that it added to a timeline: whole numbers, or microseconds since 1970.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snapshots: Option<(i64, i64)>,
-    /// For the load of a query, the run after which it saw each parent whose dates it does not follow.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub saw: Option<RunsOfParents>,
-    /// For the same, a hash of the deliveries that its rows are made of, however far upstream. A retry has the same.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub deliveries: Option<u64>,
-    /// For the same, a table upstream whose rows it has although an earlier load may have had them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub repeats: Option<String>,
-    #[serde(default, skip_serializing_if = "RowOrigins::is_empty")]
-    pub origins: RowOrigins,
+    #[serde(flatten)]
+    pub upstream: Upstream,
     /// `recover --accept` takes the table as it is, whatever has been done to it and to the records of its runs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub accepts: bool,
@@ -98,10 +89,7 @@ impl Provenance {
             restored_version: None,
             undoes_from: None,
             snapshots: None,
-            saw: None,
-            deliveries: None,
-            repeats: None,
-            origins: RowOrigins::new(),
+            upstream: Upstream::default(),
             accepts: false,
         }
     }

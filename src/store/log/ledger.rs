@@ -11,7 +11,7 @@ use super::checksum::Checksum;
 use super::edits::Edit;
 use crate::Result;
 use crate::clock::{self, Time};
-use crate::model::{Counts, RowOrigins, RunsOfParents, SourceFile};
+use crate::model::{Counts, RunsOfParents, SourceFile, Upstream};
 use crate::store::{Action, Commit, MergedExtract, Table};
 
 const FOLDER: &str = "ledgers";
@@ -50,19 +50,13 @@ pub struct LedgerEntry {
     /// It wrote more rows than its new, closed and deleted versions. On scd2 the others may have taken new ignored values.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub wrote_other_rows: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    saw: Option<RunsOfParents>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub deliveries: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub repeats: Option<String>,
-    #[serde(skip_serializing_if = "RowOrigins::is_empty")]
-    pub origins: RowOrigins,
+    #[serde(flatten)]
+    pub upstream: Upstream,
     /// Another tool has changed rows.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_edit: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    accepts: bool,
+    pub accepts: bool,
 }
 
 impl LedgerEntry {
@@ -76,10 +70,7 @@ impl LedgerEntry {
         entry.undoes_from = provenance.undoes_from;
         entry.extract.clone_from(&provenance.extract);
         entry.snapshots = provenance.snapshots;
-        entry.saw.clone_from(&provenance.saw);
-        entry.deliveries = provenance.deliveries;
-        entry.repeats.clone_from(&provenance.repeats);
-        entry.origins.clone_from(&provenance.origins);
+        entry.upstream.clone_from(&provenance.upstream);
         entry.accepts = provenance.accepts;
         if let Some(run) = &provenance.run {
             let Counts { rows_written, inserted, updated, deleted, .. } = run.counts;
@@ -114,13 +105,13 @@ impl LedgerEntry {
         if let Some(seen) = self.extract.as_ref().and_then(|extract| extract.parents.get(parent)) {
             return Some(seen.last_run);
         }
-        self.saw.as_ref().map_or(self.execution_id, |saw| saw.get(parent).copied())
+        self.upstream.saw.as_ref().map_or(self.execution_id, |saw| saw.get(parent).copied())
     }
 
     /// The parents that the load of a query has read, as far as it has recorded them.
     pub fn parents(&self) -> impl Iterator<Item = &String> {
         let followed = self.extract.iter().flat_map(|extract| extract.parents.keys());
-        followed.chain(self.saw.iter().flat_map(RunsOfParents::keys))
+        followed.chain(self.upstream.saw.iter().flat_map(RunsOfParents::keys))
     }
 
     pub fn is_load(&self) -> bool {
