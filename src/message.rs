@@ -3,7 +3,6 @@
 //! The terminal shows all of it. A notification gets the wording alone, and so does the run log after an erasure.
 
 use std::borrow::Borrow;
-use std::fmt;
 use std::ops::{Deref, Range};
 
 use crate::text::{excerpt, printable};
@@ -12,7 +11,8 @@ use crate::text::{excerpt, printable};
 const WITHHELD: &str = "[…]";
 
 /// A sentence of a note or an error. It can be used as a `str`.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, derive_more::Display)]
+#[display("{text}")]
 pub struct Message {
     text: String,
     /// Where the values are in the text, in ascending order.
@@ -50,7 +50,8 @@ impl Message {
     }
 
     pub(crate) fn then(mut self, more: impl Into<Self>) -> Self {
-        let (more, offset) = (more.into(), self.text.len());
+        let more = more.into();
+        let offset = self.text.len();
         self.text += &more.text;
         for place in more.values {
             self.values.push(place.start + offset..place.end + offset);
@@ -123,11 +124,5 @@ impl Borrow<str> for Message {
 impl PartialEq<&str> for Message {
     fn eq(&self, other: &&str) -> bool {
         self.text == *other
-    }
-}
-
-impl fmt::Display for Message {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
     }
 }

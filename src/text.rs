@@ -94,11 +94,8 @@ fn likeness(a: &str, b: &str) -> f64 {
 
 /// The known word that is most like `word`.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    known
-        .into_iter()
-        .map(|other| (likeness(word, other), other))
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, other)| other)
+    let scored = known.into_iter().map(|other| (likeness(word, other), other));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
 }
 
 /// The known word that `word` may be a slip or a variant of.

@@ -64,7 +64,9 @@ fn ratio(text: &str) -> Result<f64, &'static str> {
 
 pub async fn run(arguments: ApplyArguments, pipeline: &Pipeline) -> Result<bool> {
     let ApplyArguments { dry_run, format, .. } = arguments;
-    let (progress, summary, stop) = (ProgressBars::default(), Summary::new(format), CancellationToken::new());
+    let progress = ProgressBars::default();
+    let summary = Summary::new(format);
+    let stop = CancellationToken::new();
     stop_on_signal(stop.clone());
     let observer = move |event: Event<'_>| {
         progress.show(event);

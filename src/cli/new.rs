@@ -24,7 +24,8 @@ pub struct NewArguments {
 
 pub async fn run(arguments: NewArguments, config: &Path, warehouse: Option<&str>) -> Result<bool> {
     let mut text = format!("Wrote {}:\n", config.display());
-    let (warehouse, database) = (warehouse.map(str::to_owned), arguments.driver.zip(arguments.secret));
+    let warehouse = warehouse.map(str::to_owned);
+    let database = arguments.driver.zip(arguments.secret);
     let options = NewOptions { warehouse, header: arguments.header, database };
     let mut questions = Vec::new();
     for table in Pipeline::create(config, &arguments.files, &options).await? {

@@ -113,12 +113,10 @@ fn sentences(plan: &TablePlan) -> String {
 /// A unified diff from the saved file to the plan, unless they are the same.
 pub fn difference(plan: &TablePlan, path: &Path) -> Option<String> {
     // Git may have given the file other line ends.
-    let (saved, planned) =
-        (std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n"), plan.sql.replace("\r\n", "\n"));
+    let saved = std::fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
+    let planned = plan.sql.replace("\r\n", "\n");
     (saved != planned).then(|| {
-        similar::TextDiff::from_lines(&saved, &planned)
-            .unified_diff()
-            .header(&path.to_string_lossy(), "plan")
-            .to_string()
+        let differences = similar::TextDiff::from_lines(&saved, &planned);
+        differences.unified_diff().header(&path.to_string_lossy(), "plan").to_string()
     })
 }

@@ -82,7 +82,8 @@ impl Destination {
             return Ok(true);
         }
         let formulas = self.style.formulas()?;
-        let (mut batches, mut out) = (rows.execute_stream().await?, output::results());
+        let mut batches = rows.execute_stream().await?;
+        let mut out = output::results();
         match self.style.format {
             RowFormat::Csv => tell_of_apostrophes(export::csv(batches, &mut out, formulas).await?, formulas),
             RowFormat::Json => export::json(batches, &mut out).await?,
@@ -98,10 +99,9 @@ impl Destination {
                 while first.len() >= MEASURED_ROWS
                     && let Some(batch) = batches.try_next().await?
                 {
-                    cells(&batch)
-                        .iter()
-                        .try_for_each(|row| out.write_all(grid.line(row).as_bytes()))
-                        .map_err(unwritable)?;
+                    for row in cells(&batch) {
+                        out.write_all(grid.line(&row).as_bytes()).map_err(unwritable)?;
+                    }
                 }
             }
         }
@@ -145,9 +145,7 @@ impl Grid {
 
     fn with_header(&self, rows: &[Vec<String>]) -> String {
         let rule: Vec<_> = self.columns.iter().map(|(width, _)| "-".repeat(*width)).collect();
-        [self.line(&self.names), rule.join("-+-") + "\n"]
-            .into_iter()
-            .chain(rows.iter().map(|row| self.line(row)))
-            .collect()
+        let body: String = rows.iter().map(|row| self.line(row)).collect();
+        format!("{}{}\n{body}", self.line(&self.names), rule.join("-+-"))
     }
 }

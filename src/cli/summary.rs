@@ -139,7 +139,8 @@ fn line(record: &TableRun, when: &str) -> String {
         }
     };
     let quarantined = if c.quarantined > 0 { format!(", {} quarantined", c.quarantined) } else { String::new() };
-    let (name, seconds) = (style(printable(&record.table_fqn)).bold(), record.duration_ms as f64 / 1000.0);
+    let name = style(printable(&record.table_fqn)).bold();
+    let seconds = record.duration_ms as f64 / 1000.0;
     format!("{name}{when}: {status}{counts}{quarantined} ({seconds:.1} s)")
 }
 

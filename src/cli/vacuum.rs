@@ -27,7 +27,9 @@ pub async fn run(arguments: VacuumArguments, pipeline: &Pipeline) -> Result<bool
     for TableOutcome { table, outcome, .. } in pipeline.vacuum(&VacuumOptions { selection, retain, dry_run }).await? {
         match outcome {
             Ok(done) => {
-                let (small, count, size) = (done.compacted, done.removed.len(), ByteSize(done.removed_bytes));
+                let small = done.compacted;
+                let count = done.removed.len();
+                let size = ByteSize(done.removed_bytes);
                 output::say(&format!("{table}: {compact} {small} small file(s), {remove} {count} file(s) of {size}"));
                 if done.moved_vectors > 0 {
                     let moved = if dry_run { "would move" } else { "moved" };
@@ -36,8 +38,10 @@ pub async fn run(arguments: VacuumArguments, pipeline: &Pipeline) -> Result<bool
                         done.moved_vectors
                     ));
                 }
-                for file in done.removed.iter().filter(|_| dry_run) {
-                    output::say(&format!("  {}", printable(file)));
+                if dry_run {
+                    for file in &done.removed {
+                        output::say(&format!("  {}", printable(file)));
+                    }
                 }
             }
             Err(error) => {

@@ -196,10 +196,9 @@ async fn rows_only_in(
     let is_own = |file: &DataFile| !shared.contains(&file.identity());
     if !table.has_files(&own.files.iter().filter(|file| is_own(file)).cloned().collect::<Vec<_>>()).await? {
         let remover = table.loaded()?.state.remover_of(own.version);
-        return Err(Error::table(format!("{remover} has removed the files that would show what this run changed"))
-            .with_help(
-                "`pipetree log` still has its counts; only scd2 tables and timelines keep their past in their rows",
-            ));
+        let fault = format!("{remover} has removed the files that would show what this run changed");
+        let help = "`pipetree log` still has its counts; only scd2 tables and timelines keep their past in their rows";
+        return Err(Error::table(fault).with_help(help));
     }
     let rows = stored_rows(&table.location, own, is_own)?;
     let Some(read) = &standing.read else { return Ok(rows) };

@@ -119,12 +119,8 @@ impl KeyHistory<'_> {
                     let has_tick = |load: &&LedgerEntry| {
                         load.snapshots.is_some_and(|(first, last)| (first..=last).contains(&tick))
                     };
-                    self.past
-                        .ledger
-                        .loads()
-                        .iter()
-                        .rfind(has_tick)
-                        .and_then(|load| self.commits.get(load.version as usize)?.run())
+                    let load = self.past.ledger.loads().iter().rfind(has_tick);
+                    load.and_then(|load| self.commits.get(load.version as usize)?.run())
                 }
             };
             let position = run.and_then(|run| self.past.ledger.position_of(run.table_version?));

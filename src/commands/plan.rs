@@ -16,7 +16,7 @@ use crate::load::{Load, change_to, session_for};
 use crate::project::{PlannedTables, Project};
 use crate::run::runner::open_all;
 use crate::run::{ApplyOptions, Job, PendingRedos, RunContext, clocked};
-use crate::source::{Extract, Source};
+use crate::source::Extract;
 use crate::store::{Action, Provenance, Table};
 use crate::types;
 use crate::{Error, Result, Selection};
@@ -133,7 +133,10 @@ impl Planner<'_> {
         let source = source_of(&context.project, config, &self.planned)?;
         let source = source.as_ref();
         let newest = source.deliveries().await?.pop().ok_or_else(|| source.nothing_delivered())?;
-        let list = self.work_of(config, &table, source).await?;
+        let run_time = context.options.as_of.unwrap_or_else(clock::now);
+        let task = Task { config, table: &table, source, requests: &context.requests(&config.name), run_time };
+        let list = self.work_of(&task).await?;
+        let newest = NextLoad::new(newest, &task);
         let start_after = |table: &Table| context.clock.start_after(table.last_start());
 
         // A rewind is carried out, though only in memory, since the loads build on its rows.
@@ -156,28 +159,28 @@ impl Planner<'_> {
 
         // If nothing is waiting, the plan is that for the newest delivery.
         let waiting = loads.len();
-        let first = loads.pop_front().unwrap_or_else(|| NextLoad::new(newest, &context.requests(&config.name)));
+        let first = loads.pop_front().unwrap_or(newest);
         let mut remarks = Vec::new();
         if list.has_dates {
             let what = if config.follows_dates { "date(s)" } else { "extract(s)" };
-            remarks
-                .push(format!("{waiting} {what} are waiting; this is the plan for {}", first.delivery.label().shown));
+            let shown = &first.delivery.label().shown;
+            remarks.push(format!("{waiting} {what} are waiting; this is the plan for {shown}"));
         }
         remarks.extend(list.notes.iter().map(|note| note.message.to_string()));
         remarks.extend(list.left_out.into_iter().map(|left_out| left_out.reason));
 
         let start = start_after(&table);
-        let load = context.load(config, source, &first, start);
+        let load = context.load(config, &first, start);
         let saves_replay = self.options.replay.is_some() && self.selected.contains(&config.name);
         let (extract, plan) = load.prepare(&table, saves_replay).await?;
-        let explanation = self.look_at(config, (&load, &table), (&plan, &extract)).await?;
+        let explanation = self.look_at(&load, &table, &plan, &extract).await?;
         scripts.push(plan.script());
         remarks.extend(extract.guesses.iter().map(|guess| format!("guessed: {guess}")));
         remarks.extend(extract.notes.iter().map(|note| note.message.to_string()));
         remarks.extend(plan.schema_changes.iter().map(|change| format!("schema: {change}")));
 
         let mut target = Target::new(&table, &plan);
-        let later_loads = loads.iter().map(|next| context.load(config, source, next, start));
+        let later_loads = loads.iter().map(|next| context.load(config, next, start));
         for later in other_plans(&table, &plan, later_loads, &mut remarks).await? {
             scripts.push(format!("-- A later date has this plan instead.\n{}", later.script()));
             // A query is written for the newest extract, and may name columns that the first one waiting does not have yet.
@@ -198,47 +201,34 @@ impl Planner<'_> {
         }
 
         let title = plan.header.first().cloned().unwrap_or_default();
-        Ok(TablePlan {
-            table: config.name.to_string(),
-            title,
-            sql: scripts.join("\n"),
-            brief: plan.brief,
-            remarks,
-            explanation,
-        })
+        let sql = scripts.join("\n");
+        Ok(TablePlan { table: config.name.to_string(), title, sql, brief: plan.brief, remarks, explanation })
     }
 
     /// A table that would follow a parent which is not loaded yet is planned as one without dates.
-    async fn work_of(&self, config: &TableConfig, table: &Table, source: &dyn Source) -> Result<WorkList> {
-        let context = &self.context;
-        let dates = context.dates(&self.planned);
-        let run_time = context.options.as_of.unwrap_or_else(clock::now);
-        let task = Task { config, table, source, requests: &context.requests(&config.name), run_time };
+    async fn work_of(&self, task: &Task<'_>) -> Result<WorkList> {
+        let config = task.config;
+        let dates = self.context.dates(&self.planned);
         if config.follows_dates {
             for parent in &config.parents {
-                if context.project.open(parent).await?.state().is_none_or(|state| state.dates.unfinished_redo.is_some())
-                {
-                    return work_without_dates(&dates, &task).await;
+                let parent = self.context.project.open(parent).await?;
+                if parent.state().is_none_or(|state| state.dates.unfinished_redo.is_some()) {
+                    return work_without_dates(&dates, task).await;
                 }
             }
         }
-        next_work(&dates, &task).await
+        next_work(&dates, task).await
     }
 
     /// Tries the queries of a load's checks, saves its replay, and gives DataFusion's plans, as far as the options ask.
-    async fn look_at(
-        &self,
-        config: &TableConfig,
-        (load, table): (&Load<'_>, &Table),
-        (plan, extract): (&Plan, &Extract),
-    ) -> Result<Option<String>> {
+    async fn look_at(&self, load: &Load<'_>, table: &Table, plan: &Plan, extract: &Extract) -> Result<Option<String>> {
         let target = Target::new(table, plan);
         let others = load.other_tables(&self.context.project, &self.planned);
         // `result` has the columns of `target`, so that will do to find a fault in the query of a check.
         for (check, query) in plan.outputs.query_checks() {
             others.violations(check, query, target.rows()?).await?;
         }
-        if !self.selected.contains(&config.name) {
+        if !load.config.is_some_and(|config| self.selected.contains(&config.name)) {
             return Ok(None);
         }
 
@@ -246,7 +236,7 @@ impl Planner<'_> {
         let session = session_for(plan, &target, Some(extract), others.resources);
         if let Some(folder) = &self.options.replay {
             let script = replay::Script { plan, sql: &plan.script(), stored: None };
-            script.save(&session, &inputs, &others, &folder.join(config.name.to_string())).await?;
+            script.save(&session, &inputs, &others, &folder.join(&load.origin.table)).await?;
         }
         if self.options.explain { session.explain_steps(plan, inputs).await.map(Some) } else { Ok(None) }
     }
@@ -262,8 +252,7 @@ async fn other_plans(
     remarks: &mut Vec<String>,
 ) -> Result<Vec<Plan>> {
     let erased = table.erased_keys().await?;
-    let after =
-        |table: &Table, plan: &Plan| table.as_after(&change_to(&plan.next, Provenance::new(Action::Load, None)));
+    let after = |table: &Table, plan: &Plan| table.as_after(&change_to(&plan.next, Provenance::new(Action::Load)));
     let outline =
         |plan: &Plan| (Vec::from_iter(plan.steps.iter().map(|step| step.sql.clone())), plan.next.columns.len());
 

@@ -63,7 +63,9 @@ pub async fn query(project: &Project, query: &Query, moment: Moment, resources: 
         tables[input] = usual;
         for (number, used) in lineage.uses.iter().enumerate().filter(|(_, used)| used.input == input) {
             let wants_all = query.inputs()[input].wanted == WantedRows::AllVersions || picks_a_version(used, config);
-            exceptions.extend(all_versions.clone().filter(|_| wants_all).map(|rows| (number, rows)));
+            if wants_all && let Some(rows) = &all_versions {
+                exceptions.push((number, rows.clone()));
+            }
         }
     }
     let mut plan = QueryPlan::new(resources, query, tables).await?;
@@ -202,10 +204,9 @@ impl TableThen<'_> {
         if let Some(run) = undone.and_then(|entry| entry.execution_id)
             && loads.is_empty()
         {
-            return Err(Error::table(format!(
-                "it has been loaded anew since, and no longer has its rows as of {shown}"
-            ))
-            .with_help(format!("--after-run {run} shows them, for as long as `vacuum` has left their files")));
+            let fault = format!("it has been loaded anew since, and no longer has its rows as of {shown}");
+            let help = format!("--after-run {run} shows them, for as long as `vacuum` has left their files");
+            return Err(Error::table(fault).with_help(help));
         }
 
         let state = &self.past.present.state;

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::clock;
 use crate::config::{TableConfig, TableName};
 use crate::engine::Resources;
-use crate::model::{Operation, TableRun};
+use crate::model::{Operation, TableRun, Transition};
 use crate::project::{Project, Retry};
 use crate::run::{Frame, standing};
 use crate::store::{Action, Change, Location, Provenance, Recovery, Table, Transaction};
@@ -97,12 +97,12 @@ pub async fn accept(project: &Project, table: &str, dry_run: bool) -> Result<Rec
         if let Some(former) = former {
             table.adopt_erasure_list(&project.warehouse.table(&former)).await?;
         }
-        let mut change = Change::of(&stored, Provenance { accepts: true, ..Provenance::new(Action::Vacuum, None) });
+        let mut change = Change::of(&stored, Provenance { accepts: true, ..Provenance::new(Action::Vacuum) });
         let version = table.next_version();
         if let Some(config) = config {
             let record = frame.record(config, Operation::Recover);
             change.provenance.run = Some(TableRun { table_version: Some(version), notes: notes.clone(), ..record });
-            change.state.lasting.last_start = table.last_start().max(Some(frame.start));
+            change.state.apply(Transition::Started(frame.start.max(table.last_start().unwrap_or(frame.start))));
         }
         Transaction::without_rows(&table, change).commit(&mut table).await?;
         Ok((notes, Some(version)))

@@ -41,7 +41,7 @@ async fn way_back(config: &TableConfig, table: &Table, id: i64) -> Result<WayBac
         }
         RunState::Version(stored) => Rewind::to_version(table, stored.version, &config.name).await?,
         RunState::OwnRows { version, loads } => {
-            let provenance = Provenance { restored_version: Some(version), ..Provenance::new(Action::Restore, None) };
+            let provenance = Provenance { restored_version: Some(version), ..Provenance::new(Action::Restore) };
             Rewind::by_own_rows(&past, &loads, &config.name, provenance).await?
         }
     };

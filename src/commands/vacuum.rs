@@ -127,5 +127,5 @@ async fn compact(table: &mut Table, small: &[DataFile], split: Split) -> Result<
 
 /// A change that puts the rows of these files into others.
 fn replacing(stored: &Stored, files: &[DataFile]) -> Change {
-    Change { remove: files.to_vec(), ..Change::of(stored, Provenance::new(Action::Vacuum, None)) }
+    Change { remove: files.to_vec(), ..Change::of(stored, Provenance::new(Action::Vacuum)) }
 }

@@ -110,10 +110,9 @@ impl<'a> Basis<'a> {
     pub fn without(self, erased: &'a ErasedKeys) -> Result<Self> {
         let has_new_key = |state: &State| !same_names(&state.business_key, &self.rules.business_key);
         if !erased.rules.is_empty() && self.remembered().is_some_and(has_new_key) {
-            return Err(Error::config("--rekey to another business_key is refused, because the table has erased keys")
-                .with_help(
-                    "take them off its list with `pipetree erase --forget`, and erase them again by the new key",
-                ));
+            let fault = "--rekey to another business_key is refused, because the table has erased keys";
+            let help = "take them off its list with `pipetree erase --forget`, and erase them again by the new key";
+            return Err(Error::config(fault).with_help(help));
         }
         Ok(Self { erased: Some(erased), ..self })
     }

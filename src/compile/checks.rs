@@ -215,8 +215,7 @@ fn too_many(finding: &Finding<'_>, limit: &str) -> Error {
 fn step_of_query(plan: &Plan, query: &Query) -> String {
     let mut aliases = BTreeSet::new();
     for table in query.inputs().iter().map(QueryInput::table).filter(|table| table != RESULT) {
-        let is_input = ["source", "target", "run", "former", "unmoved", "unreadable", "erased"].contains(&&*table);
-        if is_input || plan.step(&table).is_some() {
+        if plan.uses_name(&table) {
             aliases.insert(format!("{table} AS (SELECT * FROM {OTHER_TABLES}.{table})"));
         }
     }

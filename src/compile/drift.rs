@@ -32,10 +32,8 @@ pub fn compare(
     let mut drift = Drift::default();
     for old in stored {
         let Some(new) = delivered.remove(&fold(&old.name)) else {
-            let pinned = rules
-                .columns
-                .iter()
-                .find(|(name, data_type)| same_name(name, &old.name) && *data_type != old.data_type);
+            let mut pins = rules.columns.iter().filter(|(name, _)| same_name(name, &old.name));
+            let pinned = pins.find(|(_, data_type)| *data_type != old.data_type);
             if !has_name(&rules.exclude_columns, &old.name) {
                 drift.changes.push(format!("removed: {}", old.name));
             } else if !absent_before.contains(&old.name) {

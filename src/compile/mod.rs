@@ -29,7 +29,7 @@ pub use basis::{Basis, Expectation, LoadFacts, LoadFlags};
 pub use checks::{OTHER_TABLES, QUARANTINED};
 pub use finding::{EXAMPLES, Finding, Measures};
 pub use merge::{CONFLICTS, CORRECTIONS, LOOKALIKES, TIES};
-pub use plan::{NextVersion, Plan, TargetShape, script, sha256, split_off_logic};
+pub use plan::{NextVersion, Plan, TargetShape, has_step, script, sha256, split_off_logic};
 pub use reading::ReadPlan;
 pub use rewind::rewind;
 pub use step::{ADDED, COUNTS, CheckStep, GuardStep, Outputs, REMOVED, ROW_ID, Staging, Step};

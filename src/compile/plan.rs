@@ -11,7 +11,7 @@ use super::{Outputs, REMOVED, ROW_ID, Step};
 use crate::Result;
 use crate::clock::Time;
 use crate::config::RESULT;
-use crate::model::{Note, OnFailure, RunValues, Split, State};
+use crate::model::{Note, OnFailure, RunValues, Split, State, Transition};
 use crate::syntax::comment;
 use crate::types::Column;
 
@@ -155,6 +155,12 @@ impl Plan {
         self.header.push(format!("{condition} commit makes the table `{RESULT}`."));
     }
 
+    /// Whether a name is that of one of its steps, or of an input that any plan may have.
+    pub fn uses_name(&self, name: &str) -> bool {
+        ["source", "target", "run", "former", "unmoved", "unreadable", "erased"].contains(&name)
+            || self.step(name).is_some()
+    }
+
     /// The name of the input that has the stored rows. Where the unknown member moves, `target` is a step over that.
     pub fn stored_input(&self) -> &'static str {
         if self.step("target").is_some() { "unmoved" } else { "target" }
@@ -163,8 +169,8 @@ impl Plan {
     /// Makes it the commit of an erasure that starts at `start`. That is the table's `version`, and puts the `list` in force.
     pub fn end_erasure(&mut self, start: Time, list: u64, version: u64) {
         let state = &mut self.next.state;
-        state.lasting.last_start = Some(start);
-        state.lasting.erasure_list = state.lasting.erasure_list.max(list);
+        state.apply(Transition::Started(start));
+        state.apply(Transition::ErasureList(list));
         state.give_up_earlier_versions(version);
     }
 
@@ -179,6 +185,11 @@ impl Plan {
         };
         script(&self.header, &prelude, &self.steps)
     }
+}
+
+/// Whether a script has the step with this name.
+pub fn has_step(script: &str, name: &str) -> bool {
+    script.contains(&format!("\nCREATE VIEW {name} AS\n"))
 }
 
 /// A script without the query of a `logic` table, and that query if it has one.

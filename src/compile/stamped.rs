@@ -43,14 +43,12 @@ pub fn layout(basis: &Basis<'_>, facts: &LoadFacts<'_>, audit_columns: Vec<Colum
     let sequence = required(delivered, rules.sequence_by(), "sequence_by")?;
     if let Some(clash) = rules.surrogate_key().and_then(|name| types::find(&delivered.columns, name)) {
         let message = format!("the extract has a column {}, which is the name of the surrogate_key", clash.name);
-        return Err(
-            Error::schema(message).with_help("give `surrogate_key` another name, or rename or exclude the column")
-        );
+        let help = "give `surrogate_key` another name, or rename or exclude the column";
+        return Err(Error::schema(message).with_help(help));
     }
     if delivered.columns.is_empty() {
-        return Err(
-            Error::schema("the extract has no column that the table keeps").with_help("check `exclude_columns`")
-        );
+        let fault = "the extract has no column that the table keeps";
+        return Err(Error::schema(fault).with_help("check `exclude_columns`"));
     }
 
     let had = table.map(source_columns).unwrap_or_default();

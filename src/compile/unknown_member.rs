@@ -82,10 +82,9 @@ fn sentinel(column: &Column) -> Result<ScalarValue> {
         other => {
             let name = &column.name;
             let data_type = type_name(other);
-            return Err(Error::schema(format!(
-                "the key column {name} is a {data_type}, which has no value for an unknown member"
-            ))
-            .with_help("remove `unknown_member`, or pin the column to string under `columns:`"));
+            let fault = format!("the key column {name} is a {data_type}, which has no value for an unknown member");
+            let help = "remove `unknown_member`, or pin the column to string under `columns:`";
+            return Err(Error::schema(fault).with_help(help));
         }
     })
 }

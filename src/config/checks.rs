@@ -35,23 +35,20 @@ section! {
     }
 }
 
+impl Word for OnFailure {}
+
 parsed_text!(Age(Duration), "a time with its unit, such as 90min, 26h or 3d", |text| {
     humantime::parse_duration(text).ok().filter(|age| !age.is_zero())
 });
 
-impl Word for OnFailure {
-    const WORDS: &[(&str, Self)] = &[("fail", Self::Fail), ("quarantine", Self::Quarantine), ("warn", Self::Warn)];
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum OnBadRow {
     Fail,
     Quarantine,
 }
 
-impl Word for OnBadRow {
-    const WORDS: &[(&str, Self)] = &[("fail", Self::Fail), ("quarantine", Self::Quarantine)];
-}
+impl Word for OnBadRow {}
 
 /// What a table asks of its rows, and what becomes of those that fall short.
 #[derive(Debug, Clone)]
@@ -95,7 +92,8 @@ impl Checks {
 
 /// The table's checks, and the other tables that they read, each with the place that names it.
 pub fn checks(keys: &TableKeys, files: &SqlFiles<'_>) -> (Checks, Vec<(String, Spot)>) {
-    let (mut checks, mut tables) = (Checks::default(), Vec::new());
+    let mut checks = Checks::default();
+    let mut tables = Vec::new();
     let refuse_on_timeline = |spot: &Spot| {
         if keys.strategy.value == Some(StrategyKind::Timeline) {
             let message = "a timeline has no quarantine, as it would record that the row was absent";

@@ -14,16 +14,15 @@ pub struct DeliveryRules {
 }
 
 /// What a dated file does that comes late or has changed.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum OnChangedPast {
     #[default]
     Fail,
     Redo,
 }
 
-impl Word for OnChangedPast {
-    const WORDS: &[(&str, Self)] = &[("fail", Self::Fail), ("redo", Self::Redo)];
-}
+impl Word for OnChangedPast {}
 
 /// `rules` are the table's other rules.
 pub fn rules(keys: &TableKeys, input: Option<&Input>, rules: &Rules) -> DeliveryRules {

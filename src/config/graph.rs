@@ -57,7 +57,8 @@ impl Config {
 
 /// Whether a table follows dates. `by_default` is the setting under `defaults`, which holds only where it can.
 fn follows_dates(draft: &Draft, input: &Input, has_parent_with_dates: bool, by_default: Option<bool>) -> bool {
-    let (key, is_logic) = (&draft.follow_dates, matches!(input, Input::Logic { .. }));
+    let key = &draft.follow_dates;
+    let is_logic = matches!(input, Input::Logic { .. });
     if key.value == Some(true) && !is_logic {
         key.forbid(
             "`follow_dates` is for `logic` tables",

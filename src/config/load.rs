@@ -95,7 +95,8 @@ fn read(root: &Node<'_>, home: &Path) -> Config {
         None => (None, None, None, None),
     };
 
-    let (mut systems, mut warnings) = (HashMap::new(), Vec::new());
+    let mut systems = HashMap::new();
+    let mut warnings = Vec::new();
     for (name, entry) in Entry::<ByName<SystemKeys>>::of(root, SYSTEMS, None).value.map_or(Vec::new(), |all| all.0) {
         warnings.extend(unset_secret(&entry.spot));
         systems.insert(name.clone(), entry.value.and_then(|keys| System::of(&name, &keys)).map(Arc::new));
@@ -109,7 +110,9 @@ fn read(root: &Node<'_>, home: &Path) -> Config {
         schema_policy: schema_policy.unwrap_or_default(),
         deletion_vectors: deletion_vectors.unwrap_or(false),
     };
-    let (mut drafts, mut has_broken_layer, mut notifications) = (Vec::new(), false, Notifications::default());
+    let mut drafts = Vec::new();
+    let mut has_broken_layer = false;
+    let mut notifications = Notifications::default();
     for (layer, node) in root.entries().into_iter().filter(|(name, _)| name != DEFAULTS && name != SYSTEMS) {
         let has_tables = node.value.get("tables").is_some();
         let has_keys = node.value.as_mapping().is_some_and(|keys| !keys.is_empty());

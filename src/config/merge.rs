@@ -38,13 +38,8 @@ section! {
     }
 }
 
-impl Word for Scd1Deletes {
-    const WORDS: &[(&str, Self)] = &[("soft", Self::Soft), ("hard", Self::Hard), ("ignore", Self::Ignore)];
-}
-
-impl Word for OnDuplicates {
-    const WORDS: &[(&str, Self)] = &[("resolve", Self::Resolve), ("fail", Self::Fail)];
-}
+impl Word for Scd1Deletes {}
+impl Word for OnDuplicates {}
 
 parsed_text!(TimeColumn(String), "the name of one column", column_name);
 parsed_text!(FirstTime(Time), "a date or time, such as 1900-01-01", |text| parse_time(text).ok());
@@ -67,7 +62,7 @@ pub fn merge(keys: &MergeKeys) -> Merge {
         ignore_columns: keys.ignore_columns.names(),
         snapshot: (keys.snapshot.value == Some(true)).then_some(snapshot),
         max_changed_ratio: keys.max_changed_ratio.value.as_ref().map(|ratio| ratio.0),
-        on_duplicates: keys.on_duplicates.value.unwrap_or_default(),
+        on_duplicates: keys.on_duplicates.value,
         surrogate_key: None,
         valid_from: keys.valid_from.value.as_ref().map(|column| column.0.clone()),
         first_valid_from: keys.first_valid_from.value.as_ref().map(|time| time.0),
@@ -82,7 +77,8 @@ pub fn check_fit(keys: &MergeKeys, rules: &Rules) {
     }
 
     if !matches!(rules.strategy, Strategy::Scd2 { .. }) {
-        let (message, help) = ("only scd2 has validity", "remove it, or use `strategy: scd2`");
+        let message = "only scd2 has validity";
+        let help = "remove it, or use `strategy: scd2`";
         keys.valid_from.forbid(message, help);
         keys.first_valid_from.forbid(message, help);
         return;

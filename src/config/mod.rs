@@ -16,7 +16,6 @@ mod table;
 mod versions;
 mod yaml;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -55,7 +54,8 @@ pub struct Config {
 }
 
 /// `schema.table`. Neither part can leave the warehouse folder.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, derive_more::Display)]
+#[display("{schema}.{table}")]
 pub struct TableName {
     pub schema: String,
     pub table: String,
@@ -80,12 +80,6 @@ impl TableName {
     /// The table of pipetree's own that has this full name.
     pub fn own(name: &str) -> Option<Self> {
         [Self::run_log(), Self::quarantine()].into_iter().find(|own| own.to_string() == name)
-    }
-}
-
-impl fmt::Display for TableName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.schema, self.table)
     }
 }
 
@@ -149,7 +143,8 @@ pub enum Strategy {
     Timeline(TimelineOptions),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Scd1Deletes {
     Soft,
     Hard,
@@ -169,7 +164,8 @@ pub struct Merge {
     pub ignore_columns: Vec<String>,
     pub snapshot: Option<Snapshot>,
     pub max_changed_ratio: Option<f64>,
-    pub on_duplicates: OnDuplicates,
+    /// Without it they are resolved, unless the extract is several daily copies.
+    pub on_duplicates: Option<OnDuplicates>,
     pub surrogate_key: Option<String>,
     /// The column that validity comes from. Only scd2 has it.
     pub valid_from: Option<String>,
@@ -190,16 +186,15 @@ pub struct Snapshot {
     pub scope: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum OnDuplicates {
-    /// It resolves them, unless the extract is several daily copies. No word of the config means this.
-    #[default]
-    ResolveWithinCopy,
     Resolve,
     Fail,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum SchemaPolicy {
     #[default]
     Evolve,
@@ -241,7 +236,7 @@ impl Strategy {
 
     /// The snapshot options, if missing keys are deleted and so the guard runs.
     pub fn guard(&self) -> Option<&Snapshot> {
-        self.merge()?.snapshot.as_ref().filter(|_| !self.ignores_deletes())
+        if self.ignores_deletes() { None } else { self.merge()?.snapshot.as_ref() }
     }
 
     /// Whether it has a row for each version of a key.

@@ -1,7 +1,5 @@
 //! Who is told of a run, and when.
 
-use std::fmt;
-
 use serde_json::{Value, json};
 use url::Url;
 
@@ -41,19 +39,18 @@ impl Setting for WebhookUrl {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum Occasion {
     Failure,
     Warning,
     Success,
 }
 
-impl Word for Occasion {
-    const WORDS: &[(&str, Self)] =
-        &[("failure", Self::Failure), ("warning", Self::Warning), ("success", Self::Success)];
-}
+impl Word for Occasion {}
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum MessageFormat {
     #[default]
     Json,
@@ -61,9 +58,7 @@ pub enum MessageFormat {
     Teams,
 }
 
-impl Word for MessageFormat {
-    const WORDS: &[(&str, Self)] = &[("json", Self::Json), ("slack", Self::Slack), ("teams", Self::Teams)];
-}
+impl Word for MessageFormat {}
 
 /// A list of occasions. One alone is a list of one.
 pub struct Occasions(Vec<Occasion>);
@@ -80,7 +75,9 @@ impl Setting for Occasions {
     }
 }
 
-#[derive(Clone, Default)]
+/// A webhook's URL is all that it takes to post there, so `Debug` never shows it.
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("notifications on {when:?}")]
 pub struct Notifications {
     pub when: Vec<Occasion>,
     /// The error is that of a secret which is not set, or is no URL.
@@ -89,13 +86,6 @@ pub struct Notifications {
     pub command: Vec<String>,
     pub format: MessageFormat,
     pub has_values: bool,
-}
-
-/// A webhook's URL is all that it takes to post there, so it is never shown.
-impl fmt::Debug for Notifications {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "notifications on {:?}", self.when)
-    }
 }
 
 pub fn read(node: &Node<'_>) -> Notifications {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_yaml::Value;
 
 use super::node::{Node, Remarks, Spot, scalar};
-use super::setting::{Setting, Word};
+use super::setting::Setting;
 use super::system::SystemKeys;
 use super::table::{self, Surroundings, TableKeys};
 use super::{Input, SchemaPolicy, System, TableConfig, TableName, yaml};
@@ -76,9 +76,8 @@ impl RecordedTable {
     ) -> Self {
         let mut recorded = Self { systems: BTreeMap::new(), table: keys.clone(), files };
         // The policy may come from `defaults`, of which nothing else bears on how an extract is read.
-        let policy = SchemaPolicy::WORDS.iter().find(|(_, policy)| *policy == config.rules.schema_policy);
-        if let Some((keys, (word, _))) = recorded.table.as_mapping_mut().zip(policy) {
-            keys.insert("schema_policy".into(), (*word).into());
+        if let Some(keys) = recorded.table.as_mapping_mut() {
+            keys.insert("schema_policy".into(), <&str>::from(config.rules.schema_policy).into());
         }
         if let Input::Source { system, .. } = &config.input
             && let Some(&keys) = systems.get(&system.name)
@@ -119,12 +118,11 @@ impl RecordedTable {
             TableKeys::read(&node("table", &self.table)).map(|keys| table::draft(layer, &name.table, keys, &around));
 
         let problems = remarks.problems.take();
-        let table = draft.and_then(|draft| draft.table).filter(|_| problems.is_empty());
+        let table = if problems.is_empty() { draft.and_then(|draft| draft.table) } else { None };
         table.ok_or_else(|| {
             let lines = problems.iter().map(|(keys, error)| format!("{}: {}", keys.join("."), error.message()));
-            Error::config("the settings that the run recorded cannot be read")
-                .with_details(lines)
-                .with_help("check the secrets that they name, and use a pipetree at least as new as the run's")
+            let help = "check the secrets that they name, and use a pipetree at least as new as the run's";
+            Error::config("the settings that the run recorded cannot be read").with_details(lines).with_help(help)
         })
     }
 }

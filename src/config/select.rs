@@ -46,9 +46,8 @@ impl Config {
         if let Some(tag) =
             selection.tags.iter().chain(&selection.exclude_tags).find(|tag| !known.contains_key(tag.as_str()))
         {
-            return Err(
-                Error::config(format!("no table has the tag `{tag}`")).with_help(did_you_mean(tag, known.into_keys()))
-            );
+            let fault = format!("no table has the tag `{tag}`");
+            return Err(Error::config(fault).with_help(did_you_mean(tag, known.into_keys())));
         }
         let named =
             selection.select.iter().map(|name| Ok(&self.table(name.trim())?.name)).collect::<Result<HashSet<_>>>()?;
@@ -58,13 +57,13 @@ impl Config {
                 && (selection.tags.is_empty() || has_any(table, &selection.tags))
         };
         let mut chosen: HashSet<&TableName> = self.tables.iter().filter(matches).map(|table| &table.name).collect();
-        for table in self.tables.iter().filter(|_| selection.with_dependents) {
-            if table.parents.iter().any(|parent| chosen.contains(parent)) {
+        for table in &self.tables {
+            if selection.with_dependents && table.parents.iter().any(|parent| chosen.contains(parent)) {
                 chosen.insert(&table.name);
             }
         }
-        for table in self.tables.iter().rev().filter(|_| selection.with_ancestors) {
-            if chosen.contains(&table.name) {
+        for table in self.tables.iter().rev() {
+            if selection.with_ancestors && chosen.contains(&table.name) {
                 chosen.extend(&table.parents);
             }
         }

@@ -3,6 +3,7 @@
 //! Serde is not used for this, because it stops at the first error and knows no nearest key.
 
 use serde_json::{Map, Value, json};
+use strum::VariantArray;
 
 use super::node::{Node, Spot, scalar};
 use crate::Error;
@@ -33,7 +34,10 @@ impl<T: Setting> Entry<T> {
     pub fn of(section: &Node<'_>, key: &str, example: Option<&str>) -> Self {
         let node = section.get(key);
         let is_section = section.value.is_mapping() || section.value.is_null();
-        if let Some(example) = example.filter(|_| node.is_none() && is_section) {
+        if node.is_none()
+            && is_section
+            && let Some(example) = example
+        {
             section.spot.refuse(format!("`{key}` is missing"), format!("add `{key}: {example}`"));
         }
         let spot = section.spot.child(key);
@@ -137,7 +141,8 @@ pub struct KeySchema {
 }
 
 pub fn section_schema(keys: impl IntoIterator<Item = KeySchema>) -> Value {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
+    let mut properties = Map::new();
+    let mut required = Vec::new();
     for mut key in keys {
         key.value["description"] = key.about.trim().into();
         properties.insert(key.name.to_owned(), key.value);
@@ -191,21 +196,22 @@ impl Setting for Condition {
     }
 }
 
-/// A value that is one of a few words.
-pub trait Word: Copy + 'static {
-    const WORDS: &[(&str, Self)];
-}
+/// A value that is the name of one of its variants.
+pub trait Word: VariantArray + Copy + Into<&'static str> {}
 
 impl<T: Word> Setting for T {
     fn read(node: &Node<'_>) -> Option<Self> {
-        let words: Vec<_> = T::WORDS.iter().map(|(word, _)| *word).collect();
-        let find = |text: &str| T::WORDS.iter().find(|(word, _)| *word == text).map(|(_, value)| *value);
-        node.parsed(&format!("one of {}", words.join(", ")), find)
+        let find = |text: &str| T::VARIANTS.iter().copied().find(|value| (*value).into() == text);
+        node.parsed(&format!("one of {}", words(T::VARIANTS.iter().copied()).join(", ")), find)
     }
 
     fn schema() -> Value {
-        json!({"enum": T::WORDS.iter().map(|(word, _)| *word).collect::<Vec<_>>()})
+        json!({"enum": words(T::VARIANTS.iter().copied())})
     }
+}
+
+pub fn words(values: impl Iterator<Item: Into<&'static str>>) -> Vec<&'static str> {
+    values.map(Into::into).collect()
 }
 
 pub struct Ratio(pub f64);

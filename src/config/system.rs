@@ -1,13 +1,14 @@
 //! A system: where extracts are and how they are written.
 
 use globset::{GlobBuilder, GlobSet};
+use strum::VariantArray;
 
 use super::formats::{
     CsvOptions, DateSpelling, DecimalMark, Delimiter, EncodingLabel, Escape, Quote, SourceFormat, ThousandsMark,
     TrailerPattern,
 };
 use super::node::Node;
-use super::setting::{ByName, ColumnNames, OrSecret, Setting, Texts, Word, parsed_text, section};
+use super::setting::{ByName, ColumnNames, OrSecret, Setting, Texts, Word, parsed_text, section, words};
 use crate::Result;
 
 section! {
@@ -65,7 +66,8 @@ section! {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum SystemType {
     Csv,
     Parquet,
@@ -76,17 +78,7 @@ pub enum SystemType {
     Frame,
 }
 
-impl Word for SystemType {
-    const WORDS: &[(&str, Self)] = &[
-        ("csv", Self::Csv),
-        ("parquet", Self::Parquet),
-        ("json", Self::Json),
-        ("delta", Self::Delta),
-        ("excel", Self::Excel),
-        ("database", Self::Database),
-        ("frame", Self::Frame),
-    ];
-}
+impl Word for SystemType {}
 
 impl SystemType {
     fn takes(self, key: &str) -> bool {
@@ -152,7 +144,8 @@ pub enum Settings {
     Frame,
 }
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("a database")]
 pub struct Database {
     pub driver: String,
     /// It may hold a password, so it is never printed or stored.
@@ -161,14 +154,9 @@ pub struct Database {
     pub options: Vec<(String, String)>,
 }
 
-impl std::fmt::Debug for Database {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("a database")
-    }
-}
-
 /// A system's `path`.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("{}", secret.as_ref().unwrap_or(pattern))]
 pub struct SystemPath {
     pub pattern: String,
     /// The name of the secret that it came from. Such a path is never printed or stored.
@@ -206,12 +194,6 @@ impl SystemPath {
     /// Whether a store's own message about it could give a secret away.
     pub fn has_secret(&self) -> bool {
         self.secret.is_some() || self.s3.is_secret
-    }
-}
-
-impl std::fmt::Debug for SystemPath {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.secret.as_ref().unwrap_or(&self.pattern))
     }
 }
 
@@ -254,8 +236,7 @@ fn check_keys_fit(keys: &SystemKeys) {
         keys.spot.refuse(format!("`{key}` is missing"), format!("add `{key}: {example}`"));
     }
     for key in keys.given.iter().filter(|key| own_type.is_some_and(|own| !own.takes(key))) {
-        let takers = SystemType::WORDS.iter().filter(|(_, other)| other.takes(key));
-        let takers: Vec<_> = takers.map(|(word, _)| *word).collect();
+        let takers = words(SystemType::VARIANTS.iter().filter(|other| other.takes(key)));
         keys.spot.child(key).refuse(format!("only a system of type {} takes this", takers.join(" or ")), "remove it");
     }
 

@@ -98,17 +98,12 @@ section! {
     }
 }
 
-impl Word for StrategyKind {
-    const WORDS: &[(&str, Self)] = Self::ALL;
-}
-
-impl Word for SchemaPolicy {
-    const WORDS: &[(&str, Self)] = &[("evolve", Self::Evolve), ("ignore", Self::Ignore), ("fail", Self::Fail)];
-}
-
 pub fn column_name(text: &str) -> Option<String> {
     Some(text.trim().to_owned()).filter(|name| !name.is_empty())
 }
+
+impl Word for StrategyKind {}
+impl Word for SchemaPolicy {}
 
 parsed_text!(PinnedType(DataType), &format!("one of {TYPE_NAMES}"), parse_type);
 parsed_text!(NewName(String), "the table's name for the column", column_name);
@@ -306,19 +301,19 @@ fn strategy(keys: &TableKeys) -> Option<Strategy> {
     let mut merge = keys.merge.value.as_ref().map(merge::merge).unwrap_or_default();
     merge.surrogate_key = keys.surrogate_key.value.as_ref().map(|name| name.0.clone());
     // A query's ties are a fault of the query, and those of a change feed hide which event came last.
-    if merge.on_duplicates == OnDuplicates::ResolveWithinCopy && (keys.logic.is_given || merge.is_feed()) {
-        merge.on_duplicates = OnDuplicates::Fail;
+    if keys.logic.is_given || merge.is_feed() {
+        merge.on_duplicates.get_or_insert(OnDuplicates::Fail);
     }
     let delete_mode = keys.merge.value.as_ref().map(|merge| &merge.delete_mode);
     let deletes = delete_mode.and_then(|mode| mode.value).unwrap_or(Scd1Deletes::Soft);
     let strategy = match keys.strategy.value? {
         StrategyKind::Scd1 => Strategy::Scd1 { merge, deletes },
         StrategyKind::Scd2 => {
-            if let Some(mode) = delete_mode.filter(|_| deletes == Scd1Deletes::Hard) {
-                mode.forbid(
-                    "scd2 keeps history, so it has no hard delete",
-                    "use `soft` or `ignore`, or `strategy: scd1`",
-                );
+            if deletes == Scd1Deletes::Hard
+                && let Some(mode) = delete_mode
+            {
+                let help = "use `soft` or `ignore`, or `strategy: scd1`";
+                mode.forbid("scd2 keeps history, so it has no hard delete", help);
             }
             let deletes = if deletes == Scd1Deletes::Ignore { Scd2Deletes::Ignore } else { Scd2Deletes::Soft };
             Strategy::Scd2 { merge, deletes }
@@ -334,7 +329,8 @@ fn strategy(keys: &TableKeys) -> Option<Strategy> {
         }
     };
 
-    let (name, help) = (strategy.kind().name(), "remove it, or change `strategy`");
+    let name = strategy.kind().name();
+    let help = "remove it, or change `strategy`";
     if strategy.merge().is_none() {
         keys.merge.forbid(format!("`merge` is for scd1 and scd2, not for {name}"), help);
         keys.surrogate_key.forbid(format!("`surrogate_key` is for scd1 and scd2, not for {name}"), help);
@@ -360,7 +356,9 @@ fn check_fit(keys: &TableKeys, rules: &Rules) {
     }
 
     for name in rules.business_key.iter().chain(rules.sequence_by()) {
-        if let Some(source) = keys.source.value.as_ref().filter(|_| has_name(&rules.exclude_columns, name)) {
+        if has_name(&rules.exclude_columns, name)
+            && let Some(source) = keys.source.value.as_ref()
+        {
             source.exclude_columns.forbid(format!("`{name}` is a key or sequence column"), "take it off this list");
         }
         if is_audit_column(name) && !is_timeline {

@@ -21,9 +21,8 @@ pub fn read_text(path: &Path) -> Result<String> {
     let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
     read.map_err(|cause| Error::config(format!("cannot read {}: {cause}", path.display())).caused_by(cause))?;
     if bytes.len() > MAX_BYTES {
-        return Err(
-            Error::config(format!("{} is larger than the limit of 16 MiB", path.display())).with_help("split it up")
-        );
+        let fault = format!("{} is larger than the limit of 16 MiB", path.display());
+        return Err(Error::config(fault).with_help("split it up"));
     }
     let (text, _, broken) = encoding_rs::UTF_8.decode(&bytes);
     if broken {

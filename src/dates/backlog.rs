@@ -110,10 +110,9 @@ impl Backlog {
             return Ok(());
         }
         let skipped = show_dates(self.memory.skipped.iter().copied());
-        Err(Error::source(format!("--init has nothing to load, as the table skips {skipped}")).with_help(format!(
-            "deliver another extract; or first take that one in, with `--redo-from {}`",
-            show_time(last)
-        )))
+        let help =
+            format!("deliver another extract; or first take that one in, with `--redo-from {}`", show_time(last));
+        Err(Error::source(format!("--init has nothing to load, as the table skips {skipped}")).with_help(help))
     }
 
     /// Says which dates of the table `--init` cannot bring back. `why` ends the sentence.
@@ -144,5 +143,6 @@ pub async fn has_changed_since(delivery: &dyn Delivery, load: &LedgerEntry, reso
     {
         return Ok(true);
     }
-    delivery.has_changed(&load.source_files, marks, resources).await
+    let Some(stored) = delivery.as_stored() else { return Ok(false) };
+    stored.has_changed(&load.source_files, marks, resources).await
 }

@@ -6,25 +6,20 @@ use std::sync::Arc;
 use super::backlog::{Backlog, has_changed_since};
 use super::left_out::LeftOut;
 use super::redo::{Cut, Redo};
-use super::{DateContext, DateRequests, repeats};
+use super::{DateContext, DateRequests, Task, repeats};
 use crate::clock::{Time, show_time};
 use crate::config::{OnChangedPast, TableConfig};
 use crate::model::SourceFile;
 use crate::project::Past;
-use crate::source::{self, Delivery, LoadedFiles, Rest, Source};
+use crate::source::{self, Delivery, LoadedFiles, Rest};
 use crate::store::{LedgerEntry, Table};
 use crate::text::some_of;
 use crate::{Error, Result};
 
-pub async fn backlog(
-    context: &DateContext<'_>,
-    config: &TableConfig,
-    table: &Table,
-    source: &dyn Source,
-    requests: &DateRequests,
-) -> Result<Backlog> {
+pub async fn backlog(context: &DateContext<'_>, task: &Task<'_>) -> Result<Backlog> {
+    let Task { config, table, source, requests, .. } = *task;
     let deliveries = source.deliveries().await?;
-    let starts_anew = requests.init || table.stored.is_none();
+    let starts_anew = task.starts_anew();
     if deliveries.is_empty() && starts_anew {
         return Err(source.nothing_delivered());
     }

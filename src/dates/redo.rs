@@ -128,10 +128,8 @@ impl Redo {
         }
         if cut.kept.is_empty() {
             let from = show_time(cut.from);
-            return Err(Error::source(format!(
-                "a redo from {from} would undo every load, and no date is left to load"
-            ))
-            .with_help("deliver an extract first, or skip fewer dates"));
+            let fault = format!("a redo from {from} would undo every load, and no date is left to load");
+            return Err(Error::source(fault).with_help("deliver an extract first, or skip fewer dates"));
         }
 
         if !needs_no_rows {
@@ -142,7 +140,7 @@ impl Redo {
             None => None,
         };
         if rewind.is_none() && are_apart(&self.past, &cut.kept, &cut.undone) {
-            let provenance = Provenance { undoes_from: Some(cut.from), ..Provenance::new(Action::Restore, None) };
+            let provenance = Provenance { undoes_from: Some(cut.from), ..Provenance::new(Action::Restore) };
             rewind = Rewind::by_own_rows(&self.past, &cut.kept, &config.name, provenance).await?;
         }
         match rewind {

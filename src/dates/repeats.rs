@@ -4,13 +4,13 @@
 
 use std::sync::Arc;
 
-use super::{DateContext, DateRequests};
+use super::{DateContext, Task};
 use crate::compile::{Basis, LoadFlags};
 use crate::config::TableConfig;
 use crate::model::Note;
 use crate::project::run_log;
 use crate::source::{self, Delivery, EarlierLoad, FileDelivery, LoadedFiles};
-use crate::store::{LedgerEntry, Table};
+use crate::store::LedgerEntry;
 use crate::text::some_of;
 use crate::{Error, Result};
 
@@ -46,16 +46,11 @@ pub struct NewPart {
     pub notes: Vec<Note>,
 }
 
-pub async fn new_part(
-    context: &DateContext<'_>,
-    config: &TableConfig,
-    table: &Table,
-    delivery: &Arc<dyn Delivery>,
-    requests: &DateRequests,
-) -> Result<NewPart> {
+pub async fn new_part(context: &DateContext<'_>, task: &Task<'_>, delivery: &Arc<dyn Delivery>) -> Result<NewPart> {
+    let Task { config, table, requests, .. } = *task;
     let rules = &config.rules;
     // A change feed takes an event only once anyway, and `--rekey` needs a load in which to take effect.
-    let takes_all = table.stored.is_none() || requests.init || (requests.rekey && rules.strategy.merge().is_some());
+    let takes_all = task.starts_anew() || (requests.rekey && rules.strategy.merge().is_some());
     let files = match delivery.as_files() {
         Some(files) if rules.remembers_files() && !takes_all => files,
         _ => return Ok(NewPart { delivery: Some(delivery.clone()), notes: Vec::new() }),

@@ -5,7 +5,7 @@ use crate::clock::Time;
 use crate::compile::{self, Plan};
 use crate::config::TableName;
 use crate::load::{Execution, RunEnvironment};
-use crate::model::{Definition, Operation, State, TableRun};
+use crate::model::{Definition, Operation, State, TableRun, Transition};
 use crate::project::Past;
 use crate::store::{Change, Provenance, Table, Transaction};
 use crate::syntax::comment;
@@ -48,10 +48,10 @@ impl Rewind {
         }
     }
 
-    pub fn state_mut(&mut self) -> &mut State {
+    pub fn apply(&mut self, transition: Transition) {
         match self {
-            Self::Files { change, .. } => &mut change.state,
-            Self::OwnRows { plan, .. } => &mut plan.next.state,
+            Self::Files { change, .. } => change.state.apply(transition),
+            Self::OwnRows { plan, .. } => plan.next.state.apply(transition),
         }
     }
 
@@ -70,7 +70,7 @@ impl Rewind {
         record: &mut TableRun,
         environment: &RunEnvironment,
     ) -> Result<Transaction> {
-        self.state_mut().lasting.last_start = Some(start);
+        self.apply(Transition::Started(start));
         record.operation = Operation::Restore.name().into();
         match self {
             Self::Files { change, .. } => {
@@ -83,9 +83,7 @@ impl Rewind {
                 record.sql_sha256 = Some(environment.store_sql(&plan).await?);
                 let in_this_process = RunEnvironment { cluster: None, ..environment.clone() };
                 // None of its rows is new, so the run's record gets no counts.
-                Execution::new(&plan, table, None, &in_this_process)
-                    .prepare(table, *provenance, &mut record.clone())
-                    .await
+                Execution::new(&plan, table, None, &in_this_process).prepare(*provenance, &mut record.clone()).await
             }
         }
     }
@@ -97,8 +95,7 @@ async fn state_after(past: &Past, kept: &[usize]) -> Result<Option<State>> {
     let Some(version) = past.version_with(kept) else {
         // These loads of a timeline were never all that it had.
         let mut state = present.clone();
-        state.last_extract = kept.iter().filter_map(|&at| past.ledger.loads()[at].date()).max();
-        state.last_run_time = state.last_extract;
+        state.apply(Transition::BackTo(kept.iter().filter_map(|&at| past.ledger.loads()[at].date()).max()));
         return Ok(Some(state));
     };
     let then = past.versions.without_files(version).await?;

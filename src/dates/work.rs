@@ -12,7 +12,7 @@ use crate::Result;
 use crate::clock::{Time, show_time};
 use crate::compile::LoadFlags;
 use crate::config::{Input, TableConfig};
-use crate::model::{DateMemory, Note, Warning};
+use crate::model::{DateMemory, Note, Transition, Warning};
 use crate::source::{Delivery, Source};
 use crate::store::{Stored, Table};
 
@@ -26,6 +26,8 @@ pub enum Work {
 
 pub struct NextLoad {
     pub delivery: Arc<dyn Delivery>,
+    /// How the source of the delivery is shown.
+    pub source: String,
     pub flags: LoadFlags,
     /// What the table is to remember of its dates, if it has any.
     pub dates: Option<DateMemory>,
@@ -52,9 +54,10 @@ pub struct WorkList {
 }
 
 impl NextLoad {
-    pub fn new(delivery: Arc<dyn Delivery>, requests: &DateRequests) -> Self {
-        let flags = LoadFlags { init: requests.init, rekey: requests.rekey, ..LoadFlags::default() };
-        Self { delivery, flags, dates: None, former: None, lifted_limit: None, notes_on_commit: Vec::new() }
+    pub fn new(delivery: Arc<dyn Delivery>, task: &Task<'_>) -> Self {
+        let source = task.source.shown();
+        let flags = LoadFlags { init: task.requests.init, rekey: task.requests.rekey, ..LoadFlags::default() };
+        Self { delivery, source, flags, dates: None, former: None, lifted_limit: None, notes_on_commit: Vec::new() }
     }
 }
 
@@ -74,6 +77,13 @@ pub struct Task<'a> {
     pub run_time: Time,
 }
 
+impl Task<'_> {
+    /// Whether the next load builds on nothing.
+    pub fn starts_anew(&self) -> bool {
+        self.requests.init || self.table.stored.is_none()
+    }
+}
+
 pub async fn next_work(context: &DateContext<'_>, task: &Task<'_>) -> Result<WorkList> {
     if !task.config.has_dates()? {
         return work_without_dates(context, task).await;
@@ -82,7 +92,7 @@ pub async fn next_work(context: &DateContext<'_>, task: &Task<'_>) -> Result<Wor
     let mut list = WorkList { notes, left_out, has_dates: true, ..WorkList::default() };
     let mut loads = VecDeque::new();
     for delivery in waiting {
-        let mut load = NextLoad { dates: Some(memory.clone()), ..NextLoad::new(delivery, task.requests) };
+        let mut load = NextLoad { dates: Some(memory.clone()), ..NextLoad::new(delivery, task) };
         // Only the first load starts anew.
         load.flags.init &= loads.is_empty();
         loads.push_back(load);
@@ -92,7 +102,7 @@ pub async fn next_work(context: &DateContext<'_>, task: &Task<'_>) -> Result<Wor
     }
 
     match &redo {
-        Some(redo) => add_redo(context, task, redo, (&mut loads, &memory), &mut list).await?,
+        Some(redo) => add_redo(context, task, redo, &mut loads, &memory, &mut list).await?,
         None => {
             list.rest.extend(what_to_remember(task.table, &memory, !loads.is_empty()));
             list.closing_note = loads.is_empty().then_some(idle_note);
@@ -104,34 +114,34 @@ pub async fn next_work(context: &DateContext<'_>, task: &Task<'_>) -> Result<Wor
 
 /// One load of what is new in the source's delivery, or none.
 pub async fn work_without_dates(context: &DateContext<'_>, task: &Task<'_>) -> Result<WorkList> {
-    let Task { config, table, source, requests, run_time } = *task;
+    let Task { config, source, .. } = *task;
     let delivery = source.deliveries().await?.pop().ok_or_else(|| source.nothing_delivered())?;
     let new_part = match &config.input {
-        Input::Source { .. } => repeats::new_part(context, config, table, &delivery, requests).await?,
+        Input::Source { .. } => repeats::new_part(context, task, &delivery).await?,
         Input::Logic { path, query } => {
             let query = QuerySource::new(context.project, config, path, query, context.planned);
-            let starts_anew = table.stored.is_none() || requests.init;
-            next_undated(query, config, (!starts_anew).then_some(table), run_time, context.resources).await?
+            next_undated(query, task, context.resources).await?
         }
     };
-    let load = new_part.delivery.map(|delivery| Work::Load(NextLoad::new(delivery, requests)));
+    let load = new_part.delivery.map(|delivery| Work::Load(NextLoad::new(delivery, task)));
     let modified = delivery.label().modified;
     Ok(WorkList { rest: VecDeque::from_iter(load), notes: new_part.notes, modified, ..WorkList::default() })
 }
 
 async fn backlog(context: &DateContext<'_>, task: &Task<'_>) -> Result<Backlog> {
-    let Task { config, table, source, .. } = *task;
+    let Task { config, table, .. } = *task;
     let warehouse = &context.project.warehouse;
     let mut requests = task.requests.clone();
     redo::check_redo_is_after(table, requests.redo_from)?;
     if table.stored.is_none() {
         requests.early_skips = early_skips::read(warehouse, &config.name).await?;
     }
+    let task = &Task { requests: &requests, ..*task };
     let backlog = match &config.input {
-        Input::Source { .. } => extracts::backlog(context, config, table, source, &requests).await?,
+        Input::Source { .. } => extracts::backlog(context, task).await?,
         Input::Logic { path, query } => {
             let query = QuerySource::new(context.project, config, path, query, context.planned);
-            follow::backlog(context, config, table, query, &requests).await?
+            follow::backlog(context, task, query).await?
         }
     };
     if table.stored.is_none() && backlog.memory.skips_other_than(&requests.early_skips) {
@@ -145,7 +155,8 @@ async fn add_redo(
     context: &DateContext<'_>,
     task: &Task<'_>,
     redo: &Redo,
-    (loads, memory): (&mut VecDeque<NextLoad>, &DateMemory),
+    loads: &mut VecDeque<NextLoad>,
+    memory: &DateMemory,
     list: &mut WorkList,
 ) -> Result<()> {
     let config = task.config;
@@ -171,7 +182,7 @@ async fn add_redo(
         WayBack::Needless if count == 0 => list.redo.extend(what_to_remember(task.table, memory, !loads.is_empty())),
         WayBack::Needless => {}
         WayBack::Commit(mut rewind) => {
-            rewind.state_mut().dates = remembering(count);
+            rewind.apply(Transition::Dates(remembering(count)));
             list.redo.push_back(Work::Rewind(rewind));
         }
         WayBack::ByFirstLoad { from, init } => {

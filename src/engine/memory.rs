@@ -1,6 +1,5 @@
 //! The memory, the temporary folder and the cores that all tables of a run share.
 
-use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -109,7 +108,8 @@ impl Resources {
 }
 
 /// Tells those that can spill to do so when it is full, and starves nobody.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
+#[display("{} of {size} bytes in use", self.reserved())]
 struct Pool {
     size: usize,
     /// What any operator gets even from a full pool, so that it can work in pieces of this size.
@@ -117,12 +117,6 @@ struct Pool {
     used: AtomicUsize,
     /// The folder to spill to. It is kept here because a query's operators hold the pool, and may outlive the [`Resources`].
     scratch: Scratch,
-}
-
-impl fmt::Display for Pool {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} of {} bytes in use", self.reserved(), self.size)
-    }
 }
 
 impl MemoryPool for Pool {

@@ -39,7 +39,7 @@ impl QueryPlanner for OffloadPlanner {
         let state = self.0.clone();
         let plan = plan.clone();
         let inner = runtime::run(move || async move { Ok(state.create_physical_plan(&plan).await?) }).await?;
-        Ok(pass_through("OffloadExec", inner, run_elsewhere))
+        Ok(pass_through("OffloadExec", &inner, &inner, run_elsewhere))
     }
 }
 

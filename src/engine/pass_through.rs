@@ -1,4 +1,4 @@
-//! An operator that has the rows of its input, and only runs that in a way of its own.
+//! An operator that runs its one input in a way of its own, and keeps the partitions and their order.
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,20 +15,24 @@ pub type PhysicalPlan = Arc<dyn ExecutionPlan>;
 pub trait Runner: Fn(PhysicalPlan, usize, Arc<TaskContext>) -> Result<SendableRecordBatchStream> + Send + Sync {}
 impl<F: Fn(PhysicalPlan, usize, Arc<TaskContext>) -> Result<SendableRecordBatchStream> + Send + Sync> Runner for F {}
 
-pub fn pass_through(name: &'static str, input: PhysicalPlan, run: impl Runner + 'static) -> PhysicalPlan {
-    Arc::new(PassThroughExec { name, input, run: Arc::new(run) })
+/// It takes the place of `original`, and has the rows of that.
+pub fn pass_through(
+    name: &'static str,
+    original: &PhysicalPlan,
+    input: &PhysicalPlan,
+    run: impl Runner + 'static,
+) -> PhysicalPlan {
+    let properties = original.properties().clone();
+    Arc::new(PassThroughExec { name, properties, input: input.clone(), run: Arc::new(run) })
 }
 
+#[derive(Clone, derive_more::Debug)]
+#[debug("{name}({input:?})")]
 struct PassThroughExec {
+    properties: Arc<PlanProperties>,
     name: &'static str,
     input: PhysicalPlan,
     run: Arc<dyn Runner>,
-}
-
-impl fmt::Debug for PassThroughExec {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple(self.name).field(&self.input).finish()
-    }
 }
 
 impl DisplayAs for PassThroughExec {
@@ -43,7 +47,7 @@ impl ExecutionPlan for PassThroughExec {
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
-        self.input.properties()
+        &self.properties
     }
 
     fn children(&self) -> Vec<&PhysicalPlan> {
@@ -59,7 +63,10 @@ impl ExecutionPlan for PassThroughExec {
 
     fn with_new_children(self: Arc<Self>, mut children: Vec<PhysicalPlan>) -> Result<PhysicalPlan> {
         let input = children.pop().unwrap_or_else(|| self.input.clone());
-        Ok(Arc::new(Self { name: self.name, input, run: self.run.clone() }))
+        // A caller's optimizer may give a frame's input other partitions.
+        let has_own_columns = self.schema() != input.schema();
+        let properties = if has_own_columns { &self.properties } else { input.properties() }.clone();
+        Ok(Arc::new(Self { input, properties, ..Self::clone(&self) }))
     }
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {

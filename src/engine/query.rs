@@ -67,11 +67,8 @@ impl<'a> QueryPlan<'a> {
         tuples::compare_by_parts(&mut statement);
         let planned = session.state().statement_to_plan(Statement::Statement(Box::new(statement))).await;
         let plan = planned.map_err(|error| Error::from(error).or_help("correct the query"))?;
-        SQLOptions::new()
-            .with_allow_ddl(false)
-            .with_allow_dml(false)
-            .with_allow_statements(false)
-            .verify_plan(&plan)?;
+        let only_reading = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
+        only_reading.verify_plan(&plan)?;
         growth::check_plan_size(&plan)?;
         let input_of = |scan: &TableScan| {
             source_as_provider(&scan.source).ok()?.downcast_ref::<EmptyTable>()?;

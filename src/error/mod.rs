@@ -18,7 +18,8 @@ use crate::text::cause_of;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What kind of thing went wrong. Its [name](ErrorKind::name) is the run log's `error_type`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(suffix = "Error")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The config or an argument is wrong.
@@ -60,25 +61,7 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// The name in messages and in the run log.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Config => "ConfigError",
-            Self::Source => "SourceError",
-            Self::Schema => "SchemaError",
-            Self::Data => "DataError",
-            Self::SnapshotGuard => "SnapshotGuardError",
-            Self::ChangeGuard => "ChangeGuardError",
-            Self::Sql => "SqlError",
-            Self::Table => "TableError",
-            Self::Io => "IoError",
-            Self::Conflict => "ConflictError",
-            Self::CommitUnknown => "CommitUnknownError",
-            Self::Cluster => "ClusterError",
-            Self::Interrupted => "Interrupted",
-            Self::Internal => "InternalError",
-            Self::Check => "CheckError",
-            Self::StaleSource => "StaleSourceError",
-            Self::LeftOut => "LeftOutError",
-        }
+        if self == Self::Interrupted { "Interrupted" } else { self.into() }
     }
 
     /// Whether trying again can help.

@@ -163,7 +163,8 @@ impl Tracer<'_> {
         let mut all = values.first().cloned().unwrap_or_else(Value::null);
         let mut is_copy = begins_with_column;
         for next in values.iter().skip(1) {
-            let (so_far, own) = (all.own_fields(), next.own_fields());
+            let so_far = all.own_fields();
+            let own = next.own_fields();
             is_copy &= self.matched.iter().any(|(left, right)| {
                 (!left.is_disjoint(&so_far) && !right.is_disjoint(&own))
                     || (!right.is_disjoint(&so_far) && !left.is_disjoint(&own))

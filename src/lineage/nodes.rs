@@ -264,7 +264,8 @@ impl<'a> Tracer<'a> {
     fn join(&mut self, join: &Join) -> Result<(Vec<Value>, RowOrigin)> {
         use JoinType::{Full, Inner, Left, LeftAnti, LeftSemi, Right, RightAnti, RightSemi};
         let (left_columns, left_origin) = self.trace(&join.left)?;
-        let (left, known) = (Scope::of(&join.left, left_columns), self.correlations.len());
+        let left = Scope::of(&join.left, left_columns);
+        let known = self.correlations.len();
         // The right side of a lateral join sees the left.
         self.outer.push(left.clone());
         let traced = self.trace(&join.right);
@@ -328,8 +329,8 @@ impl<'a> Tracer<'a> {
 
     /// The fields in which all rows of a group agree. In a correlated subquery they all belong to one outer row too.
     fn shared_fields(&self, keys: &[Value]) -> Fields {
-        let correlated = self.correlations.iter().filter(|_| !self.outer.is_empty()).map(|(_, inner)| inner);
-        keys.iter().chain(correlated).flat_map(Value::fields).collect()
+        let correlations = if self.outer.is_empty() { &[] } else { &self.correlations[..] };
+        keys.iter().chain(correlations.iter().map(|(_, inner)| inner)).flat_map(Value::fields).collect()
     }
 
     fn aggregate(&mut self, aggregate: &Aggregate, scope: &Scope) -> Result<Vec<Value>> {

@@ -13,43 +13,44 @@ use crate::{Error, ErrorKind, Result};
 
 /// A plan on its way to a commit.
 pub struct Execution<'a> {
-    plan: &'a Plan,
+    pub(super) plan: &'a Plan,
+    pub(super) table: &'a Table,
     extract: Option<&'a Extract>,
     environment: &'a RunEnvironment,
     pub(super) evaluation: Evaluation<'a>,
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(plan: &'a Plan, table: &Table, extract: Option<&'a Extract>, environment: &'a RunEnvironment) -> Self {
+    pub fn new(
+        plan: &'a Plan,
+        table: &'a Table,
+        extract: Option<&'a Extract>,
+        environment: &'a RunEnvironment,
+    ) -> Self {
         let target = Target::new(table, plan);
         let session = session_for(plan, &target, extract, &environment.resources);
-        Self { plan, extract, environment, evaluation: Evaluation::new(plan, session, target) }
+        Self { plan, table, extract, environment, evaluation: Evaluation::new(plan, session, target) }
     }
 
     /// Runs and judges a plan that is no load, and writes nothing. The record gets the counts.
-    pub async fn preview(mut self, table: &Table, record: &mut TableRun) -> Result<()> {
-        let outcome = self.run_and_judge(table, record).await;
+    pub async fn preview(mut self, record: &mut TableRun) -> Result<()> {
+        let outcome = self.run_and_judge(record).await;
         self.evaluation.close().await;
         outcome
     }
 
     /// The same, and it writes the files. No reader knows of them until the transaction commits.
-    pub async fn prepare(
-        mut self,
-        table: &Table,
-        provenance: Provenance,
-        record: &mut TableRun,
-    ) -> Result<Transaction> {
-        let prepared = match self.run_and_judge(table, record).await {
-            Ok(()) => self.write(table, provenance, record).await,
+    pub async fn prepare(mut self, provenance: Provenance, record: &mut TableRun) -> Result<Transaction> {
+        let prepared = match self.run_and_judge(record).await {
+            Ok(()) => self.write(provenance, record).await,
             Err(error) => Err(error),
         };
         self.evaluation.close().await;
         prepared
     }
 
-    async fn run_and_judge(&mut self, table: &Table, record: &mut TableRun) -> Result<()> {
-        let refusal = self.run_steps(table, None, record).await?;
+    async fn run_and_judge(&mut self, record: &mut TableRun) -> Result<()> {
+        let refusal = self.run_steps(None, record).await?;
         self.judge(refusal, &Label::default(), "", record)
     }
 
@@ -58,17 +59,16 @@ impl<'a> Execution<'a> {
     /// `former` is the table as it was before a redo.
     pub(super) async fn run_steps(
         &mut self,
-        table: &Table,
         former: Option<&Stored>,
         record: &mut TableRun,
     ) -> Result<Option<Refusal>> {
         let environment = self.environment;
         let evaluation = &mut self.evaluation;
-        let inputs = given_inputs(self.plan, self.extract, &table.location, former, &environment.resources)?;
+        let inputs = given_inputs(self.plan, self.extract, &self.table.location, former, &environment.resources)?;
         let on_step =
             |step: &Step| environment.tell(Event::Step { table: &record.table_fqn, name: &step.name, sql: &step.sql });
         let run = async {
-            evaluation.bind(inputs, table, environment.cluster.as_deref()).await?;
+            evaluation.bind(inputs, self.table, environment.cluster.as_deref()).await?;
             let refusal = evaluation.run_steps(&on_step).await?;
             // The message of the guard against a short extract says if the missing keys have only changed their spelling.
             let has_missing_keys = evaluation.measures.count("snapshot_deleted") > 0;
@@ -125,24 +125,19 @@ impl<'a> Execution<'a> {
     }
 
     /// Writes the new files, and gives the transaction that would put them into the table.
-    pub(super) async fn write(
-        &self,
-        table: &Table,
-        provenance: Provenance,
-        record: &mut TableRun,
-    ) -> Result<Transaction> {
+    pub(super) async fn write(&self, provenance: Provenance, record: &mut TableRun) -> Result<Transaction> {
         self.environment.tell(Event::Writing { table: &record.table_fqn });
         let mut next = self.plan.next.clone();
         if let Some(completion) = &self.plan.completion {
             (completion.complete)(&self.evaluation.rows_of(completion.step).await?, &mut next)?;
         }
 
-        let stored = table.stored.as_ref().map_or(&[][..], |stored| &stored.files);
+        let stored = self.table.stored.as_ref().map_or(&[][..], |stored| &stored.files);
         let file_changes = self.evaluation.file_changes();
         let mut change = change_to(&next, provenance);
         change.remove = if self.plan.builds_on_stored_rows { file_changes.touched(stored) } else { stored.to_vec() };
 
-        let transaction = Transaction::begin(table, change, next.split);
+        let transaction = Transaction::begin(self.table, change, next.split);
         let writing = self.evaluation.write(&file_changes, transaction.files()).instrument(info_span!("write"));
         let written = transaction.attempt(self.environment.unless_stopped(writing)).await?;
         record.counts.rows_written = i64::try_from(written).unwrap_or(i64::MAX);

@@ -23,7 +23,7 @@ use crate::Result;
 use crate::clock::{self, Time};
 use crate::compile::{Basis, CONFLICTS, CORRECTIONS, LoadFacts, LoadFlags, Plan, TIES};
 use crate::config::{Input, Rules, TableConfig};
-use crate::engine::{Evaluation, Refusal};
+use crate::engine::Refusal;
 use crate::model::{DateMemory, ErasedKeys, HistoryFormat, Note, SeenParents, TableRun, Warning};
 use crate::project::{PlannedTables, Project};
 use crate::source::{self, Delivery, Expect, Extract, Reader};
@@ -125,11 +125,9 @@ impl<'a> Load<'a> {
         let erased = table.erased_keys().await?;
         record.has_erased_keys = !erased.rules.is_empty() || erased.is_unfinished;
         if erased.is_unfinished {
-            let command = format!("pipetree erase {}", shell_word(&self.origin.table));
-            record.add_note(Note::warning(
-                Warning::Erasure,
-                format!("an erasure is not finished; to finish it: {command}"),
-            ));
+            let name = shell_word(&self.origin.table);
+            let text = format!("an erasure is not finished; to finish it: pipetree erase {name}");
+            record.add_note(Note::warning(Warning::Erasure, text));
         }
 
         // Read the delivery, in the types that the table and its config call for.
@@ -157,7 +155,7 @@ impl<'a> Load<'a> {
 
         // Run the steps, judge what they have found, and write the new files.
         let mut execution = Execution::new(&plan, table, Some(&extract), environment);
-        let prepared = self.run_and_write(&mut execution, (&plan, &extract), table, record).await;
+        let prepared = self.run_and_write(&mut execution, &extract, record).await;
         execution.evaluation.close().await;
         let (transaction, notes) = prepared?;
 
@@ -175,13 +173,13 @@ impl<'a> Load<'a> {
     async fn run_and_write(
         &self,
         execution: &mut Execution<'_>,
-        (plan, extract): (&Plan, &Extract),
-        table: &Table,
+        extract: &Extract,
         record: &mut TableRun,
     ) -> Result<(Transaction, Vec<Note>)> {
+        let Execution { plan, table, .. } = *execution;
         let environment = self.environment;
-        let refusal = execution.run_steps(table, self.former.as_deref(), record).await?;
-        let looking = self.look_closer(&mut execution.evaluation, (plan, extract), refusal.as_ref(), record);
+        let refusal = execution.run_steps(self.former.as_deref(), record).await?;
+        let looking = self.look_closer(execution, extract, refusal.as_ref(), record);
         let conflicts = environment.unless_stopped(looking).await?;
         let judged = execution.judge(refusal, self.delivery.label(), &self.origin.command, record);
         judged.map_err(|error| checks::with_hint_on_erasures(error, table))?;
@@ -189,7 +187,7 @@ impl<'a> Load<'a> {
         let evaluation = &execution.evaluation;
         let mut notes = notes::of_load(plan, &evaluation.measures, extract, table, record).await?;
         let of_steps = environment.unless_stopped(evaluation.notes()).await?;
-        let mut transaction = execution.write(table, self.provenance(table), record).await?;
+        let mut transaction = execution.write(self.provenance(table), record).await?;
 
         // The rows that are set aside are stored first, so that no commit is without them.
         let set_aside = SetAside { evaluation, plan, conflicts, extract, record };
@@ -217,12 +215,14 @@ impl<'a> Load<'a> {
     /// It gives a few of the keys whose rows have tied and differed, if there are any.
     async fn look_closer(
         &self,
-        evaluation: &mut Evaluation<'_>,
-        (plan, extract): (&Plan, &Extract),
+        execution: &mut Execution<'_>,
+        extract: &Extract,
         refusal: Option<&Refusal>,
         record: &TableRun,
     ) -> Result<Option<RecordBatch>> {
         let label = self.delivery.label();
+        let plan = execution.plan;
+        let evaluation = &mut execution.evaluation;
         origin_checks::check_deletes_are_certain(label, &evaluation.measures)?;
 
         // A row that has lost a tie is one of the dropped duplicates, so without those there is nothing to look for.
@@ -289,9 +289,9 @@ impl<'a> Load<'a> {
             shortened::check_none_is_stored_whole(&extract, table, &self.environment.resources).await?;
         }
         if self.rules.takes_rows_again() {
-            overlaps::check_rows_are_new(label, &extract, table, &self.environment.resources).await?;
+            overlaps::check_rows_are_new(self, table, &extract).await?;
             if self.rules.remembers_files() && self.delivery.as_files().is_some() && !self.flags.init {
-                overlaps::check_is_no_lost_load(label, &extract, table, &self.environment.resources).await?;
+                overlaps::check_is_no_lost_load(self, table, &extract).await?;
             }
         }
         Ok(extract)
@@ -359,13 +359,9 @@ impl<'a> Load<'a> {
     fn provenance(&self, table: &Table) -> Provenance {
         let action = if self.flags.init || table.stored.is_none() { Action::Init } else { Action::Load };
         let label = self.delivery.label();
-        let extract =
-            label.date.map(|date| MergedExtract { date, marks: label.marks.clone(), parents: label.parents.clone() });
-        Provenance {
-            extract,
-            undoes_from: self.flags.undoes_from,
-            upstream: label.upstream.clone(),
-            ..Provenance::new(action, None)
-        }
+        let merged = |date| MergedExtract { date, marks: label.marks.clone(), parents: label.parents.clone() };
+        let undoes_from = self.flags.undoes_from;
+        let upstream = label.upstream.clone();
+        Provenance { extract: label.date.map(merged), undoes_from, upstream, ..Provenance::new(action) }
     }
 }

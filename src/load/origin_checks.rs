@@ -10,9 +10,8 @@ use crate::text::some_of;
 use crate::{Error, Result};
 
 fn unfinished(label: &Label, consequence: &str) -> Error {
-    Error::source(format!("{} is not finished, {consequence}", some_of(&label.unfinished))).with_help(
-        "run it again when the delivery is complete; if that file is left over, remove it or list it under the system's `ignore_files`",
-    )
+    let help = "run it again when the delivery is complete; if that file is left over, remove it or list it under the system's `ignore_files`";
+    Error::source(format!("{} is not finished, {consequence}", some_of(&label.unfinished))).with_help(help)
 }
 
 /// A date is merged once, and `replace` and a timeline take each extract for the whole. So they wait for all its parts.
@@ -41,7 +40,7 @@ pub fn check_is_one_copy(rules: &Rules, extract: &Extract, has_conflicts: bool, 
         Some(_) if repeats_its_keys => "many keys come more than once in this snapshot",
         _ => return Ok(()),
     };
-    if rules.strategy.merge().is_some_and(|merge| merge.on_duplicates == OnDuplicates::Resolve) {
+    if rules.strategy.merge().is_some_and(|merge| merge.on_duplicates == Some(OnDuplicates::Resolve)) {
         return Ok(());
     }
     let copies = if let Some(path) = source::path_of_copies(&extract.parts) {
@@ -51,11 +50,8 @@ pub fn check_is_one_copy(rules: &Rules, extract: &Extract, has_conflicts: bool, 
     } else {
         return Ok(());
     };
-    Err(Error::source(format!(
-        "{said}, and these files differ by a date: {}",
-        some_of(&extract.parts)
-    ))
-    .with_help(format!(
+    let fault = format!("{said}, and these files differ by a date: {}", some_of(&extract.parts));
+    Err(Error::source(fault).with_help(format!(
         "if they are {copies}, and with --init if the table has been loaded already; \
          if they are parts of one extract, set `on_duplicates: resolve` under `merge`, which keeps the row with the highest sequence_by, or else the greatest"
     )))

@@ -3,78 +3,57 @@
 //! A file that has been written over may be a correction, or an export of all rows so far whose bytes do not simply grow,
 //! such as a workbook or a JSON array. And of a load whose commit is lost, only the rows are left.
 
-use std::sync::Arc;
-
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
 use datafusion::logical_expr::{ident, lit};
 
 use super::Load;
-use crate::engine::{Resources, Session, stored_rows};
-use crate::source::{EarlierLoad, Extract, Label};
-use crate::store::{Stored, Table};
+use crate::engine::{Session, stored_rows};
+use crate::source::{EarlierLoad, Extract};
+use crate::store::Table;
 use crate::types;
 use crate::{Error, Result};
 
-pub async fn check_rows_are_new(
-    label: &Label,
-    extract: &Extract,
-    table: &Table,
-    resources: &Arc<Resources>,
-) -> Result<()> {
-    let Some(stored) = table.stored.as_deref() else { return Ok(()) };
+pub async fn check_rows_are_new(load: &Load<'_>, table: &Table, extract: &Extract) -> Result<()> {
     let mut seen = Vec::new();
-    for (file, load) in &label.overwrites {
-        let Some(run) = load.execution_id.filter(|run| !seen.contains(run)) else { continue };
+    for (file, earlier) in &load.delivery.label().overwrites {
+        let Some(run) = earlier.execution_id.filter(|run| !seen.contains(run)) else { continue };
         seen.push(run);
-        let (shared, earlier) = count_rows(extract, (table, stored), *load, resources).await?;
-        if shared * 2 > earlier.min(extract.rows.rows()) {
+        if let Some(shared) = mostly_shared(load, table, extract, *earlier).await? {
             let message =
                 format!("{file} has been written over, and has {shared} row(s) again that run {run} has appended");
-            return Err(Error::source(message).with_help(
-                "if it takes the place of that delivery, `pipetree restore` the table to the run before, or run with --init if there is none; \
-                 if each delivery has all rows so far, use `strategy: replace`; if its rows are new all the same, set `append_repeats: true` under `source`",
-            ));
+            let help = "if it takes the place of that delivery, `pipetree restore` the table to the run before, or run with --init if there is none; \
+                if each delivery has all rows so far, use `strategy: replace`; if its rows are new all the same, set `append_repeats: true` under `source`";
+            return Err(Error::source(message).with_help(help));
         }
     }
     Ok(())
 }
 
-pub async fn check_is_no_lost_load(
-    label: &Label,
-    extract: &Extract,
-    table: &Table,
-    resources: &Arc<Resources>,
-) -> Result<()> {
+pub async fn check_is_no_lost_load(load: &Load<'_>, table: &Table, extract: &Extract) -> Result<()> {
     let Some(stored) = table.stored.as_deref().filter(|stored| stored.state.lasting.log_starts_at.is_some()) else {
         return Ok(());
     };
     let known: Vec<_> = table.ledger().await?.loads().iter().filter_map(|load| load.execution_id).collect();
-    let session = Session::new(resources, 0);
+    let session = Session::new(&load.environment.resources, 0);
     let runs = session.frame(stored_rows(&table.location, stored, |_| true)?).select([ident("_execution_id")])?;
     let runs = session.fetch(runs.distinct()?.into_unoptimized_plan(), None).await?;
     for run in runs.column(0).as_primitive::<Int64Type>().iter().flatten().filter(|run| !known.contains(run)) {
-        let load = EarlierLoad { version: 0, execution_id: Some(run) };
-        let (shared, earlier) = count_rows(extract, (table, stored), load, resources).await?;
-        if shared * 2 > earlier.min(extract.rows.rows()) {
-            let files = &label.shown;
+        let earlier = EarlierLoad { version: 0, execution_id: Some(run) };
+        if let Some(shared) = mostly_shared(load, table, extract, earlier).await? {
+            let files = &load.delivery.label().shown;
             let message =
                 format!("{files} has {shared} row(s) again that run {run} has appended, whose commit is lost");
-            return Err(Error::source(message).with_help(
-                "list the files of that run under the system's `ignore_files`; if the rows are new all the same, load the table anew with --init",
-            ));
+            let help = "list the files of that run under the system's `ignore_files`; if the rows are new all the same, load the table anew with --init";
+            return Err(Error::source(message).with_help(help));
         }
     }
     Ok(())
 }
 
-/// How many different rows the extract shares with that load, and how many rows the load has.
-async fn count_rows(
-    extract: &Extract,
-    (table, stored): (&Table, &Stored),
-    load: EarlierLoad,
-    resources: &Arc<Resources>,
-) -> Result<(usize, usize)> {
+/// How many different rows the extract shares with that load, if they are most of those of either.
+async fn mostly_shared(new: &Load<'_>, table: &Table, extract: &Extract, load: EarlierLoad) -> Result<Option<usize>> {
+    let (Some(stored), Some(run)) = (&table.stored, load.execution_id) else { return Ok(None) };
     let mut delivered = Vec::new();
     let mut kept = Vec::new();
     for column in extract.delivered.columns.iter().filter(|column| !column.data_type.is_nested()) {
@@ -83,13 +62,16 @@ async fn count_rows(
             kept.push(ident(&had.name));
         }
     }
-    let Some(run) = load.execution_id.filter(|_| !delivered.is_empty()) else { return Ok((0, 0)) };
+    if delivered.is_empty() {
+        return Ok(None);
+    }
 
-    let session = Session::new(resources, extract.rows.rows());
+    let session = Session::new(&new.environment.resources, extract.rows.rows());
     let newer_files = stored_rows(&table.location, stored, |file| file.may_have_rows_of(load.version))?;
     let earlier = session.frame(newer_files).filter(ident("_execution_id").eq(lit(run)))?.select(kept)?;
     let source = session.frame(extract.rows.plan("source")?).select(delivered)?;
-    Ok((source.intersect_distinct(earlier.clone())?.count().await?, earlier.count().await?))
+    let shared = source.intersect_distinct(earlier.clone())?.count().await?;
+    Ok((shared * 2 > earlier.count().await?.min(extract.rows.rows())).then_some(shared))
 }
 
 /// For a database, a frame or a Delta table, which have no files to remember: the note that the last load had the same rows.

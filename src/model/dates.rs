@@ -30,17 +30,15 @@ pub type RunsOfParents = BTreeMap<String, i64>;
 pub type RowOrigins = BTreeMap<String, u64>;
 
 /// What a load of a query records of the deliveries that its rows are made of. Any other load has the default.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Upstream {
     /// The run after which it saw each parent whose dates it does not follow.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub saw: Option<RunsOfParents>,
     /// A hash of those deliveries, however far upstream, if an `append` query may need it. A retry has the same.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub deliveries: Option<u64>,
     /// A table whose rows it has although an earlier load may have had them.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<String>,
     /// Its columns that are made of the run time. Only they tell those rows from the earlier ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]

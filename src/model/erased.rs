@@ -94,7 +94,8 @@ impl ErasureRule {
     fn keys_shared_with(&self, other: &Self, places: &[usize]) -> Vec<bool> {
         let others: HashSet<KeyTexts> =
             other.keys.iter().map(|key| places.iter().map(|&at| key[at].clone()).collect()).collect();
-        let (other_columns, mut shared) = (other.key_columns(), Vec::new());
+        let other_columns = other.key_columns();
+        let mut shared = Vec::new();
         let wanted: Vec<_> = places.iter().map(|&at| other_columns[at].data_type.clone()).collect();
         for values in self.values_in(&wanted) {
             let texts = values.map(|values| values.iter().map(|value| show_value(value, 0)).collect::<KeyTexts>());
@@ -117,7 +118,8 @@ impl ErasureRule {
         else {
             return 0;
         };
-        let (before, mut shared) = (self.keys.len(), self.keys_shared_with(given, &places).into_iter());
+        let before = self.keys.len();
+        let mut shared = self.keys_shared_with(given, &places).into_iter();
         self.keys.retain(|_| shared.next() != Some(true));
         before - self.keys.len()
     }

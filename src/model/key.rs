@@ -24,18 +24,15 @@ impl Key {
                 Error::config(format!("the table has no column `{name}`"))
                     .with_help(did_you_mean(name, columns.iter().map(|c| c.name.as_str())))
             })?;
-            let hex = text.strip_prefix("0x").filter(|_| column.data_type == DataType::Binary);
+            let hex = if column.data_type == DataType::Binary { text.strip_prefix("0x") } else { None };
             let value: ArrayRef = match hex.and_then(|hex| hex::decode(hex).ok()) {
                 Some(bytes) => Arc::new(BinaryArray::from_iter_values([bytes])),
                 None => Arc::new(StringViewArray::from(vec![Some(text.as_str()).filter(|text| !text.is_empty())])),
             };
             let value = types::convert(&value, &column.data_type, Strictness::Pinned).map_err(|_| {
-                Error::config(format!(
-                    "`{text}` is not a value of {}, which is a {}",
-                    column.name,
-                    type_name(&column.data_type)
-                ))
-                .with_help("write numbers with a decimal point, and dates like 2026-01-31")
+                let fault =
+                    format!("`{text}` is not a value of {}, which is a {}", column.name, type_name(&column.data_type));
+                Error::config(fault).with_help("write numbers with a decimal point, and dates like 2026-01-31")
             })?;
             Ok((column.name.clone(), ScalarValue::try_from_array(&value, 0)?))
         };
@@ -47,8 +44,8 @@ impl Key {
     pub fn of_row(rows: &RecordBatch, columns: &[String]) -> Option<Self> {
         let mut values = Vec::new();
         for name in columns {
-            values
-                .push(ScalarValue::try_from_array(rows.column_by_name(name).filter(|_| rows.num_rows() > 0)?, 0).ok()?);
+            let column = rows.column_by_name(name).filter(|column| !column.is_empty())?;
+            values.push(ScalarValue::try_from_array(column, 0).ok()?);
         }
         Some(Self { columns: columns.to_vec(), values })
     }

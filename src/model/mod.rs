@@ -14,7 +14,8 @@ mod state;
 mod strategy;
 mod thresholds;
 pub mod timestamp;
-pub mod withheld;
+pub mod transition;
+mod withheld;
 
 use datafusion::scalar::ScalarValue;
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,7 @@ pub use state::{State, TIMESTAMPS_PROPERTY, TimelineNames};
 pub use strategy::StrategyKind;
 pub use thresholds::{Thresholds, thresholds};
 pub use timestamp::Timestamp;
+pub use transition::Transition;
 
 /// The one row of a plan's input `run`, as names and values.
 pub type RunValues = Vec<(String, ScalarValue)>;
@@ -80,11 +82,10 @@ pub fn scope_part(at: usize) -> String {
 }
 
 /// How a table's CSV files have written their values, for files that do not show it themselves.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Habits {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub numbers: Option<NumberStyle>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dates: Option<DayOrder>,
 }
 

@@ -8,7 +8,8 @@ use crate::message::Message;
 use crate::{Error, ErrorKind};
 
 /// How a table fared in a run.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
@@ -17,6 +18,7 @@ pub enum Status {
     Succeeded,
     /// It went well after a passing fault.
     #[serde(rename = "retried→succeeded")]
+    #[strum(serialize = "retried→succeeded")]
     RetriedSucceeded,
     /// It failed.
     Failed,
@@ -29,13 +31,7 @@ pub enum Status {
 impl Status {
     /// The word in the run log.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Succeeded => "succeeded",
-            Self::RetriedSucceeded => "retried→succeeded",
-            Self::Failed => "failed",
-            Self::UpstreamFailed => "upstream_failed",
-            Self::Skipped => "skipped",
-        }
+        self.into()
     }
 
     /// Whether the table should have run and did not succeed.
@@ -45,7 +41,8 @@ impl Status {
 }
 
 /// What a run was asked to do. Its record has the [name](Self::name).
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Operation {
     Apply,
     Init,
@@ -60,21 +57,12 @@ pub enum Operation {
 
 impl Operation {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Apply => "apply",
-            Self::Init => "init",
-            Self::Import => "import",
-            Self::Restore => "restore",
-            Self::Recover => "recover",
-            Self::Erase => "erase",
-            Self::Forget => "forget",
-            Self::Timeline => "timeline",
-        }
+        self.into()
     }
 }
 
 /// What became of the rows. On scd1 and scd2, those from `inserted` on count keys, and on a change feed events.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, derive_more::Add, derive_more::Sum)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Counts {
@@ -104,26 +92,6 @@ pub struct Counts {
     pub quarantined: i64,
     /// Rows that `where` left out. They are no part of `rows_read`.
     pub rows_filtered: i64,
-}
-
-impl std::iter::Sum for Counts {
-    fn sum<I: Iterator<Item = Self>>(runs: I) -> Self {
-        runs.fold(Self::default(), |sum, run| Self {
-            rows_read: sum.rows_read + run.rows_read,
-            rows_written: sum.rows_written + run.rows_written,
-            null_keys_dropped: sum.null_keys_dropped + run.null_keys_dropped,
-            deletes_ignored: sum.deletes_ignored + run.deletes_ignored,
-            duplicates_dropped: sum.duplicates_dropped + run.duplicates_dropped,
-            inserted: sum.inserted + run.inserted,
-            updated: sum.updated + run.updated,
-            deleted: sum.deleted + run.deleted,
-            snapshot_deleted: sum.snapshot_deleted + run.snapshot_deleted,
-            late: sum.late + run.late,
-            unchanged: sum.unchanged + run.unchanged,
-            quarantined: sum.quarantined + run.quarantined,
-            rows_filtered: sum.rows_filtered + run.rows_filtered,
-        })
-    }
 }
 
 /// A file that a run read, the result of a database's query, or the rows that a program gave.

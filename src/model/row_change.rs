@@ -15,7 +15,8 @@ use crate::types::{Column, show_value};
 pub type Row = IndexMap<String, Value>;
 
 /// What happened to a row.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ChangeKind {
@@ -43,17 +44,7 @@ pub enum ChangeKind {
 impl ChangeKind {
     /// The word in the output.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Inserted => "inserted",
-            Self::Updated => "updated",
-            Self::Deleted => "deleted",
-            Self::Late => "late",
-            Self::Earliest => "earliest",
-            Self::Corrected => "corrected",
-            Self::Repeated => "repeated",
-            Self::Erased => "erased",
-            Self::Edited => "edited",
-        }
+        self.into()
     }
 }
 

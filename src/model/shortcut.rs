@@ -8,7 +8,8 @@ use crate::{Error, Result};
 
 const VARIABLE: &str = "PIPETREE_DISABLE";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
 pub enum Shortcut {
     /// All of pipetree's own joins and groupings. Without them a join must fit in memory.
     Operators,
@@ -22,27 +23,20 @@ pub enum Shortcut {
     Partners,
     /// Putting a `*`, and a plain `CASE` beside it, into a `SELECT` after DataFusion has planned it.
     Wildcards,
+    /// Encoding a column with one value once for many files.
+    Constants,
 }
-
-const NAMES: [(&str, Shortcut); 6] = [
-    ("operators", Shortcut::Operators),
-    ("lookup", Shortcut::Lookup),
-    ("dedup", Shortcut::Dedup),
-    ("neighbours", Shortcut::Neighbours),
-    ("partners", Shortcut::Partners),
-    ("wildcards", Shortcut::Wildcards),
-];
 
 static DISABLED: LazyLock<Result<Vec<Shortcut>>> = LazyLock::new(|| {
     let setting = std::env::var_os(VARIABLE).unwrap_or_default();
     let mut disabled = Vec::new();
     for word in setting.to_string_lossy().split(',').map(str::trim).filter(|word| !word.is_empty()) {
-        let Some((_, shortcut)) = NAMES.iter().find(|(name, _)| *name == word) else {
-            let choices = NAMES.map(|(name, _)| name).join(", ");
+        let Ok(shortcut) = word.parse() else {
+            let choices = <Shortcut as strum::VariantNames>::VARIANTS.join(", ");
             return Err(Error::config(format!("{VARIABLE} names `{word}`, which is not known"))
                 .with_help(format!("list some of {choices}, or unset it")));
         };
-        disabled.push(*shortcut);
+        disabled.push(shortcut);
     }
     Ok(disabled)
 });

@@ -133,10 +133,8 @@ impl State {
             None => return Ok(None),
             Some(version) if (1..=NEWEST_FORMAT).any(|known| version == known.to_string()) => {}
             Some(version) => {
-                return Err(Error::table(format!(
-                    "it has storage format {version}, and this pipetree knows up to {NEWEST_FORMAT}"
-                ))
-                .with_help("upgrade pipetree"));
+                let fault = format!("it has storage format {version}, and this pipetree knows up to {NEWEST_FORMAT}");
+                return Err(Error::table(fault).with_help("upgrade pipetree"));
             }
         }
         let name = properties.remove(STRATEGY_PROPERTY).unwrap_or_default();

@@ -1,7 +1,8 @@
 //! The strategies, without their options.
 
 /// How a batch changes a table.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum StrategyKind {
     Scd1,
     Scd2,
@@ -12,21 +13,13 @@ pub enum StrategyKind {
 }
 
 impl StrategyKind {
-    /// Each with its word in the config, in the table's properties and in the run log.
-    pub const ALL: &[(&str, Self)] = &[
-        ("scd1", Self::Scd1),
-        ("scd2", Self::Scd2),
-        ("replace", Self::Replace),
-        ("append", Self::Append),
-        ("timeline", Self::Timeline),
-    ];
-
+    /// Its word in the config, in the table's properties and in the run log.
     pub fn name(self) -> &'static str {
-        Self::ALL.iter().find(|(_, strategy)| *strategy == self).map_or("", |(name, _)| name)
+        self.into()
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(known, _)| *known == name).map(|(_, strategy)| *strategy)
+        name.parse().ok()
     }
 
     /// Whether a run compares its rows with the stored ones, and so can say how many have changed.

@@ -87,10 +87,9 @@ impl Thresholds {
                 "worker_bytes" => set.worker_bytes = up_to(usual.worker_bytes)?,
                 "memory_bytes" => set.memory_bytes = Some(up_to(usize::MAX)?),
                 _ => {
-                    return Err(Error::config(format!("{VARIABLE} names `{name}`, which is not known")).with_help(
-                        "set some of cores, parallel_rows, batch_rows, chunk_bytes, index_rows, file_rows, \
-                         vector_rows, worker_bytes and memory_bytes, or unset it",
-                    ));
+                    let help = "set some of cores, parallel_rows, batch_rows, chunk_bytes, index_rows, file_rows, \
+                        vector_rows, worker_bytes and memory_bytes, or unset it";
+                    return Err(Error::config(format!("{VARIABLE} names `{name}`, which is not known")).with_help(help));
                 }
             }
         }

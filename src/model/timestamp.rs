@@ -109,11 +109,9 @@ impl Timestamp {
     }
 
     fn misfit(self, data_type: &DataType) -> Error {
-        Error::config(format!(
-            "{self} does not fit this timeline, whose timestamps are of type {}",
-            type_name(data_type)
-        ))
-        .with_help("give a timestamp of that type; `pipetree timeline timestamps` lists those it has")
+        let fault = format!("{self} does not fit this timeline, whose timestamps are of type {}", type_name(data_type));
+        let help = "give a timestamp of that type; `pipetree timeline timestamps` lists those it has";
+        Error::config(fault).with_help(help)
     }
 }
 

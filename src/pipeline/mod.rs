@@ -25,7 +25,7 @@ use crate::commands::restore::{self, RestoreOptions};
 use crate::commands::vacuum::{self, Tidied, VacuumOptions};
 use crate::commands::verify::{self, Verified};
 use crate::commands::{history, quarantine, query, report};
-use crate::config::{self, Config, Selection, TableConfig, TableName};
+use crate::config::{self, Config, Selection, TableName};
 use crate::engine::{Resources, offloaded, runtime};
 use crate::model::{RowChange, Status, TableRun};
 use crate::project::{self, Project, own_tables, runs};
@@ -51,7 +51,9 @@ impl Pipeline {
 
     /// `pipetree new`: studies some extracts, and writes a commented config for them. It never overwrites a file.
     pub async fn create(config: impl AsRef<Path>, extracts: &[String], options: &NewOptions) -> Result<Vec<NewTable>> {
-        let (config, extracts, options) = (config.as_ref().to_owned(), extracts.to_vec(), options.clone());
+        let config = config.as_ref().to_owned();
+        let extracts = extracts.to_vec();
+        let options = options.clone();
         runtime::run(move || async move { new::create(&config, &extracts, &options).await }).await
     }
 
@@ -63,7 +65,8 @@ impl Pipeline {
 
     /// The same for a config that is given as text. Its relative paths start at the folder `home`.
     pub fn from_yaml(text: &str, home: impl AsRef<Path>) -> Result<Self> {
-        let (text, home) = (text.to_owned(), home.as_ref().to_owned());
+        let text = text.to_owned();
+        let home = home.as_ref().to_owned();
         runtime::run_blocking(move || Ok(Self { project: Project::new(Config::parse(&text, None, &home)?)? }))
     }
 
@@ -120,39 +123,43 @@ impl Pipeline {
 
     /// `pipetree plan`: compiles the tables' SQL. It reads the extracts for their types, and writes no table.
     pub async fn plan(&self, options: &PlanOptions) -> Result<Plans> {
-        let (project, options) = (self.project.clone(), options.clone());
-        runtime::run(move || async move { plan::plan(&project, &options).await }).await
+        let options = options.clone();
+        self.run(move |project| async move { plan::plan(&project, &options).await }).await
     }
 
     /// `pipetree apply`: runs the tables. A table that fails is a row of the [`Run`]. An error means that none was tried.
     pub async fn apply(&self, options: &ApplyOptions) -> Result<Run> {
-        let (project, options) = (self.project.clone(), options.clone());
-        runtime::run(move || async move { run::apply(&project, &options).await }).await
+        let options = options.clone();
+        self.run(move |project| async move { run::apply(&project, &options).await }).await
     }
 
     /// `pipetree import`: creates an scd2 table from the history in a Parquet or CSV file, or in a Delta table.
     ///
     /// An import that is refused is the one row of the [`Run`].
     pub async fn import(&self, table: &str, file: &str, options: &ImportOptions) -> Result<Run> {
-        let (project, config) = (self.project.clone(), TableConfig::clone(self.project.config.table(table)?));
-        let (file, options) = (file.to_owned(), options.clone());
-        runtime::run(move || async move { import::import(&project, &config, &file, &options).await }).await
+        let config = self.project.config.table(table)?.clone();
+        let file = file.to_owned();
+        let options = options.clone();
+        self.run(move |project| async move { import::import(&project, &config, &file, &options).await }).await
     }
 
     /// `pipetree import --sql`: the script that this import would run.
     pub async fn import_sql(&self, table: &str, file: &str, options: &ImportOptions) -> Result<String> {
-        let (project, config) = (self.project.clone(), TableConfig::clone(self.project.config.table(table)?));
-        let (file, options) = (file.to_owned(), options.clone());
-        runtime::run(move || async move { import::script(&project, &config, &file, &options).await }).await
+        let config = self.project.config.table(table)?.clone();
+        let file = file.to_owned();
+        let options = options.clone();
+        self.run(move |project| async move { import::script(&project, &config, &file, &options).await }).await
     }
 
     /// `pipetree query`: plans one read-only query over the tables, `_meta.pipeline_run_log` and `_meta.quarantine`.
     ///
     /// Without options it shows them as they are now.
     pub async fn query(&self, sql: &str, options: Option<&QueryOptions>) -> Result<DataFrame> {
-        let (project, sql, options) = (self.project.clone(), sql.to_owned(), options.cloned().unwrap_or_default());
-        runtime::run(move || async move {
-            let (query, resources) = (Query::parse(&sql)?, Resources::within(options.memory_limit)?);
+        let sql = sql.to_owned();
+        let options = options.cloned().unwrap_or_default();
+        self.run(move |project| async move {
+            let query = Query::parse(&sql)?;
+            let resources = Resources::within(options.memory_limit)?;
             project.warehouse.check_reachable().await?;
             let moment = query::Moment { after_run: options.after_run, as_of: options.as_of };
             query::query(&project, &query, moment, &resources).await.map(offloaded)
@@ -171,19 +178,18 @@ impl Pipeline {
 
     /// `pipetree log --sql`: the scripts that a run executed for these tables, or for all. Each is held to its hash.
     pub async fn executed_sql(&self, execution_id: i64, tables: &[String]) -> Result<Vec<String>> {
-        let (project, rows) = (self.project.clone(), self.runs_of(tables).await?);
+        let rows = self.runs_of(tables).await?;
         if !rows.iter().any(|row| row.execution_id == execution_id) {
             return Err(runs::unknown_run(execution_id, rows.iter().map(|row| row.execution_id)));
         }
-        runtime::run(move || async move {
+        self.run(move |project| async move {
             let mut scripts = Vec::new();
             for row in rows.iter().filter(|row| row.execution_id == execution_id) {
                 scripts.extend(runs::sql_of(&project, row).await?);
             }
             if scripts.is_empty() {
-                return Err(Error::config(format!("run {execution_id} executed no SQL")).with_help(
-                    "it was a restore, found no new extract, or failed before its plan was compiled; `pipetree log` says which",
-                ));
+                let help = "it was a restore, found no new extract, or failed before its plan was compiled; `pipetree log` says which";
+                return Err(Error::config(format!("run {execution_id} executed no SQL")).with_help(help));
             }
             Ok(scripts)
         })
@@ -193,8 +199,9 @@ impl Pipeline {
     /// `pipetree history`: one key's life. The key is its columns or the surrogate key, each with its value as text.
     /// An empty value is NULL.
     pub async fn history(&self, table: &str, key: &[(String, String)]) -> Result<Vec<RowChange>> {
-        let (project, name, key) = (self.project.clone(), self.name_of(table)?, key.to_vec());
-        runtime::run(move || async move {
+        let name = self.name_of(table)?;
+        let key = key.to_vec();
+        self.run(move |project| async move {
             project.warehouse.check_reachable().await?;
             let table = project.open(&name).await?;
             let history =
@@ -206,8 +213,8 @@ impl Pipeline {
 
     /// `pipetree diff`: what a run did to a table. Without a run, that is the table's last.
     pub async fn diff(&self, table: &str, execution_id: Option<i64>) -> Result<RowChanges> {
-        let (project, name) = (self.project.clone(), self.name_of(table)?);
-        runtime::run(move || async move {
+        let name = self.name_of(table)?;
+        self.run(move |project| async move {
             project.warehouse.check_reachable().await?;
             diff::diff(&project, &name, execution_id, &Resources::standard()?).await
         })
@@ -216,15 +223,15 @@ impl Pipeline {
 
     /// `pipetree quarantine`: the rows that a run has set aside. Without a run, that is the last that loaded the table.
     pub async fn quarantine(&self, table: &str, execution_id: Option<i64>) -> Result<DataFrame> {
-        let (project, name) = (self.project.clone(), self.name_of(table)?);
-        runtime::run(move || async move { quarantine::rows_of(&project, &name, execution_id).await.map(offloaded) })
+        let name = self.name_of(table)?;
+        self.run(move |project| async move { quarantine::rows_of(&project, &name, execution_id).await.map(offloaded) })
             .await
     }
 
     /// `pipetree restore`: puts tables back as they were after a run. That is a run too, and can be undone in turn.
     pub async fn restore(&self, execution_id: i64, options: &RestoreOptions) -> Result<Run> {
-        let (project, options) = (self.project.clone(), options.clone());
-        runtime::run(move || async move { restore::restore(&project, execution_id, &options).await }).await
+        let options = options.clone();
+        self.run(move |project| async move { restore::restore(&project, execution_id, &options).await }).await
     }
 
     /// `pipetree replay`: saves a past run's inputs and SQL below the folder `out`, so that DuckDB can run it again.
@@ -234,8 +241,9 @@ impl Pipeline {
         out: impl AsRef<Path>,
         options: &ReplayOptions,
     ) -> Result<Vec<TableOutcome<Replayed>>> {
-        let (project, out, options) = (self.project.clone(), out.as_ref().to_owned(), options.clone());
-        runtime::run(move || async move {
+        let out = out.as_ref().to_owned();
+        let options = options.clone();
+        self.run(move |project| async move {
             let mut outcomes = Vec::new();
             for run in replay::loads_of(&project, execution_id, &options).await? {
                 let outcome = replay::replay(&project, &run, options.source.as_deref(), &out).await;
@@ -250,25 +258,25 @@ impl Pipeline {
     ///
     /// An error means that nothing was changed. If the [`Run`] has failed, the same call finishes the erasure.
     pub async fn erase(&self, table: &str, options: &EraseOptions) -> Result<Run> {
-        let (project, config, options) =
-            (self.project.clone(), self.project.config.table(table)?.clone(), options.clone());
-        runtime::run(move || async move { erase::erase(&project, &config, &options).await }).await
+        let config = self.project.config.table(table)?.clone();
+        let options = options.clone();
+        self.run(move |project| async move { erase::erase(&project, &config, &options).await }).await
     }
 
     /// `pipetree erase --sql`: the script that this erasure would run for each table.
     pub async fn erase_sql(&self, table: &str, options: &EraseOptions) -> Result<Vec<String>> {
-        let (project, config, options) =
-            (self.project.clone(), self.project.config.table(table)?.clone(), options.clone());
-        runtime::run(move || async move { erase::scripts(&project, &config, &options).await }).await
+        let config = self.project.config.table(table)?.clone();
+        let options = options.clone();
+        self.run(move |project| async move { erase::scripts(&project, &config, &options).await }).await
     }
 
     /// `pipetree verify`: checks the chosen tables, the quarantine and the run log. Damage to a log or a file is a table's error.
     pub async fn verify(&self, selection: &Selection) -> Result<Vec<TableOutcome<Verified>>> {
-        let (project, names) = (self.project.clone(), self.names_in(selection)?);
-        runtime::run(move || async move {
+        let names = self.names_in(selection)?;
+        self.run(move |project| async move {
             project.warehouse.check_reachable().await?;
-            let (names, resources) =
-                ([names, own_tables::names(&project.warehouse).await].concat(), Resources::standard()?);
+            let names = [names, own_tables::names(&project.warehouse).await].concat();
+            let resources = Resources::standard()?;
             let records = verify::Records::read(&project, &resources).await;
             Ok(TableOutcome::of_each(&names, async |name| verify::verify(&project, name, &records, &resources).await)
                 .await)
@@ -278,8 +286,8 @@ impl Pipeline {
 
     /// `pipetree verify --sql`: the checks of each chosen table as a script, or `None` if it is not loaded yet.
     pub async fn verify_sql(&self, selection: &Selection) -> Result<Vec<TableOutcome<Option<String>>>> {
-        let (project, names) = (self.project.clone(), self.names_in(selection)?);
-        runtime::run(move || async move {
+        let names = self.names_in(selection)?;
+        self.run(move |project| async move {
             project.warehouse.check_reachable().await?;
             Ok(TableOutcome::of_each(&names, async |name| verify::invariants_script(&project, name).await).await)
         })
@@ -288,20 +296,19 @@ impl Pipeline {
 
     /// `pipetree recover`: lets a table whose log is damaged go on. It gives `None` if the log is whole.
     pub async fn recover(&self, table: &str, dry_run: bool) -> Result<Option<Recovered>> {
-        let (project, table) = (self.project.clone(), table.to_owned());
-        runtime::run(move || async move { recover::recover_table(&project, &table, dry_run).await }).await
+        let table = table.to_owned();
+        self.run(move |project| async move { recover::recover_table(&project, &table, dry_run).await }).await
     }
 
     /// `pipetree recover --accept`: takes a table as it is, on record, after another tool has changed its rows or moved it.
     pub async fn accept(&self, table: &str, dry_run: bool) -> Result<Recovered> {
-        let (project, table) = (self.project.clone(), table.to_owned());
-        runtime::run(move || async move { recover::accept(&project, &table, dry_run).await }).await
+        let table = table.to_owned();
+        self.run(move |project| async move { recover::accept(&project, &table, dry_run).await }).await
     }
 
     /// A warning for each table in the warehouse that the config does not have. `verify` and `vacuum` print these.
     pub async fn stray_tables(&self) -> Vec<String> {
-        let project = self.project.clone();
-        let names = runtime::run(move || async move { Ok(strays::names(&project).await) }).await.unwrap_or_default();
+        let names = self.run(move |project| async move { Ok(strays::names(&project).await) }).await.unwrap_or_default();
         let warning = |name| {
             format!(
                 "the warehouse has the table {name}, which the config does not have; no command checks, tidies or erases it"
@@ -312,9 +319,9 @@ impl Pipeline {
 
     /// `pipetree vacuum`: compacts small files and removes unused ones, in the chosen tables, the quarantine and the run log.
     pub async fn vacuum(&self, options: &VacuumOptions) -> Result<Vec<TableOutcome<Tidied>>> {
-        let (project, names) = (self.project.clone(), self.names_in(&options.selection)?);
+        let names = self.names_in(&options.selection)?;
         let VacuumOptions { retain, dry_run, .. } = *options;
-        runtime::run(move || async move {
+        self.run(move |project| async move {
             project.check_warehouse(dry_run).await?;
             let names = [names, own_tables::names(&project.warehouse).await].concat();
             let tidy = async |name: &TableName| {
@@ -333,8 +340,16 @@ impl Pipeline {
 
     /// `pipetree report`: one HTML page about the tables and their runs, which needs no network.
     pub async fn report(&self) -> Result<String> {
+        self.run(move |project| async move { report::report(&project).await }).await
+    }
+
+    /// Does work with the project on the library's threads.
+    async fn run<T: Send + 'static, F: Future<Output = Result<T>>>(
+        &self,
+        work: impl FnOnce(Project) -> F + Send + 'static,
+    ) -> Result<T> {
         let project = self.project.clone();
-        runtime::run(move || async move { report::report(&project).await }).await
+        runtime::run(move || work(project)).await
     }
 
     fn name_of(&self, table: &str) -> Result<TableName> {
@@ -348,8 +363,8 @@ impl Pipeline {
     /// The rows in which these tables ran, oldest first. Without tables it gives all rows.
     async fn runs_of(&self, tables: &[String]) -> Result<Vec<TableRun>> {
         let names = tables.iter().map(|table| Ok(self.name_of(table)?.to_string())).collect::<Result<Vec<_>>>()?;
-        let project = self.project.clone();
-        let mut rows = runtime::run(move || async move { runs::runs(&project, &Resources::standard()?).await }).await?;
+        let mut rows =
+            self.run(move |project| async move { runs::runs(&project, &Resources::standard()?).await }).await?;
         rows.retain(|row| names.is_empty() || (names.contains(&row.table_fqn) && row.status != Status::Skipped));
         Ok(rows)
     }

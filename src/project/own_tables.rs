@@ -63,7 +63,7 @@ async fn append_once(
     let mut table = Table::open_to_append(location).await?;
     table.forget_if_deleted().await?;
     let state = table.state().cloned().unwrap_or_else(plain_state);
-    let provenance = Provenance::new(Action::Load, None);
+    let provenance = Provenance::new(Action::Load);
     let change = Change { columns, partition_column: None, state, add: Vec::new(), remove: Vec::new(), provenance };
     let transaction = Transaction::begin(&table, change, Split::None);
     transaction.attempt(transaction.files().write_all(rows)).await?;

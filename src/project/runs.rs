@@ -106,8 +106,9 @@ pub async fn kept_text(
     what: &str,
 ) -> Result<String> {
     let name = format!("_meta/{folder}/{hash}.{extension}");
-    for home in homes.iter().filter(|_| hash.bytes().all(|byte| byte.is_ascii_hexdigit())) {
-        if let Some(bytes) = home.read(&name).await? {
+    let is_hash = hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+    for home in homes {
+        if is_hash && let Some(bytes) = home.read(&name).await? {
             let text = String::from_utf8_lossy(&bytes).into_owned();
             let altered = Error::table(format!("{home}/{name} no longer has that hash, so it is not {what}"))
                 .with_help("put it back from a backup");

@@ -13,7 +13,6 @@ use crate::engine::Resources;
 use crate::load::{Event, Load, Origin, Quarantine, RunEnvironment};
 use crate::model::{Operation, TableRun};
 use crate::project::{PlannedTables, Project, new_record};
-use crate::source::Source;
 use crate::store::Table;
 
 pub struct RunContext {
@@ -74,13 +73,7 @@ impl RunContext {
     }
 
     /// One load into a table of this run.
-    pub fn load<'a>(
-        &'a self,
-        config: &'a TableConfig,
-        source: &dyn Source,
-        next: &'a NextLoad,
-        start: Time,
-    ) -> Load<'a> {
+    pub fn load<'a>(&'a self, config: &'a TableConfig, next: &'a NextLoad, start: Time) -> Load<'a> {
         let mut command = self.project.apply_command(&config.name);
         if let Some(time) = self.options.as_of {
             command += &format!(" --as-of {}", clock::show_time(time));
@@ -90,7 +83,7 @@ impl RunContext {
         }
         Load {
             config: Some(config),
-            origin: Origin { command, ..Origin::of(config, source.shown()) },
+            origin: Origin { command, ..Origin::of(config, next.source.clone()) },
             flags: next.flags,
             as_of: self.options.as_of,
             date_memory: next.dates.clone(),

@@ -10,10 +10,9 @@ use crate::clock::{self, Time};
 use crate::config::TableConfig;
 use crate::dates::{DateRequests, NextLoad, Task, Work, WorkList, early_skips, left_out, next_work, source_of};
 use crate::load::{Event, notes};
-use crate::model::{Note, Operation, Status, TableRun};
+use crate::model::{Note, Operation, Status, TableRun, Transition};
 use crate::project::{PlannedTables, Retry};
-use crate::source::Source;
-use crate::store::{Action, Change, Committed, Provenance, Table, Transaction};
+use crate::store::{Change, Committed, Table, Transaction};
 use crate::{ErrorKind, Result};
 
 pub struct Job {
@@ -124,11 +123,9 @@ impl Job {
 
     /// Does the table's work up to the end of its next run. All dates of a redo count as one.
     async fn run_once(&mut self, table: &mut Table, record: &mut TableRun) -> Result<Next> {
-        let source = source_of(&self.context.project, &self.config, &PlannedTables::new())?;
-        let source = source.as_ref();
         let mut list = match self.work.take() {
             Some(list) => list,
-            None => self.find_work(table, source).await?,
+            None => self.find_work(table).await?,
         };
         record.add_notes(list.notes.drain(..));
 
@@ -136,7 +133,7 @@ impl Job {
             while let Some(work) = list.rest.pop_front() {
                 let is_run = !matches!(work, Work::Remember(_));
                 self.tell_progress(&work, list.loads());
-                self.carry_out(work, table, source, record).await?;
+                self.carry_out(work, table, record).await?;
                 if is_run {
                     // What the command line asks for once has now been done.
                     self.requests.init = false;
@@ -147,7 +144,7 @@ impl Job {
             }
             record.notes.extend(list.closing_note.take());
         } else {
-            self.redo(&mut list, table, source, record).await?;
+            self.redo(&mut list, table, record).await?;
         }
         if !list.rest.is_empty() {
             self.work = Some(list);
@@ -167,12 +164,13 @@ impl Job {
         Ok(Next::Done)
     }
 
-    async fn find_work(&self, table: &Table, source: &dyn Source) -> Result<WorkList> {
+    async fn find_work(&self, table: &Table) -> Result<WorkList> {
         let context = &self.context;
         let planned = PlannedTables::new();
         let dates = context.dates(&planned);
+        let source = source_of(&context.project, &self.config, &planned)?;
         let run_time = context.options.as_of.unwrap_or(self.start);
-        let task = Task { config: &self.config, table, source, requests: &self.requests, run_time };
+        let task = Task { config: &self.config, table, source: source.as_ref(), requests: &self.requests, run_time };
         context.environment.unless_stopped(next_work(&dates, &task)).instrument(info_span!("find")).await
     }
 
@@ -184,17 +182,10 @@ impl Job {
         }
     }
 
-    async fn carry_out(
-        &mut self,
-        work: Work,
-        table: &mut Table,
-        source: &dyn Source,
-        record: &mut TableRun,
-    ) -> Result<()> {
+    async fn carry_out(&mut self, work: Work, table: &mut Table, record: &mut TableRun) -> Result<()> {
         match work {
             Work::Remember(dates) => {
-                let mut change = Change::of(table.loaded()?, Provenance::new(Action::Vacuum, None));
-                change.state.dates = dates;
+                let change = Change::remembering(table.loaded()?, [Transition::Dates(dates)]);
                 Transaction::without_rows(table, change).commit(table).await.map(drop)
             }
             Work::Rewind(rewind) => {
@@ -202,17 +193,17 @@ impl Job {
                 transaction.commit_run(table, record, Vec::new()).await
             }
             Work::Load(next) => {
-                self.load(&next, table, source, record).await?;
+                self.load(&next, table, record).await?;
                 self.dates_done += 1;
                 Ok(())
             }
         }
     }
 
-    async fn load(&self, next: &NextLoad, table: &mut Table, source: &dyn Source, record: &mut TableRun) -> Result<()> {
+    async fn load(&self, next: &NextLoad, table: &mut Table, record: &mut TableRun) -> Result<()> {
         let RunContext { project, options, .. } = self.context.as_ref();
         let config = &self.config;
-        let mut load = self.context.load(config, source, next, self.start);
+        let mut load = self.context.load(config, next, self.start);
         load.flags.max_missing_ratio =
             next.lifted_limit.into_iter().chain(self.requests.max_missing_ratio).reduce(f64::max);
         if table.holds_commits() {
@@ -249,13 +240,7 @@ impl Job {
     }
 
     /// Takes the table back and loads the undone dates again, all or nothing. `record` ends as that of the last run.
-    async fn redo(
-        &mut self,
-        list: &mut WorkList,
-        table: &mut Table,
-        source: &dyn Source,
-        record: &mut TableRun,
-    ) -> Result<()> {
+    async fn redo(&mut self, list: &mut WorkList, table: &mut Table, record: &mut TableRun) -> Result<()> {
         let first_notes = record.notes.clone();
         let loads = list.loads();
         let dates_done = self.dates_done;
@@ -263,7 +248,7 @@ impl Job {
         record.notes.extend(list.closing_note.take());
 
         table.hold_commits();
-        let mut earlier_records = match self.run_redo(list, table, source, record).await {
+        let mut earlier_records = match self.run_redo(list, table, record).await {
             Ok(records) => records,
             Err(error) => {
                 // Another attempt begins where this one did.
@@ -297,7 +282,6 @@ impl Job {
         &mut self,
         list: &mut WorkList,
         table: &mut Table,
-        source: &dyn Source,
         record: &mut TableRun,
     ) -> Result<Vec<TableRun>> {
         let usual_limit = self.config.rules.strategy.guard().map(|guard| guard.max_missing_ratio);
@@ -305,7 +289,7 @@ impl Job {
         while let Some(work) = list.redo.pop_front() {
             let lifted_limit = if let Work::Load(next) = &work { next.lifted_limit } else { None };
             self.tell_progress(&work, list.loads());
-            self.carry_out(work, table, source, record).await?;
+            self.carry_out(work, table, record).await?;
 
             // A limit that the command line gives waits for the date that needs it.
             if record.missing_ratio > lifted_limit.or(usual_limit) {

@@ -35,12 +35,8 @@ pub async fn check_can_change(project: &Project, name: &TableName, table: &Table
         return Ok(());
     };
     let ledger = table.ledger().await?;
-    let way_on = match ledger
-        .entries()
-        .iter()
-        .filter_map(|entry| entry.started_at())
-        .rfind(|start| !clock::is_far_ahead(*start))
-    {
+    let mut starts = ledger.entries().iter().filter_map(|entry| entry.started_at());
+    let way_on = match starts.rfind(|start| !clock::is_far_ahead(*start)) {
         Some(sound) => format!("undo that run: {}", project.restore_command(name, Some(sound))),
         None => "load the table anew with --init".to_owned(),
     };
@@ -66,9 +62,7 @@ pub async fn former_name(name: &TableName, table: &Table) -> Result<Option<Table
 pub async fn check_not_moved(project: &Project, name: &TableName, table: &Table) -> Result<()> {
     let Some(former) = former_name(name, table).await? else { return Ok(()) };
     let accept = format!("pipetree recover{} {} --accept", project.arguments(), shell_word(&name.to_string()));
-    Err(Error::table(format!(
-        "{} holds the table {former}, whose folder has been moved or copied here",
-        table.location
-    ))
-    .with_help(format!("move it back; or, to go on under the new name with its erased keys, run `{accept}`")))
+    let fault = format!("{} holds the table {former}, whose folder has been moved or copied here", table.location);
+    let help = format!("move it back; or, to go on under the new name with its erased keys, run `{accept}`");
+    Err(Error::table(fault).with_help(help))
 }

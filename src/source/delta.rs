@@ -16,7 +16,8 @@ use crate::types;
 use crate::{Error, Result};
 
 pub async fn read(reader: &Reader, tables: &[FileRef]) -> Result<Extract> {
-    let (mut frames, mut files) = (Vec::new(), Vec::new());
+    let mut frames = Vec::new();
+    let mut files = Vec::new();
     for file in tables {
         let Address::Table(location) = &file.address else { continue };
         let failed = |cause: &(dyn std::error::Error + 'static)| {

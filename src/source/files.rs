@@ -124,7 +124,8 @@ impl FileDelivery {
 
     /// The same files, as a delivery of a later date than their own.
     pub fn counting_for(mut self, date: Time) -> Self {
-        let (last, own) = (show_time(date), self.label.date.map(show_time).unwrap_or_default());
+        let last = show_time(date);
+        let own = self.label.date.map(show_time).unwrap_or_default();
         let said = format!(
             "{} has come late, and is added with the table's last date, {last}; --redo-from {own} gives it its own",
             self.label.shown
@@ -152,6 +153,30 @@ impl FileDelivery {
         let mut names = spawn_blocking(move || archive::names(&file)).await??;
         names.retain(|name| self.found.members.as_ref().is_none_or(|wanted| wanted.is_match(name)));
         Ok(names)
+    }
+
+    /// Whether it is no longer what a run has read. `files` and `marks` are what that run recorded.
+    ///
+    /// A file is hashed again only if its size is the same and its mark is not.
+    pub async fn has_changed(&self, files: &[SourceFile], marks: &[String], resources: &Resources) -> Result<bool> {
+        // A file that has been packed since it was merged has only been put away.
+        if self.found.refusal.is_some() {
+            return Ok(false);
+        }
+        if self.found.files.len() != files.len() {
+            return Ok(true);
+        }
+        for ((now, then), mark) in self.found.files.iter().zip(files).zip(marks) {
+            let is_same = if now.mark == *mark {
+                now.is_table() || now.size == then.size
+            } else {
+                now.size == then.size && now.blake3(resources).await?.as_ref() == Some(&then.blake3)
+            };
+            if !is_same {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The names of its files.
@@ -195,8 +220,9 @@ impl FileDelivery {
         work: impl FnOnce(Opened) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let files = self.found.files.iter().map(|file| Ok((file.readable(resources)?, file.is_zip)));
-        let (files, format, wanted) =
-            (files.collect::<Result<Vec<_>>>()?, self.format.clone(), self.found.members.clone());
+        let files = files.collect::<Result<Vec<_>>>()?;
+        let format = self.format.clone();
+        let wanted = self.found.members.clone();
         spawn_blocking(move || {
             let mut opened = Opened::default();
             for (file, is_zip) in files {
@@ -281,36 +307,7 @@ impl Delivery for FileDelivery {
         })
     }
 
-    /// A file is hashed again only if its size is the same and its mark is not.
-    fn has_changed<'a>(
-        &'a self,
-        files: &'a [SourceFile],
-        marks: &'a [String],
-        resources: &'a Resources,
-    ) -> BoxFuture<'a, Result<bool>> {
-        Box::pin(async move {
-            // A file that has been packed since it was merged has only been put away.
-            if self.found.refusal.is_some() {
-                return Ok(false);
-            }
-            if self.found.files.len() != files.len() {
-                return Ok(true);
-            }
-            for ((now, then), mark) in self.found.files.iter().zip(files).zip(marks) {
-                let is_same = if now.mark == *mark {
-                    now.is_table() || now.size == then.size
-                } else {
-                    now.size == then.size && now.blake3(resources).await?.as_ref() == Some(&then.blake3)
-                };
-                if !is_same {
-                    return Ok(true);
-                }
-            }
-            Ok(false)
-        })
-    }
-
-    fn as_files(&self) -> Option<&FileDelivery> {
-        (!matches!(self.format, SourceFormat::Delta)).then_some(self)
+    fn as_stored(&self) -> Option<&FileDelivery> {
+        Some(self)
     }
 }

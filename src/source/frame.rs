@@ -8,7 +8,7 @@ use datafusion::prelude::DataFrame;
 use futures::TryStreamExt;
 use futures::future::BoxFuture;
 
-use super::intake::typed::{Intake, Part};
+use super::intake::typed::{BatchPlace, Intake, Part, RowNumbers};
 use super::parquet::TableCalendars;
 use super::{Delivery, Extract, Label, Reader};
 use crate::model::SourceFile;
@@ -32,7 +32,10 @@ impl Delivery for FrameDelivery {
     }
 
     fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
-        Box::pin(async move { read_frame(reader, &self.label.shown, self.rows.clone()).await })
+        let name = self.label.shown.clone();
+        let frame =
+            Frame { name, rows: self.rows.clone(), calendars: TableCalendars::default(), partitions: Vec::new() };
+        Box::pin(read_frames(reader, vec![frame], Vec::new()))
     }
 }
 
@@ -50,21 +53,22 @@ impl Frame {
     async fn push_all(
         &self,
         intake: &Intake,
-        index: usize,
-        partition: usize,
+        part: usize,
+        stream: usize,
         mut batches: SendableRecordBatchStream,
     ) -> Result<()> {
-        let mut place = 0;
+        let mut number = 0;
         while let Some(batch) = batches.try_next().await.map_err(|error| Error::from(error).at(&self.name))? {
-            let mut columns = batch.columns().to_vec();
-            for (&at, spec) in intake.places(index).iter().zip(intake.specs()) {
-                if !self.partitions.contains(batch.schema_ref().field(at).name()) {
-                    let rebased = self.calendars.rebase(spec, &columns[at]);
-                    columns[at] = rebased.map_err(|error| error.at(format!("{}: column {}", self.name, spec.name)))?;
-                }
+            let mut columns = Vec::new();
+            for (&at, spec) in intake.places(part).iter().zip(intake.specs()) {
+                let values = batch.column(at);
+                let is_partition = self.partitions.contains(batch.schema_ref().field(at).name());
+                let rebased = if is_partition { Ok(values.clone()) } else { self.calendars.rebase(spec, values) };
+                columns.push(rebased.map_err(|error| error.at(format!("{}: column {}", self.name, spec.name)))?);
             }
-            intake.push((index << 16 | partition, place), index, None, batch.num_rows(), |at| columns[at].clone())?;
-            place += 1;
+            let rows = RowNumbers::Unknown { stream, batch: number };
+            intake.push(BatchPlace { part, rows }, batch.num_rows(), &columns)?;
+            number += 1;
         }
         Ok(())
     }
@@ -80,9 +84,10 @@ pub async fn read_frames(reader: &Reader, frames: Vec<Frame>, files: Vec<SourceF
     let mut tasks = JoinSet::<Result<()>>::new();
     for (index, frame) in frames.into_iter().map(Arc::new).enumerate() {
         let streams = frame.rows.clone().execute_stream_partitioned().await;
-        for (partition, batches) in streams.map_err(|error| Error::from(error).at(&frame.name))?.into_iter().enumerate()
-        {
-            let (frame, intake) = (frame.clone(), intake.clone());
+        let streams = streams.map_err(|error| Error::from(error).at(&frame.name))?;
+        for (partition, batches) in streams.into_iter().enumerate() {
+            let frame = frame.clone();
+            let intake = intake.clone();
             tasks.spawn(async move { frame.push_all(&intake, index, partition, batches).await });
         }
     }
@@ -90,9 +95,4 @@ pub async fn read_frames(reader: &Reader, frames: Vec<Frame>, files: Vec<SourceF
         done??;
     }
     intake.finish(files)
-}
-
-async fn read_frame(reader: &Reader, name: &str, rows: DataFrame) -> Result<Extract> {
-    let frame = Frame { name: name.to_owned(), rows, calendars: TableCalendars::default(), partitions: Vec::new() };
-    read_frames(reader, vec![frame], Vec::new()).await
 }

@@ -1,19 +1,15 @@
 //! Rows that a program gives in place of a table's extract.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
 use futures::future::BoxFuture;
 
-use super::intake::endless::without_endless_times;
+use super::intake::foreign::ForeignRows;
 use super::intake::row_hash::RowHash;
-use super::intake::typed::{Intake, Part, RowNumbers};
-use super::intake::validate::validate;
-use super::{Delivery, Extract, Label, Reader, Source};
+use super::intake::typed::{Intake, Part};
+use super::{Delivery, Extract, Label, Reader};
 use crate::message::Message;
 use crate::model::{SourceFile, thresholds};
 use crate::{Error, Result};
@@ -21,7 +17,7 @@ use crate::{Error, Result};
 /// What they are called in messages and in the run log.
 const NAME: &str = "the given frame";
 
-/// It has one delivery, which is itself. The batches are kept, because a run that is tried again reads them again.
+/// The batches are kept, because a run that is tried again reads them again.
 #[derive(Debug, Clone)]
 pub struct GivenRows {
     schema: SchemaRef,
@@ -34,7 +30,9 @@ pub struct GivenRows {
 impl GivenRows {
     /// Takes all of the stream. One that breaks off gives an error, so that a part is never merged.
     pub fn new(stream: impl RecordBatchReader) -> Result<Self> {
-        let (schema, mut batches, mut rows) = (stream.schema(), Vec::new(), 0);
+        let schema = stream.schema();
+        let mut batches = Vec::new();
+        let mut rows = 0;
         for batch in stream {
             let batch = batch.map_err(|cause| {
                 Error::source(format!("{NAME} broke off after {rows} row(s)"))
@@ -65,33 +63,22 @@ impl GivenRows {
         if !reader.keeps_rows {
             return intake.finish(Vec::new());
         }
-        let (next, hash) = (AtomicUsize::new(0), RowHash::default());
-        reader.side_by_side(self.batches.len(), || {
-            while let Some((before, batch)) = self.batches.get(next.fetch_add(1, Relaxed)) {
-                let (mut columns, mut flaws) = (Vec::new(), Vec::new());
-                for (column, (&place, spec)) in intake.places(0).iter().zip(intake.specs()).enumerate() {
-                    let help = "decode it in the frame, or exclude the column";
-                    validate(batch.column(place), &spec.name, *before, help).map_err(|error| error.at(NAME))?;
-                    let help = || "replace it in the frame, or cast the column to text".to_owned();
-                    columns.push(without_endless_times(batch.column(place).clone(), column, help, &mut flaws)?);
-                }
-                hash.add(&columns)?;
-                intake.push_flawed((0, *before), 0, RowNumbers::After(*before), batch.num_rows(), &columns, flaws)?;
-            }
-            Ok(())
+        let rows = ForeignRows {
+            name: NAME,
+            intake,
+            hash: RowHash::default(),
+            help_on_text: "decode it in the frame, or exclude the column",
+            help_on_endless_times: |_| "replace it in the frame, or cast the column to text".to_owned(),
+        };
+        reader.each_side_by_side(self.batches.len(), usize::MAX, |number| {
+            let (before, batch) = &self.batches[number];
+            rows.push(batch, *before, |_, values| Ok(values.clone()))
         })?;
-        intake.finish(vec![SourceFile { path: NAME.to_owned(), size: self.rows as u64, blake3: hash.finish() }])
-    }
-}
-
-#[async_trait]
-impl Source for GivenRows {
-    fn shown(&self) -> String {
-        NAME.to_owned()
-    }
-
-    async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
-        Ok(vec![Arc::new(self.clone())])
+        rows.intake.finish(vec![SourceFile {
+            path: NAME.to_owned(),
+            size: self.rows as u64,
+            blake3: rows.hash.finish(),
+        }])
     }
 }
 
@@ -102,7 +89,8 @@ impl Delivery for GivenRows {
 
     fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
         Box::pin(async move {
-            let (source, own) = (self.clone(), reader.clone());
+            let source = self.clone();
+            let own = reader.clone();
             let mut extract = tokio::task::spawn_blocking(move || source.read_blocking(&own)).await??;
             extract.refusals.extend(reader.expect.refusal_of_audit_columns(NAME));
             Ok(extract)

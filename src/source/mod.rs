@@ -16,14 +16,16 @@ mod json;
 mod parquet;
 mod recall;
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 
 use self::intake::{bad_rows, exclusions, sequence};
 use crate::clock::Time;
-use crate::config::{Config, Settings, SourceObject, System};
+use crate::config::{Config, Settings, SourceFormat, SourceObject, System};
 use crate::engine::{Resources, Stage, Staged};
 use crate::model::{DeliveredColumns, Habits, Note, ParentView, SeenParents, SourceFile, Upstream};
 use crate::{Error, Result};
@@ -58,29 +60,43 @@ pub trait Source: Send + Sync {
     }
 }
 
+/// A source with one delivery, which has what there is whenever it is read.
+pub fn single(shown: &str, delivery: impl Delivery + 'static) -> Box<dyn Source> {
+    Box::new(Single { shown: shown.to_owned(), delivery: Arc::new(delivery) })
+}
+
+struct Single {
+    shown: String,
+    delivery: Arc<dyn Delivery>,
+}
+
+#[async_trait]
+impl Source for Single {
+    fn shown(&self) -> String {
+        self.shown.clone()
+    }
+
+    async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
+        Ok(vec![self.delivery.clone()])
+    }
+}
+
 /// One extract that can be read. It need not be a file.
 ///
-/// The methods box their futures by hand, which is quicker to compile, as `Executor` explains.
+/// `read` boxes its future by hand, which is quicker to compile, as `Executor` explains.
 pub trait Delivery: Send + Sync {
     fn label(&self) -> &Label;
 
     fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>>;
 
-    /// Whether it is no longer what a run has read. `files` and `marks` are what that run recorded.
-    ///
-    /// Only files can be held against such a record.
-    fn has_changed<'a>(
-        &'a self,
-        _files: &'a [SourceFile],
-        _marks: &'a [String],
-        _resources: &'a Resources,
-    ) -> BoxFuture<'a, Result<bool>> {
-        Box::pin(async move { Ok(false) })
+    /// Itself, if it is files or a Delta table. Only those can be held against what a run has recorded.
+    fn as_stored(&self) -> Option<&FileDelivery> {
+        None
     }
 
     /// Itself, if it is files that a table can remember one by one.
     fn as_files(&self) -> Option<&FileDelivery> {
-        None
+        self.as_stored().filter(|stored| !matches!(stored.format, SourceFormat::Delta))
     }
 }
 
@@ -116,7 +132,9 @@ pub struct Label {
 pub fn of_system(system: &System, object: &SourceObject, config: &Config) -> Result<Box<dyn Source>> {
     let home = &config.home;
     match (system.settings()?, object) {
-        (Settings::Database(database), _) => Ok(Box::new(DatabaseSource::new(&system.name, database, object, home))),
+        (Settings::Database(database), SourceObject::Named(shown) | SourceObject::Query { path: shown, .. }) => {
+            Ok(single(shown, DatabaseSource::new(&system.name, database, object, home)))
+        }
         (Settings::Files(format, place), SourceObject::Named(object)) => {
             Ok(Box::new(files::FileSource::new(format, place, object, home).among(config)))
         }
@@ -193,10 +211,17 @@ impl Reader {
         std::thread::scope(|scope| {
             let others: Vec<_> = (1..jobs.min(self.resources.cores)).map(|_| scope.spawn(&work)).collect();
             let own = work();
-            others
-                .into_iter()
-                .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .fold(own, Result::and)
+            let ended = others.into_iter().map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            ended.fold(own, Result::and)
+        })
+    }
+
+    /// Does numbered jobs in their order, on at most this many threads. None is begun after one has failed.
+    fn each_side_by_side(&self, jobs: usize, threads: usize, work: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
+        let waiting = Mutex::new(0..jobs);
+        let next = || waiting.lock().next();
+        self.side_by_side(jobs.min(threads), || {
+            std::iter::from_fn(next).try_for_each(&work).inspect_err(|_| *waiting.lock() = 0..0)
         })
     }
 }

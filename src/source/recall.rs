@@ -29,18 +29,15 @@ impl PastFiles<'_> {
     /// The extract of a system's object, to be read with that system's settings.
     pub async fn of_system(&self, system: &System, object: &SourceObject, home: &Path) -> Result<FileDelivery> {
         let (Settings::Files(format, place), SourceObject::Named(object)) = (system.settings()?, object) else {
-            return Err(Error::source(format!(
-                "its source is the database {}, whose rows of that time were not kept",
-                system.name
-            ))
-            .with_help("`pipetree plan --replay` saves a database's rows before a run"));
+            let fault = format!("its source is the database {}, whose rows of that time were not kept", system.name);
+            return Err(Error::source(fault).with_help("`pipetree plan --replay` saves a database's rows before a run"));
         };
         let FileSource { format, mut place, object, mut home, .. } = FileSource::new(format, place, object, home);
         if let Some(path) = self.moved_to {
             // The part of the path that names members of an archive still holds.
             let members =
                 place.pattern.to_ascii_lowercase().find(".zip/").map(|at| &place.pattern[at + ".zip".len()..]);
-            let members = members.filter(|_| path.to_ascii_lowercase().ends_with(".zip")).unwrap_or_default();
+            let members = if path.to_ascii_lowercase().ends_with(".zip") { members.unwrap_or_default() } else { "" };
             let pattern = format!("{path}{}", members.replace("{date}", "*"));
             place = SystemPath { pattern, ..SystemPath::default() };
             home.clear();

@@ -18,7 +18,7 @@ use super::log::head::Head;
 use super::log::segment::{Checkpoint, LogSegment, commit_file};
 use super::{Action, DataFile, Stored, Table};
 use crate::clock;
-use crate::model::State;
+use crate::model::{State, Transition};
 use crate::types::{self, Column};
 use crate::{Error, ErrorKind, Result};
 
@@ -61,6 +61,13 @@ impl Change {
             remove: Vec::new(),
             provenance,
         }
+    }
+
+    /// A commit that changes only the state.
+    pub fn remembering(stored: &Stored, transitions: impl IntoIterator<Item = Transition>) -> Self {
+        let mut change = Self::of(stored, Provenance::new(Action::Vacuum));
+        transitions.into_iter().for_each(|transition| change.state.apply(transition));
+        change
     }
 }
 
@@ -114,9 +121,10 @@ impl Table {
 
     /// Every writer of a Delta table has to keep the rules that someone has set on it.
     fn check_allowed(&self, change: &Change) -> Result<()> {
-        let Some(stored) = self.stored.as_ref().filter(|_| change.provenance.action != Action::Vacuum) else {
+        let Some(stored) = &self.stored else { return Ok(()) };
+        if change.provenance.action == Action::Vacuum {
             return Ok(());
-        };
+        }
         if stored.state.is_append_only() && !change.remove.is_empty() {
             return Err(Error::table(format!(
                 "{} has the property delta.appendOnly, and this run would change or remove rows",
@@ -234,11 +242,9 @@ impl Table {
             }
         }
         let state = if seen_absent { "has not landed so far" } else { "may or may not have landed" };
-        Err(Error::new(
-            ErrorKind::CommitUnknown,
-            format!("the commit of version {version} {state}: {}", fault.message()),
-        )
-        .with_help("the table is wholly old or wholly new; `pipetree log` shows which once the store works again"))
+        let fault = format!("the commit of version {version} {state}: {}", fault.message());
+        let help = "the table is wholly old or wholly new; `pipetree log` shows which once the store works again";
+        Err(Error::new(ErrorKind::CommitUnknown, fault).with_help(help))
     }
 
     async fn write_checkpoint(&self, stored: &Stored) -> Result<Checkpoint> {

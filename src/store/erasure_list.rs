@@ -175,7 +175,8 @@ impl Table {
             return Ok(ErasureList::default());
         }
         let bytes = folder.read(&file_name(number)).await?.ok_or_else(|| changed_meanwhile(&folder))?;
-        let list = serde_json::from_slice(&bytes).ok().filter(|_| checksum::check(&bytes) == Checksum::Matches);
+        let list =
+            if checksum::check(&bytes) == Checksum::Matches { serde_json::from_slice(&bytes).ok() } else { None };
         list.ok_or_else(|| self.lost_list(&format!("{folder}/{}", file_name(number)), "is cut off or changed"))
     }
 

@@ -17,7 +17,7 @@ impl Table {
             let others: HashSet<_> = others.iter().map(DataFile::identity).collect();
             files.iter().filter(|file| !others.contains(&file.identity())).cloned().collect::<Vec<_>>()
         };
-        let provenance = Provenance { restored_version: Some(version), ..Provenance::new(Action::Restore, None) };
+        let provenance = Provenance { restored_version: Some(version), ..Provenance::new(Action::Restore) };
         let change = Change {
             state: past.state.clone().continuing(&present.state),
             add: only_in(&past.files, &present.files),

@@ -43,9 +43,8 @@ impl Condition {
             _ => ControlFlow::Continue(()),
         });
         if reads_tables.is_break() {
-            return Err(
-                Error::sql("a condition cannot hold a query").with_help("to look at other tables, use a `logic` table")
-            );
+            let fault = "a condition cannot hold a query";
+            return Err(Error::sql(fault).with_help("to look at other tables, use a `logic` table"));
         }
         Ok(Self(expr))
     }
@@ -61,7 +60,8 @@ impl Condition {
 
     fn print(&self, columns: &[Column], undecided_as_null: bool) -> Result<Resolved> {
         use sqlparser::ast::BinaryOperator::{And, Eq, Gt, GtEq, Lt, LtEq, NotEq, Or};
-        let (mut expr, mut portable) = (self.0.clone(), true);
+        let mut expr = self.0.clone();
+        let mut portable = true;
         // The parser's printer leaves a doubled quote as it is, which changes the text. So ours does the quoting.
         let mut named = Vec::new();
         let mut spell = |name: &str| match types::find(columns, name) {

@@ -41,6 +41,7 @@ pub fn columns_and_members(columns: &[Column]) -> Vec<Column> {
 
 /// Whether a name is that of a column, or of one of its members.
 pub fn is_within(name: &str, column: &str) -> bool {
-    let (name, column) = (name.to_lowercase(), column.to_lowercase());
+    let name = name.to_lowercase();
+    let column = column.to_lowercase();
     name.strip_prefix(&column).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

@@ -8,10 +8,8 @@ use std::sync::Arc;
 
 use super::dependents::{Dependent, Reach};
 use super::tables::{KnownTable, KnownTables};
-use super::{EraseOptions, dependents, search};
+use super::{EraseOptions, dependents};
 use crate::compile::erasure;
-use crate::config::TableConfig;
-use crate::engine::Resources;
 use crate::message::message;
 use crate::model::ErasureRule;
 use crate::text::{has_name, some_of};
@@ -20,34 +18,33 @@ use crate::{Error, Result};
 
 const WAY_ON: &str = "to erase those too, give that business key; --force erases only the rows that match, so name each earlier value with it";
 
-/// `traced` are those of the `dependents` that the `given` rule has led to.
+/// `traced` are the dependents that the `given` rule has led to.
 pub async fn check_reaches_all(
-    (tables, named): (&KnownTables<'_>, &Arc<KnownTable>),
+    tables: &KnownTables<'_>,
+    named: &Arc<KnownTable>,
     given: &ErasureRule,
-    (dependents, traced): (&[Arc<TableConfig>], &[Dependent]),
-    resources: &Arc<Resources>,
+    traced: &[Dependent],
 ) -> Result<()> {
     if named.table.loaded()?.state.business_key.is_empty() {
         // Then only a dependent can tell which rows are states of one another.
         for dependent in traced.iter().filter(|dependent| !dependent.is_excepted) {
             let Reach::Rules(rules) = &dependent.reach else { continue };
             for rule in rules {
-                check_reaches_own_rows(&dependent.known, rule, resources).await?;
+                check_reaches_own_rows(&dependent.known, rule).await?;
             }
         }
         return Ok(());
     }
-    let Some(by_own_key) = check_reaches_own_rows(named, given, resources).await? else { return Ok(()) };
+    let Some(by_own_key) = check_reaches_own_rows(named, given).await? else { return Ok(()) };
 
-    let options = EraseOptions::default();
-    for wider in dependents::trace(tables, named.clone(), &by_own_key, dependents, &options, resources).await? {
+    for wider in dependents::trace(tables, named, &by_own_key, &EraseOptions::default()).await? {
         let same = traced.iter().find(|other| other.known.config.name == wider.known.config.name && !other.is_excepted);
         let (Reach::Rules(wider_rules), Some(Reach::Rules(rules))) = (&wider.reach, same.map(|same| &same.reach))
         else {
             continue;
         };
         for rule in wider_rules {
-            if !is_covered(&wider.known, rule, rules, resources).await? {
+            if !is_covered(&wider.known, rule, rules).await? {
                 return Err(refusal(&wider.known, given, &by_own_key));
             }
         }
@@ -56,16 +53,12 @@ pub async fn check_reaches_all(
 }
 
 /// It gives the same erasure by the table's business key, unless the rule is that already.
-async fn check_reaches_own_rows(
-    known: &KnownTable,
-    rule: &ErasureRule,
-    resources: &Arc<Resources>,
-) -> Result<Option<ErasureRule>> {
+async fn check_reaches_own_rows(known: &KnownTable, rule: &ErasureRule) -> Result<Option<ErasureRule>> {
     if is_business_key(rule, &known.table.loaded()?.state.business_key) {
         return Ok(None);
     }
-    let by_own_key = by_business_key(known, rule, resources).await?;
-    if !is_covered(known, &by_own_key, std::slice::from_ref(rule), resources).await? {
+    let by_own_key = by_business_key(known, rule).await?;
+    if !is_covered(known, &by_own_key, std::slice::from_ref(rule)).await? {
         return Err(refusal(known, rule, &by_own_key));
     }
     Ok(Some(by_own_key))
@@ -81,15 +74,10 @@ fn refusal(table: &KnownTable, given: &ErasureRule, by_own_key: &ErasureRule) ->
 }
 
 /// Whether one of the `rules` reaches all rows that the `wider` one does.
-async fn is_covered(
-    known: &KnownTable,
-    wider: &ErasureRule,
-    rules: &[ErasureRule],
-    resources: &Arc<Resources>,
-) -> Result<bool> {
+async fn is_covered(known: &KnownTable, wider: &ErasureRule, rules: &[ErasureRule]) -> Result<bool> {
     for rule in rules {
         let reached: BTreeSet<_> = rule.keys.iter().cloned().collect();
-        if search::values_in_files(&known.table, wider, &rule.key, resources).await?.is_subset(&reached) {
+        if known.search().values_in_files(wider, &rule.key).await?.is_subset(&reached) {
             return Ok(true);
         }
     }
@@ -99,12 +87,7 @@ async fn is_covered(
 /// Refuses a key if its rows may have had another in states that are no longer stored.
 ///
 /// A dependent may have copied such a state, and the extracts of a table with dates would bring it back in a redo.
-pub async fn check_states_are_known(
-    named: &KnownTable,
-    given: &ErasureRule,
-    traced: &[Dependent],
-    resources: &Arc<Resources>,
-) -> Result<()> {
+pub async fn check_states_are_known(named: &KnownTable, given: &ErasureRule, traced: &[Dependent]) -> Result<()> {
     let stored = named.table.loaded()?;
     let state = &stored.state;
     let rules = &named.config.rules;
@@ -126,12 +109,12 @@ pub async fn check_states_are_known(
         return Ok(());
     }
 
-    let mut by_own_key = by_business_key(named, given, resources).await?;
+    let mut by_own_key = by_business_key(named, given).await?;
     // A row that was removed and has returned looks new, and the oldest version may lack it. So all keys are in doubt.
     if !removes_rows {
         let mut asked = state.business_key.clone();
         asked.extend(["_inserted_at".to_owned(), "_updated_at".to_owned()]);
-        let oldest_rows = search::values_in_oldest_version(&named.table, &by_own_key, &asked, resources).await?;
+        let oldest_rows = named.search().oldest_values(&by_own_key, &asked).await?;
         by_own_key.keys.clear();
         for mut row in oldest_rows {
             let stamps = row.split_off(state.business_key.len());
@@ -169,10 +152,10 @@ fn is_business_key(given: &ErasureRule, business_key: &[String]) -> bool {
 }
 
 /// The same erasure, by the business keys of the rows that have ever had the given key.
-async fn by_business_key(named: &KnownTable, given: &ErasureRule, resources: &Arc<Resources>) -> Result<ErasureRule> {
+async fn by_business_key(named: &KnownTable, given: &ErasureRule) -> Result<ErasureRule> {
     let stored = named.table.loaded()?;
     let business_key = &stored.state.business_key;
-    let keys = search::values_in_files(&named.table, given, business_key, resources).await?;
+    let keys = named.search().values_in_files(given, business_key).await?;
     let mut rule = ErasureRule::new(&erasure::key_columns(stored.definition(), business_key)?, Vec::from_iter(keys));
     rule.columns.clone_from(&given.columns);
     Ok(rule)

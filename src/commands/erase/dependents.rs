@@ -10,10 +10,10 @@ use super::findings::{Findings, holding_of};
 use super::holdings::{HeldUse, Holding, Identity};
 use super::surrogates::Surrogates;
 use super::tables::{KnownTable, KnownTables, Rows};
-use super::{EraseOptions, groups, keys, search, surrogates};
+use super::{EraseOptions, groups, keys, surrogates};
 use crate::Result;
 use crate::compile::erasure;
-use crate::config::{Input, TableConfig, TableName};
+use crate::config::{Input, TableName};
 use crate::engine::{QueryPlan, Resources, no_rows};
 use crate::lineage::Lineage;
 use crate::model::ErasureRule;
@@ -47,13 +47,12 @@ impl Dependent {
         project: &Project,
         given: &ErasureRule,
         known: &mut BTreeSet<usize>,
-        resources: &Arc<Resources>,
     ) -> Result<bool> {
         let Reach::Rules(rules) = &self.reach else { return Ok(false) };
         let mut holds = false;
         for rule in rules {
-            let mut found = search::keys_in_files(&self.known.table, rule, resources).await?;
-            found.extend(search::keys_in_quarantine(project, &self.known.config.name, rule, resources).await?);
+            let mut found = self.known.search().keys_in_files(rule).await?;
+            found.extend(self.known.search().keys_set_aside(project, &self.known.config.name, rule).await?);
             holds |= !found.is_empty();
             if rule.origin == given.origin {
                 known.extend(found);
@@ -81,19 +80,18 @@ struct Tracing<'a> {
 /// The dependents that have the values or aggregates of them, each after its parents.
 pub async fn trace(
     tables: &KnownTables<'_>,
-    named: Arc<KnownTable>,
+    named: &Arc<KnownTable>,
     given: &ErasureRule,
-    dependents: &[Arc<TableConfig>],
     options: &EraseOptions,
-    resources: &Arc<Resources>,
 ) -> Result<Vec<Dependent>> {
+    let dependents = &tables.dependents_of(&named.config.name);
     let mut via = keys::via(tables.project, given, dependents, &options.via)?;
     let excepted = options.except.iter().map(|name| keys::dependent(tables.project, dependents, name, "--except"));
     let excepted = excepted.collect::<Result<Vec<_>>>()?;
 
-    let mut tracing = Tracing { tables, given, holders: HashMap::new(), resources };
+    let mut tracing = Tracing { tables, given, holders: HashMap::new(), resources: named.search().resources };
     let identity = Identity { keys: ErasureRule { columns: Vec::new(), ..given.clone() }, is_surrogate: false };
-    let holding = holding_of(&named, given, vec![identity])?;
+    let holding = holding_of(named, given, vec![identity])?;
     tracing.add_holder(named, vec![holding], false).await?;
 
     let mut found = Vec::new();
@@ -111,7 +109,7 @@ pub async fn trace(
             None if !findings.rules.is_empty() || has_old_files => Some(Reach::Rules(findings.rules)),
             None => findings.has_aggregates.then_some(Reach::Aggregates),
         };
-        tracing.add_holder(known.clone(), findings.holdings, is_excepted).await?;
+        tracing.add_holder(&known, findings.holdings, is_excepted).await?;
         found.extend(reach.map(|reach| Dependent { known, reach, has_old_files, is_excepted }));
     }
     Ok(found)
@@ -121,17 +119,17 @@ impl Tracing<'_> {
     /// A fact may have a version's surrogate key in place of the key, so each holding gets those as one more identity.
     async fn add_holder(
         &mut self,
-        known: Arc<KnownTable>,
+        known: &Arc<KnownTable>,
         mut holdings: Vec<Holding>,
         keeps_values: bool,
     ) -> Result<()> {
         for holding in &mut holdings {
             let Some(first) = holding.identities.first() else { continue };
-            let keys = search::surrogate_keys(&known.config, &known.table, &first.keys, self.resources).await?;
+            let keys = known.search().surrogate_keys(&known.config, &first.keys).await?;
             holding.identities.extend(keys.map(|keys| Identity { keys, is_surrogate: true }));
         }
         if !holdings.is_empty() {
-            self.holders.insert(known.config.name.clone(), Holder { known, holdings, keeps_values });
+            self.holders.insert(known.config.name.clone(), Holder { known: known.clone(), holdings, keeps_values });
         }
         Ok(())
     }
@@ -175,11 +173,11 @@ impl Tracing<'_> {
         let mut findings = Findings::default();
         for (query, rows) in &known.queries {
             if *rows == Rows::Present {
-                self.follow(known, (query, *rows), via.as_ref(), &mut findings).await?;
+                self.follow(known, query, *rows, via.as_ref(), &mut findings).await?;
                 continue;
             }
             let mut earlier = Findings::default();
-            self.follow(known, (query, *rows), None, &mut earlier).await?;
+            self.follow(known, query, *rows, None, &mut earlier).await?;
             findings.has_old_files |=
                 *rows == Rows::InOldFiles && !(earlier.rules.is_empty() && earlier.obstacles.is_empty());
             findings.holdings.append(&mut earlier.holdings);
@@ -188,16 +186,15 @@ impl Tracing<'_> {
 
         for rule in &findings.rules {
             let key = some_of(&rule.key);
-            if search::has_other_spelling(&known.table, rule, self.resources).await? {
-                findings
-                    .obstacles
-                    .push(format!("it has the key in {key} with another type, and with other zeros or spaces"));
+            if known.search().has_other_spelling(rule).await? {
+                let obstacle = format!("it has the key in {key} with another type, and with other zeros or spaces");
+                findings.obstacles.push(obstacle);
             }
             let is_by_via = via.as_ref().is_some_and(|via| via.keys.key == rule.key);
-            if is_by_via && !can_have_key(known, rule, findings.via_is_computed, self.resources).await? {
+            if is_by_via && !can_have_key(known, rule, findings.via_is_computed).await? {
                 findings.obstacles.push(format!("{key} does not have the key as it is given"));
             }
-            if is_by_via && search::has_values_without_key(&known.table, rule, self.resources).await? {
+            if is_by_via && known.search().has_values_without_key(rule).await? {
                 findings.obstacles.push(format!("it has rows with {} and no value in {key}", some_of(&rule.columns)));
             }
         }
@@ -208,7 +205,8 @@ impl Tracing<'_> {
     async fn follow(
         &self,
         known: &KnownTable,
-        (query, rows): (&Query, Rows),
+        query: &Query,
+        rows: Rows,
         via: Option<&Identity>,
         findings: &mut Findings,
     ) -> Result<()> {
@@ -239,14 +237,14 @@ impl Tracing<'_> {
                 let erases_key = self.given.removes_rows();
                 let used = HeldUse { number, of_table: &of_table, holding, erases_key, stored: &stored };
                 let mut found = used.find(business_key);
-                groups::judge(&holder.known.table, holding, &mut found, self.resources).await?;
+                groups::judge(holder.known.search(), holding, &mut found).await?;
                 if let Some(via) = via {
                     used.check_can_be_key(&via.keys.key, &found)?;
                     findings.via_is_computed |= used.has_computed(&via.keys.key);
                 }
                 if found.identities.iter().any(|identity| identity.is_surrogate) {
                     let has_key_too = found.identities.iter().any(|identity| !identity.is_surrogate);
-                    match surrogates::judge((&holder.known, holding), (known, &found), self.resources).await? {
+                    match surrogates::judge(&holder.known, holding, known, &found).await? {
                         Surrogates::Same => {}
                         Surrogates::SameInRows => findings.has_old_files |= !has_key_too && !found.own.is_empty(),
                         Surrogates::Changed(why) => {
@@ -292,17 +290,12 @@ impl Tracing<'_> {
 }
 
 /// Whether the columns that `--via` names can have the keys. Those that are computed must show that in a row.
-async fn can_have_key(
-    known: &KnownTable,
-    rule: &ErasureRule,
-    is_computed: bool,
-    resources: &Arc<Resources>,
-) -> Result<bool> {
+async fn can_have_key(known: &KnownTable, rule: &ErasureRule, is_computed: bool) -> Result<bool> {
     let columns = erasure::key_columns(known.table.loaded()?.definition(), &rule.key)?;
     let types: Vec<_> = columns.into_iter().map(|column| column.data_type).collect();
     if rule.values_in(&types).iter().all(Option::is_none) {
         return Ok(false);
     }
     let is_listed = known.list.new_keys_of(rule).keys.is_empty();
-    Ok(!is_computed || is_listed || !search::keys_in_files(&known.table, rule, resources).await?.is_empty())
+    Ok(!is_computed || is_listed || !known.search().keys_in_files(rule).await?.is_empty())
 }

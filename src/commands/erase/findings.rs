@@ -92,18 +92,13 @@ impl Findings {
     /// Joins the rules that have the same keys, and drops what has been found twice.
     pub fn tidy(&mut self) {
         for rule in std::mem::take(&mut self.rules).into_iter().filter(|rule| !rule.keys.is_empty()) {
-            match self
-                .rules
-                .iter_mut()
-                .find(|other| other.key == rule.key && other.origin == rule.origin && other.keys == rule.keys)
-            {
+            let is_same =
+                |other: &ErasureRule| other.key == rule.key && other.origin == rule.origin && other.keys == rule.keys;
+            match self.rules.iter_mut().find(|other| is_same(other)) {
                 Some(same) if same.removes_rows() || rule.removes_rows() => same.columns.clear(),
                 Some(same) => {
-                    let more: Vec<_> = rule
-                        .columns
-                        .into_iter()
-                        .filter(|name| !same.columns.iter().any(|own| is_within(name, own)))
-                        .collect();
+                    let mut more = rule.columns;
+                    more.retain(|name| !same.columns.iter().any(|own| is_within(name, own)));
                     same.columns.extend(more);
                 }
                 None => self.rules.push(rule),

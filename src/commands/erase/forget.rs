@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::search::Searcher;
 use super::tables::KnownTables;
-use super::{EraseOptions, finishing_command, keys, search};
+use super::{EraseOptions, finishing_command, keys};
 use crate::clock;
 use crate::config::TableConfig;
 use crate::message::message;
@@ -20,11 +21,11 @@ pub async fn forget(frame: &Frame<'_>, config: &Arc<TableConfig>, options: &Eras
         return Err(Error::config("--forget is for all that was erased of a key").with_help("leave --columns out"));
     }
     if options.force {
-        return Err(
-            Error::config("--forget erases nothing, so there is nothing to force").with_help("leave --force out")
-        );
+        let fault = "--forget erases nothing, so there is nothing to force";
+        return Err(Error::config(fault).with_help("leave --force out"));
     }
     let project = frame.project;
+    let resources = &frame.environment.resources;
     let table = project.open(&config.name).await?;
     let list = table.erasure_list().await?;
     // A table that has lost a column, or its whole folder, may still have keys on its list.
@@ -43,14 +44,16 @@ pub async fn forget(frame: &Frame<'_>, config: &Arc<TableConfig>, options: &Eras
 
     let mut listing = Vec::new();
     let mut of_parents = vec![rule.clone()];
-    for own in std::iter::once(config.clone()).chain(KnownTables::of(project).await?.dependents_of(&config.name)) {
+    let dependents = KnownTables::of(project, resources).await?.dependents_of(&config.name);
+    for own in std::iter::once(config.clone()).chain(dependents) {
         let table = project.open(&own.name).await?;
         // A fact may have been erased by the surrogate keys that the person has here.
         let list = table.erasure_list().await?;
-        let listed = list.rules().find(|listed| listed.origin == rule.origin).filter(|_| table.stored.is_some());
-        if let Some(listed) = listed {
+        if table.stored.is_some()
+            && let Some(listed) = list.rules().find(|listed| listed.origin == rule.origin)
+        {
             let keys = ErasureRule { key: listed.key.clone(), ..rule.clone() };
-            of_parents.extend(search::surrogate_keys(&own, &table, &keys, &frame.environment.resources).await?);
+            of_parents.extend(Searcher { table: &table, resources }.surrogate_keys(&own, &keys).await?);
         }
         if without(project, &own, &table, (&of_parents, own.name != config.name), 0).await?.1 > 0 {
             listing.push((own, table));

@@ -70,7 +70,7 @@ pub struct Grouped {
 impl HeldUse<'_> {
     /// What follows a field's name in the name of this column of the use, if that is the field or a member of it.
     fn rest_of<'c>(field: &Field, column: &'c str) -> Option<&'c str> {
-        column.get(field.column.len()..).filter(|_| is_within(column, &field.column))
+        if is_within(column, &field.column) { column.get(field.column.len()..) } else { None }
     }
 
     /// The name under which a stored column has this column of the use in every row that has the use's values.
@@ -125,12 +125,8 @@ impl HeldUse<'_> {
         }
         // The key itself stays, as the list has it anyway. What is made of it, or has it among other keys, does not.
         let column = &source.field.column;
-        let mut keys = self
-            .holding
-            .identities
-            .iter()
-            .filter(|identity| !identity.is_surrogate)
-            .flat_map(|identity| &identity.keys.key);
+        let own = self.holding.identities.iter().filter(|identity| !identity.is_surrogate);
+        let mut keys = own.flat_map(|identity| &identity.keys.key);
         if keys.any(|key| same_name(key, column)) {
             return self.erases_key && self.name_in(stored, column).is_none();
         }

@@ -168,9 +168,8 @@ async fn from_file(config: &TableConfig, table: Definition<'_>, path: &str) -> R
     let keys: Vec<KeyTexts> =
         (0..rows.num_rows()).map(|row| values.iter().map(|column| show_value(column, row)).collect()).collect();
     if keys.is_empty() {
-        return Err(
-            Error::source(format!("{path} has no key")).with_help("write one key on each line below the header")
-        );
+        let fault = format!("{path} has no key");
+        return Err(Error::source(fault).with_help("write one key on each line below the header"));
     }
     Ok((key, keys))
 }

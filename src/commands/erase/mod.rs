@@ -110,8 +110,7 @@ pub async fn erase(project: &Project, config: &Arc<TableConfig>, options: &Erase
 }
 
 async fn erase_keys(frame: &Frame<'_>, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<TableRun>> {
-    let found = Erasure::of(frame.project, config, options, &frame.environment.resources).await;
-    let mut erasure = found.map_err(|error| error.at(&config.name))?;
+    let mut erasure = Erasure::of(frame, config, options).await.map_err(|error| error.at(&config.name))?;
 
     // No table is changed unless all can be.
     let mut records = Vec::new();
@@ -140,9 +139,7 @@ async fn erase_keys(frame: &Frame<'_>, config: &Arc<TableConfig>, options: &Eras
 pub async fn scripts(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Vec<String>> {
     project.warehouse.check_reachable().await?;
     let frame = &Frame::begin(project, Resources::standard()?, true).await;
-    let erasure = Erasure::of(project, config, options, &frame.environment.resources)
-        .await
-        .map_err(|error| error.at(&config.name))?;
+    let erasure = Erasure::of(frame, config, options).await.map_err(|error| error.at(&config.name))?;
     let mut scripts = Vec::new();
     for part in &erasure.parts {
         scripts.push(part.plan(frame, frame.start, options.force).await?.0.script());

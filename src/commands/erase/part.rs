@@ -7,7 +7,7 @@ use crate::clock::Time;
 use crate::compile::{Plan, compiler_of, erasure};
 use crate::config::TableConfig;
 use crate::load::Execution;
-use crate::model::{ErasureRule, TableRun};
+use crate::model::{ErasureRule, TableRun, Transition};
 use crate::project::Retry;
 use crate::run::{Frame, standing};
 use crate::source::Extract;
@@ -64,9 +64,8 @@ impl Part {
         standing::check_can_change(frame.project, &self.config.name, &self.table).await?;
         // A redo keeps the table's former files until it ends, and takes surrogate keys from them.
         if table.state.dates.unfinished_redo.is_some() {
-            return Err(
-                Error::table("a redo of it was cut short").with_help("finish that first, with `pipetree apply`")
-            );
+            let fault = "a redo of it was cut short";
+            return Err(Error::table(fault).with_help("finish that first, with `pipetree apply`"));
         }
         if table.state.is_append_only() && self.purges {
             return Err(Error::table("it has the property delta.appendOnly, so no row may be removed")
@@ -83,7 +82,7 @@ impl Part {
     /// Runs the steps and writes nothing. The record gets the counts, and notes on what the erasure means.
     pub async fn preview(&self, frame: &Frame<'_>, is_forced: bool, record: &mut TableRun) -> Result<()> {
         let (plan, rows) = self.plan(frame, record.started_at, is_forced).await?;
-        Execution::new(&plan, &self.table, rows.as_ref(), &frame.environment).preview(&self.table, record).await?;
+        Execution::new(&plan, &self.table, rows.as_ref(), &frame.environment).preview(record).await?;
         record.notes.extend(self.notes().await?);
         Ok(())
     }
@@ -158,8 +157,7 @@ impl Part {
 
     /// It tells whether it could. If another run has committed since the table was searched, that may have brought the keys.
     async fn put_list_in_force(&mut self) -> Result<bool> {
-        let mut change = Change::of(self.table.loaded()?, Provenance::new(Action::Vacuum, None));
-        change.state.lasting.erasure_list = change.state.lasting.erasure_list.max(self.list.number);
+        let change = Change::remembering(self.table.loaded()?, [Transition::ErasureList(self.list.number)]);
         match Transaction::without_rows(&self.table, change).commit(&mut self.table).await {
             Err(error) if error.kind() == crate::ErrorKind::Conflict => Ok(false),
             outcome => outcome.map(|_| true),
@@ -177,14 +175,13 @@ impl Part {
 
         let table = &mut self.table;
         let execution = Execution::new(&plan, table, rows.as_ref(), &frame.environment);
-        let transaction = execution.prepare(table, Provenance::new(Action::Erase, None), record).await?;
+        let transaction = execution.prepare(Provenance::new(Action::Erase), record).await?;
         transaction.commit_run(table, record, Vec::new()).await?;
 
         let foreign = purge.finish(table).await?;
         if !foreign.is_empty() {
-            record
-                .notes
-                .push(format!("not erased: files in its folder that pipetree did not write, {}", some_of(&foreign)));
+            let files = some_of(&foreign);
+            record.notes.push(format!("not erased: files in its folder that pipetree did not write, {files}"));
         }
         Ok(())
     }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::dependents::{Dependent, Reach};
 use super::part::Part;
+use super::search::Searcher;
 use super::tables::{KnownTable, KnownTables};
-use super::{EraseOptions, changed_keys, dependents, keys, listed_columns, search};
-use crate::compile::erasure;
+use super::{EraseOptions, changed_keys, dependents, keys, listed_columns};
+use crate::compile::{EXAMPLES, erasure};
 use crate::config::{Input, TableConfig};
-use crate::engine::Resources;
 use crate::message::message;
 use crate::model::ErasureRule;
 use crate::project::Project;
-use crate::run::{standing, strays};
+use crate::run::{Frame, standing, strays};
 use crate::store::{ErasureList, Intent, Table};
 use crate::text::some_of;
 use crate::{Error, Result};
@@ -30,12 +30,9 @@ pub struct Erasure {
 }
 
 impl Erasure {
-    pub async fn of(
-        project: &Project,
-        config: &Arc<TableConfig>,
-        options: &EraseOptions,
-        resources: &Arc<Resources>,
-    ) -> Result<Self> {
+    pub async fn of(frame: &Frame<'_>, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Self> {
+        let project = frame.project;
+        let resources = &frame.environment.resources;
         let table = project.open(&config.name).await?;
         standing::check_not_moved(project, &config.name, &table).await?;
         let definition = table.loaded()?.definition();
@@ -45,7 +42,7 @@ impl Erasure {
         for name in strays::names(project).await {
             notes.push(format!("not erased: {name}, which is in the warehouse and not in the config"));
         }
-        let tables = KnownTables::of(project).await?;
+        let tables = KnownTables::of(project, resources).await?;
         let named = tables.get(&config.name)?.ok_or_else(|| Error::internal("a table has gone while it was read"))?;
         for name in tables.unreadable() {
             notes.push(format!("not erased: {name}, which cannot be read; `pipetree verify` says why"));
@@ -62,19 +59,20 @@ impl Erasure {
         if rule.removes_rows() {
             erasure::check_can_remove_rows(definition, &rule.key)?;
         }
-        let traced = dependents::trace(&tables, named.clone(), &rule, &erasure.dependents, options, resources).await?;
+        let traced = dependents::trace(&tables, &named, &rule, options).await?;
 
         // Find out who has which of the keys. One that is on the list has been erased before.
-        let in_table = search::keys_in_files(&table, &rule, resources).await?;
+        let search = Searcher { table: &table, resources };
+        let in_table = search.keys_in_files(&rule).await?;
         let mut known = in_table.clone();
-        known.extend(search::keys_in_quarantine(project, &config.name, &rule, resources).await?);
+        known.extend(search.keys_set_aside(project, &config.name, &rule).await?);
         let is_repeated = add_listed(&list, &rule, &mut known);
         let mut holding = Vec::new();
         for dependent in &traced {
-            holding.push(dependent.holds_keys(project, &rule, &mut known, resources).await?);
+            holding.push(dependent.holds_keys(project, &rule, &mut known).await?);
         }
         if known.len() < rule.keys.len() && !options.force {
-            return Err(unknown_keys(&table, &rule, &known, resources).await?);
+            return Err(unknown_keys(search, &rule, &known).await?);
         }
         if known.len() < rule.keys.len() {
             let count = rule.keys.len() - known.len();
@@ -82,16 +80,15 @@ impl Erasure {
         }
 
         if !options.force {
-            changed_keys::check_reaches_all((&tables, &named), &rule, (&erasure.dependents, &traced), resources)
-                .await?;
+            changed_keys::check_reaches_all(&tables, &named, &rule, &traced).await?;
             // An erasure that was cut short has itself removed the earlier states, and must still be finished.
-            changed_keys::check_states_are_known(&named, &list.new_keys_of(&rule), &traced, resources).await?;
+            changed_keys::check_states_are_known(&named, &list.new_keys_of(&rule), &traced).await?;
         }
 
         erasure.has_traces = !known.is_empty();
         let intent = Intent { rules: vec![rule], ..Intent::default() };
         erasure.parts.push(Part::new(config, table, list, intent, !in_table.is_empty() || is_repeated));
-        erasure.add_dependents(traced.into_iter().zip(holding), options)?;
+        erasure.add_dependents(traced.into_iter().zip(holding).collect(), options)?;
         Ok(erasure)
     }
 
@@ -112,11 +109,7 @@ impl Erasure {
     }
 
     /// Each dependent comes with whether a row of it has one of the keys.
-    fn add_dependents(
-        &mut self,
-        traced: impl Iterator<Item = (Dependent, bool)>,
-        options: &EraseOptions,
-    ) -> Result<()> {
+    fn add_dependents(&mut self, traced: Vec<(Dependent, bool)>, options: &EraseOptions) -> Result<()> {
         let mut left_out = Vec::new();
         let mut unreachable = Vec::new();
         for (Dependent { known, reach, has_old_files, is_excepted }, has_keys) in traced {
@@ -195,15 +188,10 @@ fn add_listed(list: &ErasureList, rule: &ErasureRule, known: &mut BTreeSet<usize
 }
 
 /// A mistyped key would cost the table its past, and leave the person where they are.
-async fn unknown_keys(
-    table: &Table,
-    rule: &ErasureRule,
-    known: &BTreeSet<usize>,
-    resources: &Arc<Resources>,
-) -> Result<Error> {
+async fn unknown_keys(search: Searcher<'_>, rule: &ErasureRule, known: &BTreeSet<usize>) -> Result<Error> {
     let unknown = rule.keys.iter().enumerate().filter(|(at, _)| !known.contains(at)).map(|(_, key)| key.clone());
     let unknown = ErasureRule { keys: unknown.collect(), ..rule.clone() };
-    let near = ErasureRule { keys: search::near_keys(table, &unknown, resources).await?, ..rule.clone() };
+    let near = ErasureRule { keys: search.near_keys(&unknown, Some(EXAMPLES)).await?, ..rule.clone() };
     let hint = message!["the table has ", near.show_keys(), ", which differs only in letter case, spaces or zeros"];
     Ok(Error::data(message!["nothing is erased, as no row has the key ", unknown.show_keys()])
         .with_details((!near.keys.is_empty()).then_some(hint))

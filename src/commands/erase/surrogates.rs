@@ -1,12 +1,8 @@
 //! Whether a dependent can be reached by the surrogate keys that the person has in its parent now.
 
-use std::sync::Arc;
-
 use super::holdings::{Found, Holding, Identity};
-use super::search;
 use super::tables::KnownTable;
 use crate::Result;
-use crate::engine::Resources;
 
 pub enum Surrogates {
     /// The person has never had others.
@@ -19,9 +15,10 @@ pub enum Surrogates {
 
 /// `found` is what the dependent has of the parent's `holding`, with an identity of surrogate keys.
 pub async fn judge(
-    (parent, holding): (&KnownTable, &Holding),
-    (dependent, found): (&KnownTable, &Found),
-    resources: &Arc<Resources>,
+    parent: &KnownTable,
+    holding: &Holding,
+    dependent: &KnownTable,
+    found: &Found,
 ) -> Result<Surrogates> {
     let name = &parent.config.name;
     let was_removed =
@@ -54,9 +51,8 @@ pub async fn judge(
         let Some(in_parent) = holding.identities.iter().find(|other| other.keys.origin == identity.keys.origin) else {
             continue;
         };
-        let in_parent = (&parent.table, &in_parent.keys);
-        let own = (&dependent.table, &identity.keys);
-        if search::has_lost_keys(in_parent, own, &columns, resources).await? {
+        let known = parent.search().all_keys(&in_parent.keys).await?;
+        if dependent.search().has_lost_keys(&identity.keys, &columns, known).await? {
             return Ok(Surrogates::Changed(format!(
                 "a redo or a restore has taken some of its surrogate keys out of {name}; if it follows dates, run `pipetree apply` first"
             )));

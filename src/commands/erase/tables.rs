@@ -5,9 +5,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::search::Searcher;
 use crate::Result;
 use crate::compile::{erasure, split_off_logic};
 use crate::config::{Input, TableConfig, TableName};
+use crate::engine::Resources;
 use crate::load::LoadSettings;
 use crate::project::{Named, Project, runs};
 use crate::store::{Commit, ErasureList, Ledger, OldVersions, Table};
@@ -36,11 +38,12 @@ pub struct KnownTable {
     renames: Vec<(String, String)>,
     /// The names under which it has run.
     names: HashSet<String>,
+    resources: Arc<Resources>,
 }
 
 impl KnownTable {
     /// `None` if it has not been loaded.
-    async fn of(project: &Project, config: &Arc<TableConfig>) -> Result<Option<Self>> {
+    async fn of(project: &Project, config: &Arc<TableConfig>, resources: &Arc<Resources>) -> Result<Option<Self>> {
         let table = project.open(&config.name).await?;
         if table.stored.is_none() {
             return Ok(None);
@@ -55,12 +58,17 @@ impl KnownTable {
             renames: config.rules.rename.iter().map(|(from, to)| (from.clone(), to.clone())).collect(),
             names: commits.iter().filter_map(Commit::run).map(|run| run.table_fqn.clone()).collect(),
             table,
+            resources: resources.clone(),
         };
         if let Input::Logic { query, .. } = &config.input {
             known.queries.push((query.clone(), Rows::Present));
         }
         known.add_stored_queries(project, &commits, &ledger).await?;
         Ok(Some(known))
+    }
+
+    pub fn search(&self) -> Searcher<'_> {
+        Searcher { table: &self.table, resources: &self.resources }
     }
 
     async fn add_stored_queries(&mut self, project: &Project, commits: &[Commit], ledger: &Ledger) -> Result<()> {
@@ -136,10 +144,10 @@ pub struct KnownTables<'a> {
 }
 
 impl<'a> KnownTables<'a> {
-    pub async fn of(project: &'a Project) -> Result<Self> {
+    pub async fn of(project: &'a Project, resources: &Arc<Resources>) -> Result<Self> {
         let mut tables = HashMap::new();
         for config in &project.config.tables {
-            match KnownTable::of(project, config).await.map_err(|error| error.at(&config.name)).transpose() {
+            match KnownTable::of(project, config, resources).await.map_err(|error| error.at(&config.name)).transpose() {
                 Some(Err(error)) if error.kind().is_passing() => return Err(error),
                 Some(known) => _ = tables.insert(config.name.clone(), known.map(Arc::new)),
                 None => {}

@@ -91,7 +91,7 @@ async fn rewrite(
         let rows = stored_rows(&table.location, &stored, |_| true)?;
         let batches = Session::new(&Resources::standard()?, 0).frame(rows).execute_stream().await?;
 
-        let mut change = Change::of(&stored, Provenance::new(Action::Erase, None));
+        let mut change = Change::of(&stored, Provenance::new(Action::Erase));
         change.remove.clone_from(&stored.files);
         change.state.give_up_earlier_versions(table.next_version());
         let transaction = Transaction::begin(&table, change, Split::None);

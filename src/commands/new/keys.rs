@@ -151,11 +151,8 @@ async fn numbers(sql: &str, extract: &Extract, resources: &Arc<Resources>) -> Re
     let session = Session::new(resources, extract.rows.rows());
     session.bind("source", extract.rows.plan("source")?)?;
     let row = session.fetch(session.plan(sql).await?, None).await?;
-    Ok(row
-        .columns()
-        .iter()
-        .map(|column| show_value(column, 0).and_then(|text| text.parse().ok()).unwrap_or(0))
-        .collect())
+    let texts = row.columns().iter().map(|column| show_value(column, 0).unwrap_or_default());
+    Ok(texts.map(|text| text.parse().unwrap_or(0)).collect())
 }
 
 /// The columns without a name that only count the rows, as pandas and R write them.

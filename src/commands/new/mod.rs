@@ -89,15 +89,15 @@ pub async fn create(config: &Path, extracts: &[String], options: &NewOptions) ->
         return Err(exists());
     }
     let home = config.parent().unwrap_or(Path::new(""));
-    let resources = Resources::standard()?;
+    let survey = Survey { options, home, resources: &Resources::standard()? };
     let mut studies = Vec::new();
     if let Some((driver, secret)) = &options.database {
         for object in extracts {
-            studies.push(study_table(driver, secret, object, home, &resources).await?);
+            studies.push(survey.study_table(driver, secret, object).await?);
         }
     } else {
         for (pattern, copies) in grouped(extracts).await? {
-            studies.extend(study_group(&pattern, &copies, options, home, &resources).await?);
+            studies.extend(survey.study_group(&pattern, &copies).await?);
         }
     }
     for at in 0..studies.len() {
@@ -119,146 +119,147 @@ pub async fn create(config: &Path, extracts: &[String], options: &NewOptions) ->
     Ok(studies.into_iter().map(Study::into_table).collect())
 }
 
-/// Partitions by date are copies of one table, unless its rows have a key without that date.
-async fn study_group(
-    pattern: &str,
-    copies: &[String],
-    options: &NewOptions,
-    home: &Path,
-    resources: &Arc<Resources>,
-) -> Result<Vec<Study>> {
-    let whole = study_files(pattern, copies, options, home, resources).await;
-    let Some(days) = DatedPartitions::below(copies).await? else { return whole };
-    let needs_no_date = |study: &Study| study.keys.first().is_some_and(|key| !has_name(key, &days.column));
-    if whole.as_ref().is_ok_and(|studies| studies.iter().all(needs_no_date)) {
-        return whole;
-    }
-    study_files(&days.pattern, &days.folders, options, home, resources).await
+/// What all studies of one command share.
+struct Survey<'a> {
+    options: &'a NewOptions,
+    /// The folder of the config.
+    home: &'a Path,
+    resources: &'a Arc<Resources>,
 }
 
-/// A workbook gives a table for each sheet. `home` is the folder of the config.
-async fn study_files(
-    pattern: &str,
-    copies: &[String],
-    options: &NewOptions,
-    home: &Path,
-    resources: &Arc<Resources>,
-) -> Result<Vec<Study>> {
-    let Some(newest) = copies.last() else { return Ok(Vec::new()) };
-    let mut delivery = FileDelivery::at(newest).await?;
-    let mut about_records = None;
-    match &mut delivery.format {
-        SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. } => {
-            rows.header = Some(options.header.clone()).filter(|names| !names.is_empty());
+impl Survey<'_> {
+    /// Partitions by date are copies of one table, unless its rows have a key without that date.
+    async fn study_group(&self, pattern: &str, copies: &[String]) -> Result<Vec<Study>> {
+        let whole = self.study_files(pattern, copies).await;
+        let Some(days) = DatedPartitions::below(copies).await? else { return whole };
+        let needs_no_date = |study: &Study| study.keys.first().is_some_and(|key| !has_name(key, &days.column));
+        if whole.as_ref().is_ok_and(|studies| studies.iter().all(needs_no_date)) {
+            return whole;
         }
-        SourceFormat::Json { records } => (*records, about_records) = find_records(copies, resources).await?,
-        SourceFormat::Parquet | SourceFormat::Delta => {}
+        self.study_files(&days.pattern, &days.folders).await
     }
-    let path = if copies.len() > 1 { seen_from(home, pattern) } else { with_date_if_any(seen_from(home, newest)) };
 
-    let mut studies = Vec::new();
-    let formats = delivery.proposals(resources).await?;
-    for mut format in if formats.is_empty() { vec![delivery.format.clone()] } else { formats } {
-        let name = match &format {
-            SourceFormat::Excel { sheet: Some(sheet), .. } => table_name(&sheet.replace(['.', '/'], " ")),
-            _ => table_name(pattern),
+    /// A workbook gives a table for each sheet.
+    async fn study_files(&self, pattern: &str, copies: &[String]) -> Result<Vec<Study>> {
+        let Some(newest) = copies.last() else { return Ok(Vec::new()) };
+        let mut delivery = FileDelivery::at(newest).await?;
+        let mut about_records = None;
+        match &mut delivery.format {
+            SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. } => {
+                rows.header = Some(self.options.header.clone()).filter(|names| !names.is_empty());
+            }
+            SourceFormat::Json { records } => (*records, about_records) = find_records(copies, self.resources).await?,
+            SourceFormat::Parquet | SourceFormat::Delta => {}
+        }
+        let path = if copies.len() > 1 {
+            seen_from(self.home, pattern)
+        } else {
+            with_date_if_any(seen_from(self.home, newest))
         };
-        let (mut reading, older) = read_newest_with_rows(copies, &mut format, resources).await?;
-        reading.questions.extend(about_records.take());
-        let keys = keys_of_all_copies(&mut reading, older, &format, resources).await?;
-        let place = Place::Files { path: path.clone(), format };
-        let mut study = Study::new(name, place, reading, keys, resources).await?;
-        study.ask_for_doubtful_key(resources).await?;
-        studies.push(study);
+
+        let mut studies = Vec::new();
+        let formats = delivery.proposals(self.resources).await?;
+        for mut format in if formats.is_empty() { vec![delivery.format.clone()] } else { formats } {
+            let name = match &format {
+                SourceFormat::Excel { sheet: Some(sheet), .. } => table_name(&sheet.replace(['.', '/'], " ")),
+                _ => table_name(pattern),
+            };
+            let (mut reading, older) = self.read_newest_with_rows(copies, &mut format).await?;
+            reading.questions.extend(about_records.take());
+            let keys = self.keys_of_all_copies(&mut reading, &copies[..older], &format).await?;
+            let place = Place::Files { path: path.clone(), format };
+            let mut study = self.study(name, place, reading, keys).await?;
+            study.ask_for_doubtful_key(self.resources).await?;
+            studies.push(study);
+        }
+        Ok(studies)
     }
-    Ok(studies)
+
+    /// A copy without rows shows no types and no key. It also tells how many copies are older than the one it has read.
+    async fn read_newest_with_rows(&self, copies: &[String], format: &mut SourceFormat) -> Result<(Reading, usize)> {
+        let mut at = copies.len();
+        loop {
+            at -= 1;
+            let mut delivery = FileDelivery::at(&copies[at]).await?;
+            delivery.format = format.clone();
+            let reading = read(&mut delivery, self.resources).await?;
+            if reading.extract.row_count() > 0 || at == 0 {
+                refuse_data_as_header(&reading.extract, &delivery)?;
+                *format = delivery.format;
+                return Ok((reading, at));
+            }
+        }
+    }
+
+    async fn study_table(&self, driver: &str, secret: &str, object: &str) -> Result<Study> {
+        let driver = if driver.contains(['/', '\\', '.']) { seen_from(self.home, driver) } else { driver.to_owned() };
+        let database = Database { driver: driver.clone(), uri: config::secret(secret)?, options: Vec::new() };
+        let source = DatabaseSource::new("database", &database, &SourceObject::Named(object.to_owned()), self.home);
+        let reading = read_once(&source, self.resources).await.map_err(without_config)?;
+        let name = table_name(&object.rsplit('.').next().unwrap_or_default().replace('/', " "));
+        let place = Place::Database { driver, secret: secret.to_owned(), object: object.to_owned() };
+
+        // The rows of today may be unique in fewer columns than the database promises.
+        let declared = source.primary_key().await?;
+        if !declared.is_empty() {
+            return self.study(name, place, reading, vec![declared]).await;
+        }
+        let keys = keys::unique_keys(&reading.extract, &[], self.resources).await?;
+        let mut study = self.study(name, place, reading, keys).await?;
+        study.ask_for_doubtful_key(self.resources).await?;
+        Ok(study)
+    }
+
+    /// The keys of the newest copy that are unique in each older one too. The older ones are read one at a time, and add their questions.
+    async fn keys_of_all_copies(
+        &self,
+        newest: &mut Reading,
+        older: &[String],
+        format: &SourceFormat,
+    ) -> Result<Vec<Key>> {
+        let mut ruled_out = Vec::new();
+        loop {
+            let keys = keys::unique_keys(&newest.extract, &ruled_out, self.resources).await?;
+            if keys.is_empty() {
+                return Ok(keys);
+            }
+            for copy in older {
+                let mut delivery = FileDelivery::at(copy).await?;
+                delivery.format = format.clone();
+                let Reading { extract, questions, .. } = read(&mut delivery, self.resources).await?;
+                for key in &keys {
+                    if extract.row_count() > 0
+                        && !ruled_out.contains(key)
+                        && !keys::is_unique(key, &extract, self.resources).await?
+                    {
+                        ruled_out.push(key.clone());
+                    }
+                }
+                // A load learns the marks and the day order from any copy that shows them. It never learns an encoding.
+                for question in questions.into_iter().filter(|question| question.setting == "encoding") {
+                    if !newest.questions.iter().any(|asked| asked.setting == question.setting) {
+                        newest.questions.push(question);
+                    }
+                }
+            }
+            // Without its best key, a composite one may be the next best.
+            if keys.first().is_none_or(|best| !ruled_out.contains(best)) {
+                return Ok(keys.into_iter().filter(|key| !ruled_out.contains(key)).collect());
+            }
+        }
+    }
+
+    async fn study(&self, name: String, place: Place, reading: Reading, keys: Vec<Key>) -> Result<Study> {
+        let Reading { extract, renames, questions } = reading;
+        let row_counters = keys::row_counters(&extract, self.resources).await?;
+        Ok(Study { name, place, extract, keys, row_counters, renames, questions })
+    }
 }
 
 /// Tomorrow's file will have another date. One further up in the path than the file's own folder is not the file's.
 fn with_date_if_any(path: String) -> String {
     let start = path.trim_end_matches('/').rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1);
     dated_name(&path[start..]).map_or_else(|| path.clone(), |end| format!("{}{end}", &path[..start]))
-}
-
-/// A copy without rows shows no types and no key. It also gives the copies that are older than the one it has read.
-async fn read_newest_with_rows<'a>(
-    copies: &'a [String],
-    format: &mut SourceFormat,
-    resources: &Arc<Resources>,
-) -> Result<(Reading, &'a [String])> {
-    let mut at = copies.len();
-    loop {
-        at -= 1;
-        let mut delivery = FileDelivery::at(&copies[at]).await?;
-        delivery.format = format.clone();
-        let reading = read(&mut delivery, resources).await?;
-        if reading.extract.row_count() > 0 || at == 0 {
-            refuse_data_as_header(&reading.extract, &delivery)?;
-            *format = delivery.format;
-            return Ok((reading, &copies[..at]));
-        }
-    }
-}
-
-async fn study_table(
-    driver: &str,
-    secret: &str,
-    object: &str,
-    home: &Path,
-    resources: &Arc<Resources>,
-) -> Result<Study> {
-    let driver = if driver.contains(['/', '\\', '.']) { seen_from(home, driver) } else { driver.to_owned() };
-    let database = Database { driver: driver.clone(), uri: config::secret(secret)?, options: Vec::new() };
-    let source = DatabaseSource::new("database", &database, &SourceObject::Named(object.to_owned()), home);
-    let reading = read_once(&source, resources).await.map_err(without_config)?;
-    let name = table_name(&object.rsplit('.').next().unwrap_or_default().replace('/', " "));
-    let place = Place::Database { driver, secret: secret.to_owned(), object: object.to_owned() };
-
-    // The rows of today may be unique in fewer columns than the database promises.
-    let declared = source.primary_key().await?;
-    if !declared.is_empty() {
-        return Study::new(name, place, reading, vec![declared], resources).await;
-    }
-    let keys = keys::unique_keys(&reading.extract, &[], resources).await?;
-    let mut study = Study::new(name, place, reading, keys, resources).await?;
-    study.ask_for_doubtful_key(resources).await?;
-    Ok(study)
-}
-
-/// The keys of the newest copy that are unique in each older one too. The older ones are read one at a time, and add their questions.
-async fn keys_of_all_copies(
-    newest: &mut Reading,
-    older: &[String],
-    format: &SourceFormat,
-    resources: &Arc<Resources>,
-) -> Result<Vec<Key>> {
-    let mut ruled_out = Vec::new();
-    loop {
-        let keys = keys::unique_keys(&newest.extract, &ruled_out, resources).await?;
-        for copy in older.iter().filter(|_| !keys.is_empty()) {
-            let mut delivery = FileDelivery::at(copy).await?;
-            delivery.format = format.clone();
-            let Reading { extract, questions, .. } = read(&mut delivery, resources).await?;
-            for key in &keys {
-                if extract.row_count() > 0
-                    && !ruled_out.contains(key)
-                    && !keys::is_unique(key, &extract, resources).await?
-                {
-                    ruled_out.push(key.clone());
-                }
-            }
-            // A load learns the marks and the day order from any copy that shows them. It never learns an encoding.
-            for question in questions.into_iter().filter(|question| question.setting == "encoding") {
-                if !newest.questions.iter().any(|asked| asked.setting == question.setting) {
-                    newest.questions.push(question);
-                }
-            }
-        }
-        // Without its best key, a composite one may be the next best.
-        if keys.first().is_none_or(|best| !ruled_out.contains(best)) {
-            return Ok(keys.into_iter().filter(|key| !ruled_out.contains(key)).collect());
-        }
-    }
 }
 
 /// The first line is data if each name is a value of its column's type. Years are the usual names that are numbers.
@@ -286,18 +287,6 @@ fn refuse_data_as_header(extract: &Extract, delivery: &FileDelivery) -> Result<(
 }
 
 impl Study {
-    async fn new(
-        name: String,
-        place: Place,
-        reading: Reading,
-        keys: Vec<Key>,
-        resources: &Arc<Resources>,
-    ) -> Result<Self> {
-        let Reading { extract, renames, questions } = reading;
-        let row_counters = keys::row_counters(&extract, resources).await?;
-        Ok(Self { name, place, extract, keys, row_counters, renames, questions })
-    }
-
     fn question(&self, setting: &str) -> Option<&Question> {
         self.questions.iter().find(|question| question.setting == setting)
     }
@@ -329,11 +318,12 @@ impl Study {
         let mut columns = types::names(&self.extract.delivered.columns);
         columns.retain(|name| !self.row_counters.contains(name));
         let in_words = |question: &Question| format!("{}\n{}", question.doubt, question.choices.join("\n"));
+        let is_key_open = self.question("business_key").is_some();
         NewTable {
             table: format!("bronze.{}", self.name),
             rows: self.extract.rows.rows(),
             columns,
-            key: self.keys.first().filter(|_| self.question("business_key").is_none()).cloned().unwrap_or_default(),
+            key: if is_key_open { Vec::new() } else { self.keys.first().cloned().unwrap_or_default() },
             open_settings: self.questions.iter().map(|question| question.setting).collect(),
             questions: self.questions.iter().map(in_words).collect(),
             has_total: skips_lines && self.question("skip_last_rows").is_none(),
@@ -342,21 +332,14 @@ impl Study {
 }
 
 fn table_name(path: &str) -> String {
-    let last = path
-        .trim_end_matches('/')
-        .rsplit('/')
-        .filter(|part| !part.ends_with("={date}"))
-        .map(|part| part.split('.').next().unwrap_or_default().replace("{date}", ""));
-    let words = |part: String| {
-        part.to_lowercase()
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join("_")
-    };
-    last.map(words)
-        .find(|name| !name.is_empty())
-        .map_or_else(|| "extract".into(), |name| name.chars().take(48).collect())
+    for part in path.rsplit('/').filter(|part| !part.ends_with("={date}")) {
+        let stem = part.split('.').next().unwrap_or_default().replace("{date}", "").to_lowercase();
+        let words: Vec<_> = stem.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        if !words.is_empty() {
+            return words.join("_").chars().take(48).collect();
+        }
+    }
+    "extract".into()
 }
 
 fn seen_from(home: &Path, path: &str) -> String {

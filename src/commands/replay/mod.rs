@@ -49,9 +49,8 @@ pub async fn loads_of(project: &Project, id: i64, options: &ReplayOptions) -> Re
         run.execution_id == id && has_run && run.is_load()
     });
     if loads.is_empty() {
-        return Err(Error::config(format!("run {id} merged no extract")).with_help(
-            "it was a restore or an erasure, found no new extract, or failed before its checks; `pipetree log` says which",
-        ));
+        let help = "it was a restore or an erasure, found no new extract, or failed before its checks; `pipetree log` says which";
+        return Err(Error::config(format!("run {id} merged no extract")).with_help(help));
     }
     let is_named = |run: &TableRun, name: &str| {
         same_name(&run.table_fqn, name) || run.table_fqn.split_once('.').is_some_and(|(_, bare)| same_name(bare, name))

@@ -158,10 +158,9 @@ impl<'a> PastLoad<'a> {
             return Ok(ErasedKeys::default());
         }
         if let Some(run) = list.last_forget.filter(|&run| run > self.run.execution_id) {
-            return Err(Error::table(format!(
-                "run {run} has taken a key off the list of erased keys that this run had"
-            ))
-            .with_help("replay a later run; `pipetree log --sql` still prints this one's SQL"));
+            let fault = format!("run {run} has taken a key off the list of erased keys that this run had");
+            let help = "replay a later run; `pipetree log --sql` still prints this one's SQL";
+            return Err(Error::table(fault).with_help(help));
         }
         Ok(list.in_force(before.applied_erasures(&list)))
     }
@@ -227,9 +226,8 @@ fn check_same_columns(now: &[Column], then: &[Column]) -> Result<()> {
     if show(now) == show(then) {
         return Ok(());
     }
-    Err(Error::schema("its extract is now read to other columns than it was then")
-        .with_details([format!("then: {}", show(then)), format!("now: {}", show(now))])
-        .with_help(
-            "give the config of that time with --config, and keep the folders of a partitioned extract in --source",
-        ))
+    let fault = "its extract is now read to other columns than it was then";
+    Err(Error::schema(fault).with_details([format!("then: {}", show(then)), format!("now: {}", show(now))]).with_help(
+        "give the config of that time with --config, and keep the folders of a partitioned extract in --source",
+    ))
 }

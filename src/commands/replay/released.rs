@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident};
 
-use crate::compile::{ADDED, Outputs, Plan, split_off_logic};
+use crate::compile::{ADDED, Outputs, Plan, has_step, split_off_logic};
 use crate::config::{Checks, Input, TableConfig};
 use crate::load::LoadSettings;
 use crate::model::TableRun;
@@ -50,11 +50,10 @@ pub fn complete(plan: &mut Plan, run: &TableRun, sql: &str) -> String {
     if !plan.run.iter().any(|(name, _)| name == "max_missing_ratio") {
         plan.run.push(("max_missing_ratio".into(), run.missing_limit.into()));
     }
-    let has_step = |name: &str| sql.contains(&format!("\nCREATE VIEW {name} AS\n"));
-    if has_step("result") {
+    if has_step(sql, "result") {
         return sql.to_owned();
     }
-    let staying = if has_step("kept") { "kept" } else { "target" };
+    let staying = if has_step(sql, "kept") { "kept" } else { "target" };
     format!(
         "{sql}\n-- The table after the run, as its commit put it together.\n\
          CREATE VIEW result AS\nSELECT * FROM {staying}\nUNION ALL SELECT * FROM entering;\n"
@@ -63,7 +62,7 @@ pub fn complete(plan: &mut Plan, run: &TableRun, sql: &str) -> String {
 
 /// Whether a script is from before row ids. It has no step `added`, and its inputs came with some of its work done.
 pub fn lacks_row_ids(sql: &str) -> bool {
-    !sql.contains(&format!("\nCREATE VIEW {ADDED} AS\n"))
+    !has_step(sql, ADDED)
 }
 
 /// Does that work for such a script, and gives the script: `former` has only the rows that fit, and the unknown member has moved.

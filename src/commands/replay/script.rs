@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
 
-use crate::compile::{OTHER_TABLES, Plan, split_off_logic};
+use crate::compile::{OTHER_TABLES, Plan, has_step, split_off_logic};
 use crate::config::RESULT;
 use crate::engine::export::{self, FileFormat};
 use crate::engine::{Resources, Session, Target, constants};
@@ -130,7 +130,7 @@ impl Script<'_> {
         let mut passed = "TRUE".to_owned();
         for check in self.plan.steps.iter().filter(|step| self.plan.outputs.refuses(&step.name)) {
             // A later release may have a check that the stored text lacks.
-            if steps.contains(&format!("\nCREATE VIEW {} AS\n", check.name)) {
+            if has_step(&steps, &check.name) {
                 passed += &format!("\n    AND NOT EXISTS (SELECT 1 FROM {})", check.name);
             }
         }

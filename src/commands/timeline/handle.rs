@@ -245,7 +245,7 @@ impl SnapshotIntake {
 async fn relist(plan: &Plan, table: &mut Table, record: &mut TableRun, environment: &RunEnvironment) -> Result<()> {
     record.sql_sha256 = Some(environment.store_sql(plan).await?);
     let execution = Execution::new(plan, table, None, environment);
-    let transaction = execution.prepare(table, Provenance::new(Action::Load, None), record).await?;
+    let transaction = execution.prepare(Provenance::new(Action::Load), record).await?;
     if transaction.changes_nothing(table.loaded()?) {
         record.end();
         return Ok(());

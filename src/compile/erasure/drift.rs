@@ -35,7 +35,7 @@ pub fn check_none_is_renamed(
         // A source that moves from `mail` to `email` often delivers both for a while.
         let alike =
             erased_columns.find_map(|old| Some((old, new.iter().find(|new| fold(&new.name).contains(&fold(old)))?)));
-        let Some((old, alike)) = alike.filter(|_| !stored.is_empty()) else { return Ok(()) };
+        let (Some((old, alike)), false) = (alike, stored.is_empty()) else { return Ok(()) };
         let name = &alike.name;
         return Err(Error::schema(format!("`{old}` has erased values, and the new column `{name}` may have them too"))
             .with_help(format!(

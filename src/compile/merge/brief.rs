@@ -60,15 +60,15 @@ impl MergeOptions<'_> {
         }
         let key = if self.config.is_feed() { "key and time" } else { "key" };
         sentences.push(match self.config.on_duplicates {
-            OnDuplicates::Resolve | OnDuplicates::ResolveWithinCopy => {
+            Some(OnDuplicates::Resolve) | None => {
                 order.push("the greatest, compared column by column".into());
                 format!(
                     "Of several rows with one {key}, only one counts: {}. A row that ties and differs is quarantined.",
                     order.join(", then ")
                 )
             }
-            OnDuplicates::Fail if order.is_empty() => format!("The run fails if rows with one {key} differ."),
-            OnDuplicates::Fail => format!(
+            Some(OnDuplicates::Fail) if order.is_empty() => format!("The run fails if rows with one {key} differ."),
+            Some(OnDuplicates::Fail) => format!(
                 "Of several rows with one {key}, only one counts: {}. The run fails if rows that tie differ.",
                 order.join(", then ")
             ),

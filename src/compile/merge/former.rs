@@ -16,13 +16,15 @@ pub struct FormerColumns {
 impl FormerColumns {
     /// `None` if the table has no surrogate key, or had another business key before the redo.
     pub fn of(config: &Merge, layout: &Layout, tracked: &[String], former: Definition<'_>) -> Option<Self> {
-        let has_same_key = same_names(&former.state.business_key, &layout.key);
-        let surrogate_key = config.surrogate_key.as_deref().filter(|_| has_same_key)?;
+        if !same_names(&former.state.business_key, &layout.key) {
+            return None;
+        }
+        let surrogate_key = config.surrogate_key.as_deref()?;
 
         let type_in = |columns, name| types::find(columns, name).map(|column| &column.data_type);
         let mut values = Vec::new();
-        for name in tracked.iter().filter(|_| config.valid_from.is_some()) {
-            if type_in(former.columns, name) == type_in(&layout.columns, name) {
+        for name in tracked {
+            if config.valid_from.is_some() && type_in(former.columns, name) == type_in(&layout.columns, name) {
                 values.push(name.clone());
             }
         }

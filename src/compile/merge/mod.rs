@@ -248,11 +248,11 @@ impl<'a> MergeOptions<'a> {
 
     /// Adds the steps from there to `batch`.
     pub fn add_batch(&self, steps: &mut Steps) -> Result<()> {
-        if self.config.on_duplicates == OnDuplicates::Fail {
+        if self.config.on_duplicates == Some(OnDuplicates::Fail) {
             steps.guard(template!("merge/guards/ties"), checks::ties)?;
         }
         steps.view(template!("merge/batch"))?;
-        if self.config.on_duplicates != OnDuplicates::Fail {
+        if self.config.on_duplicates != Some(OnDuplicates::Fail) {
             steps.on_request(template!("merge/conflicts"))?;
         }
         if !self.scope.is_empty() {

@@ -173,11 +173,10 @@ fn untimed(finding: &Finding<'_>, column: &str) -> Error {
 }
 
 fn overlaps(finding: &Finding<'_>) -> Error {
-    Error::data(
-        "--rekey is refused, because stored versions overlap under this key, and those of a change feed never do",
-    )
-    .with_details(finding.lines())
-    .with_help("choose a key under which they do not, or drop the rows and load the table anew with --init")
+    let fault =
+        "--rekey is refused, because stored versions overlap under this key, and those of a change feed never do";
+    let help = "choose a key under which they do not, or drop the rows and load the table anew with --init";
+    Error::data(fault).with_details(finding.lines()).with_help(help)
 }
 
 #[derive(Serialize)]

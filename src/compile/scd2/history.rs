@@ -94,7 +94,7 @@ pub fn of_events(rows: &RecordBatch, columns: &[Column], key: &[String]) -> Vec<
             life.add_aside(ChangeKind::Corrected, row);
         }
         if was_valid(holding) {
-            deleted_at = holding.time("_valid_to").filter(|_| holding.is_true("_is_deleted"));
+            deleted_at = if holding.is_true("_is_deleted") { holding.time("_valid_to") } else { None };
             let delete_event = holding_at(deleted_at).filter(|row| !was_valid(*row));
             life.add_version(holding, delete_event.and_then(inserted_by).or(holding.number("_execution_id")));
         } else if holding.time("_valid_from") != deleted_at {

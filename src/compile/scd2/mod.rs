@@ -47,8 +47,8 @@ impl StrategyCompiler for Scd2 {
         plan.next.split = by_currency();
         plan.next.state.valid_from = source_time::remembered(config);
         let refreshed = &mut plan.next.state.refreshed_columns;
-        for name in config.ignore_columns.iter().filter(|_| !config.is_feed()) {
-            if !has_name(refreshed, name) {
+        for name in &config.ignore_columns {
+            if !config.is_feed() && !has_name(refreshed, name) {
                 refreshed.push(name.clone());
             }
         }

@@ -60,12 +60,10 @@ impl TimeColumn {
 }
 
 fn not_times(finding: &Finding<'_>) -> Error {
-    Error::data(format!("in {}, the column that merge.valid_from names is no date or time", finding.source))
-        .with_details(finding.lines())
-        .with_help(
-            "deliver times like 2026-01-31 or 2026-01-31T18:00:00Z; for another spelling, pin the column to timestamp \
-             under `columns:`, and convert a number in a `logic` table, such as with to_timestamp_millis",
-        )
+    let fault = format!("in {}, the column that merge.valid_from names is no date or time", finding.source);
+    let help = "deliver times like 2026-01-31 or 2026-01-31T18:00:00Z; for another spelling, pin the column to timestamp \
+        under `columns:`, and convert a number in a `logic` table, such as with to_timestamp_millis";
+    Error::data(fault).with_details(finding.lines()).with_help(help)
 }
 
 pub fn remembered(config: &Merge) -> Option<SourceTime> {

@@ -249,8 +249,7 @@ fn conflicts(finding: &Finding<'_>) -> Error {
 }
 
 fn unlisted(finding: &Finding<'_>) -> Error {
-    Error::table(message!["stored rows start or end at ", finding.examples(), ", which the list of timestamps lacks"])
-        .with_help(
-            "the list in adp.timestamps must have every stored FROM and TO; set it with `pipetree timeline timestamps --set`",
-        )
+    let fault = message!["stored rows start or end at ", finding.examples(), ", which the list of timestamps lacks"];
+    let help = "the list in adp.timestamps must have every stored FROM and TO; set it with `pipetree timeline timestamps --set`";
+    Error::table(fault).with_help(help)
 }

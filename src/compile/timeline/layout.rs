@@ -78,10 +78,9 @@ fn names(basis: &Basis<'_>) -> Result<TimelineNames> {
         ("system_prefix", &options.system_prefix, &stored.system_prefix),
     ] {
         if let Some(given) = given.as_ref().filter(|given| !same_name(given, had)) {
-            return Err(Error::config(format!("the timeline was created with {option} `{had}`, not `{given}`"))
-                .with_help(
-                    "leave the option out, or start the timeline anew with --init or `timeline create --replace`",
-                ));
+            let fault = format!("the timeline was created with {option} `{had}`, not `{given}`");
+            let help = "leave the option out, or start the timeline anew with --init or `timeline create --replace`";
+            return Err(Error::config(fault).with_help(help));
         }
     }
     Ok(stored.clone())
@@ -146,9 +145,8 @@ pub fn layout(
         let was = type_name(&old.data_type);
         let is = type_name(&stamp.data_type);
         if old.data_type.is_integer() != stamp.data_type.is_integer() {
-            return Err(
-                Error::schema(format!("the timeline's timestamps are of type {was}")).with_help("keep that type")
-            );
+            let fault = format!("the timeline's timestamps are of type {was}");
+            return Err(Error::schema(fault).with_help("keep that type"));
         }
         layout.changes.push(format!("retyped: {} ({was} → {is})", old.name));
     }
@@ -156,9 +154,8 @@ pub fn layout(
     let [from, to, count] = names.system_columns();
     if let Some(clash) = [&from, &to, &count].into_iter().find_map(|name| types::find(&layout.source, name)) {
         let message = format!("the source has a column {}, which the timeline needs for itself", clash.name);
-        return Err(Error::schema(message).with_help(
-            "create the timeline with a prefix for its own columns: system_prefix in the config, or --system-prefix sys_",
-        ));
+        let help = "create the timeline with a prefix for its own columns: system_prefix in the config, or --system-prefix sys_";
+        return Err(Error::schema(message).with_help(help));
     }
     layout.columns.clone_from(&layout.source);
     layout.columns.push(Column { name: from, ..stamp.clone() });
@@ -181,10 +178,9 @@ fn delivered_stamp(delivered: &DeliveredColumns, name: &str) -> Result<Column> {
         )));
     };
     if !(stamp.undecided || stamp.data_type.is_integer() || stamp.data_type.is_temporal()) {
-        return Err(Error::schema(format!("the timestamp column {} is a {}", stamp.name, type_name(&stamp.data_type)))
-            .with_help(
-                "it must hold whole numbers, dates or times; look for a stray value in it, or set date_format",
-            ));
+        let fault = format!("the timestamp column {} is a {}", stamp.name, type_name(&stamp.data_type));
+        let help = "it must hold whole numbers, dates or times; look for a stray value in it, or set date_format";
+        return Err(Error::schema(fault).with_help(help));
     }
     Ok(stamp.clone())
 }

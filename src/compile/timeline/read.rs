@@ -59,8 +59,10 @@ pub fn read(table: Definition<'_>, reading: &TimelineRead<'_>) -> Result<ReadPla
         steps.view(template!("timeline/read/expanded"))?;
 
         // A timeline without snapshots has no type yet that a bound could fail to fit.
-        let tick =
-            |bound: Option<Timestamp>| bound.filter(|_| !ticks.is_empty()).map(|at| at.tick(data_type)).transpose();
+        let tick = |bound: Option<Timestamp>| match bound {
+            Some(at) if !ticks.is_empty() => at.tick(data_type).map(Some),
+            _ => Ok(None),
+        };
         // On a timeline of dates, a bound with a time of day moves inward to a whole day.
         let unit = if *data_type == DataType::Date32 { MICROS_PER_DAY } else { 1 };
         let from = tick(reading.from)?.map(|tick| tick.saturating_add(unit - 1).div_euclid(unit) * unit);

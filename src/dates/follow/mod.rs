@@ -14,13 +14,13 @@ use self::views::Views;
 use super::backlog::{Backlog, show_dates};
 use super::logic::{FollowedParent, OpenQuery, QuerySource, seen_after};
 use super::redo::{Cut, Redo};
-use super::{DateContext, DateRequests};
+use super::{DateContext, Task};
 use crate::clock::{Time, show_time};
 use crate::compile::compiler;
 use crate::config::TableConfig;
 use crate::model::{Following, Note, RunsOfParents, Warning, hash_of_extracts};
 use crate::project::Past;
-use crate::store::{Ledger, LedgerEntry, Table};
+use crate::store::{Ledger, LedgerEntry};
 use crate::{Error, Result};
 
 /// The parents of a table that have dates.
@@ -79,19 +79,13 @@ enum Cause<'a> {
     Outdated,
 }
 
-pub async fn backlog(
-    context: &DateContext<'_>,
-    config: &TableConfig,
-    table: &Table,
-    query: QuerySource,
-    requests: &DateRequests,
-) -> Result<Backlog> {
+pub async fn backlog(context: &DateContext<'_>, task: &Task<'_>, query: QuerySource) -> Result<Backlog> {
+    let Task { config, table, requests, .. } = *task;
     let project = context.project;
     let query = OpenQuery::new(query, open_parents(context, config).await?, context.resources).await?;
     query.check_uses(config)?;
     let parents = &query.followed;
-    let own =
-        if requests.init || table.stored.is_none() { None } else { Some(project.past_of(&config.name, table).await?) };
+    let own = if task.starts_anew() { None } else { Some(project.past_of(&config.name, table).await?) };
     let mut backlog = Backlog::new(table, requests, "date");
     end_outdated_skips(&mut backlog, parents);
 
@@ -119,10 +113,8 @@ pub async fn backlog(
     }
     let mut divergence = follower.divergence(catches_up);
     if newest_only && divergence.is_none() {
-        divergence = own
-            .as_ref()
-            .and_then(|own| outdated_date(own, &query))
-            .map(|from| Divergence { from, cause: Cause::Outdated });
+        let outdated = own.as_ref().and_then(|own| outdated_date(own, &query));
+        divergence = outdated.map(|from| Divergence { from, cause: Cause::Outdated });
     }
     let from = follower.first_date_to_redo(divergence.as_ref())?;
     if follower.notes.is_empty() && !newest_only {

@@ -177,8 +177,8 @@ impl<'a> Follower<'a> {
         let is_wanted = |date: &Time| !skip.contains(date);
         if self.following.newest_only {
             // The newest date takes the place of all stored rows, so nothing before it has to run again.
-            let newest = self.followed().rfind(is_wanted);
-            return Ok(newest.filter(|_| from.is_some() && from <= self.last_time()));
+            let has_run_since = from.zip(self.last_time()).is_some_and(|(from, last)| from <= last);
+            return Ok(if has_run_since { self.followed().rfind(is_wanted) } else { None });
         }
 
         if let (Some(own), Some(date)) = (self.own, from)
@@ -203,17 +203,16 @@ impl<'a> Follower<'a> {
         }
         let first = show_time(needed[0]);
         let oldest = self.dates.iter().copied().find(|date| *date > gone).map_or_else(|| "the next".into(), show_time);
-        Err(Error::table(format!(
-            "it has to run from {first} on, and {}; the oldest date left is {oldest}",
-            why_gone(parent, gone)
-        ))
-        .with_details(parent.past.remark_on_refreshed(&parent.past.loads_up_to(gone)))
-        .with_help(format!(
-            "bring the parent's past back with a redo from its first date, `--select {} --redo-from {}`; \
+        let fault =
+            format!("it has to run from {first} on, and {}; the oldest date left is {oldest}", why_gone(parent, gone));
+        Err(Error::table(fault)
+            .with_details(parent.past.remark_on_refreshed(&parent.past.loads_up_to(gone)))
+            .with_help(format!(
+                "bring the parent's past back with a redo from its first date, `--select {} --redo-from {}`; \
              or `{} --redo-from {oldest}` goes on from there and keeps what it has before",
-            shell_word(&parent.name.to_string()),
-            parent.past.dates().min().map(show_time).unwrap_or_default(),
-            self.command
-        )))
+                shell_word(&parent.name.to_string()),
+                parent.past.dates().min().map(show_time).unwrap_or_default(),
+                self.command
+            )))
     }
 }

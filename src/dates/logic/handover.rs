@@ -128,12 +128,11 @@ impl OpenQuery {
             return Ok(());
         }
         let dropped = some_of(&Vec::from_iter(dropped.into_keys()));
-        Err(Error::config(format!(
+        let fault = format!(
             "it now reads new_rows({name}) in place of {dropped}, and may have had the earlier rows of that table"
-        ))
-        .with_help(
-            "to take those rows, apply once with a query that reads both, and filter out any that it has had; \
-             or load this table anew with --init",
-        ))
+        );
+        let help = "to take those rows, apply once with a query that reads both, and filter out any that it has had; \
+            or load this table anew with --init";
+        Err(Error::config(fault).with_help(help))
     }
 }

@@ -13,7 +13,6 @@ mod uses;
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use futures::future::BoxFuture;
 
 use crate::Result;
@@ -30,11 +29,13 @@ pub use undated::next_undated;
 /// Where a table's rows come from.
 pub fn source_of(project: &Project, config: &TableConfig, planned: &PlannedTables) -> Result<Box<dyn Source>> {
     if let Some(rows) = project.given.get(&config.name) {
-        return Ok(Box::new(rows.clone()));
+        return Ok(source::single(&rows.label().shown, rows.clone()));
     }
     match &config.input {
         Input::Source { system, object } => source::of_system(system, object, &project.config),
-        Input::Logic { path, query } => Ok(Box::new(QuerySource::new(project, config, path, query, planned))),
+        Input::Logic { path, query } => {
+            Ok(source::single(path, QuerySource::new(project, config, path, query, planned)))
+        }
     }
 }
 
@@ -62,17 +63,6 @@ impl QuerySource {
             planned: Arc::new(planned.collect()),
             label: Label { shown: path.to_owned(), marks: vec![sha256(query.text())], ..Label::default() },
         }
-    }
-}
-
-#[async_trait]
-impl Source for QuerySource {
-    fn shown(&self) -> String {
-        self.label.shown.clone()
-    }
-
-    async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
-        Ok(vec![Arc::new(self.clone())])
     }
 }
 

@@ -120,10 +120,8 @@ impl OpenQuery {
     }
 
     fn other_parent(&self, name: &TableName) -> Result<&OtherParent> {
-        self.others
-            .iter()
-            .find(|parent| parent.name == *name)
-            .ok_or_else(|| Error::internal("a parent has not been opened"))
+        let parent = self.others.iter().find(|parent| parent.name == *name);
+        parent.ok_or_else(|| Error::internal("a parent has not been opened"))
     }
 
     /// The parents without dates that have had a new delivery since the table's `last` load.

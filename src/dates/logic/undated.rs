@@ -7,27 +7,20 @@ use super::{OpenQuery, QuerySource};
 use crate::Result;
 use crate::clock::Time;
 use crate::config::{Config, TableConfig};
+use crate::dates::Task;
 use crate::dates::repeats::NewPart;
 use crate::engine::Resources;
 use crate::model::{ParentView, short_hash};
-use crate::store::{Ledger, LedgerEntry, Table};
+use crate::store::{Ledger, LedgerEntry};
 
-/// `table` is `None` if it starts anew.
-pub async fn next_undated(
-    source: QuerySource,
-    config: &TableConfig,
-    table: Option<&Table>,
-    run_time: Time,
-    resources: &Arc<Resources>,
-) -> Result<NewPart> {
+pub async fn next_undated(source: QuerySource, task: &Task<'_>, resources: &Arc<Resources>) -> Result<NewPart> {
+    let Task { config, table, run_time, .. } = *task;
     let open = OpenQuery::new(source, Vec::new(), resources).await?;
     open.check_uses(config)?;
     let appends = config.rules.takes_rows_again();
     let records_repeats = config.rules.strategy.replaces_rows();
     let mut ledger = Ledger::default();
-    if let Some(table) = table
-        && (appends || records_repeats || open.source.query.has_new_rows())
-    {
+    if !task.starts_anew() && (appends || records_repeats || open.source.query.has_new_rows()) {
         ledger = table.ledger().await?;
     }
 

@@ -27,13 +27,9 @@ impl OpenQuery {
             let parent = table.configured().and_then(|name| self.source.project.config.table(&name.to_string()).ok());
             let has_new_rows = parent.is_some_and(|parent| parent.rules.has_new_rows());
             if input.wanted == WantedRows::New && !has_new_rows {
-                return Err(Error::config(format!(
-                    "{} has no new_rows, as its loads change the rows that it has",
-                    input.table()
-                ))
-                .with_help(
-                    "new_rows is for `append` and `replace` tables and for change feeds; name this table itself",
-                ));
+                let fault = format!("{} has no new_rows, as its loads change the rows that it has", input.table());
+                let help = "new_rows is for `append` and `replace` tables and for change feeds; name this table itself";
+                return Err(Error::config(fault).with_help(help));
             }
         }
         Ok(())
@@ -55,9 +51,8 @@ impl OpenQuery {
         }
         let Some((first, advice)) = unclear.first() else { return Ok(()) };
         let others = unclear[1..].iter().map(|(other, advice)| format!("so it does with {other}; {advice}"));
-        Err(Error::config(format!("it reads {first}, and does not say which of its versions it means"))
-            .with_details(others)
-            .with_help(advice))
+        let fault = format!("it reads {first}, and does not say which of its versions it means");
+        Err(Error::config(fault).with_details(others).with_help(advice))
     }
 
     fn is_clear(&self, used: &Use, marks: &VersionMarks) -> bool {

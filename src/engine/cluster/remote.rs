@@ -260,9 +260,8 @@ impl ClusterExecutor {
         let found = files.adopt_folder(&name, first_group).await?;
         if found != written {
             let message = format!("the cluster reported {written} rows and left {found} in {folder}");
-            return Err(Error::new(ErrorKind::Io, message).with_help(
-                "an executor was lost, or executors do not share this warehouse; check them and run again",
-            ));
+            let help = "an executor was lost, or executors do not share this warehouse; check them and run again";
+            return Err(Error::new(ErrorKind::Io, message).with_help(help));
         }
         Ok(written)
     }

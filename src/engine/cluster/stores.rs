@@ -29,9 +29,11 @@ impl ObjectStoreRegistry for Stores {
     }
 
     fn get_store(&self, url: &Url) -> datafusion::error::Result<Arc<dyn ObjectStore>> {
-        let store = match url.host_str().filter(|_| url.scheme() == "s3") {
-            Some(bucket) => Location::parse(&format!("s3://{bucket}"), std::path::Path::new(""))?.store().clone(),
-            None => self.0.get_store(url)?,
+        let store = match (url.scheme(), url.host_str()) {
+            ("s3", Some(bucket)) => {
+                Location::parse(&format!("s3://{bucket}"), std::path::Path::new(""))?.store().clone()
+            }
+            _ => self.0.get_store(url)?,
         };
         Ok(Arc::new(RequiredFiles(store)))
     }
@@ -41,14 +43,8 @@ impl ObjectStoreRegistry for Stores {
 ///
 /// DataFusion takes a path that is not found for a folder without files, and passes over a file without bytes. Either way a
 /// run would go on as if the rows of that file had never been stored.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
 struct RequiredFiles(Arc<dyn ObjectStore>);
-
-impl std::fmt::Display for RequiredFiles {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
-}
 
 #[async_trait]
 impl ObjectStore for RequiredFiles {

@@ -191,10 +191,9 @@ fn encode_group(
     for batch in group {
         let mut next = writers.iter_mut();
         for (field, column) in schema.fields().iter().zip(batch.columns()) {
-            compute_leaves(field, column)?
-                .iter()
-                .zip(next.by_ref())
-                .try_for_each(|(leaf, writer)| writer.write(leaf))?;
+            for (leaf, writer) in compute_leaves(field, column)?.iter().zip(next.by_ref()) {
+                writer.write(leaf)?;
+            }
         }
     }
     writers.into_iter().map(|writer| writer.close()).collect()

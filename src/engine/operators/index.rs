@@ -3,7 +3,6 @@
 //! The index is built in two parallel phases. First each worker hashes its share of the batches, and partitions the rows
 //! among the hash tables. Then each worker fills its share of the tables. No table is touched by two threads.
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,6 +28,8 @@ const BUILDING_BYTES_PER_ROW: usize = 9;
 const NEAR: usize = 8;
 const SEED: u64 = 0x0069_6e64_6578;
 
+#[derive(derive_more::Debug)]
+#[debug("index by {keys:?}")]
 pub struct Index {
     /// The staged columns that the keys are computed from.
     columns: Vec<usize>,
@@ -156,12 +157,6 @@ impl Index {
     #[inline]
     fn candidate(&self, hash: u64) -> Option<RowId> {
         self.tables[table_of(hash, self.tables.len())].candidate(hash, &self.hashes)
-    }
-}
-
-impl fmt::Debug for Index {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "index by {:?}", self.keys)
     }
 }
 

@@ -3,27 +3,47 @@
 //! DataFusion evaluates a window one partition after another. A key's versions are a partition of a few rows, so nearly all
 //! its time would go into starting each. On sorted rows these functions are only the column, shifted by one.
 
-use std::fmt;
-use std::sync::Arc;
-
 use arrow::array::{RecordBatch, UInt32Array};
 use arrow::compute::{concat_batches, partition, take};
 use arrow::datatypes::SchemaRef;
-use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_expr::window::{StandardWindowExpr, WindowExpr};
-use datafusion::physical_expr::{PhysicalExpr, PhysicalExprRef};
+use datafusion::physical_plan::InputOrderMode;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowUDFExpr};
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, InputOrderMode, PlanProperties};
 use futures::{TryStreamExt, stream};
 
 use super::{PhysicalPlan, evaluate};
+use crate::engine::pass_through::pass_through;
 
-/// A [`NeighboursExec`] for a window that fits. It comes after the rules that sort a window's input.
-pub fn shift_by_batches(window: &PhysicalPlan) -> Option<PhysicalPlan> {
-    Some(Arc::new(NeighboursExec::of(window.downcast_ref()?)?))
+/// The operator for a window that fits. It comes after the rules that sort a window's input.
+pub fn shift_by_batches(original: &PhysicalPlan) -> Option<PhysicalPlan> {
+    let window = original.downcast_ref::<BoundedWindowAggExec>()?;
+    let key = window.window_expr().first()?.partition_by().to_vec();
+    let mut shifts = Vec::new();
+    for call in window.window_expr() {
+        if window.input_order_mode != InputOrderMode::Sorted || call.partition_by() != key {
+            return None;
+        }
+        shifts.push(Shift::of(call.as_ref())?);
+    }
+    tracing::debug!("neighbours: a window only shifts columns");
+    let schema = original.schema();
+    Some(pass_through("NeighboursExec", original, window.input(), move |sorted: PhysicalPlan, partition, context| {
+        let input = sorted.execute(partition, context)?;
+        let shifting = Shifting {
+            key: key.clone(),
+            shifts: shifts.clone(),
+            schema: schema.clone(),
+            input,
+            row_before: None,
+            waiting: None,
+        };
+        let batches = stream::try_unfold(shifting, Shifting::next_batch);
+        Ok(Box::pin(RecordBatchStreamAdapter::new(schema.clone(), batches)) as SendableRecordBatchStream)
+    }))
 }
 
 /// The value of the row before or after, within the partition.
@@ -46,33 +66,12 @@ impl Shift {
     }
 }
 
-#[derive(Debug, Clone)]
-struct NeighboursExec {
-    /// Its rows are sorted by partition, and then in the window's order.
-    input: PhysicalPlan,
-    key: Vec<PhysicalExprRef>,
-    shifts: Vec<Shift>,
-    properties: Arc<PlanProperties>,
-}
-
-impl NeighboursExec {
-    fn of(window: &BoundedWindowAggExec) -> Option<Self> {
-        let first = window.window_expr().first().filter(|_| window.input_order_mode == InputOrderMode::Sorted)?;
-        let mut shifts = Vec::new();
-        for call in window.window_expr() {
-            shifts.push(Shift::of(call.as_ref()).filter(|_| call.partition_by() == first.partition_by())?);
-        }
-        tracing::debug!("neighbours: a window only shifts columns");
-        let input = window.input().clone();
-        let key = first.partition_by().to_vec();
-        Some(Self { input, key, shifts, properties: window.properties().clone() })
-    }
-}
-
 /// One partition's stream. A batch waits until the first row of the next one is known.
 struct Shifting {
-    operator: NeighboursExec,
+    key: Vec<PhysicalExprRef>,
+    shifts: Vec<Shift>,
     schema: SchemaRef,
+    /// Its rows are sorted by the key, and then in the window's order.
     input: SendableRecordBatchStream,
     row_before: Option<RecordBatch>,
     waiting: Option<RecordBatch>,
@@ -106,15 +105,15 @@ impl Shifting {
         // The end of the last partition counts as the start of another.
         let mut starts_partition = vec![false; around.num_rows() + 1];
         (starts_partition[0], starts_partition[around.num_rows()]) = (true, true);
-        if !self.operator.key.is_empty() {
-            for rows in partition(&evaluate(&self.operator.key, &around)?)?.ranges() {
+        if !self.key.is_empty() {
+            for rows in partition(&evaluate(&self.key, &around)?)?.ranges() {
                 starts_partition[rows.start] = true;
             }
         }
 
         let first = usize::from(self.row_before.is_some());
         let mut columns = batch.columns().to_vec();
-        for Shift { value, looks_back } in &self.operator.shifts {
+        for Shift { value, looks_back } in &self.shifts {
             let neighbour = |row: usize| match looks_back {
                 true => (!starts_partition[row]).then(|| row as u32 - 1),
                 false => (!starts_partition[row + 1]).then(|| row as u32 + 1),
@@ -123,44 +122,5 @@ impl Shifting {
             columns.push(take(&value.evaluate(&around)?.into_array(around.num_rows())?, &neighbours, None)?);
         }
         Ok(RecordBatch::try_new(self.schema.clone(), columns)?)
-    }
-}
-
-impl DisplayAs for NeighboursExec {
-    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "NeighboursExec: columns={}", self.shifts.len())
-    }
-}
-
-impl ExecutionPlan for NeighboursExec {
-    fn name(&self) -> &'static str {
-        "NeighboursExec"
-    }
-
-    fn properties(&self) -> &Arc<PlanProperties> {
-        &self.properties
-    }
-
-    fn children(&self) -> Vec<&PhysicalPlan> {
-        vec![&self.input]
-    }
-
-    fn apply_expressions(
-        &self,
-        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
-    ) -> Result<TreeNodeRecursion> {
-        Ok(TreeNodeRecursion::Continue)
-    }
-
-    fn with_new_children(self: Arc<Self>, mut children: Vec<PhysicalPlan>) -> Result<PhysicalPlan> {
-        let input = children.pop().unwrap_or_else(|| self.input.clone());
-        Ok(Arc::new(Self { input, ..Self::clone(&self) }))
-    }
-
-    fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let input = self.input.execute(partition, context)?;
-        let shifting =
-            Shifting { operator: self.clone(), schema: self.schema(), input, row_before: None, waiting: None };
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), stream::try_unfold(shifting, Shifting::next_batch))))
     }
 }

@@ -12,7 +12,7 @@ use datafusion::error::Result as DfResult;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_expr::{PhysicalExpr, PhysicalExprRef};
+use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_plan::aggregates::AggregateExec;
 use datafusion::physical_plan::execution_plan::replace_children_if_necessary;
 use datafusion::physical_plan::joins::HashJoinExec;
@@ -43,6 +43,8 @@ const TABLE_BYTES_PER_ROW: usize = 40;
 /// A grouping copies its keys and states into buffers that double, and then into its result.
 const GROUPING_COPIES: usize = 3;
 
+#[derive(derive_more::Debug)]
+#[debug("SplitExec of {}", operator.name())]
 pub struct SplitExec {
     /// A `HashJoinExec` or a final `AggregateExec`. Its own children are never run.
     pub operator: PhysicalPlan,
@@ -61,8 +63,10 @@ impl SplitExec {
     }
 
     fn start(&self, context: Arc<TaskContext>) -> BoxFuture<'static, Result<Vec<BatchStream>>> {
-        let job = SplitJob { operator: self.operator.clone(), resources: self.resources.clone(), context };
-        job.start(self.inputs.clone(), self.properties.partitioning.partition_count(), 0)
+        let outputs = self.properties.partitioning.partition_count();
+        let job =
+            SplitJob { operator: self.operator.clone(), resources: self.resources.clone(), context, outputs, round: 0 };
+        job.start(self.inputs.clone())
     }
 }
 
@@ -72,22 +76,21 @@ struct SplitJob {
     operator: PhysicalPlan,
     resources: Arc<Resources>,
     context: Arc<TaskContext>,
+    /// How many partitions its result has.
+    outputs: usize,
+    /// How often the inputs have been partitioned already.
+    round: u64,
 }
 
 impl SplitJob {
-    /// Gives the streams of the output partitions. `round` tells how often the inputs have been partitioned already.
-    fn start(
-        self,
-        inputs: Vec<PhysicalPlan>,
-        outputs: usize,
-        round: u64,
-    ) -> BoxFuture<'static, Result<Vec<BatchStream>>> {
+    /// Gives the streams of the output partitions.
+    fn start(self, inputs: Vec<PhysicalPlan>) -> BoxFuture<'static, Result<Vec<BatchStream>>> {
         let started = async move {
             // A bucket's work never waits, so without this the other outputs would not get their turn to start.
             tokio::task::yield_now().await;
             match (self.operator.downcast_ref(), self.operator.downcast_ref(), &inputs[..]) {
-                (Some(join), _, [build, probe]) => self.join(join, build, probe, outputs, round).await,
-                (_, Some(grouping), [input]) => self.group(grouping, input, outputs, round).await,
+                (Some(join), _, [build, probe]) => self.join(join, build, probe).await,
+                (_, Some(grouping), [input]) => self.group(grouping, input).await,
                 _ => Err(Error::internal(format!("{} cannot be split", self.operator.name()))),
             }
         };
@@ -99,103 +102,83 @@ impl SplitJob {
         input: &PhysicalPlan,
         keys: Vec<PhysicalExprRef>,
         rows: usize,
-        round: u64,
     ) -> Result<Vec<Projected>> {
-        tracing::debug!(rows, round, "split: the rows are partitioned into buckets");
-        let buckets = Arc::new(Buckets::by_key(&self.resources, keys, rows, round));
+        tracing::debug!(rows, round = self.round, "split: the rows are partitioned into buckets");
+        let buckets = Arc::new(Buckets::by_key(&self.resources, keys, rows, self.round));
         let filling = buckets.clone();
         drain(input, &self.context, move |_, batch| filling.push(batch)).await?;
         buckets.finish(&input.schema())
     }
 
     /// Runs the operator on the inputs of each bucket. An output takes the next bucket when it has finished one.
-    fn run_buckets(&self, buckets: Vec<Vec<PhysicalPlan>>, outputs: usize, round: u64) -> Vec<BatchStream> {
+    fn run_buckets(&self, buckets: Vec<Vec<PhysicalPlan>>) -> Vec<BatchStream> {
         let queue = Arc::new(Mutex::new(buckets));
         let mut streams = Vec::new();
-        for _ in 0..outputs {
+        for _ in 0..self.outputs {
             let queue = queue.clone();
             let job = self.clone();
             let buckets = stream::iter(std::iter::from_fn(move || queue.lock().pop()));
-            streams.push(buckets.then(move |inputs| job.clone().run_bucket(inputs, round)).try_flatten().boxed());
+            streams.push(buckets.then(move |inputs| job.clone().run_bucket(inputs)).try_flatten().boxed());
         }
         streams
     }
 
-    async fn run_bucket(self, inputs: Vec<PhysicalPlan>, round: u64) -> DfResult<BatchStream> {
-        let streams = self.start(inputs, 1, round + 1).await?;
+    async fn run_bucket(self, inputs: Vec<PhysicalPlan>) -> DfResult<BatchStream> {
+        let streams = Self { outputs: 1, round: self.round + 1, ..self }.start(inputs).await?;
         Ok(stream::iter(streams).flatten().boxed())
     }
 
-    async fn join(
-        &self,
-        join: &HashJoinExec,
-        build: &PhysicalPlan,
-        probe: &PhysicalPlan,
-        outputs: usize,
-        round: u64,
-    ) -> Result<Vec<BatchStream>> {
+    async fn join(&self, join: &HashJoinExec, build: &PhysicalPlan, probe: &PhysicalPlan) -> Result<Vec<BatchStream>> {
         let build = Projected::of(build, &self.resources, &self.context).await?;
         if Shortcut::Lookup.is_on()
             && let Some(terms) = JoinTerms::of(join)
             && let Some(lookup) = Lookup::new(terms, &build, &self.resources).await?
         {
-            return lookup.streams(probe, outputs, &self.context);
+            return lookup.streams(probe, self.outputs, &self.context);
         }
         // DataFusion's join holds the batches and a copy of them.
         let needed = 2 * build.bytes() + TABLE_BYTES_PER_ROW * build.rows();
         let reservation = self.resources.try_reserve("hash join", needed);
-        if reservation.is_none() && round < MAX_ROUNDS {
+        if reservation.is_none() && self.round < MAX_ROUNDS {
             let (build_keys, probe_keys) = join.on().iter().cloned().unzip();
             let rows = build.rows();
-            let build_buckets = self.partition_rows(&build.exec(outputs), build_keys, rows, round).await?;
-            let probe_buckets = self.partition_rows(probe, probe_keys, rows, round).await?;
+            let build_buckets = self.partition_rows(&build.exec(self.outputs), build_keys, rows).await?;
+            let probe_buckets = self.partition_rows(probe, probe_keys, rows).await?;
             let mut buckets = Vec::new();
             for (build, probe) in build_buckets.into_iter().zip(probe_buckets) {
                 buckets.push(vec![build.exec(1), probe.exec(1)]);
             }
-            return Ok(self.run_buckets(buckets, outputs, round));
+            return Ok(self.run_buckets(buckets));
         }
-        self.run_whole(vec![build.exec(1), probe.clone()], outputs, reservation)
+        self.run_whole(vec![build.exec(1), probe.clone()], reservation)
     }
 
-    async fn group(
-        &self,
-        grouping: &AggregateExec,
-        input: &PhysicalPlan,
-        outputs: usize,
-        round: u64,
-    ) -> Result<Vec<BatchStream>> {
+    async fn group(&self, grouping: &AggregateExec, input: &PhysicalPlan) -> Result<Vec<BatchStream>> {
         let mut input = input.clone();
         // Many rows are partitioned as they come: small hash tables are quicker than a large one, even if that would fit.
-        if round > 0 || at_most_rows(&input) <= thresholds().parallel_rows {
+        if self.round > 0 || at_most_rows(&input) <= thresholds().parallel_rows {
             let rows = Projected::of(&input, &self.resources, &self.context).await?;
             let needed = GROUPING_COPIES * rows.bytes() + TABLE_BYTES_PER_ROW * rows.rows();
             let reservation = self.resources.try_reserve("grouping", needed);
             input = rows.exec(1);
-            if reservation.is_some() || round >= MAX_ROUNDS {
-                let mut streams = self.run_whole(vec![input], 1, reservation)?;
-                streams.resize_with(outputs, || stream::empty().boxed());
+            if reservation.is_some() || self.round >= MAX_ROUNDS {
+                let mut streams = Self { outputs: 1, ..self.clone() }.run_whole(vec![input], reservation)?;
+                streams.resize_with(self.outputs, || stream::empty().boxed());
                 return Ok(streams);
             }
         }
-        let buckets =
-            self.partition_rows(&input, grouping.group_expr().input_exprs(), at_most_rows(&input), round).await?;
+        let buckets = self.partition_rows(&input, grouping.group_expr().input_exprs(), at_most_rows(&input)).await?;
         let buckets = buckets.into_iter().filter(|bucket| bucket.rows() > 0);
-        Ok(self.run_buckets(buckets.map(|bucket| vec![bucket.exec(1)]).collect(), outputs, round))
+        Ok(self.run_buckets(buckets.map(|bucket| vec![bucket.exec(1)]).collect()))
     }
 
     /// Runs the operator itself. Its streams hold the reservation.
-    fn run_whole(
-        &self,
-        inputs: Vec<PhysicalPlan>,
-        outputs: usize,
-        reservation: Option<MemoryReservation>,
-    ) -> Result<Vec<BatchStream>> {
+    fn run_whole(&self, inputs: Vec<PhysicalPlan>, reservation: Option<MemoryReservation>) -> Result<Vec<BatchStream>> {
         let plan = replace_children_if_necessary(self.operator.clone(), inputs)?.reset_state()?;
         let context = self.already_counted()?;
         let reservation = Arc::new(reservation);
         let mut streams = Vec::new();
-        for partition in 0..outputs {
+        for partition in 0..self.outputs {
             let reservation = reservation.clone();
             streams.push(plan.execute(partition, context.clone())?.inspect(move |_| _ = &reservation).boxed());
         }
@@ -207,15 +190,8 @@ impl SplitJob {
         let unbounded = Arc::new(datafusion::execution::memory_pool::UnboundedMemoryPool::default());
         let runtime =
             RuntimeEnvBuilder::from_runtime_env(&self.context.runtime_env()).with_memory_pool(unbounded).build_arc()?;
-        Ok(Arc::new(
-            TaskContext::default().with_session_config(self.context.session_config().clone()).with_runtime(runtime),
-        ))
-    }
-}
-
-impl fmt::Debug for SplitExec {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.fmt_as(DisplayFormatType::Default, f)
+        let config = self.context.session_config().clone();
+        Ok(Arc::new(TaskContext::default().with_session_config(config).with_runtime(runtime)))
     }
 }
 
@@ -246,7 +222,7 @@ impl ExecutionPlan for SplitExec {
 
     fn apply_expressions(
         &self,
-        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> DfResult<TreeNodeRecursion>,
+        _: &mut dyn FnMut(&PhysicalExprRef) -> DfResult<TreeNodeRecursion>,
     ) -> DfResult<TreeNodeRecursion> {
         Ok(TreeNodeRecursion::Continue)
     }

@@ -60,8 +60,9 @@ impl DateFunction {
         let results = self.usual.invoke_with_args(arguments)?;
         let values = results.to_array(times.len())?;
         let lost = (0..times.len()).find(|&row| values.is_null(row) && times.is_valid(row));
-        match lost.and_then(|row| show_value(times, row)).filter(|_| !has_null_setting) {
+        match lost.and_then(|row| show_value(times, row)) {
             None => Ok(results),
+            Some(_) if has_null_setting => Ok(results),
             Some(time) => Err(Error::sql(format!("{} reaches only from 1677 to 2262, and got {time}", self.name()))
                 .with_help("use date_trunc, or leave such times out with CASE WHEN t < '2262-01-01' THEN … END")
                 .into()),

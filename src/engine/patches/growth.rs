@@ -70,9 +70,8 @@ fn column_sizes(plan: &LogicalPlan) -> Result<Vec<u64>> {
     for expr in plan.expressions() {
         let size = if moves_down { written_out(&expr, &size_of_column) } else { written_out(&expr, &|_| 1) };
         if size > MAX_EXPRESSION_PARTS {
-            return Err(Error::sql("an expression repeats its parts too often to be planned").with_help(
-                "give one coalesce all its arguments in place of nesting, or store an inner part as a `logic` table of its own",
-            ));
+            let help = "give one coalesce all its arguments in place of nesting, or store an inner part as a `logic` table of its own";
+            return Err(Error::sql("an expression repeats its parts too often to be planned").with_help(help));
         }
     }
     Ok(match plan {

@@ -37,7 +37,6 @@ pub fn check_none_is_correlated(plan: &LogicalPlan) -> Result<()> {
     if search != TreeNodeRecursion::Stop {
         return Ok(());
     }
-    Err(Error::sql("a subquery that names a column of the outer query cannot have LIMIT or OFFSET").with_help(
-        "join its rows, numbered with row_number() OVER (PARTITION BY … ORDER BY …); or compare its count(*) with a number",
-    ))
+    let help = "join its rows, numbered with row_number() OVER (PARTITION BY … ORDER BY …); or compare its count(*) with a number";
+    Err(Error::sql("a subquery that names a column of the outer query cannot have LIMIT or OFFSET").with_help(help))
 }

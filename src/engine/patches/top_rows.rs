@@ -17,5 +17,5 @@ pub fn own_thresholds(node: &PhysicalPlan) -> Option<PhysicalPlan> {
     }
     // Each partition runs a copy of the sort with a new threshold, over the same input.
     let run = |sort: PhysicalPlan, partition, context| sort.reset_state()?.execute(partition, context);
-    Some(pass_through("OwnThresholdExec", node.clone(), run))
+    Some(pass_through("OwnThresholdExec", node, node, run))
 }

@@ -92,9 +92,8 @@ impl RelationPlanner for SharedColumns {
             LogicalPlan::Join(join) if join.join_constraint == JoinConstraint::Using => with_shared_columns(join)?,
             // DataFusion makes an inner join of it if it cannot hash the keys.
             LogicalPlan::Filter(_) => {
-                return Err(Error::sql("an outer join with USING or NATURAL does not work on columns of this type")
-                    .with_help("write it as JOIN … ON a.key = b.key")
-                    .into());
+                let fault = "an outer join with USING or NATURAL does not work on columns of this type";
+                return Err(Error::sql(fault).with_help("write it as JOIN … ON a.key = b.key").into());
             }
             other => other,
         };

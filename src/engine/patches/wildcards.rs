@@ -121,7 +121,10 @@ impl<'a> Wildcard<'a> {
             }
         }
         let is_ungrouped = matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty());
-        let only = found.pop().filter(|_| found.is_empty() && is_ungrouped && select.distinct.is_none())?;
+        if found.len() > 1 || !is_ungrouped || select.distinct.is_some() {
+            return None;
+        }
+        let only = found.pop()?;
         // A `QUALIFY` could name a replaced column, and would then have to see its new value.
         (select.qualify.is_none() || only.options.opt_replace.is_none()).then_some(only)
     }

@@ -11,12 +11,10 @@ pub fn fold_constant_joins(plan: LogicalPlan) -> Result<LogicalPlan> {
     let fold = |plan: LogicalPlan| {
         let LogicalPlan::Join(join) = &plan else { return Ok(Transformed::no(plan)) };
         let is_cross = join.join_type == JoinType::Inner && join.on.is_empty() && join.filter.is_none();
-        let Some(values) = one_row(&join.right).filter(|_| is_cross) else { return Ok(Transformed::no(plan)) };
+        let (true, Some(values)) = (is_cross, one_row(&join.right)) else { return Ok(Transformed::no(plan)) };
         let names = join.right.schema().columns();
-        let constants = values
-            .iter()
-            .zip(names)
-            .map(|(value, name)| value.clone().unalias().alias_qualified(name.relation, name.name));
+        let values = values.iter().map(|value| value.clone().unalias());
+        let constants = values.zip(names).map(|(value, name)| value.alias_qualified(name.relation, name.name));
         let columns = join.left.schema().columns().into_iter().map(Expr::Column).chain(constants).collect();
         Ok(Transformed::yes(LogicalPlan::Projection(Projection::try_new(columns, join.left.clone())?)))
     };

@@ -23,7 +23,7 @@ use crate::store::check_data_files;
 pub fn watch_scan(scan: &PhysicalPlan) -> Option<PhysicalPlan> {
     let files = files_of(scan.as_ref())?;
     let run = move |scan, partition, context| run_scan(scan, files.clone(), partition, context);
-    Some(pass_through("DamagedFileExec", scan.clone(), run))
+    Some(pass_through("DamagedFileExec", scan, scan, run))
 }
 
 fn files_of(plan: &dyn ExecutionPlan) -> Option<Arc<StoredFiles>> {

@@ -8,23 +8,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use datafusion::datasource::listing::PartitionedFile;
-use datafusion::datasource::physical_plan::ParquetFileReaderFactory;
 use datafusion::execution::memory_pool::MemoryReservation;
-use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
-use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt};
 use object_store::GetOptions;
 use object_store::path::Path;
 use parking_lot::Mutex;
-use parquet::arrow::arrow_reader::ArrowReaderOptions;
-use parquet::arrow::async_reader::AsyncFileReader;
-use parquet::errors::Result;
-use parquet::file::metadata::ParquetMetaData;
 
 use crate::engine::Resources;
 use crate::store::{DataFile, Location, check_data_files};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Result};
 
 const FILES_AT_ONCE: usize = 8;
 
@@ -42,13 +34,12 @@ impl Downloaded {
         Self { resources: resources.clone(), reservation, parts: Mutex::default() }
     }
 
-    /// Readers that ask the given ones only for what is not here.
-    pub fn before(self: Arc<Self>, readers: Arc<dyn ParquetFileReaderFactory>) -> Arc<dyn ParquetFileReaderFactory> {
-        Arc::new(Readers { downloaded: self, readers })
+    pub(super) fn part(&self, file: &Path, range: &Range<u64>) -> Option<Bytes> {
+        self.parts.lock().get(&(file.clone(), range.clone())).cloned()
     }
 
     /// Checks files of one version of a table against their hashes. It downloads only the parts that are not here.
-    pub async fn check(&self, table: &Location, version: u64, files: &[DataFile]) -> crate::Result<()> {
+    pub async fn check(&self, table: &Location, version: u64, files: &[DataFile]) -> Result<()> {
         let check = |file: DataFile| async move {
             let hash = self.hash_of(table, &file).await;
             if hash.as_ref().is_ok_and(|hash| file.was_written_with(hash)) {
@@ -63,7 +54,7 @@ impl Downloaded {
         futures::stream::iter(files.to_vec()).map(check).buffered(FILES_AT_ONCE).try_collect().await
     }
 
-    async fn hash_of(&self, table: &Location, file: &DataFile) -> crate::Result<blake3::Hash> {
+    async fn hash_of(&self, table: &Location, file: &DataFile) -> Result<blake3::Hash> {
         let path = table.path_of(&file.path);
         let mut kept = BTreeMap::new();
         for ((name, range), bytes) in self.parts.lock().iter() {
@@ -90,7 +81,7 @@ impl Downloaded {
         Ok(hasher.finalize())
     }
 
-    fn keep(&self, file: &Path, ranges: Vec<Range<u64>>, parts: &[Bytes]) {
+    pub(super) fn keep(&self, file: &Path, ranges: Vec<Range<u64>>, parts: &[Bytes]) {
         // Neighbouring parts come in one buffer, with the bytes between them.
         let start = ranges.iter().map(|part| part.start).min();
         let end = ranges.iter().map(|part| part.end).max();
@@ -98,60 +89,5 @@ impl Downloaded {
         if span.is_some_and(|bytes| self.resources.try_stage(&self.reservation, bytes)) {
             self.parts.lock().extend(ranges.into_iter().map(|range| (file.clone(), range)).zip(parts.iter().cloned()));
         }
-    }
-}
-
-#[derive(Debug)]
-struct Readers {
-    downloaded: Arc<Downloaded>,
-    readers: Arc<dyn ParquetFileReaderFactory>,
-}
-
-impl ParquetFileReaderFactory for Readers {
-    fn create_reader(
-        &self,
-        partition: usize,
-        file: PartitionedFile,
-        footer_size: Option<usize>,
-        metrics: &ExecutionPlanMetricsSet,
-    ) -> datafusion::error::Result<Box<dyn AsyncFileReader + Send>> {
-        Ok(Box::new(DownloadReader {
-            downloaded: self.downloaded.clone(),
-            file: file.object_meta.location.clone(),
-            reader: self.readers.create_reader(partition, file, footer_size, metrics)?,
-        }))
-    }
-}
-
-struct DownloadReader {
-    downloaded: Arc<Downloaded>,
-    file: Path,
-    reader: Box<dyn AsyncFileReader + Send>,
-}
-
-impl AsyncFileReader for DownloadReader {
-    fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>> {
-        self.reader.get_bytes(range)
-    }
-
-    fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, Result<Vec<Bytes>>> {
-        Box::pin(async move {
-            let kept =
-                |range: &Range<u64>| self.downloaded.parts.lock().get(&(self.file.clone(), range.clone())).cloned();
-            let kept: Vec<_> = ranges.iter().map(kept).collect();
-            let lacking = ranges.into_iter().zip(&kept).filter(|(_, part)| part.is_none());
-            let lacking: Vec<_> = lacking.map(|(range, _)| range).collect();
-            let fetched = self.reader.get_byte_ranges(lacking.clone()).await?;
-            self.downloaded.keep(&self.file, lacking, &fetched);
-            let mut fetched = fetched.into_iter();
-            Ok(kept.into_iter().filter_map(|part| part.or_else(|| fetched.next())).collect())
-        })
-    }
-
-    fn get_metadata<'a>(
-        &'a mut self,
-        options: Option<&'a ArrowReaderOptions>,
-    ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>>> {
-        self.reader.get_metadata(options)
     }
 }

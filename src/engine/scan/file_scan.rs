@@ -21,8 +21,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use parquet::arrow::RowNumber;
 use parquet::arrow::arrow_reader::RowSelection;
 
-use super::downloaded::Downloaded;
-use super::footers::WithoutFloatBounds;
+use super::reader::Readers;
 use super::row_ids::{FIRST_ID_COLUMN, ROW_COLUMN, first_id};
 use super::stored::StoredFiles;
 use crate::Result;
@@ -119,17 +118,14 @@ impl TableProvider for FileScan {
     ) -> DfResult<Arc<dyn ExecutionPlan>> {
         let groups = FileGroup::new(self.described_files().await?).split_files(state.config().target_partitions());
         // The reader brings its own store, so the URL below is never used.
-        let reader = Arc::new(DefaultParquetFileReaderFactory::new(self.stored.location.store().clone()));
-        let reader = match state.config().get_extension::<Downloaded>() {
-            Some(downloaded) => downloaded.before(reader),
-            None => reader,
-        };
+        let plain = DefaultParquetFileReaderFactory::new(self.stored.location.store().clone());
+        let readers = Readers { plain, downloaded: state.config().get_extension() };
         // Spark's OPTIMIZE writes times as INT96. Read as nanoseconds, which end in 2262, the usual open end would wrap around.
         let mut options = TableParquetOptions::default();
         options.global.coerce_int96 = Some("us".into());
         let source = ParquetSource::new(self.table_schema())
             .with_table_parquet_options(options)
-            .with_parquet_file_reader_factory(Arc::new(WithoutFloatBounds(reader)))
+            .with_parquet_file_reader_factory(Arc::new(readers))
             .with_enable_page_index(false)
             .with_metadata_size_hint(32 << 10);
         let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))

@@ -3,7 +3,7 @@
 pub mod damaged_file;
 pub mod downloaded;
 pub mod file_scan;
-pub mod footers;
 pub mod maps;
+mod reader;
 pub mod row_ids;
 pub mod stored;

@@ -120,7 +120,8 @@ impl<'a> Chunker<'a> {
 
     /// Drops the next bytes, which have been loaded before.
     fn pass_over(&mut self, mut count: usize) -> Result<()> {
-        let (mut bytes, mut last) = (Vec::new(), b'\n');
+        let mut bytes = Vec::new();
+        let mut last = b'\n';
         while count > 0 && !self.is_used_up() {
             bytes.clear();
             self.read_on(&mut bytes, count.min(HEAD_BYTES))?;
@@ -134,9 +135,8 @@ impl<'a> Chunker<'a> {
         if !b"\r\n".contains(&last) && bytes.first().is_some_and(|next| !b"\r\n".contains(next)) {
             let message =
                 format!("{}: line {} has grown, so it was cut off when it was loaded", self.file.shown, self.line);
-            return Err(Error::source(message).with_help(
-                "go back to before that load with `pipetree restore`, or load the table anew with --init; then run it again",
-            ));
+            let help = "go back to before that load with `pipetree restore`, or load the table anew with --init; then run it again";
+            return Err(Error::source(message).with_help(help));
         }
         self.pending.splice(..0, bytes);
         Ok(())
@@ -240,13 +240,8 @@ impl<'a> Chunker<'a> {
         if self.is_used_up()
             && let Some(open) = quotes.unclosed
         {
-            return Err(Error::source(message![
-                "the quote that opens ",
-                shown(open),
-                " is never closed, so the file may be cut off"
-            ])
-            .with_help(advice)
-            .at(at(open)));
+            let fault = message!["the quote that opens ", shown(open), " is never closed, so the file may be cut off"];
+            return Err(Error::source(fault).with_help(advice).at(at(open)));
         }
         if separators().nth(MAX_COLUMNS + 1).is_some() {
             return Err(too_many_columns().at(at(0)));
@@ -260,13 +255,15 @@ impl<'a> Chunker<'a> {
     }
 
     pub fn finish(self) -> Result<FileEnd> {
-        let (mut skipped, mut records) = (Vec::new(), Records::default());
+        let mut skipped = Vec::new();
+        let mut records = Records::default();
         for line in self.text.skipped() {
             let line = without_padding(line, self.dialect.syntax);
             records.parse(&line, self.dialect.syntax, 1);
             skipped.extend(records.lines(&line, 0..records.len()));
         }
-        let (ends_abruptly, refusal) = (self.text.ends_abruptly(), self.text.text().refusal_of_encoding(self.file));
+        let ends_abruptly = self.text.ends_abruptly();
+        let refusal = self.text.text().refusal_of_encoding(self.file);
         let read = self.text.into_text().finish(self.file)?;
         Ok(FileEnd { read, width: self.dialect.width, skipped, ends_abruptly, refusal })
     }

@@ -129,7 +129,8 @@ fn notes_on_changed_habits(before: Habits, now: Habits) -> Vec<Message> {
 
 /// A note for a new column whose type may not be the one that was meant.
 fn note_on_choice(column: &Fitting<'_>, choice: &Choice) -> Option<Message> {
-    let (spec, evidence) = (column.spec, column.evidence);
+    let spec = column.spec;
+    let evidence = column.evidence;
     let name = &spec.name;
     match choice {
         Choice::TextSoFar if column.settled_style().is_some() => {

@@ -45,50 +45,48 @@ fn after_line(bytes: &[u8]) -> usize {
     end.map_or(bytes.len(), |end| end + 1 + usize::from(bytes[end..].starts_with(b"\r\n")))
 }
 
+fn first_with_most(counted: impl DoubleEndedIterator<Item = (usize, usize)>) -> (usize, usize) {
+    counted.rev().max_by_key(|(_, count)| *count).unwrap_or_default()
+}
+
 /// The first rows, split at one separator.
 struct Trial {
     syntax: Syntax,
     records: Records,
     /// The row in which most fields are names that the table knows, and how many are.
-    known: (usize, usize),
+    known_row: usize,
+    known_names: usize,
     /// The most common number of fields, and how many rows have it.
-    usual: (usize, usize),
+    usual_width: usize,
+    usual_rows: usize,
 }
 
 impl Trial {
     fn new(head: &[u8], syntax: Syntax, expect: &Expect) -> Self {
         let mut records = Records::default();
         records.parse(head, syntax, SAMPLE_ROWS);
-        let rows = 0..records.len();
         let knows =
             |field: &&[u8]| field.len() < 1000 && expect.knows(String::from_utf8_lossy(field).trim().trim_matches('"'));
-        let known = rows
-            .clone()
-            .take(MAX_TITLE_ROWS)
-            .map(|row| (row, records.fields(row).take(MAX_COLUMNS).filter(knows).count()));
-        let known = known.rev().max_by_key(|(_, count)| *count).unwrap_or_default();
-        let sharing = |row| {
-            (records.width(row), rows.clone().filter(|&other| records.width(other) == records.width(row)).count())
-        };
-        let usual = rows.clone().map(sharing).rev().max_by_key(|(_, count)| *count).unwrap_or_default();
-        Self { syntax, records, known, usual }
+        let names_in = |row| (row, records.fields(row).take(MAX_COLUMNS).filter(knows).count());
+        let widths = (0..records.len()).map(|row| records.width(row));
+        let rows_with = |width| (width, widths.clone().filter(|&other| other == width).count());
+        let (known_row, known_names) = first_with_most((0..records.len().min(MAX_TITLE_ROWS)).map(names_in));
+        let (usual_width, usual_rows) = first_with_most(widths.clone().map(rows_with));
+        Self { syntax, records, known_row, known_names, usual_width, usual_rows }
     }
 
     /// Known names count most, then a first row that splits, then rows that agree with it.
     fn score(&self) -> impl Ord + use<> {
-        let first = if self.records.len() == 0 { 0 } else { self.records.width(self.known.0) };
+        let first = if self.records.len() == 0 { 0 } else { self.records.width(self.known_row) };
         let agreeing = (0..self.records.len()).filter(|&row| self.records.width(row) == first).count();
-        let splits_below = self.known.1 == 0 && self.usual.0 > 1 && self.usual.1 * 2 > self.records.len();
-        (self.known.1, splits_below && first > 1, splits_below, first > 1, agreeing, first)
+        let splits_below = self.known_names == 0 && self.usual_width > 1 && self.usual_rows * 2 > self.records.len();
+        (self.known_names, splits_below && first > 1, splits_below, first > 1, agreeing, first)
     }
 
+    /// How many fields a row has, up to its last that is not empty.
     fn named(&self, row: usize) -> usize {
-        self.records
-            .fields(row)
-            .enumerate()
-            .filter(|(_, name)| !name.trim_ascii().is_empty())
-            .last()
-            .map_or(0, |(at, _)| at + 1)
+        let is_filled = |&column: &usize| !self.records.field(row, column).trim_ascii().is_empty();
+        (0..self.records.width(row)).rfind(is_filled).map_or(0, |last| last + 1)
     }
 
     /// Whether a row is names, each once, above a column of figures. No row of data is like that.
@@ -113,18 +111,26 @@ impl Trial {
 
     /// The row that is the header if those above it are titles: the first that has as many values as rows have.
     fn likely_header(&self) -> Option<usize> {
-        let fullest = (1..self.records.len())
-            .filter(|&row| self.records.width(row) == self.usual.0)
-            .map(|row| self.named(row))
-            .max()?;
+        let usual = (1..self.records.len()).filter(|&row| self.records.width(row) == self.usual_width);
+        let fullest = usual.map(|row| self.named(row)).max()?;
         let looks_like_title = self.named(0) < fullest && (self.named(0) == 1 || self.named(0) + 1 < fullest);
-        (1..self.records.len().min(MAX_TITLE_ROWS)).find(|&row| self.named(row) == fullest).filter(|_| looks_like_title)
+        (1..self.records.len().min(MAX_TITLE_ROWS)).find(|&row| looks_like_title && self.named(row) == fullest)
+    }
+
+    /// The row that has names which the table knows.
+    fn known_header(&self, head: &[u8]) -> Option<usize> {
+        let row = self.known_row;
+        // A header whose key is missing must not lose to a row with a value that happens to be a column's name.
+        let is_clear = self.known_names > 1 || (0..row).all(|above| self.named(above) < self.named(row));
+        (self.known_names > 0 && (is_clear || self.is_names_above_figures(row, head))).then_some(row)
     }
 }
 
 /// `head` is the start of the file, in whole lines.
 pub fn find(head: &[u8], options: &CsvOptions, expect: &Expect) -> Result<Dialect> {
     refuse_binary(head)?;
+
+    // Excel names the separator in a first line such as `sep=;`.
     let stated = head[..after_line(head)].trim_ascii_start().strip_prefix(b"\"").unwrap_or(head);
     let stated = stated.split_first_chunk::<5>().filter(|(line, rest)| {
         line[..4].eq_ignore_ascii_case(b"sep=")
@@ -139,9 +145,10 @@ pub fn find(head: &[u8], options: &CsvOptions, expect: &Expect) -> Result<Dialec
     let delimiters = given.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
     let trials = delimiters.iter().rev().map(|&delimiter| Trial::new(body, Syntax::new(delimiter, options), expect));
     if let Some(names) = &options.header {
-        let best = trials.max_by_key(|trial| (trial.usual.0 == names.len(), trial.score()));
+        let best = trials.max_by_key(|trial| (trial.usual_width == names.len(), trial.score()));
         let plain = best.map_or(Syntax::new(DELIMITERS[0], options), |trial| trial.syntax);
-        let (syntax, mut records) = (with_padding(body, plain), Records::default());
+        let syntax = with_padding(body, plain);
+        let mut records = Records::default();
         records.parse(&without_padding(body, syntax), plain, SAMPLE_ROWS);
         let width = usual_width(&records, 0..records.len(), names.len(), names.len());
         records.parse(&head[..start], plain, SAMPLE_ROWS);
@@ -161,25 +168,14 @@ pub fn find(head: &[u8], options: &CsvOptions, expect: &Expect) -> Result<Dialec
 
     let header = match trial.likely_header() {
         _ if options.skip_rows.is_some() => 0,
-        _ if trial.known.1 > 0 && trial.known.0 == 0 => 0,
-        // A header whose key is missing must not lose to a row with a value that happens to be a column's name.
-        _ if trial.known.1 > 0
-            && (0..trial.known.0).all(|row| trial.named(row) < trial.named(trial.known.0) || trial.known.1 > 1) =>
-        {
-            trial.known.0
-        }
-        _ if trial.known.1 > 0 && trial.is_names_above_figures(trial.known.0, body) => trial.known.0,
+        _ if let Some(row) = trial.known_header(body) => row,
         Some(row) if expect.guesses_titles => row,
         None if expect.guesses_titles => trial.header_below_wide_title(body).unwrap_or(0),
         Some(row) => {
             let lines = count_lines(&head[..start]) + trial.records.lines_before(row, body);
             let title = Message::quote(&String::from_utf8_lossy(trial.records.field(0, 0)));
-            return Err(Error::source(message![
-                "the first line, ",
-                title,
-                ", has fewer names than the rows have fields"
-            ])
-            .with_help(format!(
+            let fact = message!["the first line, ", title, ", has fewer names than the rows have fields"];
+            return Err(Error::source(fact).with_help(format!(
                 "if it is a title, set `skip_rows: {lines}` on the system; otherwise check the header and `delimiter`"
             )));
         }
@@ -204,14 +200,15 @@ pub fn find(head: &[u8], options: &CsvOptions, expect: &Expect) -> Result<Dialec
 pub fn check_replaced_header(given: &[String], skipped: &[String]) -> Result<()> {
     for ((place, name), own) in (1..).zip(given).zip(skipped) {
         let elsewhere = (1..).zip(skipped).find(|(_, other)| same_name(bare_name(other), name));
-        if let Some((other_place, _)) = elsewhere.filter(|_| !same_name(bare_name(own), name)) {
-            return Err(Error::source(format!(
+        if !same_name(bare_name(own), name)
+            && let Some((other_place, _)) = elsewhere
+        {
+            let fault = format!(
                 "its own header has `{}` as column {other_place}, and `header` has it as column {place}",
                 excerpt(name)
-            ))
-            .with_help(
-                "list `header` in the file's order; or remove it and `skip_rows`, to match the columns by name",
-            ));
+            );
+            let help = "list `header` in the file's order; or remove it and `skip_rows`, to match the columns by name";
+            return Err(Error::source(fault).with_help(help));
         }
     }
     Ok(())
@@ -255,7 +252,8 @@ fn allowing_padding(plain: Syntax) -> Syntax {
 
 /// That syntax if the text has such spaces throughout, and otherwise the plain one.
 fn with_padding(text: &[u8], plain: Syntax) -> Syntax {
-    let (sample, padded) = (&text[..text.len().min(1 << 20)], allowing_padding(plain));
+    let sample = &text[..text.len().min(1 << 20)];
+    let padded = allowing_padding(plain);
     let quotes = Quotes::scan(sample, padded);
     let mut following =
         quotes.separators(sample, plain.delimiter).take(5000).map(|at| sample.get(at + 1).copied().unwrap_or(b'\n'));
@@ -267,7 +265,8 @@ fn with_padding(text: &[u8], plain: Syntax) -> Syntax {
 
 /// `text` starts at the header, or at blank lines above it.
 fn read_header(text: &[u8], plain: Syntax) -> Result<Dialect> {
-    let (syntax, padded) = (with_padding(text, plain), allowing_padding(plain));
+    let syntax = with_padding(text, plain);
+    let padded = allowing_padding(plain);
     let mut records = Records::default();
     records.parse(text, plain, 1);
     let header_end = if records.len() == 0 { text.len() } else { records.end(0, text) };
@@ -277,12 +276,11 @@ fn read_header(text: &[u8], plain: Syntax) -> Result<Dialect> {
             .with_help("have it delivered again; if quotes are plain text in this file, set `quote: \"\"`"));
     }
     records.parse(&without_padding(text, padded), plain, SAMPLE_ROWS);
-    if records.len() == 0 || records.width(0) > MAX_COLUMNS + 1 {
-        return Err(if records.len() == 0 {
-            Error::source("it is empty: there is no header")
-        } else {
-            too_many_columns()
-        });
+    if records.len() == 0 {
+        return Err(Error::source("it is empty: there is no header"));
+    }
+    if records.width(0) > MAX_COLUMNS + 1 {
+        return Err(too_many_columns());
     }
     let name = |field| {
         std::str::from_utf8(field)

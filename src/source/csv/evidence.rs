@@ -100,16 +100,13 @@ impl Evidence {
     pub fn new(spec: &ColumnSpec, options: &CsvOptions, policy: SchemaPolicy) -> Self {
         let (basis, data_types) = data_types(spec, policy);
         let styles = STYLES.map(|(decimal, thousands)| NumberStyle { decimal, thousands }).into_iter();
-        let styles: Vec<_> = match options.numbers {
-            Some(given) if given.thousands.is_some() => vec![given],
-            given => {
-                let allowed = |style: &NumberStyle| given.is_none_or(|given| given.decimal == style.decimal);
-                styles
-                    .filter(allowed)
-                    .filter(|style| style.thousands.is_none() || !(spec.is_key && basis == TypeOrigin::Guessed))
-                    .collect()
-            }
-        };
+        let may_be_grouped = !(spec.is_key && basis == TypeOrigin::Guessed);
+        let mut styles: Vec<_> = styles.filter(|style| may_be_grouped || style.thousands.is_none()).collect();
+        match options.numbers {
+            Some(given) if given.thousands.is_some() => styles = vec![given],
+            Some(given) => styles.retain(|style| style.decimal == given.decimal),
+            None => {}
+        }
         let orders = match options.date_formats.iter().find_map(date::DateFormat::order) {
             Some(order) => vec![Some(order)],
             None => vec![None, Some(DayOrder::DayFirst), Some(DayOrder::MonthFirst)],
@@ -158,27 +155,20 @@ impl Evidence {
     /// `fields` are a chunk's fields that are not NULL, each with its row. `locate` gives a row's file and line.
     pub fn add(&mut self, fields: &[(usize, &[u8])], options: &CsvOptions, locate: impl Fn(usize) -> (usize, usize)) {
         self.has_text |= !fields.is_empty();
-        let is_value = |(_, text): &(usize, &[u8])| {
-            !text.is_empty()
-                && options
-                    .null_values
-                    .as_ref()
-                    .map_or_else(|| !is_null_word(text), |words| words.iter().all(|word| word.as_bytes() != *text))
-        };
+        let is_null =
+            |text: &[u8]| if options.null_values.is_some() { options.lists_as_null(text) } else { is_null_word(text) };
+        let is_value = |(_, text): &(usize, &[u8])| !text.is_empty() && !is_null(text);
         let values: Vec<_> = fields.iter().map(|&(row, text)| (row, text.trim_ascii())).filter(is_value).collect();
         let witness = |at: usize| {
             let (file, line) = locate(values[at].0);
             Witness { file, line, value: excerpt(&String::from_utf8_lossy(values[at].1)) }
         };
         let first = |test: fn(&[u8]) -> bool| values.iter().position(|(_, text)| test(text)).map(witness);
-        self.first = earliest(self.first.take(), first(|text| special_double(text).is_none()));
-        self.first_marked = earliest(
-            self.first_marked.take(),
-            first(|text| !text.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-')),
-        );
-        self.first_unclear =
-            earliest(self.first_unclear.take(), first(|text| date::parse_spelled(text, None).is_none()));
-        self.first_shortened = earliest(self.first_shortened.take(), first(is_spreadsheet_exponent));
+        let is_marked = |text: &[u8]| !text.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
+        keep_earliest(&mut self.first, first(|text| special_double(text).is_none()));
+        keep_earliest(&mut self.first_marked, first(is_marked));
+        keep_earliest(&mut self.first_unclear, first(|text| date::parse_spelled(text, None).is_none()));
+        keep_earliest(&mut self.first_shortened, first(is_spreadsheet_exponent));
         let orders = [DayOrder::DayFirst, DayOrder::MonthFirst];
         let is_date = |text| {
             orders.iter().any(|&order| date::parse_spelled(text, Some(order)).is_some()) || date::has_short_year(text)
@@ -197,23 +187,23 @@ impl Evidence {
     /// Takes in what another thread has seen.
     pub fn merge(&mut self, other: Self) {
         for (own, other) in self.candidates.iter_mut().zip(other.candidates) {
-            own.misfit = earliest(own.misfit.take(), other.misfit);
+            keep_earliest(&mut own.misfit, other.misfit);
             own.has_fraction |= other.has_fraction;
             own.width = (own.width.0.max(other.width.0), own.width.1.max(other.width.1));
         }
         self.has_text |= other.has_text;
-        self.first = earliest(self.first.take(), other.first);
-        self.first_marked = earliest(self.first_marked.take(), other.first_marked);
-        self.first_unclear = earliest(self.first_unclear.take(), other.first_unclear);
-        self.first_shortened = earliest(self.first_shortened.take(), other.first_shortened);
+        keep_earliest(&mut self.first, other.first);
+        keep_earliest(&mut self.first_marked, other.first_marked);
+        keep_earliest(&mut self.first_unclear, other.first_unclear);
+        keep_earliest(&mut self.first_shortened, other.first_shortened);
         self.not_dates |= other.not_dates;
         self.not_formatted |= other.not_formatted;
         self.not_point_zero |= other.not_point_zero;
     }
 }
 
-fn earliest(a: Option<Witness>, b: Option<Witness>) -> Option<Witness> {
-    a.into_iter().chain(b).min()
+fn keep_earliest(known: &mut Option<Witness>, found: Option<Witness>) {
+    *known = known.take().into_iter().chain(found).min();
 }
 
 impl Candidate {

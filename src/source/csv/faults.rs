@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::decide::CsvContext;
 use super::evidence::Witness;
-use super::fields::Fields;
+use super::fields::{Fields, FileShape};
 use super::fitting::misfit;
 use crate::message::Message;
 use crate::source::Reader;
@@ -24,9 +24,6 @@ pub struct Faults {
     last_rows: Mutex<BTreeMap<usize, (usize, Option<Error>)>>,
 }
 
-/// A chunk, with the number of its file.
-pub type Chunk<'a> = (usize, &'a Fields<'a>);
-
 impl Faults {
     pub fn new(reader: &Reader, header: &Header) -> Self {
         let keeps_lines = !reader.expect.excludes_columns();
@@ -41,15 +38,18 @@ impl Faults {
     }
 
     /// The numbers of the rows that have too many fields or too few, and those rows for the quarantine.
-    pub fn ragged_rows(&self, (file, chunk): Chunk<'_>) -> (Vec<usize>, Vec<BadRow>) {
+    pub fn ragged_rows(&self, chunk: &Fields<'_>) -> (Vec<usize>, Vec<BadRow>) {
+        let file = chunk.file.number;
         let records = chunk.records;
         let ragged: Vec<_> = (0..records.len()).filter_map(|row| Some((row, chunk.raggedness(row)?))).collect();
         if records.len() > 0 {
             self.note_last_row(file, chunk.first_line, None);
         }
-        let (mut rows, mut bad) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut bad = Vec::new();
         for (line, (row, error)) in chunk.lines(ragged.iter().map(|(row, _)| *row)).into_iter().zip(ragged) {
-            let (has, width) = (records.width(row), chunk.dialect.width);
+            let has = records.width(row);
+            let width = chunk.file.dialect.width;
             let error = error.at(chunk.place(line, has));
             if has < width && row + 1 == records.len() {
                 self.note_last_row(file, line, Some(error.clone()));
@@ -60,7 +60,7 @@ impl Faults {
             bad.push(BadRow {
                 parsed: None,
                 misfits: Vec::new(),
-                reason: format!("the row has {has} field(s) and the header {}", chunk.dialect.names.len()),
+                reason: format!("the row has {has} field(s) and the header {}", chunk.file.dialect.names.len()),
                 line: Some(line),
                 text: self.keeps_lines.then(|| text.into_owned()),
             });
@@ -69,29 +69,28 @@ impl Faults {
     }
 
     /// The row for the quarantine that a line with a stray quote is.
-    pub fn stray_row(&self, (file, line): (usize, usize), shown: &str, bytes: &[u8]) -> BadRow {
+    pub fn stray_row(&self, file: &FileShape, line: usize, bytes: &[u8]) -> BadRow {
         let reason = "the row has a quote that is not closed at the end of a field";
-        self.note_last_row(file, line, None);
-        self.bad_rows.note((file, line, 0), || Error::source(reason).at(format!("{shown}: line {line}")));
+        self.note_last_row(file.number, line, None);
+        self.bad_rows.note((file.number, line, 0), || Error::source(reason).at(format!("{}: line {line}", file.shown)));
         let text = self.keeps_lines.then(|| String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned());
         BadRow { parsed: None, misfits: Vec::new(), reason: reason.into(), line: Some(line), text }
     }
 
-    /// Notes the values that do not fit, and gives their rows for the quarantine.
-    ///
-    /// `misfits` has their columns for each row, and `places` tells where the file has each column.
+    /// Notes the values that do not fit, and gives their rows for the quarantine. `misfits` has their columns for each row.
     pub fn misfit_rows(
         &self,
-        (file, chunk): Chunk<'_>,
+        chunk: &Fields<'_>,
         misfits: BTreeMap<usize, Vec<usize>>,
-        (header, places): (&Header, &[usize]),
         context: &CsvContext<'_>,
     ) -> Vec<BadRow> {
+        let &FileShape { number: file, ref header, ref places, .. } = chunk.file;
         let mut bad = Vec::new();
         for (line, (row, columns)) in chunk.lines(misfits.keys().copied()).into_iter().zip(misfits) {
             let value_of = |column: usize| String::from_utf8_lossy(chunk.records.field(row, places[column]));
             let error_of = |column: usize| {
-                let (spec, value) = (&header.specs[column].1, excerpt(value_of(column).trim()));
+                let spec = &header.specs[column].1;
+                let value = excerpt(value_of(column).trim());
                 let data_type = spec.settled_type().unwrap_or(&crate::types::TEXT);
                 misfit(spec, data_type, Some(&Witness { file, line, value }), context)
             };
@@ -106,7 +105,8 @@ impl Faults {
             if self.bad_rows.quarantines {
                 // A value that does not fit its column may be that of an excluded one.
                 let is_shown = |column: usize| self.keeps_lines || !columns.contains(&column);
-                let (error, place) = (error_of(columns[0]), format!("{}: line {line}, ", chunk.file));
+                let error = error_of(columns[0]);
+                let place = format!("{}: line {line}, ", chunk.file.shown);
                 let error = if self.keeps_lines { error } else { error.without_values() };
                 let text = as_json(header, |column| match is_shown(column) {
                     true => Some(value_of(column).into_owned()).filter(|text| !text.is_empty()),

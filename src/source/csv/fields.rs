@@ -6,23 +6,39 @@ use arrow::array::{ArrayRef, StringBuilder};
 
 use super::chunks::{too_long, wrong_encoding};
 use super::dialect::Dialect;
-use super::evidence::is_null_word;
+use super::evidence::{Evidence, is_null_word};
+use super::faults::Faults;
 use super::quotes::count_lines;
 use super::records::Records;
 use crate::config::CsvOptions;
 use crate::message::{Message, message};
 use crate::source::MAX_FIELD;
+use crate::source::find::partitions::FolderColumn;
+use crate::source::intake::expect::Header;
 use crate::types::parse::{Reading, parse_column};
 use crate::{Error, Result};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// How one file's fields map to the extract's columns.
+pub struct FileShape {
+    /// Its number among the extract's files.
+    pub number: usize,
+    pub shown: String,
+    pub dialect: Dialect,
+    pub folders: Vec<FolderColumn>,
+    /// The extract's columns, where the file has each, and what is known of each before the pass.
+    pub header: Header,
+    pub places: Vec<usize>,
+    pub evidence: Vec<Evidence>,
+    pub faults: Arc<Faults>,
+}
+
 pub struct Fields<'a> {
     pub bytes: &'a [u8],
     pub records: &'a Records,
-    pub dialect: &'a Dialect,
     pub options: &'a CsvOptions,
-    pub file: &'a str,
+    pub file: &'a FileShape,
     pub first_line: usize,
 }
 
@@ -33,7 +49,9 @@ impl<'a> Fields<'a> {
 
     /// The lines of some rows, which are in ascending order.
     pub fn lines(&self, rows: impl Iterator<Item = usize>) -> Vec<usize> {
-        let (mut lines, mut line, mut counted) = (Vec::new(), self.first_line, 0);
+        let mut lines = Vec::new();
+        let mut line = self.first_line;
+        let mut counted = 0;
         for start in rows.map(|row| self.records.span(row, self.bytes).start) {
             line += count_lines(&self.bytes[counted..start]);
             counted = start;
@@ -44,8 +62,8 @@ impl<'a> Fields<'a> {
 
     /// The place of a row or of one of its fields, for a message.
     pub fn place(&self, line: usize, column: usize) -> String {
-        let column = self.dialect.names.get(column).map(|name| format!(", column {name}")).unwrap_or_default();
-        format!("{}: line {line}{column}", self.file)
+        let column = self.file.dialect.names.get(column).map(|name| format!(", column {name}")).unwrap_or_default();
+        format!("{}: line {line}{column}", self.file.shown)
     }
 
     fn is_listed(&self, field: &[u8]) -> bool {
@@ -84,8 +102,12 @@ impl<'a> Fields<'a> {
             let unlisted = fields.map(|field| field.filter(|field| !self.is_listed(field)).map(<[u8]>::trim_ascii));
             return parse_column(reading, unlisted, |field| self.is_listed(field) || is_bad(field)).ok();
         }
-        let count = |field: &[u8]| is_null_word(field).then(|| *null_words += 1).is_some() || is_bad(field);
-        parse_column(reading, fields.map(|field| field.map(<[u8]>::trim_ascii)), count).ok()
+        let becomes_null = |field: &[u8]| {
+            let is_word = is_null_word(field);
+            *null_words += usize::from(is_word);
+            is_word || is_bad(field)
+        };
+        parse_column(reading, fields.map(|field| field.map(<[u8]>::trim_ascii)), becomes_null).ok()
     }
 
     /// `text` is the records' text, which has been checked. The strings are plain ones, which take less memory than views.
@@ -112,7 +134,8 @@ impl<'a> Fields<'a> {
 
     /// Where files have been joined, the second header may have a byte order mark, and behind that its quotes.
     fn is_header(&self, row: usize) -> bool {
-        let (names, records) = (&self.dialect.names, self.records);
+        let names = &self.file.dialect.names;
+        let records = self.records;
         let first = records.field(row, 0);
         let marked = first.strip_prefix(BYTE_ORDER_MARK);
         let bare = marked
@@ -128,14 +151,14 @@ impl<'a> Fields<'a> {
     pub fn checked_text(&self) -> Result<&'a str> {
         let records = self.records;
         let text = simdutf8::basic::from_utf8(records.text());
-        let header_start = self.dialect.names.first().and_then(|name| name.as_bytes().first());
+        let header_start = self.file.dialect.names.first().and_then(|name| name.as_bytes().first());
         let looks_closer = text.is_err() || self.bytes.len() > MAX_FIELD;
         for row in 0..records.len() {
-            for (column, field) in records.fields(row).enumerate().take(if looks_closer { usize::MAX } else { 0 }) {
-                if field.len() > MAX_FIELD || std::str::from_utf8(field).is_err() {
-                    let error = if field.len() > MAX_FIELD { too_long() } else { wrong_encoding(field) };
-                    return Err(error.at(self.place(self.line(row), column)));
-                }
+            let is_broken = |field: &[u8]| field.len() > MAX_FIELD || std::str::from_utf8(field).is_err();
+            if looks_closer && let Some(column) = records.fields(row).position(is_broken) {
+                let field = records.field(row, column);
+                let error = if field.len() > MAX_FIELD { too_long() } else { wrong_encoding(field) };
+                return Err(error.at(self.place(self.line(row), column)));
             }
             // One byte rules out nearly every row.
             let start = records.field(row, 0).first();
@@ -152,13 +175,14 @@ impl<'a> Fields<'a> {
                 return Err(Error::source("the header comes again").with_help(help).at(place));
             }
         }
-        text.map_err(|_| wrong_encoding(records.text()).at(self.file))
+        text.map_err(|_| wrong_encoding(records.text()).at(&self.file.shown))
     }
 
     /// What is wrong with a row that has too many fields or too few.
     #[inline]
     pub fn raggedness(&self, row: usize) -> Option<Error> {
-        let (Dialect { names, width, .. }, records) = (self.dialect, self.records);
+        let Dialect { names, width, .. } = &self.file.dialect;
+        let records = self.records;
         let has = records.width(row);
         if has == *width && has == names.len() {
             return None;
@@ -166,21 +190,14 @@ impl<'a> Fields<'a> {
         let extra = records.fields(row).skip(names.len()).find(|field| !field.trim_ascii().is_empty());
         let last = || Message::quote(&String::from_utf8_lossy(extra.unwrap_or_else(|| records.field(row, has - 1))));
         if has > *width || extra.is_some() {
-            let (names, last) = (names.len(), last());
-            let message = message![
-                format!("the row has {has} fields and the header {names} names; "),
-                last,
-                " belongs to no column"
-            ];
+            let count = format!("the row has {has} fields and the header {} names; ", names.len());
+            let message = message![count, last(), " belongs to no column"];
             let help = "a value that holds the separator needs quotes; check `delimiter` and `quote`, and set `skip_rows` if the first line is a title";
             return Some(Error::source(message).with_help(help));
         }
         (has < *width && !self.options.allow_short_rows).then(|| {
-            let message = message![
-                "the row ends after ",
-                last(),
-                format!(", with {has} of {width} fields, so the file may be cut off")
-            ];
+            let count = format!(", with {has} of {width} fields, so the file may be cut off");
+            let message = message!["the row ends after ", last(), count];
             let help =
                 "have it delivered again; if the exporter leaves out empty last fields, set `allow_short_rows: true`";
             Error::source(message).with_help(help)

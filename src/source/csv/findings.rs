@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use super::decide::CsvContext;
 use super::evidence::{Evidence, Witness};
-use super::faults::Chunk;
-use super::fields::Fields;
+use super::fields::{Fields, FileShape};
 use super::fitting::{SHORTENED, shortened_help};
 use crate::Result;
 use crate::source::Shortened;
-use crate::source::intake::expect::Header;
 use crate::source::intake::tail::{self, Line};
 use crate::types::parse::number::is_spreadsheet_exponent;
 
@@ -57,11 +55,8 @@ impl Findings {
     }
 
     /// The values of a chunk that a spreadsheet may have shortened. In a key, such a value is an error in any case.
-    pub fn shortened_in(
-        (file, chunk): Chunk<'_>,
-        (header, places): (&Header, &[usize]),
-        context: &CsvContext<'_>,
-    ) -> Result<Vec<PlacedValue>> {
+    pub fn shortened_in(chunk: &Fields<'_>, context: &CsvContext<'_>) -> Result<Vec<PlacedValue>> {
+        let &FileShape { number: file, ref header, ref places, .. } = chunk.file;
         let mut found = Vec::new();
         if memchr::memmem::find(chunk.bytes, b"E+").is_none() {
             return Ok(found);
@@ -84,9 +79,9 @@ impl Findings {
                     return Err(error);
                 }
                 let error = error.with_detail("the table has a code that a spreadsheet would shorten to this");
-                found.extend(
-                    Shortened::new(&spec.name, &witness.value, error).map(|value| (column, (file, line), value)),
-                );
+                if let Some(value) = Shortened::new(&spec.name, &witness.value, error) {
+                    found.push((column, (file, line), value));
+                }
             }
         }
         Ok(found)

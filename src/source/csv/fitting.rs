@@ -115,7 +115,9 @@ impl<'a> Fitting<'a> {
         }
 
         // A value in a configured date format, such as 20250131, is a date before it is a number.
-        let (number, boolean, date) = (self.as_number(known.numbers), self.as_boolean(), self.as_date(known.dates));
+        let number = self.as_number(known.numbers);
+        let boolean = self.as_boolean();
+        let date = self.as_date(known.dates);
         let verdicts = if self.evidence.not_formatted { [number, boolean, date] } else { [date, number, boolean] };
         for verdict in verdicts {
             match verdict {

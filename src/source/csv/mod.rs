@@ -22,6 +22,7 @@ mod records;
 mod records_tests;
 mod trailer;
 
+use self::chunks::FileEnd;
 use self::decide::{Choice, CsvContext, Decision};
 use self::evidence::Evidence;
 use self::fitting::Fitting;
@@ -31,7 +32,7 @@ use super::intake::expect::{Expect, Header};
 use super::intake::tail::Tail;
 use super::{Extract, Reader, has_row_of_sums};
 use crate::config::CsvOptions;
-use crate::model::{DeliveredColumns, Note};
+use crate::model::Note;
 use crate::text::some_of;
 use crate::types::{self, Column};
 use crate::{Error, ErrorKind, Result};
@@ -67,8 +68,8 @@ fn refusals(pass: &PassOutcome, options: &CsvOptions, extract: Option<&Extract>)
     let mut refusals = Vec::new();
     for (number, end) in pass.files.iter().enumerate() {
         let rows = pass.found.last_rows(number);
-        let (file, skipped) = (&end.read.path, &end.skipped);
-        let tail = Tail { file, width: end.width, rows: &rows, skipped, ends_abruptly: end.ends_abruptly };
+        let &FileEnd { width, ref skipped, ends_abruptly, .. } = end;
+        let tail = Tail { file: &end.read.path, width, rows: &rows, skipped, ends_abruptly };
         refusals.extend(end.refusal.clone());
         refusals.extend(tail.refusal(options, || extract.is_some_and(has_row_of_sums)));
     }
@@ -106,7 +107,8 @@ fn read_narrowing(
     if narrow_stuck_columns(reader, &sample, &context, narrowed) {
         return Ok(None);
     }
-    let (header, mut evidence) = (sample.header, sample.found.evidence);
+    let header = sample.header;
+    let mut evidence = sample.found.evidence;
     let first_decision = decide::decide(&header, &evidence, &context, false);
     let mut choices = first_decision.or_else(|error| sample.faults.bad_rows.check().and(Err(error)))?.choices;
     for _ in 0..MAX_PASSES {
@@ -129,14 +131,15 @@ fn read_narrowing(
         if all_fit && read_alike && decision.choices.iter().all(|choice| !matches!(choice, Choice::Open)) {
             let columns = columns(&header, &decision, &evidence);
             let rows = pass.stage.finish(&types::schema_of(&columns));
-            let delivered = DeliveredColumns { columns, unread: header.unread.clone(), ..DeliveredColumns::default() };
+            let delivered = header.delivered(columns);
             let read = pass.files.iter().map(|end| end.read.clone()).collect();
             let mut extract = Extract::new(delivered, rows, &pass.faults.bad_rows, read, &reader.expect)?;
             extract.refusals = refusals(&pass, options, Some(&extract));
             extract.shortened = pass.found.shortened();
             extract.notes.extend([pass.notes, decision.notes, null_notes(&header, &pass.found.null_words)].concat());
             extract.guesses = [pass.guesses, decision.guesses].concat();
-            (extract.habits, extract.title_lines) = (decision.habits, pass.title_lines);
+            extract.habits = decision.habits;
+            extract.title_lines = pass.title_lines;
             return Ok(Some(extract));
         }
         choices = decision.choices;

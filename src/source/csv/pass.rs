@@ -9,10 +9,10 @@ use parking_lot::Mutex;
 
 use super::chunks::{Chunker, FileEnd, Piece};
 use super::decide::{Choice, CsvContext};
-use super::dialect::{Dialect, delimiter_name};
+use super::dialect::delimiter_name;
 use super::evidence::Evidence;
-use super::faults::{Chunk, Faults};
-use super::fields::Fields;
+use super::faults::Faults;
+use super::fields::{Fields, FileShape};
 use super::findings::Findings;
 use super::quotes::without_padding;
 use super::records::{FIRST_SHARED, Records};
@@ -21,7 +21,6 @@ use crate::engine::Stage;
 use crate::model::{Note, thresholds};
 use crate::source::Reader;
 use crate::source::find::file::Readable;
-use crate::source::find::partitions::FolderColumn;
 use crate::source::intake::expect::Header;
 use crate::source::intake::spreadsheet::is_error_word;
 use crate::types::TEXT;
@@ -52,17 +51,6 @@ pub struct PassOutcome {
     pub notes: Vec<Note>,
     pub guesses: Vec<String>,
     pub title_lines: usize,
-}
-
-/// How one file's fields map to the extract's columns.
-struct FileShape {
-    dialect: Dialect,
-    folders: Vec<FolderColumn>,
-    places: Vec<usize>,
-    /// The extract's columns, and what is known of each before the pass.
-    header: Header,
-    evidence: Vec<Evidence>,
-    faults: Arc<Faults>,
 }
 
 /// A chunk's file, and its first line there.
@@ -102,52 +90,47 @@ impl<'a> Pass<'a> {
             guesses: Vec::new(),
             title_lines: 0,
         };
-        let found = Findings::new(evidence);
-        Self {
-            reader,
-            options,
-            files,
-            scope,
-            shared: Mutex::new(PassState { current: None, outcome, failure: None }),
-            found: Mutex::new(found),
-        }
+        let shared = Mutex::new(PassState { current: None, outcome, failure: None });
+        Self { reader, options, files, scope, shared, found: Mutex::new(Findings::new(evidence)) }
+    }
+
+    fn is_sample(&self) -> bool {
+        matches!(self.scope, PassScope::FirstRows { .. })
     }
 
     pub fn run(self) -> Result<PassOutcome> {
-        let is_sample = matches!(self.scope, PassScope::FirstRows { .. });
         let bytes = usize::try_from(self.files.iter().map(|file| file.size).sum::<u64>()).unwrap_or(usize::MAX);
-        let chunks = bytes.div_ceil(thresholds().chunk_bytes);
+        let chunks = if self.is_sample() { 1 } else { bytes.div_ceil(thresholds().chunk_bytes) };
         let stage = self.shared.lock().outcome.stage.clone();
-        self.reader.side_by_side(if is_sample { 1 } else { chunks }, || {
-            let (mut chunk, mut records) = (Vec::new(), Records::default());
-            while let Some((file, piece, shape)) = self.next(&mut chunk) {
-                if let Err(error) = self.parse(&chunk, &mut records, (file, piece), &shape, &stage) {
-                    self.shared.lock().fail((file, piece.first_line), error);
+        self.reader.side_by_side(chunks, || {
+            let mut chunk = Vec::new();
+            let mut records = Records::default();
+            while let Some((piece, file)) = self.next(&mut chunk) {
+                if let Err(error) = self.parse(&chunk, &mut records, piece, &file, &stage) {
+                    self.shared.lock().fail((file.number, piece.first_line), error);
                 }
-                if is_sample {
+                if self.is_sample() {
                     break;
                 }
             }
             Ok(())
         })?;
-        let (shared, found) = (self.shared.into_inner(), self.found.into_inner());
-        match shared.failure {
-            Some((_, error)) => {
-                // No chunk is handed out after a failure, so the bad rows that are known come before it.
-                shared.outcome.faults.bad_rows.check().and(Err(error))
-            }
-            None => Ok(PassOutcome { found, ..shared.outcome }),
+        let PassState { outcome, failure, .. } = self.shared.into_inner();
+        match failure {
+            // No chunk is handed out after a failure, so the bad rows that are known come before it.
+            Some((_, error)) => outcome.faults.bad_rows.check().and(Err(error)),
+            None => Ok(PassOutcome { found: self.found.into_inner(), ..outcome }),
         }
     }
 
-    /// The next chunk, with the number of its file.
-    fn next(&self, chunk: &mut Vec<u8>) -> Option<(usize, Piece, Arc<FileShape>)> {
+    /// The next chunk of any file.
+    fn next(&self, chunk: &mut Vec<u8>) -> Option<(Piece, Arc<FileShape>)> {
         let mut shared = self.shared.lock();
         while shared.failure.is_none() && shared.outcome.files.len() < self.files.len() {
             let file = shared.outcome.files.len();
             match self.advance(&mut shared, chunk) {
-                Ok(Some((piece, shape))) => return Some((file, piece, shape)),
                 Ok(None) => {}
+                Ok(found) => return found,
                 Err(error) => shared.fail((file, usize::MAX), error),
             }
         }
@@ -161,10 +144,7 @@ impl<'a> Pass<'a> {
             Some(current) => current,
             None => self.open(&mut shared.outcome)?,
         };
-        let piece = match self.scope {
-            PassScope::FirstRows { .. } => chunker.head(chunk)?,
-            PassScope::All { .. } => chunker.next(chunk)?,
-        };
+        let piece = if self.is_sample() { chunker.head(chunk)? } else { chunker.next(chunk)? };
         let Some(piece) = piece else {
             shared.outcome.files.push(chunker.finish()?);
             return Ok(None);
@@ -174,21 +154,17 @@ impl<'a> Pass<'a> {
     }
 
     fn open(&self, outcome: &mut PassOutcome) -> Result<(Chunker<'a>, Arc<FileShape>)> {
-        let (file, expect, is_first) =
-            (&self.files[outcome.files.len()], &self.reader.expect, outcome.files.is_empty());
-        let is_sample = matches!(self.scope, PassScope::FirstRows { .. });
-        let chunker = Chunker::open(
-            file,
-            self.options,
-            expect,
-            if is_sample { Arc::new(|_| ()) } else { self.reader.progress.clone() },
-        )?;
+        let number = outcome.files.len();
+        let file = &self.files[number];
+        let expect = &self.reader.expect;
+        let progress = if self.is_sample() { Arc::new(|_| ()) } else { self.reader.progress.clone() };
+        let chunker = Chunker::open(file, self.options, expect, progress)?;
         let dialect = chunker.dialect.clone();
         let folders = expect.folder_columns(&file.folders, &dialect.names);
         let header = expect.header_with_folders(&dialect.names, &folders, FIRST_SHARED);
         let header = header.map_err(|error| error.at(&file.shown))?;
         if let PassScope::FirstRows { narrowed } = self.scope
-            && is_first
+            && number == 0
         {
             let mut evidence: Vec<_> =
                 header.specs.iter().map(|(_, spec)| Evidence::new(spec, self.options, expect.policy)).collect();
@@ -202,68 +178,63 @@ impl<'a> Pass<'a> {
         if dialect.title_lines > 0 {
             outcome.notes.push(super::note_on_titles(&file.shown, dialect.title_lines));
         }
-        if is_first {
+        if number == 0 {
             outcome.title_lines = dialect.title_lines;
-            outcome
-                .guesses
-                .extend(self.options.encoding.is_none().then(|| format!("the encoding is {}", chunker.encoding())));
-            let padding = if dialect.syntax.padded { " and a space" } else { "" };
-            outcome.guesses.extend(
-                self.options
-                    .delimiter
-                    .is_none()
-                    .then(|| format!("the separator is a {}{padding}", delimiter_name(dialect.syntax.delimiter))),
-            );
+            if self.options.encoding.is_none() {
+                outcome.guesses.push(format!("the encoding is {}", chunker.encoding()));
+            }
+            if self.options.delimiter.is_none() {
+                let padding = if dialect.syntax.padded { " and a space" } else { "" };
+                outcome
+                    .guesses
+                    .push(format!("the separator is a {}{padding}", delimiter_name(dialect.syntax.delimiter)));
+            }
         }
         outcome.delimiters.push(dialect.syntax.delimiter);
-        let (header, evidence) = (outcome.header.clone(), self.found.lock().evidence.clone());
-        Ok((
-            chunker,
-            Arc::new(FileShape { dialect, folders, places, header, evidence, faults: outcome.faults.clone() }),
-        ))
+        let evidence = self.found.lock().evidence.clone();
+        let shown = file.shown.clone();
+        let faults = outcome.faults.clone();
+        let shape =
+            FileShape { number, shown, dialect, folders, places, header: outcome.header.clone(), evidence, faults };
+        Ok((chunker, Arc::new(shape)))
     }
 
-    fn parse(
-        &self,
-        bytes: &[u8],
-        records: &mut Records,
-        (file, piece): (usize, Piece),
-        shape: &FileShape,
-        stage: &Stage,
-    ) -> Result<()> {
-        let syntax = shape.dialect.syntax;
-        let position = (file, piece.first_line);
-        let stray = piece.has_stray_quote.then(|| shape.faults.stray_row(position, &self.files[file].shown, bytes));
-        let bytes = &*without_padding(if piece.has_stray_quote { &[] } else { bytes }, syntax);
-        let limit = if matches!(self.scope, PassScope::FirstRows { .. }) { SAMPLE_ROWS } else { usize::MAX };
-        records.parse_values(bytes, syntax, self.options, limit);
-        for folder in &shape.folders {
+    fn parse(&self, bytes: &[u8], records: &mut Records, piece: Piece, file: &FileShape, stage: &Stage) -> Result<()> {
+        let Piece { first_line, has_stray_quote } = piece;
+        let FileShape { faults, places, header, .. } = file;
+        let options = self.options;
+
+        // Split the chunk into fields. A line with a stray quote has none.
+        let stray = has_stray_quote.then(|| faults.stray_row(file, first_line, bytes));
+        let bytes = &*without_padding(if has_stray_quote { &[] } else { bytes }, file.dialect.syntax);
+        let limit = if self.is_sample() { SAMPLE_ROWS } else { usize::MAX };
+        records.parse_values(bytes, file.dialect.syntax, options, limit);
+        for folder in &file.folders {
             records.share(folder.value.as_deref().unwrap_or_default());
         }
-        let (file, first_line) = (&self.files[position.0].shown, position.1);
-        let (dialect, options) = (&shape.dialect, self.options);
 
         // A ragged row says nothing of the columns, so it is taken out first.
-        let whole = Fields { bytes, records, dialect, options, file, first_line };
-        let (ragged, mut bad) = shape.faults.ragged_rows((position.0, &whole));
+        let whole = Fields { bytes, records, options, file, first_line };
+        let (ragged, mut bad) = faults.ragged_rows(&whole);
         bad.extend(stray);
         let last_rows = Findings::last_rows_of(&whole);
         if !ragged.is_empty() {
             whole.checked_text()?;
             records.remove(&ragged);
         }
-        let chunk = Fields { bytes, records, dialect, options, file, first_line };
+        let chunk = Fields { bytes, records, options, file, first_line };
         let text = chunk.checked_text()?;
 
+        // Read each column, and find the values that do not fit.
         let may_have_errors = memchr::memchr(b'#', bytes).is_some();
-        let mut columns = Vec::with_capacity(shape.places.len());
-        let mut null_words = vec![0; shape.places.len()];
+        let mut columns = Vec::with_capacity(places.len());
+        let mut null_words = vec![0; places.len()];
         let mut misfits = BTreeMap::<usize, Vec<usize>>::new();
         for (column, null_words) in null_words.iter_mut().enumerate() {
-            let (values, mut bad_rows) = self.parse_column((position.0, &chunk), text, shape, column, null_words);
+            let (values, mut bad_rows) = self.parse_column(&chunk, text, column, null_words);
             columns.extend(values);
-            if may_have_errors && shape.header.specs[column].1.pinned != Some(TEXT) {
-                let fields = chunk.values(shape.places[column]).into_iter();
+            if may_have_errors && header.specs[column].1.pinned != Some(TEXT) {
+                let fields = chunk.values(places[column]).into_iter();
                 bad_rows.extend(fields.filter(|(_, field)| is_error_word(field.trim_ascii())).map(|(row, _)| row));
                 bad_rows.sort_unstable();
                 bad_rows.dedup();
@@ -273,40 +244,41 @@ impl<'a> Pass<'a> {
             }
         }
         let context = CsvContext::new(self.reader, options, self.files, Vec::new());
-        bad.extend(shape.faults.misfit_rows((position.0, &chunk), misfits, (&shape.header, &shape.places), &context));
+        bad.extend(faults.misfit_rows(&chunk, misfits, &context));
+        let shortened = Findings::shortened_in(&chunk, &context)?;
 
-        let shortened = Findings::shortened_in((position.0, &chunk), (&shape.header, &shape.places), &context)?;
-
+        // Share what has been found, and stage the rows if this pass may still be the last.
+        let position = (file.number, first_line);
         let mut found = self.found.lock();
         found.add_last_rows(position, last_rows);
         found.add_shortened(shortened);
         found.null_words.iter_mut().zip(null_words).for_each(|(total, count)| *total += count);
-        let has_all = matches!(self.scope, PassScope::All { .. }) && columns.len() == shape.places.len();
+        let has_all = !self.is_sample() && columns.len() == places.len();
         let is_wanted = self.reader.keeps_rows && !found.any_misfit && has_all;
         drop(found);
         // Without a quarantine the pass ends in an error, and only goes on to find the other faults.
-        if !is_wanted || !(shape.faults.bad_rows.quarantines || shape.faults.bad_rows.is_empty()) {
+        if !is_wanted || !(faults.bad_rows.quarantines || faults.bad_rows.is_empty()) {
             return Ok(());
         }
         bad.sort_by_key(|row| row.line);
-        let (columns, rows) = shape.faults.bad_rows.set_aside((position, file), bad, columns, records.len())?;
+        let (columns, rows) = faults.bad_rows.set_aside(position, &file.shown, bad, columns, records.len())?;
         stage.push(position, &unnamed_batch(columns, rows)?)
     }
 
     /// One column's values, unless its reading is open or wrong, and the rows whose value fits no reading at all.
     fn parse_column(
         &self,
-        (file, chunk): Chunk<'_>,
+        chunk: &Fields<'_>,
         text: &str,
-        shape: &FileShape,
         column: usize,
         null_words: &mut usize,
     ) -> (Option<ArrayRef>, Vec<usize>) {
-        let (place, spec) = (shape.places[column], &shape.header.specs[column].1);
+        let place = chunk.file.places[column];
+        let (_, spec) = &chunk.file.header.specs[column];
         let choice = if let PassScope::All { choices, .. } = self.scope { &choices[column] } else { &Choice::Open };
         // A column whose type is still to be guessed can become text, and so has no bad values but a formula's errors.
         let is_bad = |value: &[u8]| {
-            is_error_word(value) || (spec.settled_type().is_some() && shape.evidence[column].fits_nothing(value))
+            is_error_word(value) || (spec.settled_type().is_some() && chunk.file.evidence[column].fits_nothing(value))
         };
         let mut has_bad = false;
         let values = match choice {
@@ -325,11 +297,11 @@ impl<'a> Pass<'a> {
             let bad = fields.extract_if(.., |(_, field)| chunk.is_value(field) && is_bad(field.trim_ascii()));
             bad_rows.extend(bad.map(|(row, _)| row));
             let mut evidence = self.found.lock().evidence[column].clone();
-            evidence.add(&fields, self.options, |row| (file, chunk.line(row)));
+            evidence.add(&fields, self.options, |row| (chunk.file.number, chunk.line(row)));
             let mut found = self.found.lock();
             found.evidence[column].merge(evidence);
             found.any_misfit |= values.is_none() && *choice != Choice::Open;
-        } else if let Some(values) = values.as_ref().filter(|_| has_bad) {
+        } else if has_bad && let Some(values) = &values {
             let nulls = (0..values.len()).filter(|&row| values.is_null(row));
             bad_rows.extend(nulls.filter(|&row| chunk.is_value(chunk.records.field(row, place))));
         }

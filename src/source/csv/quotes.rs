@@ -24,7 +24,7 @@ impl Syntax {
 
     /// The separator, if it is one byte and nothing is escaped. Such a file is split much faster.
     pub fn plain_sign(&self) -> Option<u8> {
-        self.delimiter.sign().filter(|_| self.escape.is_none())
+        if self.escape.is_none() { self.delimiter.sign() } else { None }
     }
 }
 
@@ -83,8 +83,11 @@ impl Quotes {
 
     /// The same for a file with escapes or a long separator.
     fn scan_bytewise(bytes: &[u8], syntax: Syntax) -> Self {
-        let (mut found, delimiter) = (Self::default(), syntax.delimiter.as_bytes());
-        let (mut at, mut field_start, mut is_quoted) = (0, 0, false);
+        let mut found = Self::default();
+        let delimiter = syntax.delimiter.as_bytes();
+        let mut at = 0;
+        let mut field_start = 0;
+        let mut is_quoted = false;
         while let rest @ [byte, after @ ..] = &bytes[at..] {
             let is_quote = Some(*byte) == syntax.quote;
             let mut length = 1;
@@ -148,7 +151,8 @@ pub fn without_padding(bytes: &[u8], syntax: Syntax) -> Cow<'_, [u8]> {
     if !syntax.padded {
         return bytes.into();
     }
-    let (mut plain, mut from) = (Vec::with_capacity(bytes.len()), 0);
+    let mut plain = Vec::with_capacity(bytes.len());
+    let mut from = 0;
     for at in
         Quotes::scan(bytes, syntax).separators(bytes, syntax.delimiter).filter(|&at| bytes.get(at + 1) == Some(&b' '))
     {

@@ -91,7 +91,9 @@ impl Ends<'_> {
 /// Text after the closing quote is part of the value, and a quote that never closes reaches the end of the input.
 #[inline]
 fn unquote(text: &mut [u8], ends: &mut Ends<'_>, open: usize) -> (Range<usize>, usize) {
-    let (quote, mut read, mut written) = (text[open], open + 1, open + 1);
+    let quote = text[open];
+    let mut read = open + 1;
+    let mut written = open + 1;
     let mut keep = |text: &mut [u8], part: Range<usize>| {
         if written < part.start {
             text.copy_within(part.clone(), written);
@@ -134,9 +136,9 @@ impl Records {
         self.rows.clear();
         self.literals.clear();
         self.shared.clear();
-        match syntax.plain_sign().filter(|_| options.quoted_nulls) {
-            Some(delimiter) => self.split(input, delimiter, syntax.quote, limit),
-            None => self.split_bytewise(input, syntax, options, limit),
+        match syntax.plain_sign() {
+            Some(delimiter) if options.quoted_nulls => self.split(input, delimiter, syntax.quote, limit),
+            _ => self.split_bytewise(input, syntax, options, limit),
         }
     }
 
@@ -147,7 +149,8 @@ impl Records {
         let mut ends = Ends { words: ends, word: 0, bits: 0 };
         let mut at = 0;
         while rows.len() < limit {
-            let (start, first_field) = (at, fields.len());
+            let start = at;
+            let first_field = fields.len();
             while input.get(at).copied().is_some_and(is_break) {
                 at += 1;
             }
@@ -170,7 +173,8 @@ impl Records {
                 }
             }
             at = at.min(input.len());
-            let (own, is_filler) = (&fields[first_field..], |byte| byte == delimiter || b" \t\r\n\x1a".contains(&byte));
+            let own = &fields[first_field..];
+            let is_filler = |byte| byte == delimiter || b" \t\r\n\x1a".contains(&byte);
             let has_spaces = || own.len() > 1 && own.iter().any(|[start, end]| start < end);
             if !input[start..at].iter().copied().all(is_filler) || has_spaces() {
                 let [first_field, width, start, end] = [first_field, own.len(), start, at].map(|number| number as u32);

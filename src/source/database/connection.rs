@@ -15,7 +15,7 @@ use super::driver::load_driver;
 use super::session;
 use crate::config::Database;
 use crate::message::{Message, message};
-use crate::source::intake::validate::validate;
+use crate::source::intake::foreign::validate;
 use crate::types::show_value;
 use crate::{Error, Result};
 
@@ -140,7 +140,8 @@ fn is_outage(message: &str) -> bool {
 
 impl Connection {
     pub fn open(database: &Database, home: &Path, cancel: Arc<Cancel>) -> Result<Self> {
-        let (mut driver, discretion) = (load_driver(&database.driver, home)?, Discretion::of(database));
+        let mut driver = load_driver(&database.driver, home)?;
+        let discretion = Discretion::of(database);
         let mut options = vec![(OptionDatabase::Uri, session::uri(database, home)?.into())];
         options.extend(session::driver_options(database).into_iter().map(|(name, value)| (name.into(), value.into())));
 
@@ -159,13 +160,10 @@ impl Connection {
                 ));
             }
             Err(_) => {
-                return Err(Error::outage(format!(
-                    "cannot connect: there is no answer within {} seconds",
-                    limit.as_secs()
-                ))
-                .with_help(
-                    "check the server and the network; `options: { connect_timeout: 60 }` on the system waits longer",
-                ));
+                let fault = format!("cannot connect: there is no answer within {} seconds", limit.as_secs());
+                let help =
+                    "check the server and the network; `options: { connect_timeout: 60 }` on the system waits longer";
+                return Err(Error::outage(fault).with_help(help));
             }
         };
         let mut connection = Self { inner, discretion, cancel };

@@ -23,7 +23,9 @@ pub fn of(database: &Database, home: &Path) -> String {
 }
 
 fn host_and_name(uri: &str, is_postgres: bool) -> (String, String) {
-    let (mut host, mut name, mut pairs) = (String::new(), String::new(), Vec::new());
+    let mut host = String::new();
+    let mut name = String::new();
+    let mut pairs = Vec::new();
     if let Some((_, rest)) = uri.split_once("://").filter(|(scheme, _)| *scheme != "file") {
         // Drivers take URLs that the standard does not, such as one with several hosts.
         let (place, query) = rest.rsplit_once('@').map_or(rest, |(_, place)| place).split_once('?').unzip();

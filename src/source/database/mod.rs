@@ -12,26 +12,23 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, Field, Schema};
-use async_trait::async_trait;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use sqlparser::dialect::GenericDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use self::connection::{Cancel, CancelOnDrop, Connection};
-use super::intake::endless::without_endless_times;
+use super::intake::foreign::ForeignRows;
 use super::intake::row_hash::RowHash;
-use super::intake::typed::{Intake, Part, RowNumbers};
-use super::intake::validate::validate;
-use super::{Delivery, Expect, Extract, Label, Reader, Source};
+use super::intake::typed::{Intake, Part};
+use super::{Delivery, Expect, Extract, Label, Reader};
 use crate::config::{Database, SourceObject};
-use crate::model::{SourceFile, thresholds};
+use crate::model::SourceFile;
 use crate::types::show_value;
 use crate::{Error, Result};
 
 pub use driver::find_drivers_in;
 
-/// It has one delivery, which is itself.
 #[derive(Clone)]
 pub struct DatabaseSource {
     system: String,
@@ -87,10 +84,11 @@ fn without_last_semicolon(sql: &str) -> &str {
     // If this dialect's quotes cannot be followed, there are no tokens, and only the very end is trimmed.
     let tokens = Tokenizer::new(&GenericDialect, sql).tokenize().unwrap_or_default();
     let tail = tokens.iter().rev().take_while(|token| matches!(token, Token::Whitespace(_) | Token::SemiColon));
-    let (mut semicolons, mut end) = (sql.rmatch_indices(';'), sql.len());
+    let mut semicolons = sql.rmatch_indices(';');
+    let mut end = sql.len();
     for token in tail {
         let last = semicolons.by_ref().take(token.to_string().matches(';').count()).last();
-        if let Some((at, _)) = last.filter(|_| *token == Token::SemiColon) {
+        if let (Token::SemiColon, Some((at, _))) = (token, last) {
             end = at;
         }
     }
@@ -187,68 +185,49 @@ impl DatabaseSource {
         let Fetch { sql, fields, decode } = plan(&mut connection, &self.object, &reader.expect).map_err(located)?;
         let intake_of = |schema| Intake::new(reader, &[Part::named(&self.label.shown, schema)]);
         let declared = fields.map(|fields| Arc::new(Schema::new(fields)));
-        if let Some(schema) = declared.clone().filter(|_| !reader.keeps_rows) {
+        if !reader.keeps_rows
+            && let Some(schema) = declared
+        {
             return intake_of(schema)?.finish(Vec::new());
         }
 
-        let mut rows = connection.execute(&sql).map_err(located)?;
-        let delivered = rows.batches.schema();
+        let decode = decode.unwrap_or(|values, _| Ok(values.clone()));
+        let mut result = connection.execute(&sql).map_err(located)?;
+        let delivered = result.batches.schema();
         let schema = declared.unwrap_or_else(|| delivered.clone());
         if !schema.fields().iter().map(|field| field.name()).eq(delivered.fields().iter().map(|field| field.name())) {
             return Err(located(connection.discretion.broken_off(&"its columns have just been changed")));
         }
-        let (intake, hash) = (intake_of(schema.clone())?, RowHash::default());
+        let rows = ForeignRows {
+            name: &self.label.shown,
+            intake: intake_of(schema.clone())?,
+            hash: RowHash::default(),
+            help_on_text: "correct it in the database, convert it in a `query`, or exclude the column",
+            help_on_endless_times: |spec| {
+                format!("replace it in a `query`, or keep the column as text: {}", spec.pin("string"))
+            },
+        };
 
         // One thread waits for the database while another converts. `None` once the result has ended or failed.
-        let shared = Mutex::new((reader.keeps_rows.then_some(&mut rows.batches), 0));
+        let shared = Mutex::new((reader.keeps_rows.then_some(&mut result.batches), 0));
         let discretion = &connection.discretion;
+        let next_batch = || {
+            let (batches, count) = &mut *shared.lock();
+            let Some(open) = batches.take() else { return Ok(None) };
+            let Some(batch) = open.next() else { return Ok(None) };
+            let batch = batch.map_err(|cause| located(discretion.broken_off(&cause)))?;
+            *batches = Some(open);
+            *count += batch.num_rows();
+            Ok::<_, Error>(Some((*count - batch.num_rows(), batch)))
+        };
         reader.side_by_side(2, || {
-            loop {
-                let (batch, through) = {
-                    let (batches, count) = &mut *shared.lock();
-                    let Some(open) = batches.take() else { return Ok(()) };
-                    let Some(batch) = open.next() else { return Ok(()) };
-                    let batch = batch.map_err(|cause| located(discretion.broken_off(&cause)))?;
-                    *batches = Some(open);
-                    *count += batch.num_rows();
-                    (batch, *count)
-                };
-                let before = through - batch.num_rows();
-                let batch_rows = thresholds().batch_rows;
-                for start in (0..batch.num_rows()).step_by(batch_rows) {
-                    let piece = batch.slice(start, batch_rows.min(batch.num_rows() - start));
-                    let (mut columns, mut flaws) = (Vec::new(), Vec::new());
-                    for (column, (&place, spec)) in intake.places(0).iter().zip(intake.specs()).enumerate() {
-                        let help = "correct it in the database, convert it in a `query`, or exclude the column";
-                        validate(piece.column(place), &spec.name, before + start, help).map_err(located)?;
-                        let values = match decode {
-                            Some(decode) => decode(piece.column(place), schema.field(place).data_type())?,
-                            None => piece.column(place).clone(),
-                        };
-                        let help =
-                            || format!("replace it in a `query`, or keep the column as text: {}", spec.pin("string"));
-                        columns.push(without_endless_times(values, column, help, &mut flaws)?);
-                    }
-                    hash.add(&columns)?;
-                    let first = before + start;
-                    intake.push_flawed((0, first), 0, RowNumbers::After(first), piece.num_rows(), &columns, flaws)?;
-                }
+            while let Some((before, batch)) = next_batch()? {
+                rows.push(&batch, before, |place, values| decode(values, schema.field(place).data_type()))?;
             }
+            Ok(())
         })?;
-        let (path, size) = (format!("{}: {}", self.system, sql.trim_end()), shared.into_inner().1 as u64);
-        intake.finish(vec![SourceFile { path, size, blake3: hash.finish() }])
-    }
-}
-
-#[async_trait]
-impl Source for DatabaseSource {
-    fn shown(&self) -> String {
-        let (SourceObject::Named(shown) | SourceObject::Query { path: shown, .. }) = &self.object;
-        shown.clone()
-    }
-
-    async fn deliveries(&self) -> Result<Vec<Arc<dyn Delivery>>> {
-        Ok(vec![Arc::new(self.clone())])
+        let path = format!("{}: {}", self.system, sql.trim_end());
+        rows.intake.finish(vec![SourceFile { path, size: shared.into_inner().1 as u64, blake3: rows.hash.finish() }])
     }
 }
 
@@ -259,7 +238,8 @@ impl Delivery for DatabaseSource {
 
     fn read<'a>(&'a self, reader: &'a Reader) -> BoxFuture<'a, Result<Extract>> {
         Box::pin(async move {
-            let (source, own) = (self.clone(), reader.clone());
+            let source = self.clone();
+            let own = reader.clone();
             let running = CancelOnDrop(Arc::default());
             let cancel = running.0.clone();
             let mut extract = tokio::task::spawn_blocking(move || source.read_blocking(&own, cancel)).await??;

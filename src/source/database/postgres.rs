@@ -36,14 +36,18 @@ fn cast_of(field: &Field, is_wanted_as_text: bool) -> Option<&'static str> {
 
 /// The decimal type of a `numeric` with a fixed scale. The modifier is 4 more than the precision and the scale side by side.
 fn decimal_of(field: &Field) -> Option<DataType> {
-    let modifier = field.metadata().get("POSTGRESQL:typmod").filter(|_| type_name(field) == Some("numeric"))?;
-    let digits = modifier.parse::<u32>().ok()?.checked_sub(4)?;
+    if type_name(field) != Some("numeric") {
+        return None;
+    }
+    let digits = field.metadata().get("POSTGRESQL:typmod")?.parse::<u32>().ok()?.checked_sub(4)?;
     let (precision, scale) = ((digits >> 16).min(38), digits & 0xffff);
     (scale <= precision).then_some(DataType::Decimal128(u8::try_from(precision).ok()?, i8::try_from(scale).ok()?))
 }
 
 pub fn plan(connection: &mut Connection, relation: &Relation, expect: &Expect) -> Result<Fetch> {
-    let (mut selected, mut has_casts, mut questions) = (Vec::new(), false, Vec::new());
+    let mut selected = Vec::new();
+    let mut has_casts = false;
+    let mut questions = Vec::new();
     for field in
         connection.describe(&relation.whole())?.fields().iter().filter(|field| !expect.leaves_out(field.name()))
     {
@@ -75,7 +79,8 @@ enum Question {
 
 impl Question {
     fn about(field: &Field, spec: ColumnSpec) -> Option<Self> {
-        let (name, own_type) = (field.name().clone(), type_name(field)?);
+        let name = field.name().clone();
+        let own_type = type_name(field)?;
         let is_open = spec.pinned.is_none() && spec.stored != Some(TEXT);
         match own_type {
             "numeric" | "money" if is_open && decimal_of(field).is_none() => Some(Self::Scale(name)),
@@ -108,10 +113,9 @@ fn survey(connection: &mut Connection, relation: &Relation, questions: &[Questio
                 decimals.push((name.clone(), answer.map_or(DataType::Null, decimal)));
             }
             Question::Dimensions(name, spec) if answer > Some(1) => {
-                return Err(Error::schema(format!(
-                    "column {name} has an array of several dimensions, and a list has one"
-                ))
-                .with_help(format!("keep it as text with {}, or exclude it", spec.pin("string"))));
+                let fault = format!("column {name} has an array of several dimensions, and a list has one");
+                let help = format!("keep it as text with {}, or exclude it", spec.pin("string"));
+                return Err(Error::schema(fault).with_help(help));
             }
             Question::Dimensions(..) => {}
         }

@@ -57,7 +57,8 @@ pub fn plan(connection: &mut Connection, relation: &Relation, expect: &Expect) -
         names.iter().map(|name| format!("group_concat(DISTINCT typeof({}))", identifier(name))).collect();
     let kinds = connection.fetch(&relation.select(&survey))?;
 
-    let (mut fields, mut selected) = (Vec::new(), Vec::new());
+    let mut fields = Vec::new();
+    let mut selected = Vec::new();
     for (at, name) in names.iter().enumerate() {
         let kinds = kinds.first().and_then(|row| show_value(row.column(at), 0)).unwrap_or_default();
         let mut data_type = declared_type(connection, relation, name)?.unwrap_or_else(|| type_of_values(&kinds));
@@ -68,7 +69,9 @@ pub fn plan(connection: &mut Connection, relation: &Relation, expect: &Expect) -
             cases += &format!(" WHEN {column} = 1 THEN 'true' WHEN {column} = 0 THEN 'false'");
         }
         selected.push(format!("CASE {cases} ELSE quote({column}) END AS {column}"));
-        if let Some(spec) = expect.spec_for(name).filter(|_| !data_type.is_null()) {
+        if !data_type.is_null()
+            && let Some(spec) = expect.spec_for(name)
+        {
             data_type = spec.loose_type(data_type);
         }
         fields.push(Field::new(name, data_type, true));

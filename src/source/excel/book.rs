@@ -92,10 +92,14 @@ pub fn attribute(element: &BytesStart<'_>, name: &str) -> Option<usize> {
 
 /// OpenDocument writes a run of equal cells or rows once, and the library spells all sheets out when it opens the file.
 fn spells_out_within_limit(content: impl Read) -> quick_xml::Result<bool> {
-    let (mut xml, mut buffer) = (quick_xml::Reader::from_reader(BufReader::new(content)), Vec::new());
-    let (mut bytes, mut rows, mut columns, mut width, mut row_repeats, mut repeats) =
-        (0_usize, 0_usize, 0_usize, 0, 1, 1);
+    let mut xml = quick_xml::Reader::from_reader(BufReader::new(content));
+    let mut buffer = Vec::new();
+    // The bytes of the texts and of earlier sheets, and those of this sheet's cells.
+    let mut bytes = 0_usize;
     let mut spanned = 0_usize;
+    // How far this sheet reaches, how far this row does, and how often the present row and cell stand.
+    let [mut rows, mut width, mut columns] = [0_usize; 3];
+    let [mut row_repeats, mut repeats] = [1; 2];
     while bytes.saturating_add(spanned) <= MAX_BYTES {
         let mut text = 0;
         match xml.read_event_into(&mut buffer)? {
@@ -113,11 +117,8 @@ fn spells_out_within_limit(content: impl Read) -> quick_xml::Result<bool> {
                     if matches!(element.try_get_attribute("office:value-type"), Ok(Some(_))) {
                         width = columns.max(width);
                         spanned = rows.saturating_mul(width).saturating_mul(CELL_BYTES);
-                        text = element
-                            .try_get_attribute("office:string-value")
-                            .ok()
-                            .flatten()
-                            .map_or(0, |own| own.value.len());
+                        let own_text = element.try_get_attribute("office:string-value").ok().flatten();
+                        text = own_text.map_or(0, |own| own.value.len());
                     }
                 }
                 "text:s" => text = attribute(&element, "text:c").unwrap_or(1),
@@ -132,7 +133,8 @@ fn spells_out_within_limit(content: impl Read) -> quick_xml::Result<bool> {
 }
 
 fn asks_for_calculation(workbook: impl Read) -> quick_xml::Result<bool> {
-    let (mut xml, mut buffer) = (quick_xml::Reader::from_reader(BufReader::new(workbook)), Vec::new());
+    let mut xml = quick_xml::Reader::from_reader(BufReader::new(workbook));
+    let mut buffer = Vec::new();
     loop {
         match xml.read_event_into(&mut buffer)? {
             Event::Eof => return Ok(false),
@@ -184,20 +186,10 @@ impl<'a> Book<'a> {
         sheets.map(|sheet| sheet.name.clone()).collect()
     }
 
-    /// Without those that only a program can show, in which add-ins keep their settings.
-    pub fn names_for_users(&self) -> Vec<String> {
-        let is_very_hidden = |name: &String| {
-            self.sheets
-                .sheets_metadata()
-                .iter()
-                .any(|sheet| sheet.name == *name && sheet.visible == SheetVisible::VeryHidden)
-        };
-        self.names().into_iter().filter(|name| !is_very_hidden(name)).collect()
-    }
-
     /// Its merged ranges and its padded numbers.
     pub fn looks(&mut self, sheet: &str) -> Result<Looks> {
-        let (file, cursor) = (self.file, self.cursor.clone());
+        let file = self.file;
+        let cursor = self.cursor.clone();
         guarded(file, || match &mut self.sheets {
             Sheets::Xlsx(book) => looks::of_xlsx(book, sheet).map_err(|cause| unreadable(file, &cause)),
             Sheets::Xls(book) => looks::of_xls(book, sheet).map_err(|cause| unreadable(file, &cause)),
@@ -211,8 +203,11 @@ impl<'a> Book<'a> {
 
     pub fn names_with_cells(&mut self) -> Result<Vec<String>> {
         let mut names = Vec::new();
-        for name in self.names_for_users() {
-            if !self.cells(&name, 1)?.is_empty() {
+        for name in self.names() {
+            // Add-ins keep their settings in sheets that only a program can show.
+            let is_very_hidden =
+                |sheet: &calamine::Sheet| sheet.name == name && sheet.visible == SheetVisible::VeryHidden;
+            if !self.sheets.sheets_metadata().iter().any(is_very_hidden) && !self.cells(&name, 1)?.is_empty() {
                 names.push(name);
             }
         }
@@ -234,7 +229,9 @@ impl<'a> Book<'a> {
 
     /// Reads until it has `limit` rows.
     fn cells(&mut self, sheet: &str, limit: usize) -> Result<Vec<Row>> {
-        let (file, mut rows, mut bytes) = (self.file, Vec::<Row>::new(), 0);
+        let file = self.file;
+        let mut rows = Vec::<Row>::new();
+        let mut bytes = 0;
         // It tells whether more are wanted.
         let mut add = |(row, column): (usize, usize), cell: Option<Cell>| {
             let Some(cell) = cell else { return Ok(true) };
@@ -251,19 +248,15 @@ impl<'a> Book<'a> {
                 while let Some(next) =
                     cells.next_cell_with_formula_metadata().map_err(|cause| unreadable(file, &cause))?
                 {
-                    let cell = match next.value {
-                        DataRef::Empty if next.formula.is_some() => Some(Cell::Uncalculated),
-                        DataRef::Float(0.0) | DataRef::Int(0) if next.formula.is_some() && self.is_uncalculated => {
-                            Some(Cell::Uncalculated)
-                        }
-                        // In a cell with the format of a date, that 0 has become one.
-                        DataRef::DateTime(time)
-                            if time.as_f64() == 0.0 && next.formula.is_some() && self.is_uncalculated =>
-                        {
-                            Some(Cell::Uncalculated)
-                        }
-                        value => Cell::of(&value.into()),
+                    // In a cell with the format of a date, the 0 has become one.
+                    let is_placeholder = match &next.value {
+                        DataRef::Empty => true,
+                        DataRef::Float(0.0) | DataRef::Int(0) => self.is_uncalculated,
+                        DataRef::DateTime(time) => self.is_uncalculated && time.as_f64() == 0.0,
+                        _ => false,
                     };
+                    let lacks_value = next.formula.is_some() && is_placeholder;
+                    let cell = if lacks_value { Some(Cell::Uncalculated) } else { Cell::of(&next.value.into()) };
                     if !add((next.pos.0 as usize, next.pos.1 as usize), cell)? {
                         break;
                     }

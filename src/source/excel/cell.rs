@@ -47,7 +47,7 @@ fn iso_duration(text: &str) -> Option<TimeDelta> {
         }
     }
     // The other formats give milliseconds too.
-    TimeDelta::try_milliseconds((sign * seconds * 1000.0).round() as i64).filter(|_| rest.is_empty())
+    if rest.is_empty() { TimeDelta::try_milliseconds((sign * seconds * 1000.0).round() as i64) } else { None }
 }
 
 impl Cell {
@@ -164,7 +164,8 @@ impl Cell {
 
 /// The type that holds all of a column's cells.
 pub fn type_of<'a>(cells: impl Iterator<Item = &'a Cell>, spec: &ColumnSpec, options: &CsvOptions) -> DataType {
-    let (mut found, mut has_words) = (None, false);
+    let mut found = None;
+    let mut has_words = false;
     for cell in cells.filter(|cell| !cell.is_null(options, true)) {
         let own = cell.data_type();
         // In a column that has a type, a cell of another kind must not keep the others from widening it.

@@ -47,9 +47,10 @@ impl Looks {
         let mut added_bytes = 0;
         for stretch in &self.merged {
             let [first, others @ ..] = stretch.among(rows) else { continue };
-            let Some(value) = first.cell(stretch.column).filter(|_| first.number == stretch.first_row) else {
+            if first.number != stretch.first_row {
                 continue;
-            };
+            }
+            let Some(value) = first.cell(stretch.column) else { continue };
             added_bytes += others.len() * (CELL_BYTES + value.text_bytes());
             if added_bytes > MAX_BYTES {
                 return false;
@@ -103,7 +104,8 @@ fn text_of(element: &BytesStart<'_>, name: &str) -> Option<String> {
 
 /// OpenDocument stores the text that each cell shows. `content` has been found to be within the limit.
 pub fn of_ods(content: impl Read, sheet: &str) -> quick_xml::Result<Looks> {
-    let (mut xml, mut buffer) = (quick_xml::Reader::from_reader(BufReader::new(content)), Vec::new());
+    let mut xml = quick_xml::Reader::from_reader(BufReader::new(content));
+    let mut buffer = Vec::new();
     let mut looks = Looks::default();
     let mut is_on_sheet = false;
     // The rows that the row element at hand stands for, and the columns that the cell element at hand does.

@@ -17,7 +17,7 @@ use self::cell::Cell;
 use super::find::file::Readable;
 use super::intake::expect::{Expect, too_many_columns};
 use super::intake::tail::{self, Line, Tail};
-use super::intake::typed::{Intake, Part, RowNumbers};
+use super::intake::typed::{BatchPlace, Intake, Part, RowNumbers};
 use super::{Extract, Reader, csv, has_row_of_sums};
 use crate::config::{CsvOptions, Separator, SourceFormat};
 use crate::model::{Note, thresholds};
@@ -75,7 +75,8 @@ fn sheet_names(book: &mut Book<'_>, wanted: Option<&str>) -> Result<Vec<String>>
 fn as_csv(rows: &[Row], first_column: usize) -> String {
     let rows = &rows[..rows.len().min(SAMPLE_ROWS)];
     let last_column = rows.iter().filter_map(|row| row.cells.last()).map(|(column, _)| *column).max().unwrap_or(0);
-    let (mut text, mut lines) = (String::new(), 0);
+    let mut text = String::new();
+    let mut lines = 0;
     for row in rows {
         let field =
             |column| row.cell(column).map(Cell::text).unwrap_or_default().replace(['\0', '\t', '\r', '\n'], " ");
@@ -107,7 +108,8 @@ impl Sheet {
             return Err(too_many_columns());
         }
 
-        let (mut header, mut title_lines) = (None, 0);
+        let mut header = None;
+        let mut title_lines = 0;
         if options.header.is_none() {
             let as_text = CsvOptions { delimiter: Some(Separator::of_sign(b'\t')), quote: None, ..options.clone() };
             let line;
@@ -123,10 +125,11 @@ impl Sheet {
         let is_header = |row: &&Row| {
             names.iter().all(|(at, name)| matches!(row.cell(*at), Some(Cell::Text(text)) if **text == **name))
         };
-        if let Some(again) = rows.iter().find(is_header).filter(|_| names.len() > 1) {
-            return Err(Error::source(format!("row {}: the header comes again", again.number)).with_help(
-                "deliver one table on the sheet; with `header`, pass over the sheet's own with `skip_rows`",
-            ));
+        if names.len() > 1
+            && let Some(again) = rows.iter().find(is_header)
+        {
+            let help = "deliver one table on the sheet; with `header`, pass over the sheet's own with `skip_rows`";
+            return Err(Error::source(format!("row {}: the header comes again", again.number)).with_help(help));
         }
 
         // A column with neither a name nor a value is only space.
@@ -176,10 +179,11 @@ impl Sheet {
     }
 
     /// Hands the cells over as text, which is then read as the columns' types.
-    fn push(&self, intake: &Intake, index: usize, options: &CsvOptions) -> Result<()> {
-        let places: Vec<_> = intake.places(index).iter().map(|&at| self.columns[at].0).collect();
-        for (batch, rows) in self.rows.chunks(thresholds().batch_rows).enumerate() {
-            let (mut columns, mut flaws) = (Vec::<ArrayRef>::new(), Vec::new());
+    fn push(&self, intake: &Intake, part: usize, options: &CsvOptions) -> Result<()> {
+        let places: Vec<_> = intake.places(part).iter().map(|&at| self.columns[at].0).collect();
+        for rows in self.rows.chunks(thresholds().batch_rows) {
+            let mut columns = Vec::<ArrayRef>::new();
+            let mut flaws = Vec::new();
             for (at, ((place, spec), column)) in places.iter().zip(intake.specs()).zip(intake.columns()).enumerate() {
                 let mut values = StringViewBuilder::with_capacity(rows.len());
                 for (offset, row) in rows.iter().enumerate() {
@@ -191,14 +195,15 @@ impl Sheet {
             }
             let numbers: Vec<_> = rows.iter().map(|row| row.number).collect();
             let cells = RowNumbers::OnSheet { rows: &numbers, columns: &places };
-            intake.push_flawed((index, batch), index, cells, rows.len(), &columns, flaws)?;
+            intake.push_flawed(BatchPlace { part, rows: cells }, rows.len(), &columns, flaws)?;
         }
         Ok(())
     }
 }
 
 pub fn read(reader: &Reader, sheet: Option<&str>, options: &CsvOptions, files: &[Readable]) -> Result<Extract> {
-    let (mut sheets, mut read) = (Vec::new(), Vec::new());
+    let mut sheets = Vec::new();
+    let mut read = Vec::new();
     for file in files {
         reader.resources.check_not_stopped()?;
         let mut book = Book::open(file)?;
@@ -232,7 +237,9 @@ pub fn read(reader: &Reader, sheet: Option<&str>, options: &CsvOptions, files: &
 /// For `pipetree new`: the format for each sheet that has more than one row, or else for each that has any.
 pub fn propose(file: &Readable, options: &CsvOptions) -> Result<Vec<SourceFormat>> {
     let mut book = Book::open(file)?;
-    let (names, mut tables, mut others) = (book.names_with_cells()?, Vec::new(), Vec::new());
+    let names = book.names_with_cells()?;
+    let mut tables = Vec::new();
+    let mut others = Vec::new();
     for name in &names {
         let sheet = (names.len() > 1).then(|| name.clone());
         let format = SourceFormat::Excel { sheet, rows: Box::new(options.clone()) };

@@ -147,7 +147,8 @@ pub fn open(file: &Readable, format: &SourceFormat, wanted: Option<&GlobMatcher>
     let top = common_folder(&entries);
     // Beside files with the type's extension, one without any is a README or the like.
     let has_extensions = entries.iter().any(|(name, _)| has_extension_of(name, format));
-    let (mut members, mut left_out) = (Vec::new(), Vec::new());
+    let mut members = Vec::new();
+    let mut left_out = Vec::new();
     for (name, index) in &entries {
         let is_taken = match wanted {
             Some(wanted) => wanted.is_match(name) || wanted.is_match(&name[top..]),
@@ -158,7 +159,8 @@ pub fn open(file: &Readable, format: &SourceFormat, wanted: Option<&GlobMatcher>
             continue;
         }
         let entry = archive.by_index(*index).map_err(|cause| refused(file, cause))?;
-        let (size, method) = (entry.size(), entry.compression());
+        let size = entry.size();
+        let method = entry.compression();
         drop(entry);
         check_is_supported(file, method)?;
         let folders = folders_of(name).filter_map(FolderColumn::parse).collect();

@@ -105,16 +105,9 @@ impl FileRef {
                 return Err(Error::source(format!("{} is a Delta table", self.shown)).with_help("use `type: delta`"));
             }
         };
-        let (shown, folders, scratch) = (self.shown.clone(), self.folders.clone(), resources.scratch().to_owned());
-        Ok(Readable {
-            shown,
-            size: self.size,
-            folders,
-            grown_from: self.grown_from.clone(),
-            origin,
-            scratch,
-            copy: OnceLock::new(),
-        })
+        let Self { shown, size, folders, grown_from, .. } = self.clone();
+        let scratch = resources.scratch().to_owned();
+        Ok(Readable { shown, size, folders, grown_from, origin, scratch, copy: OnceLock::new() })
     }
 
     pub fn is_table(&self) -> bool {
@@ -133,7 +126,8 @@ impl FileRef {
     pub(in crate::source) async fn hash_when_unpacked(&self, resources: &Resources) -> Result<String> {
         let file = self.readable(resources)?;
         let hash = move || {
-            let (plain, mut hasher) = (unpacked(file.stream()?, &file.shown), blake3::Hasher::new());
+            let plain = unpacked(file.stream()?, &file.shown);
+            let mut hasher = blake3::Hasher::new();
             plain.and_then(|plain| hasher.update_reader(plain)).map_err(|cause| file.unreadable(&cause))?;
             Ok(hasher.finalize().to_string())
         };
@@ -148,7 +142,9 @@ impl FileRef {
     ) -> Result<Vec<String>> {
         let file = self.readable(resources)?;
         let hash = move || {
-            let (mut bytes, mut hasher, mut hashes) = (file.stream()?, blake3::Hasher::new(), Vec::new());
+            let mut bytes = file.stream()?;
+            let mut hasher = blake3::Hasher::new();
+            let mut hashes = Vec::new();
             for size in sizes {
                 let more = bytes.by_ref().take(size - hasher.count());
                 hasher.update_reader(more).map_err(|cause| file.unreadable(&cause))?;

@@ -49,11 +49,9 @@ async fn list_bucket(base: &Location, pattern: &Pattern) -> Result<Vec<ListedFil
     if let Some(odd) =
         keys.odd.iter().map(|key| base.name_of(key)).find(|name| pattern.matches(name) && !name.ends_with('/'))
     {
-        return Err(Error::source(format!(
-            "the key `{}` has `//`, `/./`, `/../` or a control character, and cannot be read",
-            printable(odd)
-        ))
-        .with_help("rename the object, or narrow `path` so that it is left out"));
+        let fault =
+            format!("the key `{}` has `//`, `/./`, `/../` or a control character, and cannot be read", printable(odd));
+        return Err(Error::source(fault).with_help("rename the object, or narrow `path` so that it is left out"));
     }
     let mut entries = Vec::new();
     for meta in &keys.objects {
@@ -122,7 +120,7 @@ fn walk(
         },
     };
     for path in children {
-        let own = pattern.only_name.clone().filter(|_| prefix.is_empty());
+        let own = if prefix.is_empty() { pattern.only_name.clone() } else { None };
         let name = own.unwrap_or_else(|| format!("{prefix}{}", path.file_name().unwrap_or_default().to_string_lossy()));
         let matches = pattern.is_worth_a_look(&name);
         if !matches && depth <= 1 {

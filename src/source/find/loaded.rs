@@ -112,7 +112,8 @@ impl LoadedFiles {
         };
 
         // First each file is held against the deliveries under its own name. `taken` are those that are still there.
-        let (mut standings, mut taken) = (Vec::new(), HashSet::new());
+        let mut standings = Vec::new();
+        let mut taken = HashSet::new();
         for file in &found.files {
             let mut earlier = self.deliveries_of(&file.shown, found);
             let shares_name = is_secret(&file.shown) && found.files.len() > 1;
@@ -126,18 +127,25 @@ impl LoadedFiles {
             if let Standing::Same(at) | Standing::Grown(at) = standing {
                 taken.insert(at);
             }
-            standings.push((standing, self.last_delivery_of(&file.shown).filter(|_| !shares_name)));
+            standings.push((standing, if shares_name { None } else { self.last_delivery_of(&file.shown) }));
         }
 
         // A file with a new name may be one of the others. One whose name has been written over may have been rotated.
         let overwritten: Vec<_> =
             standings.iter().filter_map(|(_, last)| *last).filter(|at| !taken.contains(at)).collect();
-        let (mut rest, mut new, mut overwrites) = (Rest::default(), Vec::new(), Vec::new());
-        let (mut grown, mut renamed) = (Vec::new(), Vec::new());
+        let mut rest = Rest::default();
+        let mut new = Vec::new();
+        let mut overwrites = Vec::new();
+        let mut grown = Vec::new();
+        let mut renamed = Vec::new();
         for (file, (mut standing, last)) in found.files.iter().zip(standings) {
             if matches!(standing, Standing::New) && !is_secret(&file.shown) {
                 let beginnings = if can_grow(file) && last.is_none() { &overwritten[..] } else { &[] };
-                standing = self.standing_under_another_name(file, &taken, beginnings, resources).await?;
+                let could_be_it = |at: &usize| !taken.contains(at) && self.may_be_renamed(*at, file);
+                let has_its_size = (0..self.all.len()).filter(|&at| self.all[at].file.size == file.size);
+                let earlier: Vec<_> = has_its_size.filter(could_be_it).collect();
+                let beginnings: Vec<_> = beginnings.iter().copied().filter(could_be_it).collect();
+                standing = self.standing_of(file, &earlier, &beginnings, resources).await?;
                 if let Standing::Same(at) = standing
                     && !overwritten.contains(&at)
                     && !self.has_become(at, file)?
@@ -230,26 +238,12 @@ impl LoadedFiles {
     }
 
     /// Files of different dates or partitions may well have the same bytes, so those are never taken for each other.
-    async fn standing_under_another_name(
-        &self,
-        file: &FileRef,
-        taken: &HashSet<usize>,
-        beginnings: &[usize],
-        resources: &Resources,
-    ) -> Result<Standing> {
+    fn may_be_renamed(&self, at: usize, file: &FileRef) -> bool {
         let partitions = |path: &str| path.split('/').filter(|part| part.contains('=')).collect::<Vec<_>>().join("/");
-        let (date, own_partitions, name) =
-            (dates::date_in(&file.shown), partitions(&file.shown), plain_name(&file.shown));
-        let could_be_it = |at: &usize| {
-            let other = &self.all[*at].file.path;
-            // A log that is rotated gains a date. The files of other days are not among `taken`, so none may lose one.
-            let is_same_date = dates::date_in(other).is_none_or(|others| date == Some(others));
-            !taken.contains(at) && is_same_date && partitions(other) == own_partitions && plain_name(other) != name
-        };
-        let has_its_size = (0..self.all.len()).filter(|&at| self.all[at].file.size == file.size);
-        let earlier: Vec<_> = has_its_size.filter(could_be_it).collect();
-        let beginnings: Vec<_> = beginnings.iter().copied().filter(could_be_it).collect();
-        self.standing_of(file, &earlier, &beginnings, resources).await
+        let other = &self.all[at].file.path;
+        // A log that is rotated gains a date. The files of other days are not taken, so none may lose one.
+        let is_same_date = dates::date_in(other).is_none_or(|date| dates::date_in(&file.shown) == Some(date));
+        is_same_date && partitions(other) == partitions(&file.shown) && plain_name(other) != plain_name(&file.shown)
     }
 
     /// Holds a file against some `earlier` ones, and against those `beginnings` from which it may have grown.

@@ -55,7 +55,8 @@ pub async fn find(place: &SystemPath, object: &str, format: &SourceFormat, home:
     if listing.extracts.is_empty()
         && let Some(at) = place.pattern.to_ascii_lowercase().find(".zip/")
     {
-        let (archive, inside) = (&place.pattern[..at + ".zip".len()], &place.pattern[at + ".zip/".len()..]);
+        let archive = &place.pattern[..at + ".zip".len()];
+        let inside = &place.pattern[at + ".zip/".len()..];
         if place.is_dated() && !archive.contains("{date}") {
             return Err(Error::config("`path` has {date} only inside an archive")
                 .with_help("deliver an archive for each date, with the date in its name; or unpack it"));
@@ -115,13 +116,10 @@ fn check_times_are_no_part_numbers(extracts: &BTreeMap<Option<Time>, Gathered>) 
             && dates::are_numbered_parts(one, other)
         {
             let (one, other) = (first.found.shown(), second.found.shown());
-            return Err(Error::source(format!(
-                "{one} and {other} look like numbered parts, and not like two times of day"
-            ))
-            .with_help(
-                "parts need a `*`, as in {date}_*.csv, and --init if one has been loaded as a time; \
-                     if they are times, put a T before each, as in 20260131T1001",
-            ));
+            let fault = format!("{one} and {other} look like numbered parts, and not like two times of day");
+            let help = "parts need a `*`, as in {date}_*.csv, and --init if one has been loaded as a time; \
+                if they are times, put a T before each, as in 20260131T1001";
+            return Err(Error::source(fault).with_help(help));
         }
     }
     Ok(())
@@ -189,9 +187,8 @@ impl Sorting<'_> {
         if let Some(spelling) = spellings.first() {
             let Some(time) = dates::parse(spelling) else {
                 let name = if self.place.secret.is_some() { &self.shown } else { name };
-                return Err(Error::source(format!("{name}: {spelling} is not a date")).with_help(
-                    "rename the file, or list it under the system's `ignore_files`; numbered parts need a `*`, as in {date}_*.csv",
-                ));
+                let help = "rename the file, or list it under the system's `ignore_files`; numbered parts need a `*`, as in {date}_*.csv";
+                return Err(Error::source(format!("{name}: {spelling} is not a date")).with_help(help));
             };
             if spellings.iter().any(|other| dates::parse(other) != Some(time)) {
                 return Ok(None);
@@ -254,7 +251,8 @@ impl Sorting<'_> {
 
     /// With `is_named`, the path names this very file.
     fn add_match(&mut self, mut entry: ListedFile, found: &Match, is_named: bool) -> Result<()> {
-        let (date, inside) = (found.date.as_ref().map(|(date, _)| *date), found.inside.as_deref());
+        let date = found.date.as_ref().map(|(date, _)| *date);
+        let inside = found.inside.as_deref();
         let folders = folder_columns(&entry.name, &found.date_places, &self.spelled);
         let below = inside.unwrap_or_else(|| entry.name.rsplit('/').next().unwrap_or_default()).to_owned();
         let last_part = self.place.pattern.rsplit('/').next().unwrap_or_default();
@@ -324,7 +322,8 @@ struct Gathered {
 ///
 /// A folder that `path` spells out is none, and neither is one that holds a date. `dates` are where those are in the name.
 fn folder_columns(name: &str, dates: &[usize], path: &str) -> Vec<FolderColumn> {
-    let (mut columns, mut start) = (Vec::new(), 0);
+    let mut columns = Vec::new();
+    let mut start = 0;
     for folder in folders_of(name) {
         let has_date = dates.iter().any(|date| (start..start + folder.len()).contains(date));
         if !has_date && !path.split('/').any(|part| part == folder) {
@@ -335,11 +334,8 @@ fn folder_columns(name: &str, dates: &[usize], path: &str) -> Vec<FolderColumn> 
     columns
 }
 
-fn tidy(
-    Gathered { mut found, mut left_out, partitioned, packed, .. }: Gathered,
-    place: &SystemPath,
-    format: &SourceFormat,
-) -> Found {
+fn tidy(gathered: Gathered, place: &SystemPath, format: &SourceFormat) -> Found {
+    let Gathered { mut found, mut left_out, partitioned, packed, .. } = gathered;
     // A folder that has files of its own is not the top of a partitioned tree.
     let (names, files): (Vec<_>, Vec<_>) = partitioned.into_iter().unzip();
     if found.files.is_empty() {
@@ -350,7 +346,8 @@ fn tidy(
     if found.files.is_empty() && !packed.is_empty() {
         found.files = packed;
         let message = format!("{} is packed, and so `path` does not name it", found.shown());
-        let extension = found.files[0].shown.rsplit('.').next().filter(|_| place.secret.is_none()).unwrap_or("gz");
+        let name = if place.secret.is_some() { "gz" } else { &found.files[0].shown };
+        let extension = name.rsplit('.').next().unwrap_or_default();
         found.refusal = Some(Error::source(message).with_help(format!(
             "unpack it, or end `path` with a `*`; to pass over such files, set `ignore_files: [{}]` on the system",
             yaml_scalar(&format!("*.{extension}"))
@@ -363,11 +360,9 @@ fn tidy(
         found.files.reverse();
     }
     if place.secret.is_some() && found.files.len() > 1 {
-        found
-            .files
-            .iter_mut()
-            .zip(1..)
-            .for_each(|(file, number)| file.shown = format!("{}, file {number}", file.shown));
+        for (file, number) in found.files.iter_mut().zip(1..) {
+            file.shown += &format!(", file {number}");
+        }
     }
     if !left_out.is_empty() {
         let names = if place.secret.is_some() { String::new() } else { format!(": {}", some_of(&left_out)) };
@@ -387,9 +382,10 @@ pub async fn find_any(path: &str) -> Result<(SourceFormat, Found)> {
         return Err(Error::config("{date} works only in a pipeline")
             .with_help("use * here, or `strategy: timeline` in a config"));
     }
-    let (here, mut failure) = (Path::new(""), nothing_at(path, &SourceFormat::Parquet));
-    let (json, excel) =
-        (SourceFormat::Json { records: None }, SourceFormat::Excel { sheet: None, rows: Box::default() });
+    let here = Path::new("");
+    let mut failure = nothing_at(path, &SourceFormat::Parquet);
+    let json = SourceFormat::Json { records: None };
+    let excel = SourceFormat::Excel { sheet: None, rows: Box::default() };
     for format in [SourceFormat::Delta, SourceFormat::Parquet, json, SourceFormat::Csv(Box::default()), excel] {
         let found = match find(&place, "", &format, here).await {
             Ok(mut listing) => listing.extracts.remove(0),
@@ -399,11 +395,8 @@ pub async fn find_any(path: &str) -> Result<(SourceFormat, Found)> {
             }
             Err(error) => return Err(error),
         };
-        let own = if matches!(format, SourceFormat::Delta) {
-            Some(SourceFormat::Delta)
-        } else {
-            format_of(&found.files[0].shown)
-        };
+        let is_table = matches!(format, SourceFormat::Delta);
+        let own = if is_table { Some(SourceFormat::Delta) } else { format_of(&found.files[0].shown) };
         if own.is_some() || matches!(format, SourceFormat::Csv(_)) {
             return Ok((own.unwrap_or(format), found));
         }

@@ -83,11 +83,8 @@ impl Pattern {
             Error::config(format!("`path` is not a valid pattern: {why}"))
                 .with_help("use * and ? for any characters, and close each [ and {")
         };
-        let compiled = GlobBuilder::new(&glob)
-            .literal_separator(true)
-            .backslash_escape(false)
-            .build()
-            .map_err(|e| wrong(e.kind().to_string()))?;
+        let built = GlobBuilder::new(&glob).literal_separator(true).backslash_escape(false).build();
+        let compiled = built.map_err(|cause| wrong(cause.kind().to_string()))?;
         let mut body = compiled.regex().trim_start_matches("(?-u)^").trim_end_matches('$').to_owned();
         let is_plain = literal || !has_wildcard(&rest.replace("{object}", ""));
         // An extension after a wildcard or a date matches in any letter case.

@@ -135,7 +135,7 @@ impl BadRows {
     pub fn check(&self) -> Result<()> {
         let tally = self.tally.lock();
         let mut errors = tally.first.values();
-        let Some(first) = errors.next().filter(|_| !self.quarantines) else { return Ok(()) };
+        let (Some(first), false) = (errors.next(), self.quarantines) else { return Ok(()) };
         if tally.faults == 1 {
             return Err(first.clone());
         }
@@ -151,7 +151,8 @@ impl BadRows {
     /// Stages the bad rows of a batch, and gives its other rows. `columns` have `rows` values, with NULL for each misfit.
     pub fn set_aside(
         &self,
-        (order, file): ((usize, usize), &str),
+        order: (usize, usize),
+        file: &str,
         bad: Vec<BadRow>,
         columns: Vec<ArrayRef>,
         rows: usize,
@@ -171,11 +172,12 @@ impl BadRows {
             texts(owned.iter().map(|(row, owner)| Some(if shown(owner) { &row.reason } else { WITHHELD })).collect()),
             texts(owned.iter().map(|_| Some(file)).collect()),
             Arc::new(owned.iter().map(|(row, _)| i64::try_from(row.line?).ok()).collect::<Int64Array>()),
-            texts(owned.iter().map(|(row, owner)| row.text.as_ref().filter(|_| shown(owner))).collect()),
+            texts(owned.iter().map(|(row, owner)| if shown(owner) { row.text.as_ref() } else { None }).collect()),
         ];
+        let place = |row: &BadRow| u32::try_from(row.parsed?).ok();
         let key_rows: UInt32Array =
-            owned.iter().map(|(row, _)| u32::try_from(row.parsed?).ok().filter(|_| !has_bad_key(row))).collect();
-        let parsed_rows: UInt32Array = owned.iter().map(|(row, _)| u32::try_from(row.parsed?).ok()).collect();
+            owned.iter().map(|(row, _)| if has_bad_key(row) { None } else { place(row) }).collect();
+        let parsed_rows: UInt32Array = owned.iter().map(|(row, _)| place(row)).collect();
         for (parts, places) in [(&self.key, key_rows), (&self.scope, parsed_rows)] {
             for part in parts.iter().map(|&at| &columns[at]) {
                 staged.push(if rows == 0 {
@@ -212,8 +214,8 @@ impl BadRows {
             own.push(Column::new(scope_part(part), columns[at].data_type.clone()));
         }
         let tally = self.tally.lock();
-        let examples = tally.first.values().filter(|_| self.owners.is_empty());
-        let examples = examples.map(Error::first_line).collect();
+        let examples =
+            if self.owners.is_empty() { tally.first.values().map(Error::first_line).collect() } else { Vec::new() };
         Ok(self.quarantines.then(|| Unreadable { rows: self.stage.finish(&types::schema_of(&own)), examples }))
     }
 }

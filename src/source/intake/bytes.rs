@@ -163,11 +163,13 @@ impl Read for Decoding {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let count = self.ready.read(buffer)?;
-            let Some(decoder) = self.decoder.as_mut().filter(|_| count == 0 && !buffer.is_empty()) else {
+            if count > 0 || buffer.is_empty() {
                 return Ok(count);
-            };
+            }
+            let Some(decoder) = &mut self.decoder else { return Ok(0) };
             let input = self.input.fill_buf()?;
-            let (mut output, ended) = (vec![0; input.len() * 3 + 16], input.is_empty());
+            let mut output = vec![0; input.len() * 3 + 16];
+            let ended = input.is_empty();
             let (outcome, read, written) = decoder.decode_to_utf8_without_replacement(input, &mut output, ended);
             output.truncate(written);
             output.extend(matches!(outcome, DecoderResult::Malformed(..)).then_some(BROKEN));

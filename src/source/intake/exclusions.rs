@@ -35,10 +35,8 @@ pub fn judge(expect: &Expect, extract: &mut Extract) {
             columns.iter().filter(|column| !expect.has(&column.name) && !expect.pins(&column.name)).collect();
         if !new.is_empty() {
             let names: Vec<_> = new.iter().map(|column| column.name.as_str()).collect();
-            let pins: Vec<_> = new
-                .iter()
-                .map(|column| format!("{}: {}", yaml_scalar(&column.name), pin_name(&column.data_type)))
-                .collect();
+            let pins = new.iter().map(|column| (yaml_scalar(&column.name), pin_name(&column.data_type)));
+            let pins: Vec<_> = pins.map(|(name, type_name)| format!("{name}: {type_name}")).collect();
             // If no name is known, the file may lack its header, and then these are the values of its first row.
             let has_header = new.len() + extract.delivered.implied.len() < columns.len();
             let said =

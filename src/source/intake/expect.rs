@@ -10,7 +10,7 @@ use crate::compile::Expectation;
 use crate::config::{Rules, SchemaPolicy};
 use crate::message::{Message, message};
 use crate::model::audit_columns::is_audit_column;
-use crate::model::{Habits, Note, Owners, Warning};
+use crate::model::{DeliveredColumns, Habits, Note, Owners, Warning};
 use crate::source::find::partitions::FolderColumn;
 use crate::text::{bare_name, fold, has_name, some_of, yaml_scalar};
 use crate::types::parse::Exponents;
@@ -79,10 +79,6 @@ impl Expect {
         Self {
             rename: rules.rename.iter().map(|(from, to)| (fold(from), to.clone())).collect(),
             exclude: rules.exclude_columns.iter().map(|name| fold(name)).collect(),
-            excluded: Mutex::default(),
-            lacked: Mutex::default(),
-            dropped: Mutex::default(),
-            unread_folders: Mutex::default(),
             pinned: rules.columns.iter().map(|(name, data_type)| (fold(name), data_type.clone())).collect(),
             stored: table.stored.into_iter().map(|column| (fold(&column.name), column)).collect(),
             present: table.present.iter().map(|name| fold(name)).collect(),
@@ -90,14 +86,13 @@ impl Expect {
             keys: table.keys.iter().map(|name| fold(name)).collect(),
             scope: rules.strategy.guard().iter().flat_map(|guard| &guard.scope).map(|name| fold(name)).collect(),
             sequence: rules.sequence_by().iter().map(|name| fold(name)).collect(),
-            sequence_types: Mutex::default(),
             is_history: table.is_history,
             quarantines: table.quarantines,
             owners: Arc::new(Owners::new(&table.erased)),
             drops_audit_columns: table.drops_audit_columns,
             policy: rules.schema_policy,
             habits: table.habits,
-            guesses_titles: false,
+            ..Self::default()
         }
     }
 
@@ -351,6 +346,10 @@ impl ColumnSpec {
 }
 
 impl Header {
+    pub(in crate::source) fn delivered(&self, columns: Vec<Column>) -> DeliveredColumns {
+        DeliveredColumns { columns, unread: self.unread.clone(), ..DeliveredColumns::default() }
+    }
+
     /// Where this file has each column of the extract's first file.
     pub(in crate::source) fn places(&self, first: &Self, first_file: &str) -> Result<Vec<usize>> {
         let mut own: HashMap<_, _> =

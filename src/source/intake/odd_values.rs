@@ -53,7 +53,9 @@ pub fn notes(extract: &Extract, expect: &Expect) -> Result<Vec<Note>> {
 
 /// How many values do not fit, and the first few. `None` unless they are a few among many.
 fn odd_values(extract: &Extract, column: usize, fits: fn(&[u8]) -> bool) -> Result<Option<(usize, Vec<String>)>> {
-    let (mut all, mut odd, mut examples) = (0, 0, Vec::new());
+    let mut all = 0;
+    let mut odd = 0;
+    let mut examples = Vec::new();
     for values in extract.rows.column(column) {
         let values = cast(&values?, &DataType::Utf8)?;
         for value in values.as_string::<i32>().iter().flatten().map(str::trim) {

@@ -18,7 +18,8 @@ pub struct RowHash(Mutex<u128>);
 impl RowHash {
     pub fn add(&self, columns: &[ArrayRef]) -> Result<()> {
         let encoders = columns.iter().map(encoder).collect::<Result<Vec<_>>>()?;
-        let (mut sum, mut bytes) = (0_u128, Vec::new());
+        let mut sum = 0_u128;
+        let mut bytes = Vec::new();
         for row in 0..columns.first().map_or(0, |column| column.len()) {
             bytes.clear();
             for encode in &encoders {
@@ -71,7 +72,9 @@ fn encoder(column: &ArrayRef) -> Result<Encoder> {
 
 /// A 1 and then each part of the value as `arrange` leaves its little-endian bytes. NULL is all zeros.
 fn fixed(column: &ArrayRef, parts: &[usize], arrange: fn(&mut [u8])) -> Encoder {
-    let (data, parts, width) = (column.to_data(), parts.to_vec(), parts.iter().sum::<usize>());
+    let data = column.to_data();
+    let width: usize = parts.iter().sum();
+    let parts = parts.to_vec();
     Box::new(move |row, bytes| {
         if data.is_null(row) {
             return bytes.resize(bytes.len() + 1 + width, 0);

@@ -85,7 +85,9 @@ pub async fn read_typed(delivery: &dyn Delivery, reader: &Reader) -> Result<Extr
         extract = delivery.read(reader).await?;
     }
 
-    let (mut log_positions, mut refusals, mut has_new_types) = (Vec::new(), Vec::new(), false);
+    let mut log_positions = Vec::new();
+    let mut refusals = Vec::new();
+    let mut has_new_types = false;
     for at in text_columns(&extract, reader) {
         let name = &extract.delivered.columns[at].name;
         let values = Values::of(extract.rows.column(at))?;

@@ -54,13 +54,14 @@ pub fn has_zone(text: &str) -> bool {
 /// The type that the table's column gets, from the types that the files deliver.
 pub fn settle<'a>(
     spec: &ColumnSpec,
-    delivered: impl Iterator<Item = (&'a str, &'a DataType)>,
+    delivered: impl IntoIterator<Item = (&'a str, &'a DataType)>,
     policy: SchemaPolicy,
 ) -> Result<Column> {
     if let Some(pinned) = &spec.pinned {
         return Ok(Column::new(&spec.name, pinned.clone()));
     }
-    let (mut settled, mut undecided_parts) = (spec.stored.clone(), spec.undecided_parts.clone());
+    let mut settled = spec.stored.clone();
+    let mut undecided_parts = spec.undecided_parts.clone();
     for (file, data_type) in delivered {
         let data_type = parts::without_empty_objects(data_type);
         // The text of a sequence is read as the numbers or the times that the table has.
@@ -82,12 +83,14 @@ pub fn settle<'a>(
 
         // Each side takes the other's type for the parts in which it has had no value.
         let known = settled.as_ref().map(|settled| parts::reopened(settled, &undecided_parts));
-        let (own, before) = (filled(&data_type, known.as_ref()), known.map(|known| filled(&known, Some(&data_type))));
+        let own = filled(&data_type, known.as_ref());
+        let before = known.map(|known| filled(&known, Some(&data_type)));
         undecided_parts.clear();
         for side in before.iter().chain([&own]) {
             parts::add_undecided(side, &mut undecided_parts);
         }
-        let (plain, before) = (plain_type(&own)?, before.as_ref().map(plain_type).transpose()?);
+        let plain = plain_type(&own)?;
+        let before = before.as_ref().map(plain_type).transpose()?;
 
         let joined = before.as_ref().and_then(|before| types::common_type(before, &plain));
         if let Some((one, other)) = types::clashing_members(joined.as_ref().unwrap_or(&plain)) {

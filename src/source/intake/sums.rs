@@ -23,7 +23,10 @@ pub fn has_row_of_sums(extract: &Extract) -> bool {
 
 /// `None` if it has no number, or if the rows cannot be read, which the load then finds too.
 fn last_of(extract: &Extract, column: usize) -> Option<Last> {
-    let (mut sum, mut last, mut terms, mut row) = (0.0, None, 0, 0);
+    let mut sum = 0.0;
+    let mut last = None;
+    let mut terms = 0;
+    let mut row = 0;
     for values in extract.rows.column(column) {
         for value in cast(&values.ok()?, &DataType::Float64).ok()?.as_primitive::<Float64Type>() {
             row += 1;

@@ -12,7 +12,7 @@ use super::expect::{ColumnSpec, Header, too_many_members};
 use super::settle::{misfit_error, settle};
 use crate::engine::{Stage, trimmed};
 use crate::message::{Message, message};
-use crate::model::{DeliveredColumns, SourceFile};
+use crate::model::SourceFile;
 use crate::source::find::file::Readable;
 use crate::source::find::partitions::{self, FolderColumn};
 use crate::source::{Extract, MAX_FIELD, Reader};
@@ -45,17 +45,23 @@ struct PartShape {
     folders: Vec<FolderColumn>,
 }
 
-/// Where a batch's rows are in their file.
+/// Where a batch is in the extract.
+#[derive(Clone, Copy)]
+pub struct BatchPlace<'a> {
+    /// The number of its [`Part`].
+    pub part: usize,
+    pub rows: RowNumbers<'a>,
+}
+
+/// Where a batch's rows are in their part.
 #[derive(Clone, Copy)]
 pub enum RowNumbers<'a> {
-    Unknown,
+    /// They have none. It is the batch with this number in one of several streams.
+    Unknown { stream: usize, batch: usize },
     /// This many rows come before it.
     After(usize),
     /// The number of each row on its sheet, and the place there of each column that is read.
-    OnSheet {
-        rows: &'a [usize],
-        columns: &'a [usize],
-    },
+    OnSheet { rows: &'a [usize], columns: &'a [usize] },
 }
 
 /// A value that its source knows to be bad: its row in the batch, its column among those that are read, and why.
@@ -74,7 +80,9 @@ pub struct Intake {
 
 impl Intake {
     pub fn new(reader: &Reader, parts: &[Part<'_>]) -> Result<Self> {
-        let (mut first, mut files) = (None, Vec::new());
+        // Match each part's columns with those of the first.
+        let mut first = None;
+        let mut files: Vec<PartShape> = Vec::new();
         for part in parts {
             let own: Vec<_> = part.schema.fields().iter().map(|field| field.name().clone()).collect();
             let folders = reader.expect.folder_columns(part.folders, &own);
@@ -82,33 +90,28 @@ impl Intake {
             let all = header.places(first.get_or_insert_with(|| header.clone()), parts[0].name);
             let all = all.map_err(|error| error.at(part.name))?;
             let (places, in_folders) = all.split_at(all.iter().take_while(|place| **place < own.len()).count());
-            let folders: Option<_> =
-                in_folders.iter().map(|place| folders.get(place.checked_sub(own.len())?).cloned()).collect();
-            let is_like_first = files.first().is_none_or(|first: &PartShape| first.places.len() == places.len());
-            let Some(folders) = folders.filter(|_| is_like_first) else {
-                return Err(Error::source(format!(
-                    "{} and {} differ in which columns their folders name",
-                    parts[0].name, part.name
-                ))
-                .with_help("narrow `path` to one of the two layouts"));
-            };
+            let is_like_first = files.first().is_none_or(|first| first.places.len() == places.len());
+            if !is_like_first || in_folders.iter().any(|place| *place < own.len()) {
+                let fact = format!("{} and {} differ in which columns their folders name", parts[0].name, part.name);
+                return Err(Error::source(fact).with_help("narrow `path` to one of the two layouts"));
+            }
+            let folders = in_folders.iter().map(|place| folders[place - own.len()].clone()).collect();
             files.push(PartShape { name: part.name.to_owned(), places: places.to_vec(), folders });
         }
 
-        let (first, mut columns) = (first.unwrap_or_default(), Vec::new());
+        // Give each column the type that holds its values in all parts.
+        let first = first.unwrap_or_default();
+        let mut columns = Vec::new();
         for (at, (_, spec)) in first.specs.iter().enumerate() {
-            let own = parts
-                .iter()
-                .zip(&files)
-                .map(|(part, file)| (part.name, part.schema.field(file.places[at]).data_type()));
-            columns.push(match at.checked_sub(files[0].places.len()) {
-                None => settle(spec, own, reader.expect.policy)?,
-                Some(level) => {
-                    let data_type =
-                        partitions::type_of(spec, files.iter().map(|file| file.folders[level].value.as_deref()));
-                    settle(spec, std::iter::once((parts[0].name, &data_type)), reader.expect.policy)?
-                }
-            });
+            let policy = reader.expect.policy;
+            if let Some(level) = at.checked_sub(files[0].places.len()) {
+                let values = files.iter().map(|file| file.folders[level].value.as_deref());
+                columns.push(settle(spec, [(parts[0].name, &partitions::type_of(spec, values))], policy)?);
+            } else {
+                let fields =
+                    parts.iter().zip(&files).map(|(part, file)| (part.name, part.schema.field(file.places[at])));
+                columns.push(settle(spec, fields.map(|(name, field)| (name, field.data_type())), policy)?);
+            }
         }
         if columns.iter().map(|column| types::leaf_count(&column.data_type)).sum::<usize>() > types::MAX_COLUMNS {
             return Err(too_many_members().at(parts[0].name));
@@ -139,53 +142,40 @@ impl Intake {
         self.first.specs.iter().map(|(_, spec)| spec)
     }
 
-    /// `column` gives the batch's values by their place in the file. `row` is the batch's first row, if rows have numbers.
-    pub fn push(
-        &self,
-        order: (usize, usize),
-        file: usize,
-        row: Option<usize>,
-        rows: usize,
-        column: impl Fn(usize) -> ArrayRef,
-    ) -> Result<()> {
-        let columns: Vec<_> = self.places(file).iter().map(|&place| column(place)).collect();
-        self.push_in_pieces(order, file, row, rows, &columns)
-    }
-
+    /// Stages a batch of `rows`. `columns` are those of its part that are read, in the order of [`Self::places`].
+    ///
     /// A batch that is small as views of a dictionary may be huge once each row has its own copy, so it is halved.
-    fn push_in_pieces(
-        &self,
-        order: (usize, usize),
-        file: usize,
-        row: Option<usize>,
-        rows: usize,
-        columns: &[ArrayRef],
-    ) -> Result<()> {
+    pub fn push(&self, place: BatchPlace<'_>, rows: usize, columns: &[ArrayRef]) -> Result<()> {
         if rows <= 1 || columns.iter().map(bytes_in_views).sum::<usize>() <= self.reader.resources.buffer_size() {
-            let numbers = row.map_or(RowNumbers::Unknown, RowNumbers::After);
-            return self.push_flawed(order, file, numbers, rows, columns, Vec::new());
+            return self.push_flawed(place, rows, columns, Vec::new());
         }
         for (start, length) in [(0, rows / 2), (rows / 2, rows - rows / 2)] {
             let half: Vec<_> = columns.iter().map(|column| column.slice(start, length)).collect();
-            self.push_in_pieces(order, file, row.map(|row| row + start), length, &half)?;
+            let rows =
+                if let RowNumbers::After(before) = place.rows { RowNumbers::After(before + start) } else { place.rows };
+            self.push(BatchPlace { rows, ..place }, length, &half)?;
         }
         Ok(())
     }
 
-    /// Stages a batch as it is. `own` are the file's columns that are read.
+    /// Stages a batch as it is.
     pub fn push_flawed(
         &self,
-        order: (usize, usize),
-        file: usize,
-        numbers: RowNumbers<'_>,
+        place: BatchPlace<'_>,
         rows: usize,
         own: &[ArrayRef],
         mut flaws: Vec<Flaw>,
     ) -> Result<()> {
         self.reader.resources.check_not_stopped()?;
-        let PartShape { name, folders, .. } = &self.files[file];
+        let PartShape { name, folders, .. } = &self.files[place.part];
+        let numbers = place.rows;
+        let order = match numbers {
+            RowNumbers::Unknown { stream, batch } => (place.part << 16 | stream, batch),
+            _ => (place.part, numbers.of(0).unwrap_or(0)),
+        };
         let columns: Vec<_> = own.iter().cloned().chain(folders.iter().map(|folder| folder.repeated(rows))).collect();
-        let (mut converted, mut bad) = (Vec::new(), BTreeMap::<usize, BadRow>::new());
+        let mut converted = Vec::new();
+        let mut bad = BTreeMap::<usize, BadRow>::new();
         for (column, ((values, spec), to)) in columns.iter().zip(self.specs()).zip(&self.columns).enumerate() {
             let at = |offset| format!("{name}: {}column {}", numbers.show(offset, column), spec.name);
             let strictness = if spec.pinned.is_some() { Strictness::Pinned } else { Strictness::Exact };
@@ -209,13 +199,12 @@ impl Intake {
                     bad_row.misfits.push(column);
                 }
             }
-            let text = fitting
-                .as_string_view_opt()
-                .filter(|text| text.data_buffers().iter().any(|buffer| buffer.len() > MAX_FIELD));
-            if let Some(offset) = text.and_then(|text| text.lengths().position(|length| length as usize > MAX_FIELD)) {
-                return Err(Error::source("the value is longer than the limit of 64 MiB")
-                    .with_help("exclude the column")
-                    .at(at(offset)));
+            if let Some(text) = fitting.as_string_view_opt()
+                && text.data_buffers().iter().any(|buffer| buffer.len() > MAX_FIELD)
+                && let Some(offset) = text.lengths().position(|length| length as usize > MAX_FIELD)
+            {
+                let fault = "the value is longer than the limit of 64 MiB";
+                return Err(Error::source(fault).with_help("exclude the column").at(at(offset)));
             }
             converted.push(types::normalize(fitting)?);
         }
@@ -223,16 +212,12 @@ impl Intake {
             return Ok(());
         }
         let bad: Vec<_> = bad.into_values().collect();
-        let (good, rows) = self.bad_rows.set_aside((order, name), bad, converted, rows)?;
+        let (good, rows) = self.bad_rows.set_aside(order, name, bad, converted, rows)?;
         self.stage.push(order, &types::batch_of(self.schema.clone(), good, rows)?)
     }
 
     pub fn finish(&self, files: Vec<SourceFile>) -> Result<Extract> {
-        let delivery = DeliveredColumns {
-            columns: self.columns.clone(),
-            unread: self.first.unread.clone(),
-            ..DeliveredColumns::default()
-        };
+        let delivery = self.first.delivered(self.columns.clone());
         Extract::new(delivery, self.stage.finish(&self.schema), &self.bad_rows, files, &self.reader.expect)
     }
 }
@@ -241,7 +226,7 @@ impl RowNumbers<'_> {
     /// The number of one of the batch's rows, counted from 1.
     fn of(self, offset: usize) -> Option<usize> {
         match self {
-            Self::Unknown => None,
+            Self::Unknown { .. } => None,
             Self::After(before) => Some(before + offset + 1),
             Self::OnSheet { rows, .. } => rows.get(offset).copied(),
         }
@@ -281,10 +266,8 @@ fn convert_what_fits(values: &ArrayRef, to: &DataType, strictness: Strictness) -
         }
     }
     let converted = convert(&take(values, &UInt32Array::from(kept), None)?)?;
-    Ok((
-        converted.map_err(|misfit| Error::internal(message![Message::quote(&misfit.value), " fits only alone"]))?,
-        misfits,
-    ))
+    let lost = |misfit: Misfit| Error::internal(message![Message::quote(&misfit.value), " fits only alone"]);
+    Ok((converted.map_err(lost)?, misfits))
 }
 
 /// The bytes of the text and binary values that the array refers to, each as often as it occurs.

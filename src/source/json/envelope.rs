@@ -41,7 +41,8 @@ impl<'de> Visitor<'de> for Outline {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
-        let (mut length, mut are_objects) = (0, true);
+        let mut length = 0;
+        let mut are_objects = true;
         while let Some(item) = items.next_element::<Self>()? {
             length += 1;
             are_objects &= item.is_object;

@@ -15,16 +15,16 @@ use arrow::datatypes::{DataType, Field, Fields, Schema};
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
 
-use self::rows::{each_new_row, loaded_rows};
+use self::rows::FileRows;
 use self::shape::{Shape, Wanted, add_members, with_nested_as_text};
-use super::find::file::Readable;
-use super::intake::typed::{Intake, Part};
+use super::find::file::{Readable, replaced};
+use super::intake::typed::{BatchPlace, Intake, Part, RowNumbers};
 use super::{Extract, Reader};
 use crate::message::Message;
 use crate::model::{SourceFile, thresholds};
 use crate::text::{has_name, same_name, yaml_scalar};
 use crate::types::TEXT;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 pub use envelope::arrays_in_envelope;
 
@@ -46,7 +46,8 @@ fn without_surrogate_pairs(row: &str) -> Cow<'_, str> {
 
 pub fn read(reader: &Reader, records: Option<&str>, files: &[Readable]) -> Result<Extract> {
     let spec = |name: &str| reader.expect.spec_for(name);
-    let (mut shapes, mut columns) = (IndexMap::new(), 0);
+    let mut shapes = IndexMap::new();
+    let mut columns = 0;
     let known = RefCell::new(HashMap::new());
     let wanted = |name: &str| {
         *known.borrow_mut().entry(name.to_owned()).or_insert_with(|| match spec(name) {
@@ -56,12 +57,14 @@ pub fn read(reader: &Reader, records: Option<&str>, files: &[Readable]) -> Resul
             Some(_) => Wanted::Values,
         })
     };
-    let (mut surveyed, mut loaded) = (Vec::new(), Vec::new());
+
+    // The first pass finds the members and their shapes.
+    let mut surveyed = Vec::new();
+    let mut rows_of_files = Vec::new();
     for file in files {
-        let rows = loaded_rows(reader, records, file)?;
-        let survey = |row: &str| add_members(&mut shapes, row, 0, &mut columns, wanted);
-        surveyed.push(each_new_row(reader, records, (file, rows), survey)?);
-        loaded.push(rows);
+        let rows = FileRows::new(reader, records, file)?;
+        surveyed.push(rows.each_new(|row| add_members(&mut shapes, row, 0, &mut columns, wanted))?);
+        rows_of_files.push(rows);
         reader.expect.note_columns_of_file(&known.take().into_keys().collect::<Vec<_>>());
     }
     let has_members = !shapes.is_empty();
@@ -85,12 +88,11 @@ pub fn read(reader: &Reader, records: Option<&str>, files: &[Readable]) -> Resul
             texts.push(name.as_str());
         }
     }
-    for (index, (file, surveyed)) in files.iter().zip(&surveyed).enumerate() {
-        if decode(reader, &intake, &Layout { records, schema: &schema, texts: &texts }, (index, file, loaded[index]))?
-            != *surveyed
-        {
-            return Err(Error::new(ErrorKind::Io, format!("{} was replaced while it was being read", file.shown))
-                .with_help("run again"));
+
+    // The second decodes them.
+    for (part, rows) in rows_of_files.iter().enumerate() {
+        if decode(rows, &intake, part, &schema, &texts)? != surveyed[part] {
+            return Err(replaced(&files[part].shown));
         }
     }
     let mut extract = intake.finish(surveyed)?;
@@ -148,23 +150,9 @@ fn declared(field: &Field, reader: &Reader) -> Field {
     }
 }
 
-/// What the first pass has found of the rows.
-struct Layout<'a> {
-    records: Option<&'a str>,
-    schema: &'a Schema,
-    /// The members whose objects and arrays are to be decoded as their JSON text.
-    texts: &'a [&'a str],
-}
-
-/// `loaded` is how many of the file's rows have been loaded before.
-fn decode(
-    reader: &Reader,
-    intake: &Intake,
-    layout: &Layout<'_>,
-    (index, file, loaded): (usize, &Readable, usize),
-) -> Result<SourceFile> {
-    let Layout { records, schema, texts } = *layout;
-    let places = intake.places(index);
+/// `texts` are the members whose objects and arrays are to be decoded as their JSON text.
+fn decode(rows: &FileRows<'_>, intake: &Intake, part: usize, schema: &Schema, texts: &[&str]) -> Result<SourceFile> {
+    let places = intake.places(part);
     let undecodable = |cause: arrow::error::ArrowError| {
         Error::source(Message::value(cause.to_string())).with_help("correct the extract, or exclude the column")
     };
@@ -173,17 +161,17 @@ fn decode(
         .with_coerce_primitive(true)
         .with_batch_size(batch_rows);
     let mut decoder = builder.build_decoder().map_err(undecodable)?;
-    let (mut done, mut waiting_bytes, mut waiting_objects) = (loaded, 0, 0);
+    let mut done = rows.loaded;
+    let mut waiting_bytes = 0;
+    let mut waiting_objects = 0;
     let leaves: usize = places.iter().map(|&place| crate::types::leaf_count(schema.field(place).data_type())).sum();
     let mut flush = |decoder: &mut arrow::json::reader::Decoder| -> Result<()> {
         let Some(batch) = decoder.flush().map_err(undecodable)? else { return Ok(()) };
-        intake.push((index, done), index, Some(done), batch.num_rows(), |place| {
-            batch.column(places.partition_point(|&p| p < place)).clone()
-        })?;
+        intake.push(BatchPlace { part, rows: RowNumbers::After(done) }, batch.num_rows(), batch.columns())?;
         done += batch.num_rows();
         Ok(())
     };
-    let read = each_new_row(reader, records, (file, loaded), |row| {
+    let read = rows.each_new(|row| {
         let may_nest = !texts.is_empty() && row.bytes().skip(1).any(|byte| byte == b'{' || byte == b'[');
         let flat = may_nest.then(|| with_nested_as_text(row, |name| texts.contains(&name))).transpose()?;
         let row = flat.as_deref().unwrap_or(row);

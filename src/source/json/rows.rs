@@ -42,7 +42,9 @@ impl<'de> Visitor<'de> for EachRow<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> Result<(), A::Error> {
         while let Some(row) = rows.next_element::<Box<RawValue>>()? {
-            self.0(&row).then_some(()).ok_or_else(|| A::Error::custom("stopped"))?;
+            if !self.0(&row) {
+                return Err(A::Error::custom("stopped"));
+            }
         }
         Ok(())
     }
@@ -70,7 +72,9 @@ impl<'de> Visitor<'de> for Envelope<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
-        let (path, mut others, mut is_found) = (self.path.unwrap_or_default(), Vec::new(), false);
+        let path = self.path.unwrap_or_default();
+        let mut others = Vec::new();
+        let mut is_found = false;
         while let Some(name) = members.next_key::<String>()? {
             // A member's own name may have a dot.
             match path.strip_prefix(&name).filter(|rest| rest.is_empty() || rest.starts_with('.')) {
@@ -86,47 +90,50 @@ impl<'de> Visitor<'de> for Envelope<'_> {
             }
         }
         // An error message in place of the rows must not pass for an extract without any.
-        if is_found {
-            Ok(())
-        } else {
-            Err(A::Error::custom(format!("the object with [{}] has no `{path}`", some_of(&others))))
+        if !is_found {
+            return Err(A::Error::custom(format!("the object with [{}] has no `{path}`", some_of(&others))));
         }
+        Ok(())
     }
 }
 
-/// How many rows a grown file had when it was loaded. That is 0 for any other file.
-pub fn loaded_rows(reader: &Reader, records: Option<&str>, file: &Readable) -> Result<usize> {
-    Text::measure_loaded_part(file, None, |text| each_row(reader, records, file, text, |_, _| Ok(())))
+pub struct FileRows<'a> {
+    reader: &'a Reader,
+    /// The path to the rows, if they are in an envelope.
+    records: Option<&'a str>,
+    file: &'a Readable,
+    /// How many rows a grown file had when it was loaded. That is 0 for any other file.
+    pub loaded: usize,
 }
 
-/// Hands over the text of each row after those that are `loaded`. `records` is the path to the rows, if they are in an envelope.
-pub fn each_new_row(
-    reader: &Reader,
-    records: Option<&str>,
-    (file, loaded): (&Readable, usize),
-    mut take: impl FnMut(&str) -> Result<()>,
-) -> Result<SourceFile> {
-    let progress = reader.progress.clone();
-    let mut text = Text::open(file, None, Arc::new(move |bytes| progress(bytes / 2)))?;
-    each_row(reader, records, file, &mut text, |number, row| if number > loaded { take(row) } else { Ok(()) })?;
-    text.finish(file)
+impl<'a> FileRows<'a> {
+    pub fn new(reader: &'a Reader, records: Option<&'a str>, file: &'a Readable) -> Result<Self> {
+        let all = Self { reader, records, file, loaded: 0 };
+        Ok(Self { loaded: Text::measure_loaded_part(file, None, |text| each_row(&all, text, |_| Ok(())))?, ..all })
+    }
+
+    /// Hands over the text of each row after those that are loaded.
+    pub fn each_new(&self, take: impl FnMut(&str) -> Result<()>) -> Result<SourceFile> {
+        let progress = self.reader.progress.clone();
+        let mut text = Text::open(self.file, None, Arc::new(move |bytes| progress(bytes / 2)))?;
+        each_row(self, &mut text, take)?;
+        text.finish(self.file)
+    }
 }
 
-/// Hands over each row with its number, and tells how many they were.
-fn each_row(
-    reader: &Reader,
-    records: Option<&str>,
-    file: &Readable,
-    text: &mut Text,
-    mut take: impl FnMut(usize, &str) -> Result<()>,
-) -> Result<usize> {
-    let (row_bytes, mut rows, mut failure) = (AtomicUsize::new(0), 0, None);
+/// It tells how many rows there are in all.
+fn each_row(of: &FileRows<'_>, text: &mut Text, mut take: impl FnMut(&str) -> Result<()>) -> Result<usize> {
+    let FileRows { reader, records, file, loaded } = *of;
+    let row_bytes = AtomicUsize::new(0);
+    let mut rows = 0;
+    let mut failure = None;
     let mut input = BufReader::with_capacity(64 << 10, Limited(text, &row_bytes));
     let first = input.fill_buf().map_err(|cause| file.unreadable(&cause))?.trim_ascii_start().first().copied();
     let mut visit = |row: &RawValue| {
         row_bytes.store(0, Relaxed);
         rows += 1;
-        failure = reader.resources.check_not_stopped().and_then(|()| take(rows, row.get())).err();
+        let taken = if rows > loaded { take(row.get()) } else { Ok(()) };
+        failure = reader.resources.check_not_stopped().and(taken).err();
         failure.is_none()
     };
     let mut parser = serde_json::Deserializer::from_reader(input);
@@ -149,10 +156,9 @@ fn each_row(
         (Some(error), _) if error.kind() == ErrorKind::Source => Err(error.at(format!("{}: row {rows}", file.shown))),
         (Some(error), _) => Err(error),
         (None, Err(cause)) if cause.io_error_kind() == Some(std::io::ErrorKind::FileTooLarge) => {
-            Err(Error::source(format!("{}: row {} is longer than the limit of 64 MiB", file.shown, rows + 1))
-                .with_help(
-                    "deliver smaller rows; if the rows are an array inside one object, name that with `records`",
-                ))
+            let fault = format!("{}: row {} is longer than the limit of 64 MiB", file.shown, rows + 1);
+            let help = "deliver smaller rows; if the rows are an array inside one object, name that with `records`";
+            Err(Error::source(fault).with_help(help))
         }
         (None, Err(cause)) if cause.is_io() => Err(file.unreadable(&cause.into())),
         (None, Err(cause)) if cause.is_data() && records.is_some() => Err(Error::source(message![

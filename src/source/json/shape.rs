@@ -90,16 +90,13 @@ impl Shape {
             (_, Some(b'n') | None) | (Self::Boolean, Some(b't' | b'f')) => {}
             (Self::Object(shapes), Some(b'{')) => add_members(shapes, value, depth, columns, |_| Wanted::Values)?,
             (Self::List(item), Some(b'[')) => {
-                serde_json::from_str::<Vec<&RawValue>>(value)
-                    .map_err(broken)?
-                    .iter()
-                    .try_for_each(|value| item.add(value.get(), depth + 1, columns))?;
+                for value in serde_json::from_str::<Vec<&RawValue>>(value).map_err(broken)? {
+                    item.add(value.get(), depth + 1, columns)?;
+                }
             }
             (Self::Object(_) | Self::List(_), _) | (_, Some(b'{' | b'[')) => {
-                return Err(Error::source(message![
-                    Message::quote(value),
-                    " is of another kind than the values before it"
-                ]));
+                let fault = message![Message::quote(value), " is of another kind than the values before it"];
+                return Err(Error::source(fault));
             }
             (Self::Number { bigint, double, printed_double, whole, scale }, Some(b'-' | b'0'..=b'9')) => {
                 let number = Number::parse(value.as_bytes(), NumberStyle::POINT);
@@ -124,8 +121,9 @@ impl Shape {
             Self::Number { bigint: true, .. } => DataType::Int64,
             Self::Number { printed_double: true, .. } if settled == Some(&DataType::Float64) => DataType::Float64,
             Self::Number { double, whole, scale, .. } => {
-                match i8::try_from(*scale).ok().filter(|_| whole.saturating_add(*scale) <= 38) {
-                    Some(scale) if prefers_decimal || !double => DataType::Decimal128(38, scale),
+                let fits_decimal = whole.saturating_add(*scale) <= 38;
+                match i8::try_from(*scale) {
+                    Ok(scale) if fits_decimal && (prefers_decimal || !double) => DataType::Decimal128(38, scale),
                     _ if *double => DataType::Float64,
                     _ => DataType::Utf8,
                 }
@@ -167,9 +165,8 @@ pub fn add_members(
         }
         let entry = shapes.entry(name.clone());
         if !seen.insert(entry.index()) {
-            return Err(
-                Error::source(format!("an object has `{}` twice", excerpt(&name))).with_help("correct the extract")
-            );
+            let fault = format!("an object has `{}` twice", excerpt(&name));
+            return Err(Error::source(fault).with_help("correct the extract"));
         }
         let shape = entry.or_default();
         let located = |error: Error| {

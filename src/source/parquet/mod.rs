@@ -7,20 +7,18 @@ mod leaves;
 
 use std::io::{self, BufReader, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::{ChunkReader, Length};
 
 use self::columns::FileColumns;
-use super::find::file::{Cursor, Readable};
-use super::intake::typed::{Intake, Part};
+use super::find::file::{Cursor, Readable, replaced};
+use super::intake::typed::{BatchPlace, Intake, Part, RowNumbers};
 use super::{Extract, Reader};
-use crate::model::{SourceFile, thresholds};
+use crate::model::thresholds;
 use crate::{Error, Result};
 
 pub use calendars::TableCalendars;
@@ -58,70 +56,57 @@ fn guarded<T>(file: &Readable, work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(damaged(file, "its data cannot be decoded")))
 }
 
-fn open(reader: &Reader, file: &Readable) -> Result<(Cursor, FileColumns)> {
+struct OpenFile<'a> {
+    file: &'a Readable,
+    cursor: Cursor,
+    columns: FileColumns,
+}
+
+fn open<'a>(reader: &Reader, file: &'a Readable) -> Result<OpenFile<'a>> {
     let cursor = file.cursor()?;
     let columns = guarded(file, || {
         let footer = ArrowReaderMetadata::load(&cursor, ArrowReaderOptions::new());
         footer.and_then(|footer| FileColumns::new(footer, &reader.expect)).map_err(|cause| damaged(file, cause))
     })?;
-    Ok((cursor, columns))
+    Ok(OpenFile { file, cursor, columns })
 }
 
 pub fn read(reader: &Reader, files: &[Readable]) -> Result<Extract> {
-    let schemas = files
-        .iter()
-        .map(|file| Ok(Part::of(file, open(reader, file)?.1.footer.schema().clone())))
-        .collect::<Result<Vec<_>>>()?;
-    let intake = Intake::new(reader, &schemas)?;
-    let read_one = |(index, file): (usize, &Readable)| {
-        let (cursor, columns) = open(reader, file)?;
-        let footer = &columns.footer;
-        if *footer.schema() != schemas[index].schema {
-            return Err(Error::new(
-                crate::ErrorKind::Io,
-                format!("{} was replaced while it was being read", file.shown),
-            )
-            .with_help("run again"));
+    let mut parts = Vec::new();
+    for file in files {
+        parts.push(Part::of(file, open(reader, file)?.columns.footer.schema().clone()));
+    }
+    let intake = Intake::new(reader, &parts)?;
+    let mut read = Vec::new();
+    for (part, file) in files.iter().enumerate() {
+        let open = open(reader, file)?;
+        if *open.columns.footer.schema() != parts[part].schema {
+            return Err(replaced(&file.shown));
         }
-        let (groups, next) = (footer.metadata().num_row_groups(), AtomicUsize::new(0));
-        let hasher = Mutex::new(blake3::Hasher::new());
-        reader
-            .side_by_side(if file.size > 1 << 20 { groups + 1 } else { 1 }, || {
-                loop {
-                    let done = match next.fetch_add(1, Relaxed) {
-                        0 => hasher
-                            .lock()
-                            .update_reader(cursor.clone())
-                            .map(drop)
-                            .map_err(|cause| file.unreadable(&cause)),
-                        job if job <= groups => {
-                            guarded(file, || read_group(reader, &intake, (index, file), &cursor, &columns, job - 1))
-                        }
-                        _ => return Ok(()),
-                    };
-                    done.inspect_err(|_| next.store(groups + 1, Relaxed))?;
-                    (reader.progress)(file.size / (groups as u64 + 1));
-                }
-            })
-            .or_else(|error| cursor.check_unchanged(&file.shown).and(Err(error)))?;
-        cursor.check_unchanged(&file.shown)?;
-        Ok(SourceFile { path: file.shown.clone(), size: cursor.len(), blake3: hasher.lock().finalize().to_string() })
-    };
-    let read = files.iter().enumerate().map(read_one).collect::<Result<_>>()?;
+        // The first job hashes the file, and each other decodes a row group.
+        let jobs = open.columns.footer.metadata().num_row_groups() + 1;
+        let hashed = OnceLock::new();
+        let outcome = reader.each_side_by_side(jobs, if file.size > 1 << 20 { jobs } else { 1 }, |job| {
+            match job.checked_sub(1) {
+                None => _ = hashed.set(open.cursor.finish(file)?),
+                Some(group) => guarded(file, || read_group(reader, &intake, part, &open, group))?,
+            }
+            (reader.progress)(file.size / jobs as u64);
+            Ok(())
+        });
+        // A file that is being written looks damaged.
+        open.cursor.check_unchanged(&file.shown).and(outcome)?;
+        read.extend(hashed.into_inner());
+    }
     intake.finish(read)
 }
 
-fn read_group(
-    reader: &Reader,
-    intake: &Intake,
-    (index, file): (usize, &Readable),
-    cursor: &Cursor,
-    columns: &FileColumns,
-    group: usize,
-) -> Result<()> {
+fn read_group(reader: &Reader, intake: &Intake, part: usize, open: &OpenFile<'_>, group: usize) -> Result<()> {
+    let OpenFile { file, cursor, columns } = open;
     let groups = columns.footer.metadata().row_groups();
     let rows_of = |group: &parquet::file::metadata::RowGroupMetaData| usize::try_from(group.num_rows()).unwrap_or(0);
-    let (first_row, expected): (usize, _) = (groups[..group].iter().map(rows_of).sum(), rows_of(&groups[group]));
+    let first_row: usize = groups[..group].iter().map(rows_of).sum();
+    let expected = rows_of(&groups[group]);
     let row_bytes = usize::try_from(groups[group].total_byte_size()).unwrap_or(0) / expected.max(1);
     let batch_rows = (reader.resources.buffer_size() / row_bytes.max(1)).clamp(1, thresholds().batch_rows);
     // A reader gives its columns in the file's order.
@@ -133,12 +118,13 @@ fn read_group(
             .build()
             .map_err(|cause| damaged(file, cause))
     };
-    let mut wanted: Vec<_> = intake.places(index).iter().copied().zip(intake.specs()).collect();
-    wanted.sort_by_key(|(place, _)| *place);
-    let places: Vec<_> = wanted.iter().map(|(place, _)| *place).collect();
+    let wanted: Vec<_> = intake.places(part).iter().copied().zip(intake.specs()).collect();
+    let mut places = intake.places(part).to_vec();
+    places.sort_unstable();
     // INT96 times are decoded a second time, in nanoseconds, unless a pin allows those to go.
     let checked = wanted.iter().filter(|(place, spec)| columns.has_int96(*place) && spec.pinned.is_none());
-    let checked: Vec<_> = checked.map(|(place, _)| *place).collect();
+    let mut checked: Vec<_> = checked.map(|(place, _)| *place).collect();
+    checked.sort_unstable();
     let mut exact_batches = (!checked.is_empty()).then(|| decode(&columns.exact_footer, &checked)).transpose()?;
 
     let mut row = first_row;
@@ -147,21 +133,19 @@ fn read_group(
         let exact =
             exact_batches.as_mut().and_then(Iterator::next).transpose().map_err(|cause| damaged(file, cause))?;
         let mut corrected = Vec::new();
-        for (&(place, spec), values) in wanted.iter().zip(batch.columns()) {
+        for &(place, spec) in &wanted {
             let located = |error: Error| error.at(format!("{}: column {}", file.shown, spec.name));
+            let values = batch.column(places.partition_point(|&other| other < place));
             if let (Some(exact), Ok(at)) = (&exact, checked.binary_search(&place)) {
                 columns.check_nanoseconds(place, spec, values, exact.column(at)).map_err(located)?;
             }
             corrected.push(columns.rebase(place, spec, values).map_err(located)?);
         }
-        intake.push((index, row), index, Some(row), batch.num_rows(), |place| {
-            corrected[places.partition_point(|&p| p < place)].clone()
-        })?;
+        intake.push(BatchPlace { part, rows: RowNumbers::After(row) }, batch.num_rows(), &corrected)?;
         row += batch.num_rows();
     }
-    if row - first_row == expected {
-        Ok(())
-    } else {
-        Err(damaged(file, format!("a row group has {} of its {expected} rows", row - first_row)))
+    if row - first_row != expected {
+        return Err(damaged(file, format!("a row group has {} of its {expected} rows", row - first_row)));
     }
+    Ok(())
 }

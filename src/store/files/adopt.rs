@@ -41,10 +41,8 @@ impl NewFiles {
         let folder = self.location.child(name);
         let mut rows = 0;
         for (file, meta) in folder.list().try_collect::<Vec<_>>().await? {
-            let footer = folder
-                .read_footer(&file, meta.size)
-                .await
-                .map_err(|cause| Error::new(ErrorKind::Io, format!("{folder}/{file} cannot be read: {cause}")))?;
+            let unreadable = |cause| Error::new(ErrorKind::Io, format!("{folder}/{file} cannot be read: {cause}"));
+            let footer = folder.read_footer(&file, meta.size).await.map_err(unreadable)?;
             let rows_in_file = usize::try_from(footer.file_metadata().num_rows()).unwrap_or(0);
             if rows_in_file == 0 {
                 folder.remove(&[file]).await?;
@@ -53,9 +51,8 @@ impl NewFiles {
             // A column is found by its name, so one with another name would read as NULL.
             let names: Vec<_> = footer.file_metadata().schema().get_fields().iter().map(|field| field.name()).collect();
             if names != self.names_in_files() {
-                return Err(Error::internal(format!(
-                    "the cluster has written {folder}/{file} with the columns {names:?}"
-                )));
+                let fault = format!("the cluster has written {folder}/{file} with the columns {names:?}");
+                return Err(Error::internal(fault));
             }
             rows += rows_in_file;
             let path = format!("{name}/{file}");

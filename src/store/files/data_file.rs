@@ -132,12 +132,8 @@ impl DataFile {
     }
 
     fn partition_values(&self, column: Option<&String>) -> HashMap<String, Option<String>> {
-        column
-            .cloned()
-            .zip(self.partition)
-            .map(|(column, value)| (column, Some(value.to_string())))
-            .into_iter()
-            .collect()
+        let pair = column.zip(self.partition).map(|(column, value)| (column.clone(), Some(value.to_string())));
+        pair.into_iter().collect()
     }
 
     pub(in crate::store) fn add_action(&self, partition_column: Option<&String>, data_change: bool) -> Add {

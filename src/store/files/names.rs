@@ -53,7 +53,8 @@ pub fn origin(path: &str) -> Option<Attempt<'_>> {
 
 /// The origin of a file that a commit could name.
 pub fn finished_data_file(path: &str) -> Option<Attempt<'_>> {
-    origin(path).filter(|_| (path.ends_with(".parquet") || path.ends_with(".bin")) && !is_in(STAGING_FOLDER, path))
+    let is_finished = path.ends_with(".parquet") || path.ends_with(".bin");
+    if is_finished && !is_in(STAGING_FOLDER, path) { origin(path) } else { None }
 }
 
 /// The version that a file of ours was written for.

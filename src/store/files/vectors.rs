@@ -45,8 +45,10 @@ impl Vector {
 }
 
 pub fn path_of(descriptor: &DeletionVectorDescriptor) -> Option<String> {
-    let encoded =
-        Some(&descriptor.path_or_inline_dv).filter(|_| descriptor.storage_type == StorageType::UuidRelativePath)?;
+    if descriptor.storage_type != StorageType::UuidRelativePath {
+        return None;
+    }
+    let encoded = &descriptor.path_or_inline_dv;
     let (folder, uuid) = encoded.split_at_checked(encoded.len().checked_sub(ENCODED_UUID)?)?;
     let uuid = uuid::Uuid::from_slice(&z85::decode(uuid).ok()?).ok()?;
     Some(path_in(folder, uuid))

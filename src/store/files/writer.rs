@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
 
+use super::constants::Constants;
 use super::data_file::Checked;
 use super::encode::Encoder;
 use super::names::{new_stem, vector_folder};
@@ -69,7 +70,7 @@ impl NewFiles {
 
     /// One of several writers that work side by side.
     pub fn writer(self: &Arc<Self>) -> Writer {
-        Writer { files: self.clone(), open: [None, None], uploads: VecDeque::new() }
+        Writer { files: self.clone(), open: [None, None], constants: Constants::default(), uploads: VecDeque::new() }
     }
 
     /// Writes the batches with one writer.
@@ -176,6 +177,7 @@ pub struct Writer {
     files: Arc<NewFiles>,
     /// For each side of the split, the file being filled.
     open: [Option<Encoder>; 2],
+    constants: Constants,
     uploads: VecDeque<SpawnedTask<Result<()>>>,
 }
 
@@ -191,9 +193,8 @@ impl Writer {
             None => self.add(true, &values).await,
             Some(flags) => {
                 if flags.null_count() > 0 {
-                    return Err(
-                        Error::data("a row has NULL where the table allows none").with_help("run `pipetree verify`")
-                    );
+                    let fault = "a row has NULL where the table allows none";
+                    return Err(Error::data(fault).with_help("run `pipetree verify`"));
                 }
                 self.add(true, &filter_record_batch(&values, &flags)?).await?;
                 self.add(false, &filter_record_batch(&values, &not(&flags)?)?).await
@@ -219,7 +220,7 @@ impl Writer {
 
     async fn close(&mut self, first_group: bool) -> Result<()> {
         let Some(file) = self.open[usize::from(first_group)].take() else { return Ok(()) };
-        let ((bytes, footer), files) = (file.finish().map_err(encoding_failed)?, self.files.clone());
+        let ((bytes, footer), files) = (file.finish(&mut self.constants).map_err(encoding_failed)?, self.files.clone());
         self.uploads.push_back(SpawnedTask::spawn(async move { files.store(bytes, &footer, first_group).await }));
         self.wait_for_uploads(UPLOADS).await
     }

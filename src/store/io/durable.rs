@@ -23,21 +23,19 @@ use crate::Error;
 /// Ends the name of a file that is still being written.
 pub const UNFINISHED: &str = ".unfinished";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, derive_more::Display)]
+#[display("local disk")]
 pub struct Durable(LocalFileSystem);
-
-impl std::fmt::Display for Durable {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("local disk")
-    }
-}
 
 pub fn sync_folder(folder: &DiskPath) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
 pub fn create_folder(folder: &DiskPath) -> io::Result<()> {
-    let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };
+    let Some(parent) = folder.parent() else { return Ok(()) };
+    if folder.is_dir() {
+        return Ok(());
+    }
     create_folder(parent)?;
     match fs::create_dir(folder) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),

@@ -29,7 +29,8 @@ use crate::{Error, ErrorKind, Result};
 /// How long a store may take to answer its first request.
 const FIRST_CONTACT: Duration = Duration::from_secs(8);
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Display)]
+#[display("{shown}")]
 pub struct Location {
     store: Arc<dyn ObjectStore>,
     /// `file:///` or `s3://bucket/`.
@@ -40,12 +41,6 @@ pub struct Location {
     bucket: Option<Arc<Bucket>>,
     /// For a table of a pipeline, the warehouse and the table's name there.
     in_warehouse: Option<Arc<(Self, TableName)>>,
-}
-
-impl std::fmt::Display for Location {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.shown)
-    }
 }
 
 /// The absolute path, with links and `..` resolved as far as the path exists.
@@ -72,11 +67,8 @@ fn local_folder(text: &str, home: &DiskPath) -> Result<PathBuf> {
     let Ok(rest) = DiskPath::new(text).strip_prefix("~") else { return Ok(home.join(text)) };
     let literal = home.join(text);
     if literal.exists() {
-        return Err(Error::config(format!(
-            "`~` is the home folder, and there is also the folder {}",
-            literal.display()
-        ))
-        .with_help("move that one to the home folder, or name it with ./ before the ~"));
+        let fault = format!("`~` is the home folder, and there is also the folder {}", literal.display());
+        return Err(Error::config(fault).with_help("move that one to the home folder, or name it with ./ before the ~"));
     }
     let own = std::env::home_dir();
     own.map(|own| own.join(rest))
@@ -404,7 +396,7 @@ impl Location {
 
     /// Tells `vacuum` on this machine that a run is writing here, until the handle is dropped or the process dies.
     pub fn mark_in_use(&self) -> Option<File> {
-        let folder = self.on_disk().filter(|_| !self.is_overlay)?;
+        let folder = if self.is_overlay { return None } else { self.on_disk()? };
         durable::create_folder(&folder).ok()?;
         File::open(folder).ok().filter(|folder| folder.lock_shared().is_ok())
     }

@@ -15,16 +15,11 @@ use object_store::{
     PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
 };
 
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
+#[display("dry run over {real}")]
 pub struct Overlay {
     pub real: Arc<dyn ObjectStore>,
     pub scratch: Arc<dyn ObjectStore>,
-}
-
-impl std::fmt::Display for Overlay {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "dry run over {}", self.real)
-    }
 }
 
 fn in_order(objects: impl IntoIterator<Item = ObjectMeta>) -> Vec<ObjectMeta> {

@@ -61,9 +61,8 @@ pub fn connect(name: &str, settings: &S3Settings) -> Result<Arc<Bucket>> {
     };
     let build = |retry| {
         builder.clone().with_retry(retry).build().map_err(|error| {
-            Error::from(error)
-                .with_kind(ErrorKind::Config)
-                .with_help("check the AWS_* environment variables; a timeout needs its unit, as in AWS_TIMEOUT=30s")
+            let help = "check the AWS_* environment variables; a timeout needs its unit, as in AWS_TIMEOUT=30s";
+            Error::from(error).with_kind(ErrorKind::Config).with_help(help)
         })
     };
     let bucket = Arc::new(Bucket { client: Arc::new(build(patient)?), impatient_client: build(impatient)? });

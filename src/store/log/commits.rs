@@ -13,10 +13,11 @@ use crate::store::Table;
 use crate::store::files::vectors;
 
 /// Why a commit was made.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     /// A batch was merged or added.
+    #[default]
     Load,
     /// The table started anew, so the commits before it say nothing of the present rows.
     Init,
@@ -51,25 +52,20 @@ pub struct MergedExtract {
 }
 
 /// The `pipetree` entry of `commitInfo`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Provenance {
     /// Random, so that a writer can tell its own commit from a rival's.
     pub token: String,
     /// The token of the commit before this one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub follows: Option<String>,
     pub action: Action,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<TableRun>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extract: Option<MergedExtract>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restored_version: Option<u64>,
     /// The table's loads from this date on no longer count, although no earlier version was brought back.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes_from: Option<Time>,
     /// The first and the last snapshot that it added to a timeline: whole numbers, or microseconds since 1970.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snapshots: Option<(i64, i64)>,
     #[serde(flatten)]
     pub upstream: Upstream,
@@ -79,19 +75,8 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    pub fn new(action: Action, run: Option<TableRun>) -> Self {
-        Self {
-            token: uuid::Uuid::new_v4().to_string(),
-            follows: None,
-            action,
-            run,
-            extract: None,
-            restored_version: None,
-            undoes_from: None,
-            snapshots: None,
-            upstream: Upstream::default(),
-            accepts: false,
-        }
+    pub fn new(action: Action) -> Self {
+        Self { token: uuid::Uuid::new_v4().to_string(), action, ..Self::default() }
     }
 }
 
@@ -200,7 +185,9 @@ pub fn parse_commit(version: u64, bytes: &[u8]) -> Result<Commit, &'static str> 
         }
         if let Some(file) = line.add {
             changes_rows |= file.data_change;
-            added_rows += file.stats.as_deref().filter(|_| !commit.has_checksum).map_or(0, rows_in_statistics);
+            if !commit.has_checksum {
+                added_rows += file.stats.as_deref().map_or(0, rows_in_statistics);
+            }
             commit.added.push(file.path);
         }
     }

@@ -20,26 +20,23 @@ const FOLDER: &str = "ledgers";
 const FORMAT: u32 = 2;
 
 /// The summary of one commit. It holds no value of any row.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LedgerEntry {
     pub version: u64,
     token: Option<String>,
     action: Option<Action>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     restored_version: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     undoes_from: Option<Time>,
     /// `recover` has given the commit up. It counts as a load of which nothing is known.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_lost: bool,
     pub execution_id: Option<i64>,
     /// The run time of a run that had no date.
-    #[serde(skip_serializing_if = "Option::is_none")]
     run_time: Option<Time>,
     pub extract: Option<MergedExtract>,
     pub source_files: Vec<SourceFile>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshots: Option<(i64, i64)>,
     /// The delivered columns were not the table's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -124,11 +124,8 @@ impl LogSegment {
         if let Some(version) = checkpoint {
             let name = checkpoint_file(version);
             let Some(bytes) = table.read(&name).await? else {
-                return Err(Error::new(
-                    ErrorKind::Conflict,
-                    format!("{table}/{name} was removed while it was being read"),
-                )
-                .with_help("run it again"));
+                let fault = format!("{table}/{name} was removed while it was being read");
+                return Err(Error::new(ErrorKind::Conflict, fault).with_help("run it again"));
             };
             segment.checkpoint = Some(Checkpoint { version, blake3: blake3::hash(&bytes).to_string() });
             segment.copies.put(&name.into(), bytes.into()).await?;

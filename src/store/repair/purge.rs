@@ -10,13 +10,13 @@ use serde_json::Value;
 
 use super::damage;
 use super::vacuum::remove_files;
-use crate::model::TableRun;
+use crate::model::{TableRun, Transition};
 use crate::store::files::names::{SET_ASIDE_FOLDER, STAGING_FOLDER, is_in, meant_for_version};
 use crate::store::io::durable::UNFINISHED;
 use crate::store::log::checksum;
 use crate::store::log::commits::parse_commit;
 use crate::store::log::segment::{LOG_FOLDER, READS_AT_ONCE, commit_file, split_log_name};
-use crate::store::{Action, Change, DataFile, Location, Provenance, Table};
+use crate::store::{Change, DataFile, Location, Table};
 use crate::{Error, ErrorKind, Result};
 
 /// What a table's folder held before the commit that takes the rows out.
@@ -54,9 +54,7 @@ impl Purge {
         }
         // The checkpoint that stands for lost commits has old statistics too, so the new one takes over from it.
         if stored.state.lasting.log_starts_at.is_some() {
-            let mut change = Change::of(&stored, Provenance::new(Action::Vacuum, None));
-            change.state.lasting.log_starts_at = Some(version);
-            table.commit(change).await?;
+            table.commit(Change::remembering(&stored, [Transition::LogStartsAt(version)])).await?;
         }
 
         let live: HashSet<&str> = stored.files.iter().flat_map(DataFile::paths).map(String::as_str).collect();

@@ -9,13 +9,14 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::damage::{agree, cut_commit, cut_restore, first_stray_commit};
 use crate::clock;
+use crate::model::Transition;
 use crate::store::files::names::{SET_ASIDE_FOLDER, finished_data_file};
 use crate::store::log::head::Head;
 use crate::store::log::segment::{
     LAST_CHECKPOINT, Listing, READS_AT_ONCE, checkpoint_version, read_commit, split_log_name,
 };
 use crate::store::table::{Files, load};
-use crate::store::{Action, Change, Commit, Location, Provenance, Stored, Table};
+use crate::store::{Change, Commit, Location, Stored, Table};
 use crate::text::some_of;
 use crate::{Error, ErrorKind, Result};
 
@@ -79,15 +80,14 @@ impl Recovery {
             return Ok(None);
         }
 
-        let change = closing_commit(&stored, head.as_ref(), checkpoint.filter(|_| !covered.is_empty()));
+        let change = closing_commit(&stored, head.as_ref(), if covered.is_empty() { None } else { checkpoint });
         let table = Table::at_version(location.clone(), Arc::new(stored));
         if !table.has_files(&table.loaded()?.files).await? {
-            return Err(Error::table(format!(
+            let fault = format!(
                 "the last whole version of {location} is {version}, and `vacuum` has removed files of that version"
-            ))
-            .with_help(
-                "put the log back from a backup; to give up the table's history and load it anew, move its folder away and run with --init",
-            ));
+            );
+            let help = "put the log back from a backup; to give up the table's history and load it anew, move its folder away and run with --init";
+            return Err(Error::table(fault).with_help(help));
         }
         let folder = format!("{SET_ASIDE_FOLDER}/{}", clock::execution_id(clock::now()));
         Ok(Some(Self { table, change, reached, covered, files, folder }))
@@ -192,16 +192,9 @@ async fn sound_checkpoint(
 
 /// A commit that changes no row. `new_start` is the checkpoint that takes the place of the commits up to it.
 fn closing_commit(stored: &Stored, head: Option<&Head>, new_start: Option<u64>) -> Change {
-    let mut change = Change::of(stored, Provenance::new(Action::Vacuum, None));
-    let state = &mut change.state;
-    if let Some(head) = head {
-        // Other tables may hold surrogate keys that the lost versions gave out.
-        state.lasting.last_surrogate = state.lasting.last_surrogate.max(head.last_surrogate);
-        state.lasting.last_start = state.lasting.last_start.max(head.last_start);
-    }
-    if let Some(checkpoint) = new_start {
-        state.lasting.log_starts_at = Some(checkpoint);
-        state.lasting.oldest_version = state.lasting.oldest_version.max(checkpoint + 1);
-    }
-    change
+    let reached =
+        head.map(|&Head { last_start, last_surrogate, .. }| Transition::Reached { last_start, last_surrogate });
+    let cut =
+        new_start.map(|checkpoint| [Transition::LogStartsAt(checkpoint), Transition::OldestVersion(checkpoint + 1)]);
+    Change::remembering(stored, reached.into_iter().chain(cut.into_iter().flatten()))
 }

@@ -7,10 +7,11 @@ use futures::TryStreamExt;
 use object_store::ObjectMeta;
 
 use crate::clock;
+use crate::model::Transition;
 use crate::store::files::names::{SET_ASIDE_FOLDER, is_in, meant_for_version};
 use crate::store::io::durable::UNFINISHED;
 use crate::store::log::segment::checkpoint_version;
-use crate::store::{Action, Change, DataFile, Location, Provenance, Table};
+use crate::store::{Change, DataFile, Location, Table};
 use crate::{ErrorKind, Result};
 
 /// The files of a table that can go.
@@ -52,13 +53,8 @@ impl Sweep {
         let names: Vec<_> = listed.iter().map(|(name, _)| name.clone()).collect();
         let commits = table.check_log(&names).await?;
 
-        let live: HashSet<&str> = table
-            .stored
-            .iter()
-            .flat_map(|stored| &stored.files)
-            .flat_map(DataFile::paths)
-            .map(String::as_str)
-            .collect();
+        let files = table.stored.iter().flat_map(|stored| &stored.files);
+        let live: HashSet<&str> = files.flat_map(DataFile::paths).map(String::as_str).collect();
         let mut removed = HashMap::new();
         for commit in &commits {
             removed.extend(commit.removed.iter().map(|(path, when)| (path.as_str(), (commit.version, *when))));
@@ -143,8 +139,8 @@ impl Sweep {
     }
 
     async fn commit_oldest_version(&mut self) -> Result<()> {
-        let mut change = Change::of(self.table.loaded()?, Provenance::new(Action::Vacuum, None));
-        change.state.lasting.oldest_version = self.files.last().map_or(0, |file| file.whole_from);
+        let oldest = Transition::OldestVersion(self.files.last().map_or(0, |file| file.whole_from));
+        let change = Change::remembering(self.table.loaded()?, [oldest]);
         self.table.commit(change).await.map(drop)
     }
 }

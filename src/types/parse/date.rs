@@ -85,7 +85,7 @@ impl DateFormat {
         let pattern = if text.contains('%') { text.to_owned() } else { strftime_of(text) };
         let has = |codes: &[&str]| codes.iter().any(|code| pattern.contains(code));
         let whole_date = has(&["%Y", "%y", "%F", "%D", "%s", "%+"]);
-        StrftimeItems::new(&pattern).parse_to_owned().ok().filter(|_| whole_date).map(Self)
+        if whole_date { StrftimeItems::new(&pattern).parse_to_owned().ok().map(Self) } else { None }
     }
 
     /// The day order that this format implies for other spellings.
@@ -197,7 +197,10 @@ fn split_date(text: &[u8], order: Option<DayOrder>, year_digits: usize) -> Optio
         return Some((at.digits(year_digits, year_digits)?, month, day, at));
     }
     if let Some(year) = at.digits(4, 4) {
-        let mark = at.one_of(b"-/.").filter(|_| year_digits == 4)?;
+        if year_digits != 4 {
+            return None;
+        }
+        let mark = at.one_of(b"-/.")?;
         // With dots, only two-digit parts make a date: 2026.1.3 is a version.
         let least = if mark == b'.' { 2 } else { 1 };
         let month = at.digits(least, 2)?;

@@ -26,7 +26,7 @@ impl TypeGuess {
             last_misfit = last_misfit.max(parsed.as_ref().err().copied());
             parsed.is_ok()
         });
-        last_misfit.filter(|_| self.0.is_empty()).map(|row| values[row])
+        if self.0.is_empty() { last_misfit.map(|row| values[row]) } else { None }
     }
 
     pub fn best(&self) -> Option<DataType> {

@@ -72,7 +72,8 @@ impl Reading {
     pub fn plain(data_type: &DataType, basis: TypeOrigin) -> Option<Self> {
         let readable = data_type.is_numeric()
             || matches!(data_type, DataType::Boolean | DataType::Date32 | DataType::Timestamp(..));
-        let (numbers, exponents) = (NumberStyle::POINT, Exponents::of(data_type, false));
+        let numbers = NumberStyle::POINT;
+        let exponents = Exponents::of(data_type, false);
         readable.then(|| Self { data_type: data_type.clone(), numbers, dates: DateStyle::default(), basis, exponents })
     }
 
@@ -142,9 +143,8 @@ impl Reading {
             return Some(days);
         }
         let moment = self.dates.parse(text).filter(|m| !m.zoned && !m.has_nanos && m.micros % MICROS_PER_DAY == 0)?;
-        i32::try_from(moment.micros / MICROS_PER_DAY)
-            .ok()
-            .filter(|_| self.basis != TypeOrigin::Guessed || !moment.has_time)
+        let would_lose_time = self.basis == TypeOrigin::Guessed && moment.has_time;
+        if would_lose_time { None } else { i32::try_from(moment.micros / MICROS_PER_DAY).ok() }
     }
 }
 
@@ -166,7 +166,8 @@ pub fn parse_column<'a>(
     values: impl Iterator<Item = Option<&'a [u8]>>,
     mut is_null_word: impl FnMut(&[u8]) -> bool,
 ) -> Result<ArrayRef, usize> {
-    let (data_type, word) = (&reading.data_type, &mut is_null_word);
+    let data_type = &reading.data_type;
+    let word = &mut is_null_word;
     match data_type {
         DataType::Int64 => primitives::<Int64Type>(data_type, values, word, |text| reading.integer(text)),
         DataType::Int32 => primitives::<Int32Type>(data_type, values, word, |text| reading.integer(text)),

@@ -61,7 +61,8 @@ impl Number {
             return None;
         }
         let (mut whole, mut rest) = number.push_digits(unsigned);
-        let (first_group, mut last_group) = (whole, None);
+        let first_group = whole;
+        let mut last_group = None;
         while let Some(mark) = style.group_mark(rest) {
             let (group, after) = number.push_digits(&rest[mark..]);
             // Groups before the last may have two digits, as in 12,34,567.
@@ -140,7 +141,7 @@ impl Number {
     /// The value times 10^`scale`, if that is a whole number.
     pub fn scaled(&self, scale: i32) -> Option<i128> {
         let factor = 10_i128.checked_pow(u32::try_from(self.exponent + scale).ok()?)?;
-        let value = i128::try_from(self.digits).ok().filter(|_| !self.too_long)?.checked_mul(factor)?;
+        let value = if self.too_long { return None } else { i128::try_from(self.digits).ok()?.checked_mul(factor)? };
         Some(if self.negative { -value } else { value })
     }
 
@@ -196,7 +197,8 @@ pub fn plain_double(text: &[u8], decimal: char) -> Option<f64> {
     if digits.len() > 15 || !ends_in_digit || matches!(digits, [b'0', b'0'..=b'9', ..]) {
         return None;
     }
-    let (mut value, mut scale) = (0_i64, 0);
+    let mut value = 0_i64;
+    let mut scale = 0;
     for (at, &byte) in digits.iter().enumerate() {
         if byte.is_ascii_digit() {
             value = value * 10 + i64::from(byte - b'0');

@@ -16,13 +16,12 @@ pub fn not_times(finding: &Finding<'_>) -> Error {
 
 pub fn unnamed_marker(finding: &Finding<'_>) -> Error {
     let name = finding.cell("_column");
-    Error::schema(format!("the column {name} of {} may be dbt's marker of a delete, under another name", finding.source)).with_help(
-        format!(
+    let fault = format!("the column {name} of {} may be dbt's marker of a delete, under another name", finding.source);
+    Error::schema(fault).with_help(format!(
             "if it is, add --deleted {}; if it is an ordinary column, pin it to its type, as in `columns: {{ {}: boolean }}`",
             shell_word(&name),
             yaml_scalar(&name)
-        ),
-    )
+        ))
 }
 
 pub fn unclear_marker(finding: &Finding<'_>) -> Error {

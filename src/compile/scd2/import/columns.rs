@@ -151,10 +151,9 @@ fn in_zone(column: &Column, zone: Option<&str>) -> Result<TimeColumn> {
     }
     if column.data_type == types::TEXT && !column.undecided {
         let name = &column.name;
-        return Err(Error::schema(format!(
-            "its column {name} is text, so --time-zone cannot tell which values have no zone"
-        ))
-        .with_help(format!("pin it in the table's config: `columns: {{ {}: timestamp }}`", yaml_scalar(name))));
+        let fault = format!("its column {name} is text, so --time-zone cannot tell which values have no zone");
+        let help = format!("pin it in the table's config: `columns: {{ {}: timestamp }}`", yaml_scalar(name));
+        return Err(Error::schema(fault).with_help(help));
     }
     Ok(TimeColumn::new(column, zone))
 }

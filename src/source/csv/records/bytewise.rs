@@ -34,8 +34,12 @@ fn unescape(escape: &[u8], value: &mut Vec<u8>) {
 /// Appends the value of the field that starts at `start`.
 fn read_field<'a>(input: &'a [u8], start: usize, syntax: Syntax, value: &mut Vec<u8>) -> Written<'a> {
     let is_quoted = syntax.quote.is_some() && input.get(start).copied() == syntax.quote;
-    let (first, delimiter) = (start + usize::from(is_quoted), syntax.delimiter.as_bytes());
-    let (mut at, mut is_inside, mut has_escapes, mut close) = (first, is_quoted, false, None);
+    let first = start + usize::from(is_quoted);
+    let delimiter = syntax.delimiter.as_bytes();
+    let mut at = first;
+    let mut is_inside = is_quoted;
+    let mut has_escapes = false;
+    let mut close = None;
     while let rest @ [byte, after @ ..] = &input[at..] {
         let mut length = 1;
         if Some(*byte) == syntax.escape {
@@ -62,14 +66,16 @@ impl Records {
         self.text.clear();
         let mut at = 0;
         while self.rows.len() < limit {
-            let (start, first_field) = (at, self.fields.len());
+            let start = at;
+            let first_field = self.fields.len();
             while input.get(at).copied().is_some_and(is_break) {
                 at += 1;
             }
             if at >= input.len() {
                 break;
             }
-            let (mut has_text, mut has_spaces) = (false, false);
+            let mut has_text = false;
+            let mut has_spaces = false;
             loop {
                 let value_start = self.text.len();
                 let field = read_field(input, at, syntax, &mut self.text);

@@ -1,0 +1,41 @@
+//! How a table's state changes without a plan. A load or an erasure has its next state from the compiler, and nothing else sets one.
+
+use super::{DateMemory, State};
+use crate::clock::Time;
+
+pub enum Transition {
+    /// A run with this start commits.
+    Started(Time),
+    Dates(DateMemory),
+    /// A timeline goes back to loads that were never all that it had. This is the last of their dates.
+    BackTo(Option<Time>),
+    /// Its rows obey the list of erased keys with this number.
+    ErasureList(u64),
+    /// `vacuum` removes files of the versions before this one.
+    OldestVersion(u64),
+    /// The checkpoint of this version stands for the commits up to it.
+    LogStartsAt(u64),
+    /// Versions that are lost had come this far. Other tables may hold the surrogate keys that they gave out.
+    Reached {
+        last_start: Option<Time>,
+        last_surrogate: i64,
+    },
+}
+
+impl State {
+    pub fn apply(&mut self, transition: Transition) {
+        let lasting = &mut self.lasting;
+        match transition {
+            Transition::Started(start) => lasting.last_start = Some(start),
+            Transition::Dates(dates) => self.dates = dates,
+            Transition::BackTo(date) => (self.last_extract, self.last_run_time) = (date, date),
+            Transition::ErasureList(number) => lasting.erasure_list = lasting.erasure_list.max(number),
+            Transition::OldestVersion(version) => lasting.oldest_version = lasting.oldest_version.max(version),
+            Transition::LogStartsAt(version) => lasting.log_starts_at = Some(version),
+            Transition::Reached { last_start, last_surrogate } => {
+                lasting.last_start = lasting.last_start.max(last_start);
+                lasting.last_surrogate = lasting.last_surrogate.max(last_surrogate);
+            }
+        }
+    }
+}
