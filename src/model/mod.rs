@@ -14,7 +14,7 @@ mod state;
 mod strategy;
 mod thresholds;
 pub mod timestamp;
-pub mod transition;
+
 mod withheld;
 
 use datafusion::scalar::ScalarValue;
@@ -36,11 +36,10 @@ pub use record::{Counts, Operation, Quote, SourceFile, Status, TableRun};
 pub use row_change::{ChangeKind, Difference, RowChange};
 pub use shortcut::Shortcut;
 pub use source_time::{HistoryFormat, HistoryTool, SourceTime};
-pub use state::{State, TIMESTAMPS_PROPERTY, TimelineNames};
+pub use state::{State, TIMESTAMPS_PROPERTY, TimelineNames, Transition};
 pub use strategy::StrategyKind;
 pub use thresholds::{Thresholds, thresholds};
 pub use timestamp::Timestamp;
-pub use transition::Transition;
 
 /// The one row of a plan's input `run`, as names and values.
 pub type RunValues = Vec<(String, ScalarValue)>;

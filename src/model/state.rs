@@ -1,5 +1,7 @@
 //! What a table remembers between runs, as Delta table properties. They change in the same commit as the rows.
 
+mod transition;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +11,8 @@ use super::{DateMemory, Habits, SourceTime, StrategyKind};
 use crate::clock::Time;
 use crate::types::{Column, parts};
 use crate::{Error, Result};
+
+pub use transition::Transition;
 
 const FORMAT_PROPERTY: &str = "pipetree.formatVersion";
 const STRATEGY_PROPERTY: &str = "pipetree.strategy";
