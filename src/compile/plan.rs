@@ -171,7 +171,7 @@ impl Plan {
         let state = &mut self.next.state;
         state.apply(Transition::Started(start));
         state.apply(Transition::ErasureList(list));
-        state.give_up_earlier_versions(version);
+        state.apply(Transition::Erased(version));
     }
 
     pub fn step(&self, name: &str) -> Option<&Step> {

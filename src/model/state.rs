@@ -216,10 +216,4 @@ impl State {
         let dates = DateMemory { following: self.dates.following, unfinished_redo: None, ..present.dates.clone() };
         Self { dates, lasting: present.lasting.clone(), ..self }
     }
-
-    /// Makes `version`, which has this state, the oldest that can be had. An erasure removes the files of the others.
-    pub fn give_up_earlier_versions(&mut self, version: u64) {
-        self.lasting.oldest_version = version;
-        self.lasting.erased_at = Some(version);
-    }
 }

@@ -8,7 +8,7 @@ use futures::StreamExt;
 use super::part::Part;
 use crate::config::TableName;
 use crate::engine::{Resources, Session, stored_rows};
-use crate::model::{Owner, Owners, Split};
+use crate::model::{Owner, Owners, Split, Transition};
 use crate::project::{Project, own_tables, run_log};
 use crate::store::{Action, Change, Provenance, Purge, Table, Transaction};
 use crate::types::{self, Strictness};
@@ -93,7 +93,7 @@ async fn rewrite(
 
         let mut change = Change::of(&stored, Provenance::new(Action::Erase));
         change.remove.clone_from(&stored.files);
-        change.state.give_up_earlier_versions(table.next_version());
+        change.state.apply(Transition::Erased(table.next_version()));
         let transaction = Transaction::begin(&table, change, Split::None);
         transaction.attempt(transaction.files().write_all(batches.map(|batch| clear(batch?)))).await?;
         transaction.commit(&mut table).await?;

@@ -13,6 +13,8 @@ pub enum Transition {
     ErasureList(u64),
     /// `vacuum` removes files of the versions before this one.
     OldestVersion(u64),
+    /// This version is the commit of an erasure, which removes the files of all before it.
+    Erased(u64),
     /// The checkpoint of this version stands for the commits up to it.
     LogStartsAt(u64),
     /// Versions that are lost had come this far. Other tables may hold the surrogate keys that they gave out.
@@ -31,6 +33,7 @@ impl State {
             Transition::BackTo(date) => (self.last_extract, self.last_run_time) = (date, date),
             Transition::ErasureList(number) => lasting.erasure_list = lasting.erasure_list.max(number),
             Transition::OldestVersion(version) => lasting.oldest_version = lasting.oldest_version.max(version),
+            Transition::Erased(version) => (lasting.oldest_version, lasting.erased_at) = (version, Some(version)),
             Transition::LogStartsAt(version) => lasting.log_starts_at = Some(version),
             Transition::Reached { last_start, last_surrogate } => {
                 lasting.last_start = lasting.last_start.max(last_start);

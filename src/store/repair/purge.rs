@@ -43,7 +43,7 @@ impl Purge {
         Ok((Self { names, logged }, table))
     }
 
-    /// `table` is at the commit that has [given up](crate::model::State::give_up_earlier_versions) the earlier versions, and has no
+    /// `table` is at the commit that has [given up](crate::model::Transition::Erased) the earlier versions, and has no
     /// deletion vector. It gives the files that pipetree did not write, which stay.
     pub async fn finish(self, table: &mut Table) -> Result<Vec<String>> {
         let stored = table.loaded()?.clone();
