@@ -65,7 +65,7 @@ fn ratio(text: &str) -> Result<f64, &'static str> {
 pub async fn run(arguments: ApplyArguments, pipeline: &Pipeline) -> Result<bool> {
     let ApplyArguments { dry_run, format, .. } = arguments;
     let progress = ProgressBars::default();
-    let summary = Summary::new(format);
+    let summary = Summary::new(format, pipeline.graph(&arguments.selection).is_ok_and(|tables| tables.len() > 1));
     let stop = CancellationToken::new();
     stop_on_signal(stop.clone());
     let observer = move |event: Event<'_>| {

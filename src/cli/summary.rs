@@ -20,8 +20,12 @@ use crate::{Event, Status, TableRun};
 /// A note that begins with how many rows, keys or values it is about.
 static COUNTING_NOTE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^(snapshot: |)(\d+)( .*)$").ok());
 
+const NOTHING_WRITTEN: &str = "Nothing was written.";
+
 pub struct Summary {
     format: RunFormat,
+    /// Other tables may have been written when one fails.
+    has_several_tables: bool,
     /// The runs of each table that has not ended. `None` if each run is printed at once.
     gathered: Option<Mutex<HashMap<String, Vec<TableRun>>>>,
     /// The tables that have committed a date.
@@ -29,16 +33,16 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn new(format: RunFormat) -> Self {
+    pub fn new(format: RunFormat, has_several_tables: bool) -> Self {
         let adds_up = format == RunFormat::Text && std::io::stdout().is_terminal();
-        Self { format, gathered: adds_up.then(Mutex::default), committed: Mutex::default() }
+        Self { format, has_several_tables, gathered: adds_up.then(Mutex::default), committed: Mutex::default() }
     }
 
     pub fn show(&self, event: Event<'_>) {
         match (event, &self.gathered) {
             (Event::Finished(record), None) => {
                 let mut committed = self.committed.lock();
-                report_run(record, self.format, committed.contains(&record.table_fqn));
+                report_run(record, self.format, self.assurance(committed.contains(&record.table_fqn)));
                 if record.table_version.is_some() {
                     committed.insert(record.table_fqn.clone());
                 }
@@ -47,32 +51,44 @@ impl Summary {
                 gathered.lock().entry(record.table_fqn.clone()).or_default().push(record.clone());
             }
             (Event::Ended { table }, Some(gathered)) => {
-                report_dates(&gathered.lock().remove(table).unwrap_or_default())
+                self.report_dates(&gathered.lock().remove(table).unwrap_or_default())
             }
             _ => {}
         }
     }
-}
 
-/// One line of totals for the runs that succeeded, and then the one that failed, if any did.
-fn report_dates(records: &[TableRun]) {
-    let (failed, succeeded): (Vec<_>, Vec<_>) = records.iter().partition(|record| record.status.is_failure());
-    let has_committed = succeeded.iter().any(|record| record.table_version.is_some());
-    let loads: Vec<_> = succeeded.iter().filter(|record| record.run_time.is_some()).collect();
-    if let [first, .., last] = loads[..] {
-        let mut total =
-            TableRun { duration_ms: succeeded.iter().map(|run| run.duration_ms).sum(), ..TableRun::clone(last) };
-        total.counts = loads.iter().map(|record| record.counts).sum();
-        let [from, to] = [first, last].map(|record| record.run_time.map(show_time).unwrap_or_default());
-        let notes: String = distinct_notes(&succeeded).iter().map(|note| format!("\n  {}", printable(note))).collect();
-        output::say(&(line(&total, &format!(", {} dates from {from} to {to}", loads.len())) + &notes));
-    } else {
-        for record in succeeded {
-            report_table(record, RunFormat::Text);
+    /// What to say of a failed run that has written nothing. `has_committed` tells whether an earlier date of its table has.
+    fn assurance(&self, has_committed: bool) -> &'static str {
+        if has_committed {
+            "The earlier dates are committed."
+        } else if self.has_several_tables {
+            "This table is as it was."
+        } else {
+            NOTHING_WRITTEN
         }
     }
-    for record in failed {
-        report_run(record, RunFormat::Text, has_committed);
+
+    /// One line of totals for the runs that succeeded, and then the one that failed, if any did.
+    fn report_dates(&self, records: &[TableRun]) {
+        let (failed, succeeded): (Vec<_>, Vec<_>) = records.iter().partition(|record| record.status.is_failure());
+        let has_committed = succeeded.iter().any(|record| record.table_version.is_some());
+        let loads: Vec<_> = succeeded.iter().filter(|record| record.run_time.is_some()).collect();
+        if let [first, .., last] = loads[..] {
+            let mut total =
+                TableRun { duration_ms: succeeded.iter().map(|run| run.duration_ms).sum(), ..TableRun::clone(last) };
+            total.counts = loads.iter().map(|record| record.counts).sum();
+            let [from, to] = [first, last].map(|record| record.run_time.map(show_time).unwrap_or_default());
+            let notes: String =
+                distinct_notes(&succeeded).iter().map(|note| format!("\n  {}", printable(note))).collect();
+            output::say(&(line(&total, &format!(", {} dates from {from} to {to}", loads.len())) + &notes));
+        } else {
+            for record in succeeded {
+                report_table(record, RunFormat::Text);
+            }
+        }
+        for record in failed {
+            report_run(record, RunFormat::Text, self.assurance(has_committed));
+        }
     }
 }
 
@@ -145,23 +161,18 @@ fn line(record: &TableRun, when: &str) -> String {
 }
 
 pub fn report_table(record: &TableRun, format: RunFormat) {
-    report_run(record, format, false);
+    report_run(record, format, NOTHING_WRITTEN);
 }
 
-/// `has_committed` tells whether an earlier date of the same command has.
-fn report_run(record: &TableRun, format: RunFormat, has_committed: bool) {
+/// The `assurance` follows the error of a run that has written nothing.
+fn report_run(record: &TableRun, format: RunFormat, assurance: &str) {
     if format == RunFormat::Text && record.status != Status::Skipped {
         let notes: String = record.notes.iter().map(|note| format!("\n  {}", printable(note))).collect();
         output::say(&(outcome(record) + &notes));
     }
     if let Some((kind, message)) = record.error_type.as_ref().zip(record.error_message.as_ref()) {
-        let assurance = if !record.wrote_nothing() || record.operation == "erase" {
-            ""
-        } else if has_committed {
-            "\nThe earlier dates are committed."
-        } else {
-            "\nNothing was written."
-        };
+        let is_true = record.wrote_nothing() && record.operation != "erase";
+        let assurance = if is_true { format!("\n{assurance}") } else { String::new() };
         output::fail(&format!("{}: {kind}: {message}{assurance}", record.table_fqn));
     }
 }

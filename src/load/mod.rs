@@ -287,6 +287,7 @@ impl<'a> Load<'a> {
         }
         if !self.flags.init {
             shortened::check_none_is_stored_whole(&extract, table, &self.environment.resources).await?;
+            overlaps::check_snapshot_is_new(self, table, &extract).await?;
         }
         if self.rules.takes_rows_again() {
             overlaps::check_rows_are_new(self, table, &extract).await?;

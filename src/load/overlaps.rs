@@ -1,17 +1,19 @@
 //! Refuses a file that has most of the rows of an earlier load of an `append` table, where the memory of files cannot tell.
 //!
 //! A file that has been written over may be a correction, or an export of all rows so far whose bytes do not simply grow,
-//! such as a workbook or a JSON array. And of a load whose commit is lost, only the rows are left.
+//! such as a workbook or a JSON array. And of a load whose commit is lost, only the rows are left. A periodic
+//! snapshot is refused for any row that the table has, as its run time has then not made that a new one.
 
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
-use datafusion::logical_expr::{ident, lit};
+use datafusion::logical_expr::{Expr, ident, lit};
 
 use super::Load;
 use crate::engine::{Session, stored_rows};
 use crate::source::{EarlierLoad, Extract};
 use crate::store::Table;
-use crate::types;
+use crate::text::has_name;
+use crate::types::{self, Column};
 use crate::{Error, Result};
 
 pub async fn check_rows_are_new(load: &Load<'_>, table: &Table, extract: &Extract) -> Result<()> {
@@ -51,17 +53,58 @@ pub async fn check_is_no_lost_load(load: &Load<'_>, table: &Table, extract: &Ext
     Ok(())
 }
 
+pub async fn check_snapshot_is_new(load: &Load<'_>, table: &Table, extract: &Extract) -> Result<()> {
+    let label = load.delivery.label();
+    let (Some(stored), Some(dated_by)) = (&table.stored, &label.snapshot_by) else { return Ok(()) };
+    let columns = &extract.delivered.columns;
+    // A new column makes new rows.
+    if columns.iter().any(|column| types::find(&stored.columns, &column.name).is_none()) {
+        return Ok(());
+    }
+
+    // As a rule the table has no row of this run time, and then its other columns are not read.
+    let dated: Vec<_> = columns.iter().filter(|column| has_name(dated_by, &column.name)).cloned().collect();
+    let session = Session::new(&load.environment.resources, extract.rows.rows());
+    let mut shared = 0;
+    for compared in [&dated, columns] {
+        let (delivered, kept) = comparable_columns(compared, &stored.columns);
+        if delivered.is_empty() {
+            continue;
+        }
+        let earlier = session.frame(stored_rows(&table.location, stored, |_| true)?).select(kept)?;
+        let source = session.frame(extract.rows.plan("source")?).select(delivered)?;
+        shared = source.intersect_distinct(earlier)?.count().await?;
+        if shared == 0 {
+            break;
+        }
+    }
+    if shared == 0 {
+        return Ok(());
+    }
+    let fault = format!(
+        "{} gives {shared} row(s) that the table has already, as the run time has not made them other ones",
+        label.shown
+    );
+    let help = "to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, \
+        or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day";
+    Err(Error::source(fault).with_help(help))
+}
+
+/// The delivered columns that can be compared with stored ones, and those.
+fn comparable_columns(columns: &[Column], stored: &[Column]) -> (Vec<Expr>, Vec<Expr>) {
+    let mut pairs = Vec::new();
+    for column in columns.iter().filter(|column| !column.data_type.is_nested()) {
+        if let Some(had) = types::find(stored, &column.name).filter(|had| had.data_type == column.data_type) {
+            pairs.push((ident(&column.name), ident(&had.name)));
+        }
+    }
+    pairs.into_iter().unzip()
+}
+
 /// How many different rows the extract shares with that load, if they are most of those of either.
 async fn mostly_shared(new: &Load<'_>, table: &Table, extract: &Extract, load: EarlierLoad) -> Result<Option<usize>> {
     let (Some(stored), Some(run)) = (&table.stored, load.execution_id) else { return Ok(None) };
-    let mut delivered = Vec::new();
-    let mut kept = Vec::new();
-    for column in extract.delivered.columns.iter().filter(|column| !column.data_type.is_nested()) {
-        if let Some(had) = types::find(&stored.columns, &column.name).filter(|had| had.data_type == column.data_type) {
-            delivered.push(ident(&column.name));
-            kept.push(ident(&had.name));
-        }
-    }
+    let (delivered, kept) = comparable_columns(&extract.delivered.columns, &stored.columns);
     if delivered.is_empty() {
         return Ok(None);
     }

@@ -43,6 +43,9 @@ pub struct Upstream {
     /// Its columns that are made of the run time. Only they tell those rows from the earlier ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub dated_by: Vec<String>,
+    /// The run time has picked those rows, so that they may be other ones.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_picked: bool,
     #[serde(skip_serializing_if = "RowOrigins::is_empty")]
     pub origins: RowOrigins,
 }

@@ -118,6 +118,8 @@ pub struct Label {
     pub parents: SeenParents,
     pub view: ParentView,
     pub upstream: Upstream,
+    /// It is a periodic snapshot, whose rows only the run time makes new. These of its columns are made of that.
+    pub snapshot_by: Option<Vec<String>>,
     /// Files that would be part of it, and are still being written.
     pub unfinished: Vec<String>,
     /// For each of its files of which only the end is read, that file as it was loaded before.

@@ -95,3 +95,22 @@ fn a_file_that_is_renamed_on_its_disk_is_not_appended_again() {
     table.apply(&[]).says(&["in/done_7.csv was in/batch.csv"]);
     assert_eq!(table.rows("n"), ["1"]);
 }
+
+#[test]
+fn of_a_file_that_is_renamed_and_then_grows_only_the_new_rows_are_appended() {
+    let table = Project::with_system("type: csv, path: \"in/*.csv\"", "strategy: append");
+    table.write("in/events.csv", "n\n1\n2\n");
+    table.apply(&[]).ok();
+    std::fs::rename(table.path("in/events.csv"), table.path("in/sales.csv")).unwrap();
+    table.apply(&[]).ok();
+    let mut file = std::fs::OpenOptions::new().append(true).open(table.path("in/sales.csv")).unwrap();
+    std::io::Write::write_all(&mut file, b"3\n").unwrap();
+    table.apply(&[]).says(&["in/sales.csv has grown", "in/sales.csv was in/events.csv"]);
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("n"), ["1", "2", "3"]);
+
+    // One that is written later is a delivery of its own, however it begins.
+    table.write("in/next.csv", "n\n1\n2\n4\n");
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("n"), ["1", "1", "2", "2", "3", "4"]);
+}

@@ -164,7 +164,10 @@ impl HeldUse<'_> {
                 return refusal(name, "has the key in one branch of a UNION, and other values in another");
             }
             if let Some(other) = value.equals.iter().flatten().find(|field| field.of_use == self.number) {
-                let help = format!("give the key by {}; or name this table with --except", other.column);
+                let help = format!(
+                    "give the key by {} if that is no surrogate key; or name this table with --except, and erase it by a key of its own",
+                    other.column
+                );
                 return Err(
                     Error::config(format!("--via names {name}, which is a copy of {}", other.column)).with_help(help)
                 );

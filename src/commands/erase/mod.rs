@@ -74,6 +74,11 @@ impl Erasure {
     /// Does all that writes. `records` are those of the parts.
     async fn carry_out(&mut self, frame: &Frame<'_>, records: &mut [TableRun]) -> Result<()> {
         let project = frame.project;
+        // This comes first, as no list remembers it. It takes nothing from a table that can still be used.
+        for name in &self.unpurged {
+            let purge_log = || async { project.open(name).await?.purge_log(self.has_traces).await };
+            Retry::run(purge_log).await.map_err(|error| error.at(name))?;
+        }
         // The named table comes last. Once its list has the keys, an erasure without any key can finish all tables.
         for part in self.parts.iter_mut().rev() {
             part.record_intent(clock::execution_id(frame.start)).await.map_err(|error| error.at(&part.config.name))?;

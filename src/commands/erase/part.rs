@@ -24,7 +24,7 @@ pub struct Part {
     /// The other keys whose erasure is not finished.
     unfinished: Vec<ErasureRule>,
     /// Without this no file has the keys. They only go on the list, and the table keeps its past.
-    purges: bool,
+    pub purges: bool,
 }
 
 impl Part {

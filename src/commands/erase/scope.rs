@@ -9,7 +9,7 @@ use super::search::Searcher;
 use super::tables::{KnownTable, KnownTables};
 use super::{EraseOptions, changed_keys, dependents, keys, listed_columns};
 use crate::compile::{EXAMPLES, erasure};
-use crate::config::{Input, TableConfig};
+use crate::config::{Input, TableConfig, TableName};
 use crate::message::message;
 use crate::model::ErasureRule;
 use crate::project::Project;
@@ -23,6 +23,8 @@ pub struct Erasure {
     pub parts: Vec<Part>,
     /// All dependents of the named table, whether they are erased or not.
     pub dependents: Vec<Arc<TableConfig>>,
+    /// The tables that may once have had the values, and of which no file is to be removed.
+    pub unpurged: Vec<TableName>,
     /// Whether the quarantine and the run log may have the values.
     pub has_traces: bool,
     /// What stays as it is.
@@ -48,7 +50,7 @@ impl Erasure {
             notes.push(format!("not erased: {name}, which cannot be read; `pipetree verify` says why"));
         }
         let dependents = tables.dependents_of(&config.name);
-        let mut erasure = Self { parts: Vec::new(), dependents, has_traces: true, notes };
+        let mut erasure = Self { parts: Vec::new(), dependents, unpurged: Vec::new(), has_traces: true, notes };
 
         let Some(mut rule) = given else {
             erasure.add_unfinished(project, config).await?;
@@ -88,7 +90,11 @@ impl Erasure {
         erasure.has_traces = !known.is_empty();
         let intent = Intent { rules: vec![rule], ..Intent::default() };
         erasure.parts.push(Part::new(config, table, list, intent, !in_table.is_empty() || is_repeated));
+        let reached = traced.iter().filter(|dependent| !dependent.is_excepted).map(|dependent| &dependent.known.config);
+        let mut unpurged: Vec<_> = reached.chain([config]).map(|config| config.name.clone()).collect();
         erasure.add_dependents(traced.into_iter().zip(holding).collect(), options)?;
+        unpurged.retain(|name| !erasure.parts.iter().any(|part| part.purges && part.config.name == *name));
+        erasure.unpurged = unpurged;
         Ok(erasure)
     }
 

@@ -3,6 +3,7 @@
 //! A query that reads a parent whole has that parent's rows again in each run in which they are still there. An `append`
 //! table refuses such a load. A `replace` table takes it and records that, so that an `append` table below it can refuse.
 //! In a periodic snapshot the run time makes other rows of the same ones, for as long as a column that is made of it is kept.
+//! Only the rows show whether it really does, so the load looks at those.
 
 use std::collections::HashSet;
 
@@ -24,11 +25,17 @@ pub struct Repeat {
     refusal: Error,
     /// The columns of the result that are made of a parent's run time.
     dated_by: Vec<String>,
+    /// A run time has picked the rows.
+    is_picked: bool,
 }
 
 impl Repeat {
     fn new(origin: impl ToString, refusal: Error) -> Self {
-        Self { origin: origin.to_string(), refusal, dated_by: Vec::new() }
+        Self { origin: origin.to_string(), refusal, dated_by: Vec::new(), is_picked: false }
+    }
+
+    fn is_snapshot(&self) -> bool {
+        self.is_picked || !self.dated_by.is_empty()
     }
 }
 
@@ -37,15 +44,25 @@ const OR_A_SNAPSHOT: &str = "a periodic snapshot has current_date in its rows";
 impl OpenQuery {
     /// Refuses a delivery for its repeats, or records them. `own` is the table that it is for.
     pub fn judge_repeats(&self, repeats: Vec<Repeat>, delivery: &mut QueryDelivery, own: &TableConfig) {
-        let Some(mut repeat) = repeats.into_iter().min_by_key(|repeat| repeat.dated_by.len()) else { return };
-        if self.lineage.picks_by_run_time {
+        let lineage = &self.lineage;
+        let Some(mut repeat) = repeats.into_iter().min_by_key(Repeat::is_snapshot) else {
+            // The rows of a table that is merged come again too, and a query may append them for each date.
+            let reads_merged_rows =
+                self.uses().any(|(used, parent, _)| !used.meets_new_rows && !parent.rules.has_new_rows());
+            if own.rules.takes_rows_again() && reads_merged_rows && !lineage.dated_columns.is_empty() {
+                delivery.label.snapshot_by = Some(lineage.dated_columns.clone());
+            }
             return;
-        }
-        repeat.dated_by.extend_from_slice(&self.lineage.dated_columns);
+        };
+        repeat.dated_by.extend_from_slice(&lineage.dated_columns);
+        repeat.is_picked |= lineage.picks_by_run_time;
         if own.rules.strategy.replaces_rows() {
             delivery.label.upstream.repeats = Some(repeat.origin);
             delivery.label.upstream.dated_by = repeat.dated_by;
-        } else if own.rules.takes_rows_again() && repeat.dated_by.is_empty() {
+            delivery.label.upstream.is_picked = repeat.is_picked;
+        } else if own.rules.takes_rows_again() && repeat.is_snapshot() {
+            delivery.label.snapshot_by = Some(repeat.dated_by);
+        } else if own.rules.takes_rows_again() {
             delivery.refusal = Some(repeat.refusal);
         }
     }
@@ -90,19 +107,23 @@ impl OpenQuery {
         let origin = load.upstream.repeats.as_ref()?;
         let dated = &load.upstream.dated_by;
         let mut dated_by = Vec::new();
-        let mut is_undated = dated.is_empty();
+        let mut is_picked = false;
+        let mut is_undated = dated.is_empty() && !load.upstream.is_picked;
         for (number, used) in self.lineage.uses.iter().enumerate() {
-            let picks_rows = dated.iter().any(|column| used.tested.contains(column));
-            if self.tables[used.input].configured() == Some(parent) && !picks_rows {
-                let kept = self.lineage.columns_made_of(number, dated);
-                is_undated |= kept.is_empty() && self.passes_on_use(used);
-                dated_by.extend(kept);
+            if self.tables[used.input].configured() != Some(parent) {
+                continue;
             }
+            let kept = self.lineage.columns_made_of(number, dated);
+            if self.passes_on_use(used) {
+                let picks_rows = load.upstream.is_picked || dated.iter().any(|column| used.tested.contains(column));
+                is_picked |= picks_rows;
+                is_undated |= kept.is_empty() && !picks_rows;
+            }
+            dated_by.extend(kept);
         }
         if is_undated {
             dated_by.clear();
-        } else if dated_by.is_empty() {
-            return None;
+            is_picked = false;
         }
 
         let mut advice = format!(
@@ -118,7 +139,8 @@ impl OpenQuery {
             Some(column) => format!("for a periodic snapshot, select its column {column} too"),
             None => OR_A_SNAPSHOT.to_owned(),
         };
-        Some(Repeat { dated_by, ..Repeat::new(origin, Error::source(fact).with_help(format!("{advice}; {snapshot}"))) })
+        let refusal = Error::source(fact).with_help(format!("{advice}; {snapshot}"));
+        Some(Repeat { dated_by, is_picked, ..Repeat::new(origin, refusal) })
     }
 
     /// The `replace` parents whose rows come again in each run in which they still have them.

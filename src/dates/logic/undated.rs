@@ -53,6 +53,7 @@ pub async fn next_undated(source: QuerySource, task: &Task<'_>, resources: &Arc<
             // It is a retry of the last load, and stands in for that.
             delivery.label.upstream.repeats.clone_from(&last.upstream.repeats);
             delivery.label.upstream.dated_by.clone_from(&last.upstream.dated_by);
+            delivery.label.upstream.is_picked = last.upstream.is_picked;
             return Ok(NewPart { delivery: Some(Arc::new(delivery)), notes: Vec::new() });
         }
     }

@@ -87,6 +87,12 @@ fn from_download(cause: &io::Error) -> Option<Error> {
 }
 
 impl FileRef {
+    /// When it was first written, under whatever name. A bucket does not tell that, nor does every disk.
+    pub(in crate::source) fn created(&self) -> Option<Time> {
+        let Address::Disk(path) = &self.address else { return None };
+        std::fs::metadata(path).and_then(|metadata| metadata.created()).ok().map(Time::from)
+    }
+
     pub(in crate::source) fn readable(&self, resources: &Resources) -> Result<Readable> {
         let origin = match &self.address {
             Address::Disk(path) => FileHome::Disk(path.clone()),

@@ -140,11 +140,15 @@ impl LoadedFiles {
         let mut renamed = Vec::new();
         for (file, (mut standing, last)) in found.files.iter().zip(standings) {
             if matches!(standing, Standing::New) && !is_secret(&file.shown) {
-                let beginnings = if can_grow(file) && last.is_none() { &overwritten[..] } else { &[] };
+                let mut beginnings = Vec::new();
+                if can_grow(file) && last.is_none() {
+                    beginnings = self.loaded_since_creation_of(file);
+                    beginnings.extend(&overwritten);
+                }
                 let could_be_it = |at: &usize| !taken.contains(at) && self.may_be_renamed(*at, file);
                 let has_its_size = (0..self.all.len()).filter(|&at| self.all[at].file.size == file.size);
                 let earlier: Vec<_> = has_its_size.filter(could_be_it).collect();
-                let beginnings: Vec<_> = beginnings.iter().copied().filter(could_be_it).collect();
+                beginnings.retain(could_be_it);
                 standing = self.standing_of(file, &earlier, &beginnings, resources).await?;
                 if let Standing::Same(at) = standing
                     && !overwritten.contains(&at)
@@ -213,6 +217,14 @@ impl LoadedFiles {
                 "if it has only been moved, list it or its folder under the system's `ignore_files`; if its rows are new, give it another name",
             )),
         }
+    }
+
+    /// The last delivery of each name that was loaded when this file was there already. It may have had that name then.
+    fn loaded_since_creation_of(&self, file: &FileRef) -> Vec<usize> {
+        let Some(created) = file.created() else { return Vec::new() };
+        let loaded_at = |at: usize| self.all[at].load.execution_id.and_then(clock::start_of);
+        let last_deliveries = self.by_name.values().filter_map(|places| places.last().copied());
+        last_deliveries.filter(|&at| loaded_at(at).is_some_and(|loaded_at| created <= loaded_at)).collect()
     }
 
     fn last_delivery_of(&self, path: &str) -> Option<usize> {

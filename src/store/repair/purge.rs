@@ -3,7 +3,8 @@
 //! Those rows are in replaced files, in orphans and in what `recover` has set aside. Their values may be bounds in the
 //! statistics of commits and checkpoints, and may be quoted in the notes of runs. The commits themselves stay.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
 
 use futures::{StreamExt, TryStreamExt};
 use serde_json::Value;
@@ -15,7 +16,8 @@ use crate::store::files::names::{SET_ASIDE_FOLDER, STAGING_FOLDER, is_in, meant_
 use crate::store::io::durable::UNFINISHED;
 use crate::store::log::checksum;
 use crate::store::log::commits::parse_commit;
-use crate::store::log::segment::{LOG_FOLDER, READS_AT_ONCE, commit_file, split_log_name};
+use crate::store::log::segment::{LOG_FOLDER, READS_AT_ONCE, checkpoint_version, commit_file, split_log_name};
+use crate::store::table::{Files, load};
 use crate::store::{Change, DataFile, Location, Table};
 use crate::{Error, ErrorKind, Result};
 
@@ -49,13 +51,7 @@ impl Purge {
         let stored = table.loaded()?.clone();
         let location = table.location.clone();
         let version = stored.version;
-        if stored.checkpoint.as_ref().is_none_or(|checkpoint| checkpoint.version != version) {
-            return Err(Error::new(ErrorKind::Io, format!("a checkpoint of {location} could not be written")));
-        }
-        // The checkpoint that stands for lost commits has old statistics too, so the new one takes over from it.
-        if stored.state.lasting.log_starts_at.is_some() {
-            table.commit(Change::remembering(&stored, [Transition::LogStartsAt(version)])).await?;
-        }
+        table.start_log_at_checkpoint().await?;
 
         let live: HashSet<&str> = stored.files.iter().flat_map(DataFile::paths).map(String::as_str).collect();
         let mut unused = Vec::new();
@@ -84,56 +80,121 @@ impl Purge {
         remove_files(&location, &unused).await?;
 
         let lost_up_to = stored.state.lasting.log_starts_at;
-        let rewrites = futures::stream::iter(0..version).map(|old| rewrite_commit(&location, old, &live, lost_up_to));
-        rewrites.buffer_unordered(READS_AT_ONCE).try_collect::<()>().await?;
+        Rewriting { location: &location, live: &live, lost_up_to, clears_notes: true }.commits(0..version).await?;
         Ok(foreign)
     }
 }
 
-/// Replaces a commit in one step, if it has values. A damaged one that `recover` has given up is removed.
-async fn rewrite_commit(table: &Location, version: u64, live: &HashSet<&str>, lost_up_to: Option<u64>) -> Result<()> {
-    let name = commit_file(version);
-    let Some(bytes) = table.read(&name).await? else { return Ok(()) };
-    match parse_commit(version, &bytes) {
-        Ok(_) => {}
-        Err(_) if Some(version) <= lost_up_to => return table.remove(&[name]).await,
-        Err(fault) => return Err(damage::in_log(table, &name, fault)),
-    }
-
-    let mut text = String::new();
-    let mut has_changed = false;
-    for line in String::from_utf8_lossy(&bytes).lines() {
-        let action: Value = serde_json::from_str(line).unwrap_or_default();
-        let cleaned = without_values(action.clone(), live);
-        has_changed |= cleaned != action;
-        text += &if cleaned == action { format!("{line}\n") } else { format!("{cleaned}\n") };
-    }
-    if has_changed { table.write(&name, checksum::seal(text).into()).await } else { Ok(()) }
-}
-
-/// One line of a commit without the bounds of a file that is gone, and without the values that its notes quote.
-fn without_values(mut action: Value, live: &HashSet<&str>) -> Value {
-    for kind in ["add", "remove"] {
-        let Some(file) = action.get_mut(kind) else { continue };
-        let is_live = file["path"].as_str().is_some_and(|path| live.contains(path));
-        let statistics = file["stats"].as_str().and_then(|text| serde_json::from_str(text).ok());
-        if let Some(Value::Object(mut statistics)) = statistics
-            && !is_live
-        {
-            statistics.retain(|name, _| name != "minValues" && name != "maxValues");
-            file["stats"] = Value::Object(statistics).to_string().into();
-        }
-    }
-    if let Some(run) = action.pointer_mut("/commitInfo/pipetree/run")
-        && let Ok(record) = serde_json::from_value::<TableRun>(run.clone())
-    {
-        // Only these members are written anew, so that one which a later release has added stays.
-        let cleared = serde_json::json!(record.without_values());
-        for name in ["notes", "quoted"] {
-            if let Some(member) = run.get_mut(name) {
-                *member = cleared[name].clone();
+impl Table {
+    /// Removes what the log still tells of the files that are gone, as after `vacuum`. Each version that is whole stays.
+    ///
+    /// No search finds the rows of those files, but their values may be bounds. With `clears_notes`, quoted values go too.
+    pub async fn purge_log(&mut self, clears_notes: bool) -> Result<()> {
+        let location = self.location.clone();
+        let names = location.names().await?;
+        let there: HashSet<&str> = names.iter().map(String::as_str).collect();
+        let mut outdated = BTreeSet::new();
+        for version in names.iter().filter_map(|name| checkpoint_version(name)) {
+            let files = match load(&location, Some(version), version, Files::Listed).await {
+                Ok(then) => Some(then.files),
+                // Nothing tells what a damaged checkpoint has.
+                Err(error) if error.is_damage() => None,
+                Err(error) => return Err(error),
+            };
+            if files.is_none_or(|files| files.iter().any(|file| !there.contains(file.path.as_str()))) {
+                outdated.insert(version);
             }
         }
+
+        // If the table cannot be opened without one of those, a new checkpoint takes over, and the versions before it are lost.
+        let stored = self.loaded()?.clone();
+        let lost_up_to = stored.state.lasting.log_starts_at;
+        let needed = [stored.checkpoint.as_ref().map(|checkpoint| checkpoint.version), lost_up_to];
+        if needed.iter().flatten().any(|version| outdated.contains(version)) {
+            self.commit(Change::remembering(&stored, [Transition::OldestVersion(self.next_version())])).await?;
+            self.start_log_at_checkpoint().await?;
+        }
+        let is_outdated = |name: &&String| {
+            split_log_name(name).is_some_and(|(version, rest)| outdated.contains(&version) && rest != ".json")
+        };
+        location.remove(&Vec::from_iter(names.iter().filter(is_outdated).cloned())).await?;
+        Rewriting { location: &location, live: &there, lost_up_to, clears_notes }.commits(0..stored.version + 1).await
     }
-    action
+
+    /// The last commit has a checkpoint. One that stands for lost commits has old statistics too, so that takes over from it.
+    async fn start_log_at_checkpoint(&mut self) -> Result<()> {
+        let stored = self.loaded()?.clone();
+        if stored.checkpoint.as_ref().is_none_or(|checkpoint| checkpoint.version != stored.version) {
+            return Err(Error::new(ErrorKind::Io, format!("a checkpoint of {} could not be written", self.location)));
+        }
+        if stored.state.lasting.log_starts_at.is_some() {
+            self.commit(Change::remembering(&stored, [Transition::LogStartsAt(stored.version)])).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Takes values out of a table's commits.
+struct Rewriting<'a> {
+    location: &'a Location,
+    /// The files that keep their bounds.
+    live: &'a HashSet<&'a str>,
+    lost_up_to: Option<u64>,
+    clears_notes: bool,
+}
+
+impl Rewriting<'_> {
+    async fn commits(&self, versions: Range<u64>) -> Result<()> {
+        futures::stream::iter(versions).map(|old| self.commit(old)).buffer_unordered(READS_AT_ONCE).try_collect().await
+    }
+
+    /// Replaces a commit in one step, if it has values. A damaged one that `recover` has given up is removed.
+    async fn commit(&self, version: u64) -> Result<()> {
+        let table = self.location;
+        let name = commit_file(version);
+        let Some(bytes) = table.read(&name).await? else { return Ok(()) };
+        match parse_commit(version, &bytes) {
+            Ok(_) => {}
+            Err(_) if Some(version) <= self.lost_up_to => return table.remove(&[name]).await,
+            Err(fault) => return Err(damage::in_log(table, &name, fault)),
+        }
+
+        let mut text = String::new();
+        let mut has_changed = false;
+        for line in String::from_utf8_lossy(&bytes).lines() {
+            let action: Value = serde_json::from_str(line).unwrap_or_default();
+            let cleaned = self.without_values(action.clone());
+            has_changed |= cleaned != action;
+            text += &if cleaned == action { format!("{line}\n") } else { format!("{cleaned}\n") };
+        }
+        if has_changed { table.write(&name, checksum::seal(text).into()).await } else { Ok(()) }
+    }
+
+    /// One line of a commit without the bounds of a file that is gone, and without the values that its notes quote.
+    fn without_values(&self, mut action: Value) -> Value {
+        for kind in ["add", "remove"] {
+            let Some(file) = action.get_mut(kind) else { continue };
+            let is_live = file["path"].as_str().is_some_and(|path| self.live.contains(path));
+            let statistics = file["stats"].as_str().and_then(|text| serde_json::from_str(text).ok());
+            if let Some(Value::Object(mut statistics)) = statistics
+                && !is_live
+            {
+                statistics.retain(|name, _| name != "minValues" && name != "maxValues");
+                file["stats"] = Value::Object(statistics).to_string().into();
+            }
+        }
+        if self.clears_notes
+            && let Some(run) = action.pointer_mut("/commitInfo/pipetree/run")
+            && let Ok(record) = serde_json::from_value::<TableRun>(run.clone())
+        {
+            // Only these members are written anew, so that one which a later release has added stays.
+            let cleared = serde_json::json!(record.without_values());
+            for name in ["notes", "quoted"] {
+                if let Some(member) = run.get_mut(name) {
+                    *member = cleared[name].clone();
+                }
+            }
+        }
+        action
+    }
 }

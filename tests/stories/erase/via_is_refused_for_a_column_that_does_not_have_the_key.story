@@ -23,7 +23,7 @@ apply
 pipetree erase c --key card=1 --with-dependents --via t.id
 ---
 error: bronze.c: bronze.t: --via names id, which is a copy of id
-  help: give the key by id; or name this table with --except
+  help: give the key by id if that is no surrogate key; or name this table with --except, and erase it by a key of its own
 exit code 1
 
 pipetree erase c --key id=2 --with-dependents

@@ -29,7 +29,7 @@ run 1, bronze.rate: rows_read 1, rows_written 1, inserted 1
 run 1, bronze.sales: failed
 error: bronze.sales: ConfigError: sales.sql: it reads all rows of bronze.orders, so each run would append them again
   help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders) or new_rows(bronze.rate), and leave the tables that are joined to it as they are; or use `strategy: replace`; a periodic snapshot has current_date in its rows
-Nothing was written.
+This table is as it was.
 exit code 1
 
 write sales.sql
@@ -91,7 +91,7 @@ run 8, bronze.rate: rows_read 1, rows_written 1, inserted 1
 run 8, bronze.sales: failed
 error: bronze.sales: TableError: sales.sql: bronze.orders: loads that it had after run <run 5> have been undone, and this table has taken their rows through new_rows
   help: put this table back too, with `pipetree restore` to a run before those loads; or load it anew with --init
-Nothing was written.
+This table is as it was.
 exit code 1
 
 pipetree restore --select sales --to-run <run 2>

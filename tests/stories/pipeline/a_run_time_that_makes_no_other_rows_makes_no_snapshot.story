@@ -1,0 +1,173 @@
+# A column that is made of the run time may well be the same on the next day.
+write pipeline.yaml
+systems: { erp: { type: csv, path: '{object}_{date}.csv' } }
+bronze:
+  tables:
+    o: { source: { system: erp }, strategy: append }
+    m: { logic: m.sql, strategy: replace }
+    t: { logic: t.sql, strategy: append }
+---
+
+write m.sql
+SELECT oid, due < current_date AS overdue FROM o
+---
+
+write t.sql
+SELECT oid, overdue FROM new_rows(m)
+---
+
+write o_2025-03-01.csv
+oid,due
+1,2025-02-01
+---
+
+apply
+---
+
+write o_2025-03-02.csv
+oid,due
+2,2025-02-01
+---
+
+apply --select o,m
+---
+
+apply --select t
+---
+run 3, bronze.o: skipped
+run 3, bronze.m: skipped
+run 3, bronze.t as of 2025-03-02: failed
+  note: input not refreshed: bronze.m
+error: bronze.t: SourceError: t.sql for 2025-03-02 gives 1 row(s) that the table has already, as the run time has not made them other ones
+  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
+Nothing was written.
+exit code 1
+
+query SELECT oid FROM t
+---
+oid
+1
+
+write t.sql
+SELECT oid, overdue, current_date AS day FROM new_rows(m)
+---
+
+apply
+---
+
+query SELECT oid, day FROM t
+---
+oid | day
+1   | NULL
+1   | 2025-03-02
+2   | 2025-03-02
+
+# A filter by it may well pick the same rows.
+restart
+write pipeline.yaml
+systems: { erp: { type: csv, path: '{object}_{date}.csv' } }
+bronze:
+  tables:
+    o: { source: { system: erp }, strategy: append }
+    m: { logic: m.sql, strategy: replace }
+    t: { logic: t.sql, strategy: append }
+---
+
+write m.sql
+SELECT oid, due, current_date AS day FROM o
+---
+
+write t.sql
+SELECT oid, due FROM new_rows(m) WHERE due <= day
+---
+
+write o_2025-03-01.csv
+oid,due
+1,2025-02-01
+---
+
+apply
+---
+
+write o_2025-03-02.csv
+oid,due
+2,2025-02-01
+---
+
+apply --select o,m
+---
+
+apply --select t
+---
+run 3, bronze.o: skipped
+run 3, bronze.m: skipped
+run 3, bronze.t as of 2025-03-02: failed
+  note: input not refreshed: bronze.m
+error: bronze.t: SourceError: t.sql for 2025-03-02 gives 1 row(s) that the table has already, as the run time has not made them other ones
+  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
+Nothing was written.
+exit code 1
+
+query SELECT oid FROM t
+---
+oid
+1
+
+write t.sql
+SELECT oid, due FROM new_rows(o)
+---
+
+apply --select t --init
+---
+
+query SELECT oid FROM t
+---
+oid
+1
+2
+
+# A second snapshot of one day has the same date.
+restart
+write pipeline.yaml
+systems: { erp: { type: csv, path: o.csv } }
+bronze:
+  tables:
+    o: { source: { system: erp }, business_key: [oid], strategy: scd1 }
+    t: { logic: t.sql, strategy: append }
+---
+
+write t.sql
+SELECT oid, current_date AS day FROM o
+---
+
+write o.csv
+oid
+1
+---
+
+apply --as-of 2025-03-01T08:00:00
+---
+
+write o.csv
+oid
+2
+---
+
+apply --as-of 2025-03-01T20:00:00
+---
+run 2, bronze.o as of 2025-03-01T20:00:00Z: rows_read 1, rows_written 1, inserted 1
+run 2, bronze.t as of 2025-03-01T20:00:00Z: failed
+error: bronze.t: SourceError: t.sql gives 1 row(s) that the table has already, as the run time has not made them other ones
+  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
+This table is as it was.
+exit code 1
+
+apply --as-of 2025-03-02T08:00:00
+---
+
+query SELECT oid, day FROM t
+---
+oid | day
+1   | 2025-03-01
+1   | 2025-03-02
+2   | 2025-03-02
