@@ -101,8 +101,26 @@ run.source_system AS _source_system
 {% if time.kind == "zoned" %}{{ value }}
 {%- elif time.kind == "local" %}timezone({{ time.zone }}, {{ value }})
 {%- elif time.kind == "date" %}timezone({{ time.zone }}, CAST({{ value }} AS TIMESTAMP))
-{%- else %}timezone('UTC', CAST(TRY_CAST(CAST({{ value }} AS VARCHAR) AS TIMESTAMPTZ) AS TIMESTAMP))
+{%- elif time.is_utc %}{{ iso_instant(value) }}
+{%- else %}coalesce(timezone({{ time.zone }}, {{ local_time(row, time) }}), {{ iso_instant(value) }})
 {%- endif %}
+{%- endmacro %}
+
+{% macro iso_instant(value) -%}
+timezone('UTC', CAST(TRY_CAST(CAST({{ value }} AS VARCHAR) AS TIMESTAMPTZ) AS TIMESTAMP))
+{%- endmacro %}
+
+{# What the clocks showed, for a column of local times or of text. It is NULL for a text with an offset. #}
+{% macro local_time(row, time) -%}
+{% set value = row ~ "." ~ time.column %}
+{% if time.kind == "local" %}{{ value }}
+{%- else %}CASE WHEN regexp_replace(CAST({{ value }} AS VARCHAR), '^ *[0-9-]+([Tt ][0-9:.]+)? *$', '') = '' THEN TRY_CAST(trim(CAST({{ value }} AS VARCHAR)) AS TIMESTAMP) END
+{%- endif %}
+{%- endmacro %}
+
+{# The clocks show this local time twice. Its instant is the later one, so the time an hour before lies two hours back. #}
+{% macro comes_twice(row, time) -%}
+timezone({{ time.zone }}, {{ local_time(row, time) }} - INTERVAL '1 hour') = {{ instant(row, time) }} - INTERVAL '2 hours'
 {%- endmacro %}
 
 {# The version was valid for some time. #}

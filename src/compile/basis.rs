@@ -255,6 +255,15 @@ fn check_config(rules: &Rules, table: Definition<'_>, rekey: bool) -> Result<boo
     let time = show_valid_from(merge.and_then(|merge| merge.valid_from.as_deref()), merge.is_some_and(Merge::is_feed));
     movable.extend(difference("valid_from", &stored_time, &time));
 
+    // In another zone, an event that comes again would be a new one. That cannot be if all times have an offset.
+    if let Some((stored, merge)) = state.valid_from.as_ref().zip(merge)
+        && merge.valid_from.is_some()
+        && types::find(table.columns, &stored.column).is_some_and(|time| time.data_type != types::timestamptz())
+    {
+        let [stored, configured] = [&stored.zone, &merge.time_zone].map(|zone| zone.as_deref().unwrap_or("UTC"));
+        movable.extend(difference("time_zone", stored, configured));
+    }
+
     if let Some((stored, merge)) =
         state.valid_from.as_ref().zip(merge).filter(|(stored, merge)| stored.is_feed && merge.is_feed())
     {

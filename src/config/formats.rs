@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::node::Node;
 use super::setting::{Setting, parsed_text};
 use super::system::SystemKeys;
+use crate::types::parse::EpochUnit;
 use crate::types::parse::date::DateFormat;
 use crate::types::parse::number::NumberStyle;
 
@@ -32,6 +33,17 @@ parsed_text!(ThousandsMark(Option<char>), r#"",", ".", " " or "'""#, |text| {
 });
 parsed_text!(DateSpelling(DateFormat), r#"a format such as "%d/%m/%Y" or "%d/%m/%Y %H:%M:%S""#, DateFormat::new);
 parsed_text!(TrailerPattern(Regex), r#"a regular expression such as "^TRL""#, |text| Regex::new(text).ok());
+
+parsed_text!(
+    TimeSpelling(TimeFormat),
+    r#"a format such as "%d/%m/%Y %H:%M:%S", or epoch_seconds, epoch_millis or epoch_micros"#,
+    |text| text.parse().ok().map(TimeFormat::Epoch).or_else(|| DateFormat::new(text).map(TimeFormat::Pattern))
+);
+
+pub enum TimeFormat {
+    Pattern(DateFormat),
+    Epoch(EpochUnit),
+}
 
 pub struct DecimalMark(char);
 
@@ -157,7 +169,10 @@ impl Default for CsvOptions {
 
 impl CsvOptions {
     pub(super) fn of(keys: &SystemKeys) -> Self {
-        let formats = [keys.date_format.get(), keys.timestamp_format.get()];
+        let mut date_formats = Vec::from_iter(keys.date_format.get().map(|format| format.0.clone()));
+        if let Some(TimeSpelling(TimeFormat::Pattern(format))) = keys.timestamp_format.get() {
+            date_formats.push(format.clone());
+        }
         let options = Self {
             delimiter: keys.delimiter.get().map(|delimiter| delimiter.0),
             quote: keys.quote.get().map_or(Some(b'"'), |quote| quote.0),
@@ -170,7 +185,7 @@ impl CsvOptions {
             null_values: keys.null_values.get().map(|words| words.0.clone()),
             quoted_nulls: keys.quoted_nulls.get().copied().unwrap_or(true),
             numbers: number_style(keys),
-            date_formats: formats.into_iter().flatten().map(|format| format.0.clone()).collect(),
+            date_formats,
             allow_short_rows: keys.allow_short_rows.get().copied().unwrap_or(false),
         };
         if matches!(options.header.as_deref(), Some([word]) if word == "true" || word == "false") {
@@ -200,6 +215,14 @@ impl CsvOptions {
     /// Whether `null_values` has this text.
     pub fn lists_as_null(&self, field: &[u8]) -> bool {
         self.null_values.iter().flatten().any(|word| word.as_bytes() == field)
+    }
+}
+
+/// The unit of the system's times, if `timestamp_format` says that they are numbers.
+pub(super) fn epoch(keys: &SystemKeys) -> Option<EpochUnit> {
+    match keys.timestamp_format.get()?.0 {
+        TimeFormat::Epoch(unit) => Some(unit),
+        TimeFormat::Pattern(_) => None,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::setting::{ColumnNames, Ratio, Word, parsed_text, section};
 use super::table::column_name;
-use super::{Merge, OnDuplicates, Rules, Scd1Deletes, Snapshot, Strategy};
+use super::{DeleteTime, Merge, OnDuplicates, Rules, Scd1Deletes, Snapshot, Strategy};
 use crate::clock::Time;
 use crate::model::audit_columns::is_audit_column;
 use crate::syntax::Condition;
@@ -35,11 +35,16 @@ section! {
         valid_from: TimeColumn,
         /// scd2: the date or time from which a key's very first version is valid, such as 1900-01-01.
         first_valid_from: FirstTime,
+        /// With valid_from: accept a time that is more than five minutes ahead of the clock.
+        allow_future: bool,
+        /// A change feed: whether a delete happens at its own time, or at the run time because it keeps its row's old one.
+        delete_time: DeleteTime,
     }
 }
 
 impl Word for Scd1Deletes {}
 impl Word for OnDuplicates {}
+impl Word for DeleteTime {}
 
 parsed_text!(TimeColumn(String), "the name of one column", column_name);
 parsed_text!(FirstTime(Time), "a date or time, such as 1900-01-01", |text| parse_time(text).ok());
@@ -66,6 +71,9 @@ pub fn merge(keys: &MergeKeys) -> Merge {
         surrogate_key: None,
         valid_from: keys.valid_from.value.as_ref().map(|column| column.0.clone()),
         first_valid_from: keys.first_valid_from.value.as_ref().map(|time| time.0),
+        time_zone: None,
+        allow_future: keys.allow_future.value.unwrap_or(false),
+        delete_time: keys.delete_time.value,
     }
 }
 
@@ -76,6 +84,13 @@ pub fn check_fit(keys: &MergeKeys, rules: &Rules) {
         keys.ignore_columns.forbid(format!("`{name}` is part of the key"), "take it off this list");
     }
 
+    if !keys.valid_from.is_given {
+        keys.allow_future.forbid("this needs `valid_from`", "add `valid_from`, or remove this");
+    }
+    if !keys.valid_from.is_given || merge.snapshot.is_some() || !keys.delete_when.is_given {
+        let help = "remove it; a change feed has `valid_from` and no `snapshot`";
+        keys.delete_time.forbid("this is for a change feed with `delete_when`", help);
+    }
     if !matches!(rules.strategy, Strategy::Scd2 { .. }) {
         let message = "only scd2 has validity";
         let help = "remove it, or use `strategy: scd2`";

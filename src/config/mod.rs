@@ -38,6 +38,7 @@ use crate::clock::Time;
 use crate::model::StrategyKind;
 use crate::syntax::{Condition, Query};
 use crate::text::same_name;
+use crate::types::parse::EpochUnit;
 
 /// A whole pipeline file.
 #[derive(Debug, Clone)]
@@ -109,6 +110,8 @@ pub struct Rules {
     pub columns: Vec<(String, DataType)>,
     /// Delivered name and table name.
     pub rename: Vec<(String, String)>,
+    /// What a number means in a column that is pinned to a type of times.
+    pub epoch: Option<EpochUnit>,
     pub schema_policy: SchemaPolicy,
     pub exclude_columns: Vec<String>,
     /// `source.where`.
@@ -170,6 +173,19 @@ pub struct Merge {
     /// The column that validity comes from. Only scd2 has it.
     pub valid_from: Option<String>,
     pub first_valid_from: Option<Time>,
+    /// The zone of those of its values that have none. `None` for UTC.
+    pub time_zone: Option<String>,
+    pub allow_future: bool,
+    /// Without it a change feed's delete has its own time, unless that would undo a stored version.
+    pub delete_time: Option<DeleteTime>,
+}
+
+/// When a delete of a change feed happens.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum DeleteTime {
+    Event,
+    Run,
 }
 
 impl Merge {
@@ -269,6 +285,7 @@ impl Rules {
             unknown_member: false,
             columns: Vec::new(),
             rename: Vec::new(),
+            epoch: None,
             schema_policy: SchemaPolicy::Evolve,
             exclude_columns: Vec::new(),
             filter: None,

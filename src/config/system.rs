@@ -1,15 +1,17 @@
 //! A system: where extracts are and how they are written.
 
+use arrow::array::timezone::Tz;
 use globset::{GlobBuilder, GlobSet};
 use strum::VariantArray;
 
 use super::formats::{
     CsvOptions, DateSpelling, DecimalMark, Delimiter, EncodingLabel, Escape, Quote, SourceFormat, ThousandsMark,
-    TrailerPattern,
+    TimeSpelling, TrailerPattern, epoch,
 };
 use super::node::Node;
 use super::setting::{ByName, ColumnNames, OrSecret, Setting, Texts, Word, parsed_text, section, words};
 use crate::Result;
+use crate::types::parse::EpochUnit;
 
 section! {
     SystemKeys {
@@ -49,8 +51,10 @@ section! {
         thousands: OrSecret<ThousandsMark>,
         /// csv, excel: how dates are written, such as %d/%m/%Y.
         date_format: OrSecret<DateSpelling>,
-        /// csv, excel: how times are written, such as %d/%m/%Y %H:%M.
-        timestamp_format: OrSecret<DateSpelling>,
+        /// csv, excel: how times are written, such as %d/%m/%Y %H:%M. Any type: epoch_seconds, epoch_millis or epoch_micros.
+        timestamp_format: OrSecret<TimeSpelling>,
+        /// The zone of valid_from times that have none, such as Europe/Rome; UTC by default.
+        time_zone: TimeZone,
         /// csv: fill rows that end early with NULL.
         allow_short_rows: OrSecret<bool>,
         /// excel: the sheet's name, or a glob for several. May hold {object}.
@@ -83,7 +87,7 @@ impl Word for SystemType {}
 impl SystemType {
     fn takes(self, key: &str) -> bool {
         match key {
-            "type" => true,
+            "type" | "time_zone" => true,
             "path" | "ignore_files" | "region" | "endpoint" => !matches!(self, Self::Database | Self::Frame),
             "driver" | "uri" | "options" => self == Self::Database,
             "sheet" => self == Self::Excel,
@@ -104,6 +108,12 @@ parsed_text!(Region(String), "a region such as eu-central-1", |text| {
 });
 parsed_text!(Endpoint(String), "a URL such as https://s3.example.com:9000", |text| {
     is_endpoint(text).then(|| text.to_owned())
+});
+
+parsed_text!(TimeZone(String), "a time zone such as Europe/Rome or America/New_York", |text| {
+    // Arrow also takes offsets such as +01:00, which other engines read with the opposite sign or not at all.
+    let is_name = text.starts_with(|first: char| first.is_ascii_alphabetic()) && text.parse::<Tz>().is_ok();
+    is_name.then(|| text.to_owned())
 });
 
 /// A list of globs, in which `*` also matches a slash.
@@ -133,6 +143,9 @@ pub struct System {
     is_dated: Option<bool>,
     pub(super) is_database: bool,
     pub(crate) is_frame: bool,
+    /// `None` for UTC.
+    pub(super) time_zone: Option<String>,
+    pub(super) epoch: Option<EpochUnit>,
 }
 
 /// Where a system's extracts are.
@@ -218,7 +231,8 @@ impl System {
         let is_dated = is_dated.or((is_database || is_frame).then_some(false));
         let settings = settings(keys);
         let settings = keys.spot.unset_secret().map(Err).or(settings.map(Ok))?;
-        Some(Self { name: name.to_owned(), settings, is_dated, is_database, is_frame })
+        let time_zone = keys.time_zone.value.as_ref().map(|zone| zone.0.clone()).filter(|zone| zone != "UTC");
+        Some(Self { name: name.to_owned(), settings, is_dated, is_database, is_frame, time_zone, epoch: epoch(keys) })
     }
 }
 
@@ -236,6 +250,13 @@ fn check_keys_fit(keys: &SystemKeys) {
         keys.spot.refuse(format!("`{key}` is missing"), format!("add `{key}: {example}`"));
     }
     for key in keys.given.iter().filter(|key| own_type.is_some_and(|own| !own.takes(key))) {
+        if *key == "timestamp_format" {
+            if epoch(keys).is_none() {
+                let help = "write epoch_seconds, epoch_millis or epoch_micros; or remove it";
+                keys.timestamp_format.forbid("only a system of type csv or excel takes a pattern here", help);
+            }
+            continue;
+        }
         let takers = words(SystemType::VARIANTS.iter().filter(|other| other.takes(key)));
         keys.spot.child(key).refuse(format!("only a system of type {} takes this", takers.join(" or ")), "remove it");
     }

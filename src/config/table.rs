@@ -21,7 +21,7 @@ use crate::model::StrategyKind;
 use crate::model::audit_columns::is_audit_column;
 use crate::syntax::{Condition, Query};
 use crate::text::{did_you_mean, fold, has_name, same_name};
-use crate::types::{TYPE_NAMES, parse_type};
+use crate::types::{TYPE_NAMES, parse_type, timestamptz};
 
 section! {
     TableKeys {
@@ -159,7 +159,11 @@ pub fn draft(layer: &str, table: &str, keys: TableKeys, around: &Surroundings<'_
     let name = TableName { schema, table: table.to_owned() };
     let (checks, mut parents) = checks::checks(&keys, around.files);
     let input = input(table, &keys, around);
-    let mut rules = rules(&keys, checks, around);
+    let system = match &input {
+        Some(Input::Source { system, .. }) => Some(system.as_ref()),
+        _ => None,
+    };
+    let mut rules = rules(&keys, checks, system, around);
     if let Some(rules) = &mut rules {
         rules.deliveries = deliveries::rules(&keys, input.as_ref(), rules);
     }
@@ -258,29 +262,37 @@ fn input(table: &str, keys: &TableKeys, around: &Surroundings<'_>) -> Option<Inp
     Some(Input::Source { system, object })
 }
 
-fn rules(keys: &TableKeys, checks: Checks, around: &Surroundings<'_>) -> Option<Rules> {
+fn rules(keys: &TableKeys, checks: Checks, system: Option<&System>, around: &Surroundings<'_>) -> Option<Rules> {
     let source = keys.source.value.as_ref();
     let columns = by_column(&keys.columns).map(|(name, pinned)| (name.trim().to_owned(), pinned.0.clone())).collect();
     let rename = by_column(&keys.rename).map(|(from, to)| (from.clone(), to.0.clone())).collect();
-    let strategy = strategy(keys)?;
+    let strategy = strategy(keys, system)?;
     let keeps_some_rows = !matches!(strategy, Strategy::Replace | Strategy::Append);
     if !keeps_some_rows && keys.deletion_vectors.value == Some(true) {
         let message = format!("`deletion_vectors` is for scd1, scd2 and timeline, not for {}", strategy.kind().name());
         keys.deletion_vectors.forbid(message, "remove it");
     }
-    let rules = Rules {
+    let mut rules = Rules {
         strategy,
         deletion_vectors: Some(keeps_some_rows && keys.deletion_vectors.value.unwrap_or(around.deletion_vectors)),
         business_key: keys.business_key.names(),
         unknown_member: keys.unknown_member.value.unwrap_or(false),
         columns,
         rename,
+        epoch: system.and_then(|system| system.epoch),
         schema_policy: keys.schema_policy.value.unwrap_or(around.schema_policy),
         exclude_columns: source.map(|source| source.exclude_columns.names()).unwrap_or_default(),
         filter: source.and_then(|source| source.r#where.value.clone()),
         checks,
         deliveries: DeliveryRules::default(),
     };
+    // Such a system has said that the numbers in `valid_from` are instants.
+    if rules.epoch.is_some()
+        && let Some(name) = rules.strategy.merge().and_then(|merge| merge.valid_from.clone())
+        && !rules.pins(&name)
+    {
+        rules.columns.push((name, timestamptz()));
+    }
     check_fit(keys, &rules);
     Some(rules)
 }
@@ -297,9 +309,10 @@ fn by_column<T>(mapping: &Entry<ByName<T>>) -> impl Iterator<Item = (&String, &T
     entries.iter().filter_map(|(name, entry)| Some((name, entry.value.as_ref()?)))
 }
 
-fn strategy(keys: &TableKeys) -> Option<Strategy> {
+fn strategy(keys: &TableKeys, system: Option<&System>) -> Option<Strategy> {
     let mut merge = keys.merge.value.as_ref().map(merge::merge).unwrap_or_default();
     merge.surrogate_key = keys.surrogate_key.value.as_ref().map(|name| name.0.clone());
+    merge.time_zone = system.and_then(|system| system.time_zone.clone());
     // A query's ties are a fault of the query, and those of a change feed hide which event came last.
     if keys.logic.is_given || merge.is_feed() {
         merge.on_duplicates.get_or_insert(OnDuplicates::Fail);

@@ -11,6 +11,9 @@ pub struct SourceTime {
     /// A feed's `ignore_columns`, without which its validity could not be derived again from its rows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,
+    /// The zone in which times without one are read. `None` for UTC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
 }
 
 /// A tool whose history tables `import` knows.

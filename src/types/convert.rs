@@ -9,7 +9,7 @@ use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 
 use super::{TEXT, normalize, partner, parts};
-use crate::types::parse::{Reading, TypeOrigin, parse_column};
+use crate::types::parse::{EpochUnit, Reading, TypeOrigin, parse_column};
 
 /// How much a conversion may change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -95,6 +95,20 @@ pub fn convert(array: &ArrayRef, to: &DataType, strictness: Strictness) -> Resul
     }
 }
 
+/// The same into a type of times, where a number is a count of `unit` since 1970.
+pub fn convert_epochs(array: &ArrayRef, to: &DataType, unit: EpochUnit) -> Result<ArrayRef, Misfit> {
+    if array.data_type() == to {
+        return Ok(array.clone());
+    }
+    let plain = Reading::plain(to, TypeOrigin::Pinned).ok_or_else(|| misfit(array, 0))?;
+    read_text(&convert(array, &TEXT, Strictness::Exact)?, &Reading { epoch: Some(unit), ..plain })
+}
+
+fn read_text(array: &ArrayRef, reading: &Reading) -> Result<ArrayRef, Misfit> {
+    let values = array.as_string_view().iter().map(|value| value.map(|text| text.trim().as_bytes()));
+    parse_column(reading, values, |_| false).map_err(|row| misfit(array, row))
+}
+
 fn convert_by_cast(array: &ArrayRef, to: &DataType, strictness: Strictness) -> Result<ArrayRef, Misfit> {
     let failed = |_: ArrowError| misfit(array, 0);
     // A zone is only a label: the values are in UTC, and a cast that sees it would shift them.
@@ -144,9 +158,7 @@ fn keep_all(array: &ArrayRef, converted: ArrayRef) -> Result<ArrayRef, Misfit> {
 fn convert_text(array: &ArrayRef, to: &DataType, strictness: Strictness) -> Result<ArrayRef, Misfit> {
     let basis = if strictness == Strictness::Pinned { TypeOrigin::Pinned } else { TypeOrigin::Stored };
     let reading = Reading::plain(to, basis).ok_or_else(|| misfit(array, 0))?;
-    let text = array.as_string_view();
-    let converted = parse_column(&reading, text.iter().map(|value| value.map(|v| v.trim().as_bytes())), |_| false)
-        .map_err(|row| misfit(array, row))?;
+    let converted = read_text(array, &reading)?;
     if strictness == Strictness::Key
         && let Some(row) = (0..array.len()).find(|&row| show_value(&converted, row) != show_value(array, row))
     {

@@ -16,7 +16,7 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
 use datafusion::scalar::ScalarValue;
 
-pub use convert::{Misfit, Strictness, convert, show_value};
+pub use convert::{Misfit, Strictness, convert, convert_epochs, show_value};
 pub use normalize::{is_map, normalize};
 pub use widen::common_type;
 

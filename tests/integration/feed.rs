@@ -53,8 +53,10 @@ fn a_time_may_be_a_date_a_local_time_an_instant_or_iso_text() {
         ),
     ];
     for (format, content, first) in deliveries {
-        let table =
-            Project::with_system(&format!("type: {format}, path: in"), &format!("{SCD2}, merge: {{ valid_from: AT }}"));
+        let table = Project::with_system(
+            &format!("type: {format}, path: in"),
+            &format!("{SCD2}, merge: {{ valid_from: AT, allow_future: true }}"),
+        );
         table.write("in", content);
         table.apply(&[]).ok();
         assert_eq!(table.rows("_valid_from"), [first, "9999-12-31T00:00:00Z"], "{content}");

@@ -22,6 +22,8 @@ fn options_that_do_not_fit_are_config_errors() {
         (format!("{SCD2}, merge: {{ valid_from: at, first_valid_from: 1900-01-01 }}"), "snapshot: true"),
         (format!("{SCD2}, merge: {{ first_valid_from: once }}"), "a date or time"),
         (format!("{SCD2}, merge: {{ valid_from: [a, b] }}"), "one column"),
+        (format!("{SCD2}, merge: {{ allow_future: true }}"), "allow_future"),
+        (snapshot("valid_from: at, delete_when: gone, delete_time: run"), "change feed"),
         (format!("{SCD2}, merge: {{ valid_from: ID }}"), "part of the key"),
         (format!("{SCD2}, merge: {{ valid_from: _updated_at }}"), "rename"),
         (
@@ -77,6 +79,42 @@ fn each_option_has_its_sql_and_duckdb_runs_it_to_the_same_rows() {
     steps.push(step_with(&projects[0], 3, &format!("{HEADER}\n{}\n", DAYS[1]), &["--rekey"]));
     assert!(steps.iter().all(|step| step["run"]["status"] == "succeeded"), "{steps:?}");
     compare(&steps);
+}
+
+#[test]
+fn duckdb_agrees_on_local_times_and_on_deletes_at_the_run_time() {
+    // In Rome, the hour from 02:00 came twice on 2024-10-27, and not at all on 2024-03-31.
+    let days = [
+        "1,Pen,1,U,2024-10-27 02:40:00\n2,Ink,1,U,2024-03-31 02:30:00\n3,Cup,1,U,2024-07-01 12:00:00",
+        "1,Nib,2,U,2024-10-27 02:10:00\n2,Ink,2,D,2024-03-31 02:30:00\n3,Cup,2,D,2024-07-01 12:00:00\n3,Cap,3,U,2024-07-01 12:00:00",
+        "1,Tip,3,U,2024-10-27 02:50:00\n2,Ink,2,D,2024-03-31 02:30:00\n2,Jar,3,U,2025-01-01 23:00:00",
+    ];
+    let merge = "merge: { valid_from: at, sequence_by: [seq], delete_when: \"op = 'D'\", delete_time: run }";
+    let mut projects = Vec::new();
+    let mut steps = Vec::new();
+    for data_type in ["timestamp", "string"] {
+        let table = format!("{SCD2}, {merge}, columns: {{ at: {data_type} }}");
+        let project = Project::with_system("type: csv, path: in.csv, time_zone: Europe/Rome", &table);
+        steps.extend(days.iter().enumerate().map(|(day, rows)| step(&project, day, &format!("{HEADER}\n{rows}\n"))));
+        assert_eq!(
+            project.query("SELECT name, _valid_from FROM t WHERE _is_current"),
+            ["Cap | 2024-07-01T10:00:00Z", "Jar | 2025-01-02T00:00:00Z", "Tip | 2024-10-27T01:50:00Z"]
+        );
+        projects.push(project);
+    }
+    golden("plan_scd2_feed_local_times", &saved_plan(&projects[0], &[]));
+    compare(&steps);
+}
+
+#[test]
+fn numbers_since_1970_are_times_in_parquet_and_in_a_workbook_too() {
+    for (format, file) in [("parquet", "in.parquet"), ("excel", "in.xlsx")] {
+        let system = format!("type: {format}, path: {file}, timestamp_format: epoch_millis");
+        let project = Project::with_system(&system, &format!("{SCD2}, merge: {{ valid_from: at }}"));
+        project.run(&["query", "SELECT 1 AS id, 1740787200001 AS at", "--output", file]).ok();
+        project.apply(&[]).ok();
+        assert_eq!(project.rows("_valid_from"), ["2025-03-01T00:00:00.001Z"], "{format}");
+    }
 }
 
 #[test]

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use self::counts::Counting;
 use self::former::FormerColumns;
-use self::order::{OrderPart, SequenceOrder};
+use self::order::SequenceOrder;
 use super::checks::RowChecks;
 use super::layout::{Layout, required};
 use super::plan::{Completion, wrap_list};
@@ -27,6 +27,8 @@ use crate::syntax::Resolved;
 use crate::text::{did_you_mean, shell_word};
 use crate::types::{self, Column};
 use crate::{Error, Result};
+
+pub use order::OrderPart;
 
 /// The guard of the keys whose rows tie and differ, if that fails the run.
 pub const TIES: &str = "ties";
@@ -166,6 +168,10 @@ impl<'a> MergeOptions<'a> {
 
     pub fn has(&self, outcome: Outcome) -> bool {
         self.outcomes.contains(&outcome)
+    }
+
+    pub fn order(&self) -> Vec<OrderPart> {
+        self.order.parts()
     }
 
     fn drops_delete_rows(&self) -> bool {

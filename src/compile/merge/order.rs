@@ -26,9 +26,9 @@ enum Ordering {
 pub struct SequenceOrder(Vec<(String, Ordering)>);
 
 /// One column of the sequence, as the templates know it.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct OrderPart {
-    column: String,
+    pub column: String,
     is_log_position: bool,
 }
 

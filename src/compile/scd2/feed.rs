@@ -5,14 +5,13 @@
 
 use serde::Serialize;
 
-use super::source_time;
 use super::source_time::TimeColumn;
+use super::{event_time, source_time};
 use crate::clock::Time;
 use crate::compile::merge::{MergeContext, MergeOptions, Outcome};
 use crate::compile::reading::{EarlierRows, Moment};
 use crate::compile::templates::{Steps, fetched, quoted, template};
 use crate::compile::{Basis, Finding, LoadFacts, Plan, REMOVED, ROW_ID, ReadPlan, stamped};
-use crate::message::message;
 use crate::model::{Definition, RunValues, SourceTime};
 use crate::text::has_name;
 use crate::types::{self, Column, time_value};
@@ -113,9 +112,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     if is_rekeyed {
         steps.guard(template!("scd2/overlapping"), overlaps)?;
     }
-    time.add_check(&mut steps)?;
-    steps.guard(template!("feed/untimed"), move |finding| untimed(finding, &remembered.column))?;
-    steps.view(template!("feed/events"))?;
+    event_time::add_events(&mut steps, &merge, &time)?;
     merge.add_batch(&mut steps)?;
 
     // Which of them are stored, and the validity that all events of their keys then have.
@@ -130,6 +127,8 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     steps.stage(template!("feed/contested"))?;
     steps.view(fetched("rivals", "contested", "Those winners with all their values."))?;
     steps.stage(template!("feed/accepted"))?;
+    source_time::add_guard_on_future(&mut steps, config)?;
+    event_time::add_guard_on_deletes(&mut steps, &merge)?;
     steps.on_request(template!("feed/corrections"))?;
     if is_rekeyed {
         steps.stage(template!("feed/ends"))?;
@@ -150,8 +149,12 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     merge.add_counts_and_guards(&mut steps)?;
     steps.end(&added, true)?;
 
+    let about_times = event_time::brief(&merge, &time);
+    let needs_run_time = basis.rules.unknown_member || event_time::deletes_take_run_time(&merge);
     let mut plan = merge.plan(facts, steps, effect)?;
-    if basis.rules.unknown_member {
+    source_time::complete(&mut plan, config, facts);
+    plan.brief.extend(about_times);
+    if needs_run_time {
         plan.run.push(("run_time".into(), time_value(Some(facts.run_time))));
     }
     Ok(plan)
@@ -164,12 +167,6 @@ fn effect(outcome: Outcome) -> &'static str {
         Outcome::Insert | Outcome::Revive => "a version begins",
         Outcome::Update | Outcome::Refresh => "that version ends, and a new one begins",
     }
-}
-
-fn untimed(finding: &Finding<'_>, column: &str) -> Error {
-    Error::data(format!("{} has events whose {column} is NULL, so they have no place in the history", finding.source))
-        .with_detail(message!["without a time: ", finding.keys()])
-        .with_help("correct the extract, or leave those rows out with source.where")
 }
 
 fn overlaps(finding: &Finding<'_>) -> Error {

@@ -3,6 +3,7 @@
 //! An extract with one state for each key is merged by [`versions`], and a change feed by [`feed`]. [`import`] creates the
 //! table from the history that another tool has kept.
 
+mod event_time;
 mod feed;
 mod history;
 pub(super) mod import;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::source_time::TimeColumn;
+use super::source_time::{self, TimeColumn};
 use crate::clock::show_time;
 use crate::compile::merge::{MergeContext, MergeOptions, Outcome};
 use crate::compile::templates::template;
@@ -37,7 +37,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     if let Some(time) = &time {
         time.add_check(&mut steps)?;
     } else if basis.flags.rekey && basis.remembered().is_some_and(|state| state.valid_from.is_some()) {
-        steps.guard(template!("scd2/ahead"), ahead)?;
+        steps.guard(template!("scd2/time/ahead"), ahead)?;
     }
     merge.add_batch(&mut steps)?;
     steps.view(template!("merge/active"))?;
@@ -46,10 +46,12 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     }
     merge.add_changes(&mut steps, template!("scd2/changes"))?;
 
+    source_time::add_guard_on_future(&mut steps, config)?;
+
     // The versions that begin.
     if context.is_dated {
-        steps.stage(template!("scd2/boundaries"))?;
-        steps.view(template!("scd2/dated"))?;
+        steps.stage(template!("scd2/time/boundaries"))?;
+        steps.view(template!("scd2/time/dated"))?;
     }
     steps.view(template!("scd2/inserted"))?;
     if has_late_rows {
@@ -73,7 +75,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
         let text = format!(
             "change(s) came without a newer {column}, and are dated by the run time, or by their key's last change if that is later"
         );
-        steps.note(template!("scd2/undated"), &text, None)?;
+        steps.note(template!("scd2/time/undated"), &text, None)?;
     } else {
         let gains_dates = facts.date.is_some() && basis.remembered().is_some_and(|state| state.last_extract.is_none());
         steps.guard(template!("scd2/too_early"), move |finding| too_early(finding, gains_dates))?;
@@ -87,6 +89,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
 
     let mut plan = merge.plan(facts, steps, if time.is_some() { effect_at_own_time } else { effect })?;
     plan.brief.extend(about_times(config));
+    source_time::complete(&mut plan, config, facts);
     plan.run.push(("run_time".into(), time_value(Some(facts.run_time))));
     if time.is_none() {
         let last_run_time = basis.remembered().and_then(|state| state.last_run_time);

@@ -125,7 +125,8 @@ impl Evidence {
             }
         };
         let readings = data_types.iter().filter_map(|data_type| Reading::plain(data_type, basis));
-        let readings = readings.map(|plain| Reading { exponents: spec.exponents(), ..plain }).flat_map(spellings);
+        let readings = readings.map(|plain| Reading { exponents: spec.exponents(), epoch: spec.epoch, ..plain });
+        let readings = readings.flat_map(spellings);
         let candidate = |reading| Candidate { reading, misfit: None, has_fraction: false, width: (0, least_scale) };
         Self {
             candidates: readings.map(candidate).collect(),

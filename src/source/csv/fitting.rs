@@ -10,7 +10,7 @@ use super::evidence::{Evidence, Witness};
 use crate::config::{SchemaPolicy, Separator};
 use crate::model::Habits;
 use crate::source::intake::expect::ColumnSpec;
-use crate::source::intake::settle::has_zone;
+use crate::source::intake::settle::{HELP_ON_EPOCHS, has_zone};
 use crate::source::intake::spreadsheet::is_error_word;
 use crate::types::parse::date::DayOrder;
 use crate::types::parse::number::{Number, NumberStyle};
@@ -281,6 +281,9 @@ pub fn misfit(spec: &ColumnSpec, data_type: &DataType, witness: Option<&Witness>
     }
 
     let problem = format!("does not fit the column's type, {}", type_name(data_type));
+    if spec.epoch.is_some() {
+        return context.error(spec, witness, &problem).with_help(HELP_ON_EPOCHS);
+    }
     let lacks_zone = value.replace(' ', "T").parse::<chrono::NaiveDateTime>().is_ok();
     if lacks_zone && spec.pinned.is_none() && matches!(data_type, DataType::Timestamp(_, Some(_))) {
         let pin = spec.pin("timestamptz");

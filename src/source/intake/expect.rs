@@ -13,7 +13,7 @@ use crate::model::audit_columns::is_audit_column;
 use crate::model::{DeliveredColumns, Habits, Note, Owners, Warning};
 use crate::source::find::partitions::FolderColumn;
 use crate::text::{bare_name, fold, has_name, some_of, yaml_scalar};
-use crate::types::parse::Exponents;
+use crate::types::parse::{EpochUnit, Exponents};
 use crate::types::{Column, MAX_COLUMNS, common_type, parts};
 use crate::{Error, Result};
 
@@ -31,6 +31,7 @@ pub struct Expect {
     /// The columns of partition folders that were left out, as the table does not have them.
     unread_folders: Mutex<BTreeSet<String>>,
     pinned: HashMap<String, DataType>,
+    epoch: Option<EpochUnit>,
     stored: HashMap<String, Column>,
     /// The table's columns, also where each load replaces them and `stored` is empty.
     present: HashSet<String>,
@@ -58,6 +59,8 @@ pub struct Expect {
 pub struct ColumnSpec {
     pub name: String,
     pub pinned: Option<DataType>,
+    /// What a number means, if the column is pinned to a type of times.
+    pub epoch: Option<EpochUnit>,
     /// `None` for a new column, and for one that has had no value yet.
     pub stored: Option<DataType>,
     pub is_key: bool,
@@ -82,6 +85,7 @@ impl Expect {
             pinned: rules.columns.iter().map(|(name, data_type)| (fold(name), data_type.clone())).collect(),
             stored: table.stored.into_iter().map(|column| (fold(&column.name), column)).collect(),
             present: table.present.iter().map(|name| fold(name)).collect(),
+            epoch: rules.epoch,
             usual: table.usual,
             keys: table.keys.iter().map(|name| fold(name)).collect(),
             scope: rules.strategy.guard().iter().flat_map(|guard| &guard.scope).map(|name| fold(name)).collect(),
@@ -289,9 +293,11 @@ impl Expect {
                 continue;
             }
             let stored_type = stored.filter(|column| !column.undecided).map(|column| column.data_type.clone());
+            let pinned = self.pinned.get(&folded).cloned();
             let spec = ColumnSpec {
                 name: stored.map_or(name, |column| &column.name).to_owned(),
-                pinned: self.pinned.get(&folded).cloned(),
+                epoch: if matches!(pinned, Some(DataType::Timestamp(..))) { self.epoch } else { None },
+                pinned,
                 stored: stored_type.or_else(|| self.sequence_types.lock().get(&folded).cloned()),
                 is_sequence: self.sequence.contains(&folded),
                 is_key: self.keys.contains(&folded),

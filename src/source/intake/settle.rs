@@ -11,6 +11,9 @@ use crate::types::parts::{self, filled};
 use crate::types::{self, Column, Misfit, type_name};
 use crate::{Error, Result};
 
+pub const HELP_ON_EPOCHS: &str =
+    "check the unit in `timestamp_format`; for times without an offset, pin the column to timestamp";
+
 /// A nested type can take a page to spell.
 fn short_name(data_type: &DataType) -> String {
     excerpt(&type_name(data_type))
@@ -18,6 +21,7 @@ fn short_name(data_type: &DataType) -> String {
 
 pub fn misfit_error(spec: &ColumnSpec, from: &DataType, to: &DataType, misfit: &Misfit) -> Error {
     let help = match (from, to) {
+        _ if spec.epoch.is_some() => HELP_ON_EPOCHS.to_owned(),
         _ if spec.pinned.is_some() => "correct the value, or pin a type that holds it under `columns:`".to_owned(),
         (_, DataType::Timestamp(_, None) | DataType::Date32) if has_zone(&misfit.value) && !from.is_temporal() => {
             spec.help_on_zone()

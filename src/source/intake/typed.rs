@@ -178,8 +178,7 @@ impl Intake {
         let mut bad = BTreeMap::<usize, BadRow>::new();
         for (column, ((values, spec), to)) in columns.iter().zip(self.specs()).zip(&self.columns).enumerate() {
             let at = |offset| format!("{name}: {}column {}", numbers.show(offset, column), spec.name);
-            let strictness = if spec.pinned.is_some() { Strictness::Pinned } else { Strictness::Exact };
-            let (fitting, misfits) = convert_what_fits(values, &to.data_type, strictness)?;
+            let (fitting, misfits) = convert_what_fits(values, &to.data_type, spec)?;
             let mut faults = BTreeMap::new();
             for misfit in misfits {
                 faults.insert(misfit.row, misfit_error(spec, values.data_type(), &to.data_type, &misfit));
@@ -244,9 +243,16 @@ impl RowNumbers<'_> {
 }
 
 /// The values in another type, with NULL for each that it cannot hold, and those misfits in order.
-fn convert_what_fits(values: &ArrayRef, to: &DataType, strictness: Strictness) -> Result<(ArrayRef, Vec<Misfit>)> {
-    // Without trimming, the items of all the rows that this is a slice of would be converted.
-    let convert = |values: &ArrayRef| Ok::<_, Error>(types::convert(&trimmed(values)?, to, strictness));
+fn convert_what_fits(values: &ArrayRef, to: &DataType, spec: &ColumnSpec) -> Result<(ArrayRef, Vec<Misfit>)> {
+    let strictness = if spec.pinned.is_some() { Strictness::Pinned } else { Strictness::Exact };
+    let convert = |values: &ArrayRef| {
+        // Without trimming, the items of all the rows that this is a slice of would be converted.
+        let values = trimmed(values)?;
+        Ok::<_, Error>(match spec.epoch {
+            Some(unit) => types::convert_epochs(&values, to, unit),
+            None => types::convert(&values, to, strictness),
+        })
+    };
     if let Ok(converted) = convert(values)? {
         return Ok((converted, Vec::new()));
     }

@@ -148,9 +148,15 @@ fn each_row(of: &FileRows<'_>, text: &mut Text, mut take: impl FnMut(&str) -> Re
             }
         },
         Some(b'[') => parser.deserialize_seq(EachRow(&mut visit)).and_then(|()| parser.end()),
-        Some(_) => parser
-            .into_iter::<Box<RawValue>>()
-            .try_for_each(|row| visit(&row?).then_some(()).ok_or_else(|| serde_json::Error::custom("stopped"))),
+        Some(_) => parser.into_iter::<Option<Box<RawValue>>>().try_for_each(|row| match row? {
+            Some(row) if !visit(&row) => Err(serde_json::Error::custom("stopped")),
+            Some(_) => Ok(()),
+            // A line `null` is no row. Kafka has one after each delete.
+            None => {
+                row_bytes.store(0, Relaxed);
+                Ok(())
+            }
+        }),
     };
     match (failure, parsed) {
         (Some(error), _) if error.kind() == ErrorKind::Source => Err(error.at(format!("{}: row {rows}", file.shown))),

@@ -1,6 +1,7 @@
 //! Text to typed values. A [`Reading`] either keeps a value exactly or refuses it.
 
 pub mod date;
+mod epoch;
 mod guess;
 pub mod number;
 
@@ -15,6 +16,7 @@ use arrow::datatypes::{
 use crate::Error;
 use crate::clock::{Time, parse_extract_date};
 use date::{DateStyle, MICROS_PER_DAY};
+pub use epoch::EpochUnit;
 pub use guess::{TypeGuess, guess_type};
 use number::{ExponentForm, Number, NumberStyle};
 
@@ -26,6 +28,8 @@ pub struct Reading {
     pub dates: DateStyle,
     pub basis: TypeOrigin,
     pub exponents: Exponents,
+    /// What a number means in a column of times.
+    pub epoch: Option<EpochUnit>,
 }
 
 /// Which numbers a column takes in exponent form.
@@ -74,7 +78,8 @@ impl Reading {
             || matches!(data_type, DataType::Boolean | DataType::Date32 | DataType::Timestamp(..));
         let numbers = NumberStyle::POINT;
         let exponents = Exponents::of(data_type, false);
-        readable.then(|| Self { data_type: data_type.clone(), numbers, dates: DateStyle::default(), basis, exponents })
+        let dates = DateStyle::default();
+        readable.then(|| Self { data_type: data_type.clone(), numbers, dates, basis, exponents, epoch: None })
     }
 
     fn is_pinned(&self) -> bool {
@@ -124,6 +129,10 @@ impl Reading {
 
     #[inline]
     fn micros(&self, text: &[u8], zoned: bool) -> Option<i64> {
+        if let Some(unit) = self.epoch {
+            // Nobody has said that a time without an offset is in UTC, as `timestamp_format` alone may have pinned the column.
+            return unit.parse(text).or_else(|| Some(date::parse_iso(text).filter(|time| time.zoned == zoned)?.micros));
+        }
         if !zoned
             && self.dates.formats.is_empty()
             && let Some(micros) = date::plain_timestamp(text)

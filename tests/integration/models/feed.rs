@@ -66,7 +66,7 @@ impl Options {
         let given = |is_on: bool, text: &'static str| if is_on { text } else { "" };
         format!(
             "source: {{ system: erp, append_repeats: true }}, strategy: scd2, business_key: [a{}]{}, \
-             merge: {{ valid_from: at, delete_when: gone, on_duplicates: resolve{}{} }}, \
+             merge: {{ valid_from: at, delete_when: gone, delete_time: event, on_duplicates: resolve{}{} }}, \
              columns: {{ a: int, b: int, v: int, gone: boolean, seq: int, at: date }}",
             given(self.has_composite_key, ", b"),
             given(self.has_surrogate_key, ", surrogate_key: sk"),

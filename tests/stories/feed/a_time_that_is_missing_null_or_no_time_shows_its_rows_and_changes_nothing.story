@@ -9,7 +9,7 @@ id,v,op,at
 run 1, bronze.t: failed, rows_read 2
 error: bronze.t: DataError: in in.csv, the column that merge.valid_from names is no date or time
   id = 2, at = soon
-  help: deliver times like 2026-01-31 or 2026-01-31T18:00:00Z; for another spelling, pin the column to timestamp under `columns:`, and convert a number in a `logic` table, such as with to_timestamp_millis
+  help: deliver times like 2026-01-31 or 2026-01-31T18:00:00Z; for another spelling, pin the column to timestamp under `columns:`; for numbers, set `timestamp_format` on the system to epoch_seconds, epoch_millis or epoch_micros
 Nothing was written.
 exit code 1
 
@@ -20,7 +20,7 @@ id,v,op,at
 run 2, bronze.t: failed, rows_read 1
 error: bronze.t: DataError: in in.csv, the column that merge.valid_from names is no date or time
   id = 1, at = 1740787200000
-  help: deliver times like 2026-01-31 or 2026-01-31T18:00:00Z; for another spelling, pin the column to timestamp under `columns:`, and convert a number in a `logic` table, such as with to_timestamp_millis
+  help: deliver times like 2026-01-31 or 2026-01-31T18:00:00Z; for another spelling, pin the column to timestamp under `columns:`; for numbers, set `timestamp_format` on the system to epoch_seconds, epoch_millis or epoch_micros
 Nothing was written.
 exit code 1
 

@@ -1,6 +1,6 @@
 # Of two events at one time the higher sequence holds and ties can be refused.
 table business_key: [id], strategy: scd2,
-      merge: { valid_from: at, delete_when: "op = 'D'", sequence_by: [v], on_duplicates: fail }
+      merge: { valid_from: at, delete_when: "op = 'D'", delete_time: event, sequence_by: [v], on_duplicates: fail }
 
 load
 id,v,op,at

@@ -53,7 +53,7 @@ run 3, bronze.dim: failed
 error: bronze.dim: TableError: vacuum has removed the table's state from before 2025-03-02; it has no later state to go back to either, up to its last date, 2025-03-03
   it has to be redone, as the past of bronze.t has changed
   help: `--select bronze.dim --redo-from 2025-03-01` rebuilds the table from its first date; a later --redo-from keeps what it has before that
-Nothing was written.
+This table is as it was.
 exit code 1
 
 untouched bronze.dim

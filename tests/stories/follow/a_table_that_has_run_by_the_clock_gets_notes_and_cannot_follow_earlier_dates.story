@@ -96,7 +96,7 @@ run 5, bronze.t: succeeded
 run 5, bronze.dim: failed
 error: bronze.dim: ConfigError: it has run by the clock until <run 4+>, so it can follow only later dates, and not 2025-03-01
   help: `pipetree apply --select bronze.dim --init` rebuilds it date by date; `pipetree apply --select bronze.dim --redo-from <tomorrow>` keeps its rows and follows from then on; `follow_dates: false` lets it go on by the clock
-Nothing was written.
+This table is as it was.
 exit code 1
 
 untouched bronze.dim

@@ -54,7 +54,7 @@ run 3, bronze.t as of 2025-03-04: rows_read 1, rows_written 2, updated 1
 run 3, bronze.dim: failed
 error: bronze.dim: ConfigError: it has run by the clock so far, and would miss a date: bronze.t has merged 2 dates that this table has not seen, and it records only the last
   help: `pipetree apply --select bronze.dim --init` rebuilds it date by date; `pipetree apply --select bronze.dim --redo-from <tomorrow>` keeps its rows and follows from then on; `follow_dates: false` lets it go on by the clock
-Nothing was written.
+This table is as it was.
 exit code 1
 
 untouched bronze.dim

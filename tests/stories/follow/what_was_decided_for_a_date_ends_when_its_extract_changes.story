@@ -167,7 +167,7 @@ error: bronze.dim: SnapshotGuardError: 3 of 3 active keys are missing from dim.s
   to pass over this extract for good: pipetree apply --select bronze.dim --skip-extract 2025-03-02
   no date of this redo is committed
   help: if they are really gone, raise merge.snapshot_max_missing_ratio, or run once: pipetree apply --select bronze.dim --max-missing-ratio 1
-Nothing was written.
+This table is as it was.
 exit code 1
 
 untouched bronze.dim

@@ -71,7 +71,7 @@ run 2, bronze.other: succeeded
 error: bronze.t: SnapshotGuardError: 2 of 3 active keys are missing from t.csv, more than 0.5
   missing: id = 2, 3
   help: if they are really gone, raise merge.snapshot_max_missing_ratio, or run once: pipetree apply --select bronze.t --max-missing-ratio 0.67
-Nothing was written.
+This table is as it was.
 exit code 1
 
 query SELECT _execution_id FROM totals UNION ALL SELECT _execution_id FROM other

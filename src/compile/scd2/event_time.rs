@@ -1,0 +1,123 @@
+//! The instant of each event of a change feed. That is the time in its row, but for a repeated hour and `delete_time: run`.
+
+use minijinja::context;
+
+use super::source_time::TimeColumn;
+use crate::compile::Finding;
+use crate::compile::merge::{MergeOptions, OrderPart, Outcome};
+use crate::compile::templates::{Steps, quoted, template};
+use crate::config::DeleteTime;
+use crate::message::message;
+use crate::{Error, Result};
+
+/// The step that has each candidate with its `_valid_from`.
+const EVENTS: &str = "events";
+
+pub fn deletes_take_run_time(merge: &MergeOptions<'_>) -> bool {
+    merge.has(Outcome::Delete) && merge.config.delete_time == Some(DeleteTime::Run)
+}
+
+/// Adds the steps from the candidates to `events`.
+pub fn add_events(steps: &mut Steps, merge: &MergeOptions<'_>, time: &TimeColumn) -> Result<()> {
+    time.add_check(steps)?;
+    let column = time.name.clone();
+    steps.guard(template!("feed/time/untimed"), move |finding| untimed(finding, &column))?;
+
+    let moves_deletes = deletes_take_run_time(merge);
+    if !time.can_come_twice() && !moves_deletes {
+        return steps.view(template!("feed/time/events"));
+    }
+    let mut timed = "timed";
+    steps.view(template!("feed/time/events").named(timed))?;
+
+    // Neither the key nor the time itself says anything about the order of one key's events of one time.
+    let key = quoted(&merge.layout.key);
+    let whole_order = merge.order();
+    let mut order = whole_order.clone();
+    order.retain(|part| !key.contains(&part.column) && part.column != time.column);
+    let columns = |order: &[OrderPart]| Vec::from_iter(order.iter().map(|part| part.column.clone()));
+
+    if time.can_come_twice() {
+        // A sequence that begins with the time goes back with it.
+        let begins_with_time = whole_order.first().is_some_and(|part| part.column == time.column);
+        let deciding = if begins_with_time { Vec::new() } else { columns(&order) };
+        timed = add_repeated_hour(steps, &deciding, if moves_deletes { "placed" } else { EVENTS })?;
+    }
+    if moves_deletes {
+        let own = context! { timed, other_sequence => columns(&order), other_order => order };
+        steps.stage(template!("feed/time/own_times").knowing(own.clone()))?;
+        steps.stage(template!("feed/time/postponed"))?;
+        steps.view(template!("feed/time/run_timed").named(EVENTS).knowing(own))?;
+    }
+    Ok(())
+}
+
+/// Adds the steps from `timed` to one called `name`. The `deciding` columns tell the two passes of the hour apart.
+fn add_repeated_hour(steps: &mut Steps, deciding: &[String], name: &'static str) -> Result<&'static str> {
+    let own = context! { deciding };
+    let twice = template!("feed/time/twice").knowing(own.clone());
+    if deciding.is_empty() {
+        steps.guard(twice, unordered_hour)?;
+    } else {
+        steps.stage(twice)?;
+        steps.stage(template!("feed/time/passes").knowing(own.clone()))?;
+        steps.guard(template!("feed/time/misplaced").knowing(own.clone()), misplaced)?;
+    }
+    steps.view(template!("feed/time/placed").named(name).knowing(own))?;
+    Ok(name)
+}
+
+/// Adds the guard against a delete that has kept its row's time, unless the config says what such a time means.
+pub fn add_guard_on_deletes(steps: &mut Steps, merge: &MergeOptions<'_>) -> Result<()> {
+    if merge.has(Outcome::Delete) && merge.config.delete_time.is_none() {
+        steps.guard(template!("feed/time/undoing"), undoing)?;
+    }
+    Ok(())
+}
+
+/// What the steps do beyond taking each row's time, in plain sentences.
+pub fn brief(merge: &MergeOptions<'_>, time: &TimeColumn) -> Vec<String> {
+    let mut sentences = Vec::new();
+    if time.can_come_twice() {
+        sentences.push("In the hour that comes twice the sequence decides, or the run fails.".to_owned());
+    }
+    if deletes_take_run_time(merge) {
+        sentences.push("A delete happens at the run time, unless its key has been written again since.".to_owned());
+    } else if merge.has(Outcome::Delete) && merge.config.delete_time.is_none() {
+        sentences.push("The run fails if a delete has the very time of a stored event with values.".to_owned());
+    }
+    sentences
+}
+
+fn untimed(finding: &Finding<'_>, column: &str) -> Error {
+    Error::data(format!("{} has events whose {column} is NULL, so they have no place in the history", finding.source))
+        .with_detail(message!["without a time: ", finding.keys()])
+        .with_help("correct the extract, or leave those rows out with source.where")
+}
+
+fn unordered_hour(finding: &Finding<'_>) -> Error {
+    let fault = format!("{} has events in the hour that comes twice when the clocks go back", finding.source);
+    let help = "have their times delivered with an offset; or set merge.sequence_by to a column that goes up with each event, \
+        with --rekey if the table has been loaded";
+    Error::data(fault).with_details(finding.lines()).with_help(help)
+}
+
+fn misplaced(finding: &Finding<'_>) -> Error {
+    let fault = format!(
+        "{} shows that stored events are an hour later than they were taken to be, as the clocks went back",
+        finding.source
+    );
+    let help =
+        "go back to before the run that has stored them with `pipetree restore`, and deliver them together with these";
+    Error::data(fault).with_details(finding.lines()).with_help(help)
+}
+
+fn undoing(finding: &Finding<'_>) -> Error {
+    let fault = format!(
+        "{} has deletes at the very time of a stored event, which would then never have been valid",
+        finding.source
+    );
+    let help = "if a delete keeps its row's old time, set `delete_time: run` under `merge`; \
+        if it really happened at that time, set `delete_time: event`";
+    Error::data(fault).with_details(finding.lines()).with_help(help)
+}
