@@ -4,6 +4,10 @@ SELECT
     validity._valid_to,
     validity._is_deleted,
     CASE
+{% if "truncated" in outcomes %}
+        WHEN accepted._is_swept AND validity._follows_version THEN 'truncated'
+        WHEN accepted._is_swept THEN 'unchanged'
+{% endif %}
         WHEN accepted._valid_from <= latest._latest THEN 'late'
 {% if delete_flag %}
         WHEN accepted._is_delete AND validity._follows_version THEN 'delete'

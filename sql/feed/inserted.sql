@@ -1,6 +1,6 @@
 -- A row for each new event.
 SELECT
-    changes.* EXCLUDE (_is_delete, _valid_from, _valid_to, _is_deleted, _outcome),
+    changes.* EXCLUDE (_is_delete, {{ "_is_swept, " if "truncated" in outcomes }}_valid_from, _valid_to, _is_deleted, _outcome),
     run.started_at AS _inserted_at,
     run.started_at AS _updated_at,
     changes._is_deleted,

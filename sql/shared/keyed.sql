@@ -5,8 +5,14 @@
 {% endif %}
 {% if delete_when %}
 -- A delete row is one for which `delete_when` is true; NULL is not true.
+{% if truncate_when %}
+-- A truncate stays too, as a delete row without a key.
+SELECT
+    * REPLACE ({% for c in key %}CASE WHEN ({{ truncate_when }}) IS NOT TRUE THEN {{ c }} END AS {{ c }}{{ ", " if not loop.last }}{% endfor %}),
+{% else %}
 SELECT
     *,
+{% endif %}
     ({{ delete_when }}) IS TRUE AS _is_delete
 {% else %}
 SELECT *
@@ -15,3 +21,6 @@ FROM {{ "passed" if checks.quarantining else rows }}
 {% for c in key %}
 {{ "WHERE" if loop.first else ("    AND" if unknown_member else "    OR") }} {{ c }} IS NOT NULL
 {% endfor %}
+{% if truncate_when %}
+    OR ({{ truncate_when }}) IS TRUE
+{% endif %}

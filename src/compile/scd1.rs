@@ -13,8 +13,8 @@ pub struct Scd1;
 
 fn effect(outcome: Outcome, removes_rows: bool) -> &'static str {
     match outcome {
-        Outcome::Missing | Outcome::Delete if !removes_rows => "its row is marked as deleted",
-        Outcome::Missing | Outcome::Delete => "its row is removed",
+        Outcome::Missing | Outcome::Delete | Outcome::Truncated if !removes_rows => "its row is marked as deleted",
+        Outcome::Missing | Outcome::Delete | Outcome::Truncated => "its row is removed",
         Outcome::Purge => "that row is removed",
         Outcome::Late => "nothing changes",
         Outcome::Insert => "the row is added",

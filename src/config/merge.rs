@@ -4,17 +4,20 @@ use super::setting::{ColumnNames, Ratio, Word, parsed_text, section};
 use super::table::column_name;
 use super::{DeleteTime, Merge, OnDuplicates, Rules, Scd1Deletes, Snapshot, Strategy};
 use crate::clock::Time;
+use crate::model::POSITION;
 use crate::model::audit_columns::is_audit_column;
 use crate::syntax::Condition;
-use crate::text::has_name;
+use crate::text::{has_name, same_name};
 use crate::types::parse::parse_time;
 
 section! {
     MergeKeys {
-        /// The columns that order a key's rows.
+        /// The columns that order a key's rows. The last may be _position, for the row's place in the extract.
         sequence_by: ColumnNames,
         /// A SQL condition that marks a row as a delete.
         delete_when: Condition,
+        /// A change feed: a SQL condition that marks an event as one that deletes all keys.
+        truncate_when: Condition,
         /// What a delete does.
         delete_mode: Scd1Deletes,
         /// Columns whose change is stored but is no update.
@@ -61,8 +64,16 @@ pub fn merge(keys: &MergeKeys) -> Merge {
         allow_empty: keys.snapshot_allow_empty.value.unwrap_or(false),
         scope: keys.snapshot_scope.names(),
     };
+    let mut sequence_by = keys.sequence_by.names();
+    let orders_by_position = sequence_by.pop_if(|last| same_name(last, POSITION)).is_some();
+    if has_name(&sequence_by, POSITION) {
+        keys.sequence_by
+            .forbid("no two rows have the same `_position`, so no column after it would count", "put it last");
+    }
     Merge {
-        sequence_by: keys.sequence_by.names(),
+        sequence_by,
+        orders_by_position,
+        truncate_when: keys.truncate_when.value.clone(),
         delete_when: keys.delete_when.value.clone(),
         ignore_columns: keys.ignore_columns.names(),
         snapshot: (keys.snapshot.value == Some(true)).then_some(snapshot),
@@ -77,9 +88,13 @@ pub fn merge(keys: &MergeKeys) -> Merge {
     }
 }
 
-/// Records the options that are each right, and do not fit the table's other rules.
-pub fn check_fit(keys: &MergeKeys, rules: &Rules) {
+/// Records the options that are each right, and do not fit the table's other rules or the order of its source's rows.
+pub fn check_fit(keys: &MergeKeys, rules: &Rules, has_row_order: bool) {
     let Some(merge) = rules.strategy.merge() else { return };
+    if merge.orders_by_position && !has_row_order {
+        let help = "order them by a column, such as a log position";
+        keys.sequence_by.forbid("the rows of a query, a database or a Delta table have no `_position`", help);
+    }
     for name in merge.ignore_columns.iter().filter(|name| has_name(&rules.business_key, name)) {
         keys.ignore_columns.forbid(format!("`{name}` is part of the key"), "take it off this list");
     }
@@ -87,9 +102,17 @@ pub fn check_fit(keys: &MergeKeys, rules: &Rules) {
     if !keys.valid_from.is_given {
         keys.allow_future.forbid("this needs `valid_from`", "add `valid_from`, or remove this");
     }
-    if !keys.valid_from.is_given || merge.snapshot.is_some() || !keys.delete_when.is_given {
+    if !keys.valid_from.is_given || merge.snapshot.is_some() {
         let help = "remove it; a change feed has `valid_from` and no `snapshot`";
-        keys.delete_time.forbid("this is for a change feed with `delete_when`", help);
+        keys.delete_time.forbid("this is for a change feed", help);
+        keys.truncate_when.forbid("this is for a change feed", help);
+    } else if !keys.delete_when.is_given && !keys.truncate_when.is_given {
+        keys.delete_time.forbid("this needs `delete_when`", "add `delete_when`, or remove this");
+    } else if merge.delete_time == Some(DeleteTime::Run) {
+        keys.truncate_when.forbid(
+            "a truncate needs a time of its own, and `delete_time` is `run`",
+            "set `delete_time: event`, or leave truncates out with source.where",
+        );
     }
     if !matches!(rules.strategy, Strategy::Scd2 { .. }) {
         let message = "only scd2 has validity";

@@ -162,8 +162,13 @@ pub enum Scd2Deletes {
 
 #[derive(Debug, Clone, Default)]
 pub struct Merge {
+    /// Without `_position`, which is no column of the table.
     pub sequence_by: Vec<String>,
+    /// After those, a row's place in its extract decides.
+    pub orders_by_position: bool,
     pub delete_when: Option<Condition>,
+    /// It marks the events of a change feed that delete all keys.
+    pub truncate_when: Option<Condition>,
     pub ignore_columns: Vec<String>,
     pub snapshot: Option<Snapshot>,
     pub max_changed_ratio: Option<f64>,

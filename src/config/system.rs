@@ -215,6 +215,11 @@ impl System {
         self.settings.as_ref().map_err(Clone::clone)
     }
 
+    /// Whether it delivers the same rows in the same order each time.
+    pub(super) fn has_row_order(&self) -> bool {
+        !self.is_database && !matches!(self.settings, Ok(Settings::Files(SourceFormat::Delta, _)))
+    }
+
     pub(super) fn is_dated(&self) -> Result<bool> {
         match self.is_dated {
             Some(is_dated) => Ok(is_dated),

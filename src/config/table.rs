@@ -294,6 +294,9 @@ fn rules(keys: &TableKeys, checks: Checks, system: Option<&System>, around: &Sur
         rules.columns.push((name, timestamptz()));
     }
     check_fit(keys, &rules);
+    if let Some(merge) = &keys.merge.value {
+        merge::check_fit(merge, &rules, !keys.logic.is_given && system.is_none_or(System::has_row_order));
+    }
     Some(rules)
 }
 
@@ -379,9 +382,7 @@ fn check_fit(keys: &TableKeys, rules: &Rules) {
             keys.spot.refuse(message, "give it another name with `rename:`");
         }
     }
-    if let Some(keys) = &keys.merge.value {
-        merge::check_fit(keys, rules);
-    }
+
     if let Some(name) =
         rules.surrogate_key().filter(|name| is_audit_column(name) || has_name(&rules.business_key, name))
     {

@@ -34,6 +34,7 @@ use crate::Result;
 use crate::clock::Time;
 use crate::model::{Shortcut, thresholds};
 use crate::store::{Location, Stored};
+use crate::syntax::with_json_functions;
 
 pub struct Session {
     context: SessionContext,
@@ -142,7 +143,7 @@ impl Session {
             .with_analyzer_rule(Arc::new(Micros))
             .with_optimizer_rules(logical_rules())
             .with_physical_optimizer_rules(operators::rules(resources));
-        let context = SessionContext::new_with_state(state.build());
+        let context = SessionContext::new_with_state(with_json_functions(state.build()));
         Self {
             state: context.state(),
             run_time: None,

@@ -67,6 +67,9 @@ pub struct DeliveredColumns {
     pub likely_renames: Vec<(String, String)>,
 }
 
+/// The column of the input `source` that numbers its rows, if `sequence_by` names it. It is never stored.
+pub const POSITION: &str = "_position";
+
 /// The column of the input `unreadable` that tells what is wrong with a row.
 pub const REASON: &str = "reason";
 

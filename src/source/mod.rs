@@ -27,7 +27,8 @@ use self::intake::{bad_rows, exclusions, sequence};
 use crate::clock::Time;
 use crate::config::{Config, Settings, SourceFormat, SourceObject, System};
 use crate::engine::{Resources, Stage, Staged};
-use crate::model::{DeliveredColumns, Habits, Note, ParentView, SeenParents, SourceFile, Upstream};
+use crate::model::{DeliveredColumns, Habits, Note, POSITION, ParentView, SeenParents, SourceFile, Upstream};
+use crate::types;
 use crate::{Error, Result};
 
 pub use database::{DatabaseSource, find_drivers_in};
@@ -156,6 +157,15 @@ pub async fn read(delivery: &dyn Delivery, reader: &Reader) -> Result<Extract> {
         read => read?,
     };
     exclusions::judge(expect, &mut extract);
+    if expect.numbers_rows {
+        if types::find(&extract.delivered.columns, POSITION).is_some() {
+            let fault =
+                format!("{} has a column {POSITION}, which in sequence_by means a row's place", delivery.label().shown);
+            return Err(Error::schema(fault)
+                .with_help(format!("give it another name, as with `rename: {{ {POSITION}: source{POSITION} }}`")));
+        }
+        extract.rows = extract.rows.numbered(POSITION, &reader.resources)?;
+    }
     Ok(extract)
 }
 

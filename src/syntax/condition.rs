@@ -10,13 +10,13 @@ use datafusion::prelude::SessionContext;
 use sqlparser::ast::{Expr, Ident, Value, visit_expressions, visit_expressions_mut};
 
 use super::parse::{parse_one, tokenize};
-use super::{identifier, literal};
+use super::{identifier, literal, with_json_functions};
 use crate::text::did_you_mean;
 use crate::types::{self, Column, type_name};
 use crate::{Error, Result};
 
 /// Only for checking types; it has no tables.
-static CHECKER: LazyLock<SessionState> = LazyLock::new(|| SessionContext::new().state());
+static CHECKER: LazyLock<SessionState> = LazyLock::new(|| with_json_functions(SessionContext::new().state()));
 
 /// A parsed condition.
 #[derive(Debug, Clone)]
@@ -30,6 +30,14 @@ pub struct Resolved {
     pub portable: bool,
     /// The columns that it names.
     pub columns: Vec<String>,
+}
+
+impl Resolved {
+    /// The condition that holds if either does.
+    pub fn or(self, other: Self) -> Self {
+        let sql = format!("({}) OR ({})", self.sql, other.sql);
+        Self { sql, portable: self.portable && other.portable, columns: [self.columns, other.columns].concat() }
+    }
 }
 
 impl Condition {

@@ -2,6 +2,7 @@
 
 mod condition;
 mod inputs;
+mod json;
 mod parse;
 mod query;
 
@@ -10,6 +11,7 @@ use sqlparser::tokenizer::{Token, Tokenizer, Word};
 
 pub use condition::{Condition, Resolved};
 pub use inputs::{QueryInput, WantedRows};
+pub use json::with_json_functions;
 pub use query::Query;
 
 use crate::{Error, Result};

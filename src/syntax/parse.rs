@@ -1,8 +1,8 @@
-//! Parses users' SQL within limits, and with `IS DISTINCT FROM` binding as the standard says.
+//! Parses users' SQL within limits, and with `IS DISTINCT FROM` and the operators for JSON binding as they do in PostgreSQL.
 
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{BinaryOperator, Expr, VisitMut, VisitorMut};
+use sqlparser::ast::{BinaryOperator, Expr, Value, ValueWithSpan, VisitMut, VisitorMut};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
@@ -16,6 +16,13 @@ const MAX_OPERATORS: usize = 20_000;
 
 const DISTINCT: &str = "IS DISTINCT FROM";
 const NOT_DISTINCT: &str = "IS NOT DISTINCT FROM";
+
+const JSON_OPERATORS: [(Token, BinaryOperator); 4] = [
+    (Token::Arrow, BinaryOperator::Arrow),
+    (Token::LongArrow, BinaryOperator::LongArrow),
+    (Token::HashArrow, BinaryOperator::HashArrow),
+    (Token::HashLongArrow, BinaryOperator::HashLongArrow),
+];
 
 fn too_deep() -> Error {
     Error::sql("the SQL is nested too deeply, or chains too many operators")
@@ -60,13 +67,35 @@ pub fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>> {
     Ok(tokens)
 }
 
+/// The parser would read `a ->> 'b' = c` as `a ->> ('b' = c)`. So it gets `a * ->> * 'b' = c`, with a placeholder in the middle.
+fn with_json_operators_marked(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut marked = Vec::new();
+    for token in tokens {
+        if JSON_OPERATORS.iter().any(|(operator, _)| token.token == *operator) {
+            let parts = [Token::Mul, Token::Placeholder(token.token.to_string()), Token::Mul];
+            marked.extend(parts.map(|part| TokenWithSpan::new(part, token.span)));
+        } else {
+            marked.push(token);
+        }
+    }
+    marked
+}
+
+/// The left side and the operator, if the expression is the first two thirds of such a marked operation.
+fn marked_json_operation(expr: &Expr) -> Option<(Box<Expr>, BinaryOperator)> {
+    let Expr::BinaryOp { left, right, .. } = expr else { return None };
+    let Expr::Value(ValueWithSpan { value: Value::Placeholder(mark), .. }) = right.as_ref() else { return None };
+    let (_, operator) = JSON_OPERATORS.into_iter().find(|(token, _)| token.to_string() == *mark)?;
+    Some((left.clone(), operator))
+}
+
 /// Parses exactly one thing. `what` names it in the error.
 pub fn parse_one<T: VisitMut>(
     tokens: Vec<TokenWithSpan>,
     what: &str,
     parse: impl FnOnce(&mut Parser<'_>) -> Result<T, ParserError>,
 ) -> Result<T> {
-    let mut parser = Parser::new(&GenericDialect).with_tokens_with_locations(tokens);
+    let mut parser = Parser::new(&GenericDialect).with_tokens_with_locations(with_json_operators_marked(tokens));
     let mut parsed = parse(&mut parser).map_err(|error| match error {
         ParserError::RecursionLimitExceeded => too_deep(),
         ParserError::ParserError(text) | ParserError::TokenizerError(text) => {
@@ -84,7 +113,7 @@ pub fn parse_one<T: VisitMut>(
     }
 }
 
-/// Spells every null-safe comparison the standard way, in parentheses.
+/// Spells every null-safe comparison and each operation on JSON the standard way, in parentheses.
 struct Standardize {
     depth: usize,
 }
@@ -99,7 +128,11 @@ impl VisitorMut for Standardize {
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
         self.depth -= 1;
-        if let Expr::BinaryOp { left, op, right } = expr {
+        if let Expr::BinaryOp { left, right, .. } = expr
+            && let Some((left, op)) = marked_json_operation(left)
+        {
+            *expr = Expr::Nested(Box::new(Expr::BinaryOp { left, op, right: right.clone() }));
+        } else if let Expr::BinaryOp { left, op, right } = expr {
             let comparison = match op {
                 BinaryOperator::Custom(name) if name == DISTINCT => Expr::IsDistinctFrom,
                 BinaryOperator::Custom(name) if name == NOT_DISTINCT => Expr::IsNotDistinctFrom,

@@ -66,3 +66,62 @@ fn order_batching_and_repeats_never_matter(config: ProptestConfig) {
     });
 }
 rounds!(order_batching_and_repeats_never_matter, quick = 1, long = 6);
+
+/// An event's key is `None` for a truncate, and its value is `None` for a delete. Its place in the list is its sequence.
+type Happening = (Option<u8>, Option<u8>, u8);
+
+/// The versions that were valid, as `key | value | first day | last day | deleted`. `log` is in the order of time.
+fn versions_of(log: &[Happening]) -> Vec<String> {
+    let mut versions = Vec::new();
+    for key in 0..3 {
+        // Of the events of one day, the last holds.
+        let mut by_day = BTreeMap::new();
+        for &(of, value, day) in log.iter().filter(|(of, ..)| of.is_none_or(|of| of == key)) {
+            by_day.insert(day, of.and(value));
+        }
+        for (&day, value) in &by_day {
+            let Some(value) = value else { continue };
+            let next = by_day.range(day + 1..).next();
+            let until = next.map_or("NULL".to_owned(), |(day, _)| day.to_string());
+            versions.push(format!(
+                "{key} | {value} | {day} | {until} | {}",
+                next.is_some_and(|(_, value)| value.is_none())
+            ));
+        }
+    }
+    versions
+}
+
+fn truncates_hold_in_any_order_and_batching(config: ProptestConfig) {
+    let happening = (prop::option::weighted(0.75, 0..3_u8), prop::option::weighted(0.8, 0..3_u8), 1..7_u8);
+    proptest!(config, |(
+        mut log in prop::collection::vec(happening, 8..20),
+        places in prop::collection::vec((0..4_usize, 0..8_usize), 20)
+    )| {
+        log.sort_by_key(|(.., day)| *day);
+        let mut batches = vec![String::new(); 8];
+        for (sequence, (&(key, value, day), (first, second))) in log.iter().zip(places).enumerate() {
+            let op = if key.is_none() { "T" } else if value.is_none() { "D" } else { "I" };
+            let [key, value] = [key, key.and(value)].map(|cell| cell.map(|cell| cell.to_string()).unwrap_or_default());
+            let line = format!("{key},{value},{op},{sequence},2025-03-0{day}\n");
+            batches[first].insert_str(0, &line);
+            batches[second].push_str(&line);
+        }
+
+        let project = Project::new(
+            "source: { system: erp, append_repeats: true }, strategy: scd2, business_key: [id], surrogate_key: sk, \
+             columns: { id: int, v: int, op: string, seq: int, at: date }, merge: { valid_from: at, sequence_by: [seq], \
+             delete_when: \"op = 'D'\", truncate_when: \"op = 'T'\", delete_time: event }",
+        );
+        for batch in &batches[..4] {
+            project.load(format!("id,v,op,seq,at\n{batch}")).ok();
+        }
+        let valid = "SELECT id, v, date_part('day', _valid_from) AS f, date_part('day', _valid_to) AS t, _is_deleted \
+                     FROM t WHERE _valid_to IS DISTINCT FROM _valid_from";
+        let mut expected = versions_of(&log);
+        expected.sort();
+        prop_assert_eq!(project.query(valid), expected);
+        project.run(&["verify"]).ok();
+    });
+}
+rounds!(truncates_hold_in_any_order_and_batching, quick = 2, long = 16);

@@ -107,6 +107,22 @@ fn duckdb_agrees_on_local_times_and_on_deletes_at_the_run_time() {
 }
 
 #[test]
+fn duckdb_agrees_on_truncates_and_on_the_places_of_rows() {
+    let days = [
+        "1,Pen,1,U,2024-12-01\n2,Ink,1,U,2024-12-01\n2,Jar,1,U,2024-12-01",
+        "3,Cup,2,U,2024-12-05\n,,2,T,2024-12-05\n2,Cap,2,U,2024-12-05",
+        "4,Mug,1,U,2024-12-02\n5,Nib,2,U,2024-12-05",
+    ];
+    let merge = "merge: { valid_from: at, sequence_by: [seq, _position], truncate_when: \"op = 'T'\" }";
+    let project = Project::new(&format!("{SCD2}, surrogate_key: sk, unknown_member: true, {merge}"));
+    let steps = days.iter().enumerate().map(|(day, rows)| step(&project, day, &format!("{HEADER}\n{rows}\n")));
+    compare(&steps.collect::<Vec<_>>());
+    assert_eq!(project.query("SELECT id, name FROM t WHERE _is_current AND sk > 0"), ["2 | Cap", "5 | Nib"]);
+    project.run(&["verify"]).ok();
+    golden("plan_scd2_feed_truncates", &saved_plan(&project, &[]));
+}
+
+#[test]
 fn numbers_since_1970_are_times_in_parquet_and_in_a_workbook_too() {
     for (format, file) in [("parquet", "in.parquet"), ("excel", "in.xlsx")] {
         let system = format!("type: {format}, path: {file}, timestamp_format: epoch_millis");

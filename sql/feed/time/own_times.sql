@@ -1,11 +1,14 @@
 -- The delivered events and the stored ones of their keys, each with the time that its row has.
 SELECT
     {{ listed("stored", key + other_sequence) }},
+{% for part in place %}
+    CAST(NULL AS BIGINT) AS {{ part.column }},
+{% endfor %}
     stored._is_deleted AND NOT {{ was_valid("stored") }} AS _is_delete,
     {{ instant("stored", time) }} AS _own_time,
     stored._valid_from AS _stored_at
 FROM target AS stored
 WHERE EXISTS (SELECT 1 FROM {{ timed }} WHERE {{ same(timed, "stored", key) | indent(4) }})
 UNION ALL
-SELECT {{ listed("delivered", key + other_sequence) }}, delivered._is_delete, {{ instant("delivered", time) }}, NULL
+SELECT {{ listed("delivered", key + other_sequence) }}, {% for part in place %}delivered.{{ part.column }}, {% endfor %}delivered._is_delete, {{ instant("delivered", time) }}, NULL
 FROM {{ timed }} AS delivered

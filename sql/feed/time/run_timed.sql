@@ -16,7 +16,7 @@ FROM (
             AND NOT stored._is_delete
             AND (
                 stored._own_time > {{ instant("delivered", time) }}
-{% if other_sequence %}
+{% if other_order %}
                 OR (stored._own_time = {{ instant("delivered", time) }} AND ({{ higher("stored", "delivered", other_order) | indent(20) }}))
 {% endif %}
             )

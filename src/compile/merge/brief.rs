@@ -51,15 +51,24 @@ impl MergeOptions<'_> {
             sentences.push(format!("A row where {} is a delete row{fate}.", condition.sql));
         }
 
+        if let Some(condition) = &self.truncate_when {
+            sentences.push(format!("A row where {} is a truncate, and needs no key.", condition.sql));
+        }
+
         let mut order = Vec::new();
         if !self.layout.sequence.is_empty() {
             order.push(format!("the one with the highest {}", some_of(&self.layout.sequence)));
         }
-        if self.has(Outcome::Delete) {
+        if self.config.orders_by_position {
+            order.push("the last".into());
+        } else if self.has(Outcome::Delete) {
             order.push("a delete row".into());
         }
         let key = if self.config.is_feed() { "key and time" } else { "key" };
         sentences.push(match self.config.on_duplicates {
+            _ if self.config.orders_by_position => {
+                format!("Of several rows with one {key}, only one counts: {}.", order.join(", then "))
+            }
             Some(OnDuplicates::Resolve) | None => {
                 order.push("the greatest, compared column by column".into());
                 format!(
@@ -99,6 +108,9 @@ impl MergeOptions<'_> {
                 format!("the extract lacks an active key and has other keys with its {}", some_of(&self.scope))
             }
             Outcome::Late => format!("the table has a higher {} for the key", some_of(&self.layout.sequence)),
+            Outcome::Truncated => {
+                "a key is active at the time of a truncate, whichever of the two has come first".into()
+            }
             Outcome::Purge => "a delete row meets a row that is marked as deleted".into(),
             Outcome::Delete => "a delete row meets an active key".into(),
             Outcome::Insert if self.has(Outcome::Revive) => "the table has no row for the key".into(),

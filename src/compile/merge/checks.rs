@@ -13,7 +13,7 @@ pub fn shared_keys(finding: &Finding<'_>) -> Error {
 pub fn ties(finding: &Finding<'_>) -> Error {
     Error::data(format!("{} has rows that tie for their key and differ, and on_duplicates is fail", finding.source))
         .with_detail(message!["tied: ", finding.keys()])
-        .with_help("correct the extract, order the rows with merge.sequence_by, or keep the greatest row with `on_duplicates: resolve` under `merge`")
+        .with_help("correct the extract, order the rows with merge.sequence_by, which takes _position for the order of a file's lines, or keep the greatest row with `on_duplicates: resolve` under `merge`")
 }
 
 pub fn empty_extract(finding: &Finding<'_>) -> Error {

@@ -37,7 +37,7 @@ impl MergeOptions<'_> {
         without_key.push("keyed_rows");
         duplicates.push("batch_keys");
 
-        rows.push(("batch_keys", "batch"));
+        rows.push(("batch_keys", if self.truncates() { "batch WHERE NOT _is_swept" } else { "batch" }));
         if self.counts_active() {
             rows.push(("active_keys", "active"));
         }
@@ -58,6 +58,10 @@ impl MergeOptions<'_> {
         if self.has(Outcome::Late) {
             outcomes.push(("late", vec![Outcome::Late]));
             unchanged.push("late");
+        }
+        if self.truncates() {
+            outcomes.push(("truncated", vec![Outcome::Truncated]));
+            deletions.push("truncated");
         }
         if self.has(Outcome::Missing) {
             outcomes.push(("snapshot_deleted", vec![Outcome::Missing]));

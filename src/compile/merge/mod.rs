@@ -10,6 +10,7 @@ mod order;
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use serde::Serialize;
 
 use self::counts::Counting;
@@ -22,7 +23,7 @@ use super::stamped::TableContext;
 use super::templates::{Steps, Template, quoted, template};
 use super::{Basis, COUNTS, LoadFacts, Measures, Plan, QUARANTINED, ROW_ID, Staging, stamped, unknown_member};
 use crate::config::{Merge, OnDuplicates, Snapshot};
-use crate::model::{Definition, DeliveredColumns, scope_part};
+use crate::model::{Definition, DeliveredColumns, POSITION, scope_part};
 use crate::syntax::Resolved;
 use crate::text::{did_you_mean, shell_word};
 use crate::types::{self, Column};
@@ -51,6 +52,8 @@ pub enum Outcome {
     Revive,
     Update,
     Refresh,
+    /// A truncate has deleted it. That is no event of the batch.
+    Truncated,
 }
 
 /// A merge's options, resolved against the table's columns.
@@ -61,7 +64,9 @@ pub struct MergeOptions<'a> {
     /// The snapshot options, if missing keys are deleted and so the guard runs.
     guard: Option<&'a Snapshot>,
     filter: Option<Resolved>,
+    /// A truncate is a delete row too.
     delete_when: Option<Resolved>,
+    truncate_when: Option<Resolved>,
     checks: RowChecks,
     order: SequenceOrder,
     tracked: Vec<String>,
@@ -96,6 +101,8 @@ pub struct MergeContext {
     sequence: Vec<String>,
     /// The same columns, each with how it is ordered.
     order: Vec<OrderPart>,
+    /// The column that orders the delivered rows after those, if there is one.
+    place: Vec<OrderPart>,
     delivered_columns: Vec<String>,
     /// The parts of the key that are text.
     text_key: Vec<String>,
@@ -133,6 +140,9 @@ impl<'a> MergeOptions<'a> {
         let scope = required(&delivered, guard.map_or(&[], |snapshot| &snapshot.scope), "snapshot_scope")?;
         let delete_when = config.delete_when.as_ref().map(|condition| condition.resolve(&delivered.columns));
         let delete_when = delete_when.transpose().map_err(|error| error.at("merge.delete_when"))?;
+        let truncate_when = config.truncate_when.as_ref().map(|condition| condition.resolve(&delivered.columns));
+        let truncate_when = truncate_when.transpose().map_err(|error| error.at("merge.truncate_when"))?;
+        let delete_when = delete_when.into_iter().chain(truncate_when.clone()).reduce(Resolved::or);
 
         let has_delete_rows = delete_when.is_some() && !rules.strategy.ignores_deletes();
         let possible = [
@@ -144,6 +154,7 @@ impl<'a> MergeOptions<'a> {
             (Outcome::Revive, own_outcomes.contains(&Outcome::Revive)),
             (Outcome::Update, !tracked.is_empty() || config.is_feed()),
             (Outcome::Refresh, !ignored.is_empty() && !config.is_feed()),
+            (Outcome::Truncated, has_delete_rows && truncate_when.is_some()),
         ];
         let outcomes =
             possible.into_iter().filter(|(_, is_possible)| *is_possible).map(|(outcome, _)| outcome).collect();
@@ -157,6 +168,7 @@ impl<'a> MergeOptions<'a> {
             guard,
             filter,
             delete_when,
+            truncate_when,
             checks,
             tracked,
             ignored,
@@ -172,6 +184,11 @@ impl<'a> MergeOptions<'a> {
 
     pub fn order(&self) -> Vec<OrderPart> {
         self.order.parts()
+    }
+
+    /// Whether an event can delete all keys.
+    pub fn truncates(&self) -> bool {
+        self.has(Outcome::Truncated)
     }
 
     fn drops_delete_rows(&self) -> bool {
@@ -201,6 +218,7 @@ impl<'a> MergeOptions<'a> {
         let layout = &self.layout;
         let mut table = TableContext::new(self.basis, layout, self.filter.as_ref());
         table.delete_when = self.delete_when.as_ref().map(|condition| condition.sql.clone());
+        table.truncate_when = self.truncate_when.as_ref().map(|condition| condition.sql.clone());
         table.checks = self.checks.clone();
         let mut tie_breakers = types::names(&layout.delivered());
         tie_breakers.retain(|name| !layout.key.contains(name) && !layout.sequence.contains(name));
@@ -219,6 +237,8 @@ impl<'a> MergeOptions<'a> {
             delete_flag,
             sequence: quoted(&layout.sequence),
             order: self.order.parts(),
+            place: Vec::from_iter(self.config.orders_by_position.then(OrderPart::position)),
+
             delivered_columns: quoted(&types::names(&layout.delivered())),
             text_key: quoted(&self.text_key()),
             tie_breakers: quoted(&tie_breakers),
@@ -254,11 +274,12 @@ impl<'a> MergeOptions<'a> {
 
     /// Adds the steps from there to `batch`.
     pub fn add_batch(&self, steps: &mut Steps) -> Result<()> {
-        if self.config.on_duplicates == Some(OnDuplicates::Fail) {
+        let can_tie = !self.config.orders_by_position;
+        if can_tie && self.config.on_duplicates == Some(OnDuplicates::Fail) {
             steps.guard(template!("merge/guards/ties"), checks::ties)?;
         }
         steps.view(template!("merge/batch"))?;
-        if self.config.on_duplicates != Some(OnDuplicates::Fail) {
+        if can_tie && self.config.on_duplicates != Some(OnDuplicates::Fail) {
             steps.on_request(template!("merge/conflicts"))?;
         }
         if !self.scope.is_empty() {
@@ -386,6 +407,12 @@ impl<'a> MergeOptions<'a> {
         }
         plan.former = self.former.map(|former| former.columns).unwrap_or_default();
         self.layout.complete(&mut plan, basis.table());
+        if self.config.orders_by_position {
+            plan.header.push(format!(
+                "In `source`, {POSITION} numbers the rows, by their file's name and then by their line."
+            ));
+            plan.source.push(Column::new(POSITION, DataType::Int64));
+        }
         Ok(plan)
     }
 }

@@ -8,7 +8,7 @@ use crate::compile::layout::Layout;
 use crate::compile::templates::{Steps, template};
 use crate::config::Rules;
 use crate::message::{Message, message};
-use crate::model::DeliveredColumns;
+use crate::model::{DeliveredColumns, POSITION};
 use crate::syntax::identifier;
 use crate::text::{has_name, yaml_scalar};
 use crate::types::{self, TEXT};
@@ -30,6 +30,13 @@ pub struct SequenceOrder(Vec<(String, Ordering)>);
 pub struct OrderPart {
     pub column: String,
     is_log_position: bool,
+}
+
+impl OrderPart {
+    /// The row's place in its extract. A stored row has none, and so comes before each delivered one.
+    pub fn position() -> Self {
+        Self { column: identifier(POSITION), is_log_position: false }
+    }
 }
 
 impl SequenceOrder {

@@ -1,6 +1,7 @@
 //! The instant of each event of a change feed. That is the time in its row, but for a repeated hour and `delete_time: run`.
 
-use minijinja::context;
+use minijinja::{Value, context};
+use serde::Serialize;
 
 use super::source_time::TimeColumn;
 use crate::compile::Finding;
@@ -10,50 +11,60 @@ use crate::config::DeleteTime;
 use crate::message::message;
 use crate::{Error, Result};
 
-/// The step that has each candidate with its `_valid_from`.
-const EVENTS: &str = "events";
-
 pub fn deletes_take_run_time(merge: &MergeOptions<'_>) -> bool {
     merge.has(Outcome::Delete) && merge.config.delete_time == Some(DeleteTime::Run)
 }
 
-/// Adds the steps from the candidates to `events`.
-pub fn add_events(steps: &mut Steps, merge: &MergeOptions<'_>, time: &TimeColumn) -> Result<()> {
+/// Adds the steps from the candidates to one called `name`, which has each with its `_valid_from`.
+pub fn add_events(steps: &mut Steps, merge: &MergeOptions<'_>, time: &TimeColumn, name: &str) -> Result<()> {
     time.add_check(steps)?;
     let column = time.name.clone();
     steps.guard(template!("feed/time/untimed"), move |finding| untimed(finding, &column))?;
 
     let moves_deletes = deletes_take_run_time(merge);
     if !time.can_come_twice() && !moves_deletes {
-        return steps.view(template!("feed/time/events"));
+        return steps.view(template!("feed/time/events").named(name));
     }
     let mut timed = "timed";
     steps.view(template!("feed/time/events").named(timed))?;
-
-    // Neither the key nor the time itself says anything about the order of one key's events of one time.
-    let key = quoted(&merge.layout.key);
-    let whole_order = merge.order();
-    let mut order = whole_order.clone();
-    order.retain(|part| !key.contains(&part.column) && part.column != time.column);
-    let columns = |order: &[OrderPart]| Vec::from_iter(order.iter().map(|part| part.column.clone()));
-
+    let order = OrderAtInstant::of(merge, time);
     if time.can_come_twice() {
         // A sequence that begins with the time goes back with it.
-        let begins_with_time = whole_order.first().is_some_and(|part| part.column == time.column);
-        let deciding = if begins_with_time { Vec::new() } else { columns(&order) };
-        timed = add_repeated_hour(steps, &deciding, if moves_deletes { "placed" } else { EVENTS })?;
+        let begins_with_time = merge.order().first().is_some_and(|part| part.column == time.column);
+        timed = if moves_deletes { "placed" } else { name };
+        add_repeated_hour(steps, if begins_with_time { &[] } else { &order.other_sequence }, timed)?;
     }
     if moves_deletes {
-        let own = context! { timed, other_sequence => columns(&order), other_order => order };
+        let own = context! { timed, ..Value::from_serialize(&order) };
         steps.stage(template!("feed/time/own_times").knowing(own.clone()))?;
         steps.stage(template!("feed/time/postponed"))?;
-        steps.view(template!("feed/time/run_timed").named(EVENTS).knowing(own))?;
+        steps.view(template!("feed/time/run_timed").named(name).knowing(own))?;
     }
     Ok(())
 }
 
+/// What orders the events of one instant. Neither the key nor the time itself does.
+#[derive(Serialize)]
+pub struct OrderAtInstant {
+    /// The other columns of the sequence.
+    other_sequence: Vec<String>,
+    /// Those, and then the row's place if that counts.
+    other_order: Vec<OrderPart>,
+}
+
+impl OrderAtInstant {
+    pub fn of(merge: &MergeOptions<'_>, time: &TimeColumn) -> Self {
+        let key = quoted(&merge.layout.key);
+        let mut other_order = merge.order();
+        other_order.retain(|part| !key.contains(&part.column) && part.column != time.column);
+        let other_sequence = other_order.iter().map(|part| part.column.clone()).collect();
+        other_order.extend(merge.config.orders_by_position.then(OrderPart::position));
+        Self { other_sequence, other_order }
+    }
+}
+
 /// Adds the steps from `timed` to one called `name`. The `deciding` columns tell the two passes of the hour apart.
-fn add_repeated_hour(steps: &mut Steps, deciding: &[String], name: &'static str) -> Result<&'static str> {
+fn add_repeated_hour(steps: &mut Steps, deciding: &[String], name: &str) -> Result<()> {
     let own = context! { deciding };
     let twice = template!("feed/time/twice").knowing(own.clone());
     if deciding.is_empty() {
@@ -63,8 +74,7 @@ fn add_repeated_hour(steps: &mut Steps, deciding: &[String], name: &'static str)
         steps.stage(template!("feed/time/passes").knowing(own.clone()))?;
         steps.guard(template!("feed/time/misplaced").knowing(own.clone()), misplaced)?;
     }
-    steps.view(template!("feed/time/placed").named(name).knowing(own))?;
-    Ok(name)
+    steps.view(template!("feed/time/placed").named(name).knowing(own))
 }
 
 /// Adds the guard against a delete that has kept its row's time, unless the config says what such a time means.

@@ -6,7 +6,7 @@
 use serde::Serialize;
 
 use super::source_time::TimeColumn;
-use super::{event_time, source_time};
+use super::{event_time, source_time, truncates};
 use crate::clock::Time;
 use crate::compile::merge::{MergeContext, MergeOptions, Outcome};
 use crate::compile::reading::{EarlierRows, Moment};
@@ -112,7 +112,13 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     if is_rekeyed {
         steps.guard(template!("scd2/overlapping"), overlaps)?;
     }
-    event_time::add_events(&mut steps, &merge, &time)?;
+    truncates::add_guard_on_keyless_deletes(&mut steps, &merge)?;
+    if merge.truncates() {
+        event_time::add_events(&mut steps, &merge, &time, truncates::DELIVERED)?;
+        truncates::add_steps(&mut steps, &merge, &time)?;
+    } else {
+        event_time::add_events(&mut steps, &merge, &time, "events")?;
+    }
     merge.add_batch(&mut steps)?;
 
     // Which of them are stored, and the validity that all events of their keys then have.
@@ -163,7 +169,9 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
 fn effect(outcome: Outcome) -> &'static str {
     match outcome {
         Outcome::Late => "it goes in at its own time, and takes the place of a stored event of that very time",
-        Outcome::Missing | Outcome::Delete | Outcome::Purge => "that version ends and is marked as deleted",
+        Outcome::Missing | Outcome::Delete | Outcome::Purge | Outcome::Truncated => {
+            "that version ends and is marked as deleted"
+        }
         Outcome::Insert | Outcome::Revive => "a version begins",
         Outcome::Update | Outcome::Refresh => "that version ends, and a new one begins",
     }

@@ -8,6 +8,7 @@ mod feed;
 mod history;
 pub(super) mod import;
 mod source_time;
+mod truncates;
 mod versions;
 
 use super::merge::MergeOptions;

@@ -119,7 +119,7 @@ fn context<'a>(merge: &MergeOptions<'_>, time: Option<&'a TimeColumn>) -> Versio
 
 fn effect(outcome: Outcome) -> &'static str {
     match outcome {
-        Outcome::Missing | Outcome::Delete | Outcome::Purge => {
+        Outcome::Missing | Outcome::Delete | Outcome::Purge | Outcome::Truncated => {
             "its current version ends at the run time and is marked as deleted"
         }
         Outcome::Late => "a data row is kept as a version that was never valid, unless it repeats the one before it",
@@ -131,7 +131,9 @@ fn effect(outcome: Outcome) -> &'static str {
 
 fn effect_at_own_time(outcome: Outcome) -> &'static str {
     match outcome {
-        Outcome::Missing | Outcome::Delete | Outcome::Purge => "its current version ends and is marked as deleted",
+        Outcome::Missing | Outcome::Delete | Outcome::Purge | Outcome::Truncated => {
+            "its current version ends and is marked as deleted"
+        }
         Outcome::Insert | Outcome::Revive => "a version begins",
         Outcome::Update => "the current version ends, and a new one begins",
         Outcome::Late | Outcome::Refresh => effect(outcome),

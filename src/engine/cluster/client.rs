@@ -19,6 +19,7 @@ use crate::engine::constants;
 use crate::engine::session::session_builder;
 use crate::model::thresholds;
 use crate::store::Location;
+use crate::syntax::with_json_functions;
 use crate::{Error, ErrorKind, Result};
 
 const CONNECT: Duration = Duration::from_secs(3);
@@ -123,7 +124,7 @@ impl Client {
         settings.iter().try_for_each(|(name, value)| options.set(&format!("datafusion.execution.{name}"), value))?;
         // The adaptive planner can loop for ever on a stage that turns out empty, and those are common here.
         options.set("ballista.planner.adaptive.enabled", "false")?;
-        let state = session_builder().with_config(config).with_runtime_env(runtime()?).build();
+        let state = with_json_functions(session_builder().with_config(config).with_runtime_env(runtime()?).build());
         let state = SessionContext::remote_with_state(&format!("df://{host}:{port}"), state).await?.state();
         let sending = SessionStateBuilder::new_from_existing(state.clone()).with_optimizer_rules(Vec::new()).build();
         Ok(Self { url: url.to_owned(), state, sending })

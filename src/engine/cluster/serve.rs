@@ -14,6 +14,7 @@ use super::client::{address, check_listening};
 use super::stores::runtime;
 use crate::engine::scratch::Scratch;
 use crate::engine::session::session_builder;
+use crate::syntax::with_json_functions;
 use crate::{Error, ErrorKind, Result};
 
 const HEARTBEAT_SECONDS: u64 = 2;
@@ -28,7 +29,8 @@ fn stopped(who: &str, cause: impl std::fmt::Display) -> Error {
 }
 
 pub async fn serve_scheduler(host: IpAddr, port: u16) -> Result<()> {
-    let session = |config| Ok(session_builder().with_config(config).with_runtime_env(runtime()?).build());
+    let session =
+        |config| Ok(with_json_functions(session_builder().with_config(config).with_runtime_env(runtime()?).build()));
     let config = SchedulerConfig {
         bind_host: host.to_string(),
         external_host: host.to_string(),
@@ -76,7 +78,7 @@ pub async fn serve_executor(
         work_dir: Some(work_dir.unwrap_or_else(|| scratch.path().join("shuffle")).to_string_lossy().into_owned()),
         executor_heartbeat_interval_seconds: HEARTBEAT_SECONDS,
         // Ballista's own list lacks the functions on lists, which timelines use.
-        override_function_registry: Some(Arc::new((&session_builder().build()).into())),
+        override_function_registry: Some(Arc::new((&with_json_functions(session_builder().build())).into())),
         override_runtime_producer: Some(Arc::new(|_| runtime())),
         ..usual
     };

@@ -6,7 +6,7 @@ pub mod table;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, MutableArrayData, RecordBatch, StringViewArray, make_array};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, MutableArrayData, RecordBatch, StringViewArray, make_array};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::execution::memory_pool::MemoryReservation;
@@ -219,6 +219,23 @@ impl Staged {
     /// The values of one column, batch by batch. Text may be plain strings or views.
     pub fn column(&self, at: usize) -> impl Iterator<Item = Result<ArrayRef>> {
         (0..self.batches()).map(move |batch| Ok(self.read_held(batch, &[at])?.remove(0)))
+    }
+
+    /// The same rows with one more column, which counts them from 1.
+    pub fn numbered(&self, name: &str, resources: &Arc<Resources>) -> Result<Arc<Self>> {
+        let stage = Stage::new(resources);
+        let all: Vec<_> = (0..self.schema.fields().len()).collect();
+        let mut last = 0;
+        for batch in 0..self.batches() {
+            let mut columns = self.read_held(batch, &all)?;
+            let numbers = Int64Array::from_iter_values((last + 1..).take(self.rows_in(batch)));
+            last = numbers.values().last().copied().unwrap_or(last);
+            columns.push(Arc::new(numbers));
+            stage.push((0, batch), &RecordBatch::try_from_iter(columns.into_iter().map(|column| ("", column)))?)?;
+        }
+        let mut fields = self.schema.fields().to_vec();
+        fields.push(Arc::new(Field::new(name, DataType::Int64, false)));
+        Ok(stage.finish(&Schema::new(fields)))
     }
 
     pub(super) fn batches(&self) -> usize {

@@ -44,6 +44,8 @@ pub struct Expect {
     sequence: HashSet<String>,
     /// The types that the values of sequence columns have turned out to have, where they came as text.
     sequence_types: Mutex<HashMap<String, DataType>>,
+    /// The rows get their `_position`.
+    pub(in crate::source) numbers_rows: bool,
     pub(in crate::source) is_history: bool,
     pub(in crate::source) quarantines: bool,
     pub(in crate::source) owners: Arc<Owners>,
@@ -90,6 +92,7 @@ impl Expect {
             keys: table.keys.iter().map(|name| fold(name)).collect(),
             scope: rules.strategy.guard().iter().flat_map(|guard| &guard.scope).map(|name| fold(name)).collect(),
             sequence: rules.sequence_by().iter().map(|name| fold(name)).collect(),
+            numbers_rows: !table.is_history && rules.strategy.merge().is_some_and(|merge| merge.orders_by_position),
             is_history: table.is_history,
             quarantines: table.quarantines,
             owners: Arc::new(Owners::new(&table.erased)),

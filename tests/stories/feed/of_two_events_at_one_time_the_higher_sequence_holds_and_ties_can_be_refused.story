@@ -27,7 +27,7 @@ id,v,op,at
 run 3, bronze.t: failed, rows_read 2
 error: bronze.t: DataError: in.csv has rows that tie for their key and differ, and on_duplicates is fail
   tied: (id, _valid_from) = (1, 2025-03-03T00:00:00Z)
-  help: correct the extract, order the rows with merge.sequence_by, or keep the greatest row with `on_duplicates: resolve` under `merge`
+  help: correct the extract, order the rows with merge.sequence_by, which takes _position for the order of a file's lines, or keep the greatest row with `on_duplicates: resolve` under `merge`
 Nothing was written.
 exit code 1
 

@@ -1,0 +1,11 @@
+-- The delivered events, and a delete event for each swept key. That has the values of its truncate.
+SELECT *, FALSE AS _is_swept
+FROM {{ timed }}
+UNION ALL BY NAME
+SELECT
+    {{ listed("swept", key) }},
+    truncates.* EXCLUDE (_is_new),
+    TRUE AS _is_delete,
+    TRUE AS _is_swept
+FROM swept
+JOIN truncates ON truncates._valid_from = swept._swept_at
