@@ -75,13 +75,11 @@ def variants(bench: Bench) -> None:
 
 def shortcuts(bench: Bench) -> None:
     """What each shortcut gains: the job without it, against the job with it."""
-    first = extract(bench.data, bench.rows, 1)
     history = feed_history(bench.data, bench.rows // 5, 0)
     jobs: dict[str, tuple[Callable[[], Sample], list[str]]] = {
         "Day 2": (loaded(bench, "plain", bench.rows, SCD2), ["operators", "lookup", "dedup"]),
         "Day 2 with deletion vectors": (loaded(bench, "marking", bench.rows, SCD2 | VECTORS), ["partners"]),
         "Day 2, 1,000 columns": (wide_day(bench, 1000), ["wildcards"]),
-        "First load": (lambda: bench.apply(bench.fresh("first"), first, SCD2), ["constants"]),
         "A feed's first load": (lambda: bench.apply(bench.fresh("first"), history, FEED), ["neighbours"]),
     }
     for job, (run, names) in jobs.items():

@@ -23,8 +23,6 @@ pub enum Shortcut {
     Partners,
     /// Putting a `*`, and a plain `CASE` beside it, into a `SELECT` after DataFusion has planned it.
     Wildcards,
-    /// Encoding a column with one value once for many files.
-    Constants,
 }
 
 static DISABLED: LazyLock<Result<Vec<Shortcut>>> = LazyLock::new(|| {

@@ -167,7 +167,7 @@ async fn lead_and_lag_give_the_rows_of_datafusion() {
 #[test]
 fn a_merge_gives_the_same_rows_with_any_shortcut_off() {
     let all = ["dedup", "lookup", "partners"];
-    for without in ["", "dedup", "lookup", "partners", "constants, neighbours, wildcards"] {
+    for without in ["", "dedup", "lookup", "partners", "neighbours, wildcards"] {
         let project = Project::new(SNAPSHOT).with_thresholds("batch_rows=2");
         project.load("id,v\n1,a\n2,a\n3,a\n").ok();
         project.write("in.csv", "id,v\n1,a\n2,b\n2,c\n4,a\n");

@@ -2,11 +2,8 @@
 
 #[cfg(feature = "cluster")]
 pub mod adopt;
-mod constants;
 pub mod data_file;
 pub mod encode;
-#[cfg(test)]
-mod encode_tests;
 pub mod footer;
 pub mod names;
 pub mod stats;

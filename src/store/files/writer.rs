@@ -17,7 +17,6 @@ use parking_lot::Mutex;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
 
-use super::constants::Constants;
 use super::data_file::Checked;
 use super::encode::Encoder;
 use super::names::{new_stem, vector_folder};
@@ -70,7 +69,7 @@ impl NewFiles {
 
     /// One of several writers that work side by side.
     pub fn writer(self: &Arc<Self>) -> Writer {
-        Writer { files: self.clone(), open: [None, None], constants: Constants::default(), uploads: VecDeque::new() }
+        Writer { files: self.clone(), open: [None, None], uploads: VecDeque::new() }
     }
 
     /// Writes the batches with one writer.
@@ -177,7 +176,6 @@ pub struct Writer {
     files: Arc<NewFiles>,
     /// For each side of the split, the file being filled.
     open: [Option<Encoder>; 2],
-    constants: Constants,
     uploads: VecDeque<SpawnedTask<Result<()>>>,
 }
 
@@ -220,7 +218,8 @@ impl Writer {
 
     async fn close(&mut self, first_group: bool) -> Result<()> {
         let Some(file) = self.open[usize::from(first_group)].take() else { return Ok(()) };
-        let ((bytes, footer), files) = (file.finish(&mut self.constants).map_err(encoding_failed)?, self.files.clone());
+        let (bytes, footer) = file.finish().map_err(encoding_failed)?;
+        let files = self.files.clone();
         self.uploads.push_back(SpawnedTask::spawn(async move { files.store(bytes, &footer, first_group).await }));
         self.wait_for_uploads(UPLOADS).await
     }
