@@ -31,7 +31,7 @@ run 1, bronze.t as of 2025-03-02: failed, rows_read 2
 error: bronze.t: DataError: in/t_2025-03-02.csv has rows that tie for their key and differ, and on_duplicates is fail
   tied: id = 1
   to pass over this extract for good: pipetree apply --select bronze.t --skip-extract 2025-03-02
-  help: correct the extract, order the rows with merge.sequence_by, or keep the greatest row with `on_duplicates: resolve` under `merge`
+  help: correct the extract, order the rows with merge.sequence_by, which takes _position for the order of a file's lines, or keep the greatest row with `on_duplicates: resolve` under `merge`
 Nothing was written.
 exit code 1
 

@@ -19,7 +19,7 @@ id,v,seq
 run 2, bronze.t: failed, rows_read 2
 error: bronze.t: DataError: in.csv has rows that tie for their key and differ, and on_duplicates is fail
   tied: id = 77
-  help: correct the extract, order the rows with merge.sequence_by, or keep the greatest row with `on_duplicates: resolve` under `merge`
+  help: correct the extract, order the rows with merge.sequence_by, which takes _position for the order of a file's lines, or keep the greatest row with `on_duplicates: resolve` under `merge`
 Nothing was written.
 exit code 1
 

@@ -13,7 +13,7 @@ apply
 run 1, gold.t: failed, rows_read 2
 error: gold.t: DataError: t.sql has rows that tie for their key and differ, and on_duplicates is fail
   tied: id = 1
-  help: correct the extract, order the rows with merge.sequence_by, or keep the greatest row with `on_duplicates: resolve` under `merge`
+  help: correct the extract, order the rows with merge.sequence_by, which takes _position for the order of a file's lines, or keep the greatest row with `on_duplicates: resolve` under `merge`
 Nothing was written.
 exit code 1
 
@@ -43,7 +43,7 @@ id,city,at,op,lsn
 run 1, bronze.t: failed, rows_read 2
 error: bronze.t: DataError: in.csv has rows that tie for their key and differ, and on_duplicates is fail
   tied: (id, _valid_from) = (1, 2025-03-01T08:00:00Z)
-  help: correct the extract, order the rows with merge.sequence_by, or keep the greatest row with `on_duplicates: resolve` under `merge`
+  help: correct the extract, order the rows with merge.sequence_by, which takes _position for the order of a file's lines, or keep the greatest row with `on_duplicates: resolve` under `merge`
 Nothing was written.
 exit code 1
 
