@@ -6,9 +6,13 @@
 {% if delete_when %}
 -- A delete row is one for which `delete_when` is true; NULL is not true.
 {% if truncate_when %}
--- A truncate stays too, as a delete row without a key.
+-- A truncate stays too, as a delete row without a key. It loses its values, which would be nobody's to erase.
 SELECT
-    * REPLACE ({% for c in key %}CASE WHEN ({{ truncate_when }}) IS NOT TRUE THEN {{ c }} END AS {{ c }}{{ ", " if not loop.last }}{% endfor %}),
+    * REPLACE (
+{% for c in not_of_truncates %}
+        CASE WHEN ({{ truncate_when }}) IS NOT TRUE THEN {{ c }} END AS {{ c }}{{ "," if not loop.last }}
+{% endfor %}
+    ),
 {% else %}
 SELECT
     *,

@@ -9,6 +9,7 @@ use crate::model::audit_columns::is_audit_column;
 use crate::syntax::Condition;
 use crate::text::{has_name, same_name};
 use crate::types::parse::parse_time;
+use crate::types::timestamptz;
 
 section! {
     MergeKeys {
@@ -128,6 +129,14 @@ pub fn check_fit(keys: &MergeKeys, rules: &Rules, has_row_order: bool) {
         );
     }
     let Some(name) = &merge.valid_from else { return };
+    let is_pinned_to_utc = rules.columns.iter().any(|(pinned, to)| same_name(pinned, name) && *to == timestamptz());
+    if is_pinned_to_utc && merge.time_zone.is_some() && rules.epoch.is_none() {
+        let fault = format!(
+            "`{name}` is pinned to timestamptz, which reads a time without an offset as UTC and not in `time_zone`"
+        );
+        keys.valid_from
+            .forbid(fault, "remove the pin; or pin it to string, which takes times with and without an offset");
+    }
     if has_name(&rules.business_key, name) {
         keys.valid_from.forbid(format!("`{name}` is part of the key"), "take it out of business_key");
     } else if has_name(&rules.exclude_columns, name) {

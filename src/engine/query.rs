@@ -5,7 +5,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::datatypes::FieldRef;
 use datafusion::catalog::MemorySchemaProvider;
 use datafusion::catalog::empty::EmptyTable;
 use datafusion::common::TableReference;
@@ -16,8 +15,6 @@ use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableScan, ident};
 use datafusion::prelude::{DataFrame, SQLOptions};
 use datafusion::sql::parser::Statement;
-use datafusion_functions_json::JSON_UNION_DATA_TYPE;
-use datafusion_functions_json::udfs::json_union_to_text_udf;
 
 use super::interpreter::rows_scanned;
 use super::patches::{bags, extremes, growth, limits, membership, orderings, sums, tuples, using};
@@ -103,18 +100,13 @@ impl<'a> QueryPlan<'a> {
         limits::check_none_is_correlated(&plan)?;
         let plan = replace_uses(plan, |number, input| exceptions.get(&number).unwrap_or(&tables[input]).clone())?;
 
-        let respell = |(column, field): (datafusion::common::Column, &FieldRef)| {
+        let respell = |column: datafusion::common::Column| {
             let spelling = query.alias(&column.name).or_else(|| spellings.get(&column.name).map(String::as_str));
             let relation = column.relation.clone();
             let name = spelling.unwrap_or(&column.name).to_owned();
-            let mut value = Expr::Column(column);
-            // What `->` gives has a type for each kind of JSON value, which no table or file can hold.
-            if field.data_type() == &*JSON_UNION_DATA_TYPE {
-                value = json_union_to_text_udf().call(vec![value]);
-            }
-            value.alias_qualified(relation, name)
+            Expr::Column(column).alias_qualified(relation, name)
         };
-        let columns: Vec<_> = plan.schema().columns().into_iter().zip(plan.schema().fields()).map(respell).collect();
+        let columns: Vec<_> = plan.schema().columns().into_iter().map(respell).collect();
         Ok(session.frame(LogicalPlanBuilder::from(plan).project(columns)?.build()?))
     }
 }

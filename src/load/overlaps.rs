@@ -57,6 +57,10 @@ pub async fn check_snapshot_is_new(load: &Load<'_>, table: &Table, extract: &Ext
     let label = load.delivery.label();
     let (Some(stored), Some(dated_by)) = (&table.stored, &label.snapshot_by) else { return Ok(()) };
     let columns = &extract.delivered.columns;
+    let is_new_day = stored.state.last_run_time.is_none_or(|last| last.date_naive() < load.run_time().date_naive());
+    if label.is_picked_by_day && is_new_day {
+        return Ok(());
+    }
     // A new column makes new rows.
     if columns.iter().any(|column| types::find(&stored.columns, &column.name).is_none()) {
         return Ok(());

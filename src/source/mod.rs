@@ -121,6 +121,8 @@ pub struct Label {
     pub upstream: Upstream,
     /// It is a periodic snapshot, whose rows only the run time makes new. These of its columns are made of that.
     pub snapshot_by: Option<Vec<String>>,
+    /// The run time picks its rows, so those of another day are other ones, however alike they look.
+    pub is_picked_by_day: bool,
     /// Files that would be part of it, and are still being written.
     pub unfinished: Vec<String>,
     /// For each of its files of which only the end is read, that file as it was loaded before.

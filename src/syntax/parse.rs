@@ -1,4 +1,4 @@
-//! Parses users' SQL within limits, and with `IS DISTINCT FROM` and the operators for JSON binding as they do in PostgreSQL.
+//! Parses users' SQL within limits, and with `IS DISTINCT FROM` binding as the standard says and the operators for JSON most tightly.
 
 use std::ops::ControlFlow;
 
@@ -17,12 +17,8 @@ const MAX_OPERATORS: usize = 20_000;
 const DISTINCT: &str = "IS DISTINCT FROM";
 const NOT_DISTINCT: &str = "IS NOT DISTINCT FROM";
 
-const JSON_OPERATORS: [(Token, BinaryOperator); 4] = [
-    (Token::Arrow, BinaryOperator::Arrow),
-    (Token::LongArrow, BinaryOperator::LongArrow),
-    (Token::HashArrow, BinaryOperator::HashArrow),
-    (Token::HashLongArrow, BinaryOperator::HashLongArrow),
-];
+const JSON_OPERATORS: [(Token, BinaryOperator); 2] =
+    [(Token::Arrow, BinaryOperator::Arrow), (Token::LongArrow, BinaryOperator::LongArrow)];
 
 fn too_deep() -> Error {
     Error::sql("the SQL is nested too deeply, or chains too many operators")
@@ -82,11 +78,11 @@ fn with_json_operators_marked(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> 
 }
 
 /// The left side and the operator, if the expression is the first two thirds of such a marked operation.
-fn marked_json_operation(expr: &Expr) -> Option<(Box<Expr>, BinaryOperator)> {
+fn marked_json_operation(expr: &Expr) -> Option<(Expr, BinaryOperator)> {
     let Expr::BinaryOp { left, right, .. } = expr else { return None };
     let Expr::Value(ValueWithSpan { value: Value::Placeholder(mark), .. }) = right.as_ref() else { return None };
     let (_, operator) = JSON_OPERATORS.into_iter().find(|(token, _)| token.to_string() == *mark)?;
-    Some((left.clone(), operator))
+    Some((Expr::clone(left), operator))
 }
 
 /// Parses exactly one thing. `what` names it in the error.
@@ -129,9 +125,16 @@ impl VisitorMut for Standardize {
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
         self.depth -= 1;
         if let Expr::BinaryOp { left, right, .. } = expr
-            && let Some((left, op)) = marked_json_operation(left)
+            && let Some((mut before, op)) = marked_json_operation(left)
         {
-            *expr = Expr::Nested(Box::new(Expr::BinaryOp { left, op, right: right.clone() }));
+            // In `'x' || doc ->> 'a'` it is about `doc` alone.
+            let document = match &mut before {
+                Expr::BinaryOp { right, .. } => right.as_mut(),
+                whole => whole,
+            };
+            *document =
+                Expr::Nested(Box::new(Expr::BinaryOp { left: Box::new(document.clone()), op, right: right.clone() }));
+            *expr = before;
         } else if let Expr::BinaryOp { left, op, right } = expr {
             let comparison = match op {
                 BinaryOperator::Custom(name) if name == DISTINCT => Expr::IsDistinctFrom,

@@ -114,3 +114,25 @@ fn of_a_file_that_is_renamed_and_then_grows_only_the_new_rows_are_appended() {
     table.apply(&[]).ok();
     assert_eq!(table.rows("n"), ["1", "1", "2", "2", "3", "4"]);
 }
+
+#[test]
+fn a_log_that_grows_after_its_rotation_is_told_from_another_file_with_its_beginning() {
+    let table = Project::with_system("type: csv, path: \"in/*.csv\"", "strategy: append");
+    let rename = |from: &str, to: &str| std::fs::rename(table.path(from), table.path(to)).unwrap();
+    table.write("in/a.1.csv", "n\n1\n");
+    table.write("in/a.csv", "n\n2\n");
+    table.write("in/till1.csv", "n\n7\n");
+    table.write("till2.csv", "n\n7\n8\n");
+    table.apply(&[]).ok();
+
+    rename("in/a.1.csv", "in/a.2.csv");
+    rename("in/a.csv", "in/a.1.csv");
+    let mut file = std::fs::OpenOptions::new().append(true).open(table.path("in/a.1.csv")).unwrap();
+    std::io::Write::write_all(&mut file, b"3\n").unwrap();
+    table.write("in/a.csv", "n\n4\n");
+    // This one was whole before the first load, so it has not grown from anything.
+    std::fs::remove_file(table.path("in/till1.csv")).unwrap();
+    rename("till2.csv", "in/till2.csv");
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("n"), ["1", "2", "3", "4", "7", "7", "8"]);
+}

@@ -5,10 +5,10 @@ SELECT
     CAST(NULL AS BIGINT) AS {{ part.column }},
 {% endfor %}
     stored._is_deleted AND NOT {{ was_valid("stored") }} AS _is_delete,
-    {{ instant("stored", time) }} AS _own_time,
+    least({{ instant("stored", time) }}, stored._valid_from) AS _own_time,
     stored._valid_from AS _stored_at
 FROM target AS stored
 WHERE EXISTS (SELECT 1 FROM {{ timed }} WHERE {{ same(timed, "stored", key) | indent(4) }})
 UNION ALL
-SELECT {{ listed("delivered", key + other_sequence) }}, {% for part in place %}delivered.{{ part.column }}, {% endfor %}delivered._is_delete, {{ instant("delivered", time) }}, NULL
+SELECT {{ listed("delivered", key + other_sequence) }}, {% for part in place %}delivered.{{ part.column }}, {% endfor %}delivered._is_delete, delivered._valid_from, NULL
 FROM {{ timed }} AS delivered

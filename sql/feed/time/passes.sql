@@ -1,5 +1,6 @@
--- Those and their keys' stored events of such an hour, each with its instant.
--- In the order of its sequence, a key is in the first pass of the hour until its time goes back.
+-- Those and the stored events of such an hour, each with its instant.
+-- In the order of its sequence, {{ "the feed" if "truncated" in outcomes else "a key" }} is in the first pass of the hour until its time goes back.
+{% set by_key = "truncated" not in outcomes %}
 SELECT
     *,
     CASE WHEN max(_goes_back) OVER by_sequence = 1 THEN _later ELSE _later - INTERVAL '1 hour' END AS _instant
@@ -12,7 +13,7 @@ FROM (
             FROM target AS stored
             WHERE {{ comes_twice("stored", time) }}
                 AND stored._valid_from BETWEEN {{ instant("stored", time) }} - INTERVAL '1 hour' AND {{ instant("stored", time) }}
-                AND EXISTS (SELECT 1 FROM twice WHERE {{ same("twice", "stored", key) | indent(20) }})
+                AND EXISTS (SELECT 1 FROM twice WHERE {% if by_key %}{{ same("twice", "stored", key) | indent(20) }}{% else %}date_trunc('month', twice._valid_from) = date_trunc('month', stored._valid_from){% endif %})
             UNION ALL
             SELECT {{ (key + deciding) | join(", ") }}, _valid_from, NULL FROM twice
         ) AS both_kinds
@@ -20,7 +21,7 @@ FROM (
     ) AS distinct_events
 {% set by_sequence %}
 by_sequence AS (
-    PARTITION BY {{ key | join(", ") }}, date_trunc('month', _later)
+    PARTITION BY {{ key | join(", ") ~ ", " if by_key }}date_trunc('month', _later)
     ORDER BY {% for part in order if part.column in deciding %}{{ by_value("", part) }} NULLS FIRST, {% endfor %}_later
 )
 {% endset %}

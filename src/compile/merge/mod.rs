@@ -25,7 +25,7 @@ use super::{Basis, COUNTS, LoadFacts, Measures, Plan, QUARANTINED, ROW_ID, Stagi
 use crate::config::{Merge, OnDuplicates, Snapshot};
 use crate::model::{Definition, DeliveredColumns, POSITION, scope_part};
 use crate::syntax::Resolved;
-use crate::text::{did_you_mean, shell_word};
+use crate::text::{did_you_mean, has_name, shell_word};
 use crate::types::{self, Column};
 use crate::{Error, Result};
 
@@ -103,6 +103,8 @@ pub struct MergeContext {
     order: Vec<OrderPart>,
     /// The column that orders the delivered rows after those, if there is one.
     place: Vec<OrderPart>,
+    /// The columns that are NULL in a truncate.
+    not_of_truncates: Vec<String>,
     delivered_columns: Vec<String>,
     /// The parts of the key that are text.
     text_key: Vec<String>,
@@ -206,6 +208,16 @@ impl<'a> MergeOptions<'a> {
         self.layout.key.iter().filter(|name| is_text(name)).cloned().collect()
     }
 
+    /// A truncate keeps only its time, its sequence, and what says that it is one.
+    fn not_of_truncates(&self) -> Vec<String> {
+        let Some(condition) = &self.truncate_when else { return Vec::new() };
+        let kept: Vec<_> =
+            condition.columns.iter().chain(&self.layout.sequence).chain(&self.config.valid_from).cloned().collect();
+        let mut names = types::names(&self.layout.delivered());
+        names.retain(|name| self.layout.key.contains(name) || !has_name(&kept, name));
+        names
+    }
+
     fn scope_steps(&self) -> Vec<&'static str> {
         let mut steps = vec!["batch"];
         steps.extend(self.checks.has_quarantining_checks().then_some(QUARANTINED));
@@ -237,6 +249,7 @@ impl<'a> MergeOptions<'a> {
             delete_flag,
             sequence: quoted(&layout.sequence),
             order: self.order.parts(),
+            not_of_truncates: quoted(&self.not_of_truncates()),
             place: Vec::from_iter(self.config.orders_by_position.then(OrderPart::position)),
 
             delivered_columns: quoted(&types::names(&layout.delivered())),

@@ -37,7 +37,7 @@ pub fn add_events(steps: &mut Steps, merge: &MergeOptions<'_>, time: &TimeColumn
     if moves_deletes {
         let own = context! { timed, ..Value::from_serialize(&order) };
         steps.stage(template!("feed/time/own_times").knowing(own.clone()))?;
-        steps.stage(template!("feed/time/postponed"))?;
+        steps.stage(template!("feed/time/postponed").knowing(own.clone()))?;
         steps.view(template!("feed/time/run_timed").named(name).knowing(own))?;
     }
     Ok(())
@@ -80,7 +80,8 @@ fn add_repeated_hour(steps: &mut Steps, deciding: &[String], name: &str) -> Resu
 /// Adds the guard against a delete that has kept its row's time, unless the config says what such a time means.
 pub fn add_guard_on_deletes(steps: &mut Steps, merge: &MergeOptions<'_>) -> Result<()> {
     if merge.has(Outcome::Delete) && merge.config.delete_time.is_none() {
-        steps.guard(template!("feed/time/undoing"), undoing)?;
+        let has_truncates = merge.truncates();
+        steps.guard(template!("feed/time/undoing"), move |finding| undoing(finding, has_truncates))?;
     }
     Ok(())
 }
@@ -122,12 +123,12 @@ fn misplaced(finding: &Finding<'_>) -> Error {
     Error::data(fault).with_details(finding.lines()).with_help(help)
 }
 
-fn undoing(finding: &Finding<'_>) -> Error {
+fn undoing(finding: &Finding<'_>, has_truncates: bool) -> Error {
     let fault = format!(
         "{} has deletes at the very time of a stored event, which would then never have been valid",
         finding.source
     );
-    let help = "if a delete keeps its row's old time, set `delete_time: run` under `merge`; \
-        if it really happened at that time, set `delete_time: event`";
+    let or_run = if has_truncates { "" } else { "; if a delete keeps its row's old time, set `delete_time: run`" };
+    let help = format!("if they really happened at that time, set `delete_time: event` under `merge`{or_run}");
     Error::data(fault).with_details(finding.lines()).with_help(help)
 }

@@ -112,7 +112,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     if is_rekeyed {
         steps.guard(template!("scd2/overlapping"), overlaps)?;
     }
-    truncates::add_guard_on_keyless_deletes(&mut steps, &merge)?;
+    truncates::add_guards(&mut steps, &merge)?;
     if merge.truncates() {
         event_time::add_events(&mut steps, &merge, &time, truncates::DELIVERED)?;
         truncates::add_steps(&mut steps, &merge, &time)?;

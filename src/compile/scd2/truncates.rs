@@ -15,7 +15,11 @@ use crate::{Error, Result, types};
 /// The step that has the delivered events, before those of the swept keys join them.
 pub const DELIVERED: &str = "delivered_events";
 
-pub fn add_guard_on_keyless_deletes(steps: &mut Steps, merge: &MergeOptions<'_>) -> Result<()> {
+/// Adds the guards against rows that lack the key and are no truncates.
+pub fn add_guards(steps: &mut Steps, merge: &MergeOptions<'_>) -> Result<()> {
+    if let Some(name) = merge.layout.key.iter().find(|name| merge.layout.implied.contains(name)).cloned() {
+        steps.guard(template!("feed/truncate/unkeyed"), move |finding| unkeyed(finding, &name))?;
+    }
     if merge.has(Outcome::Delete) && merge.config.delete_when.is_some() {
         steps.guard(template!("feed/truncate/keyless_deletes"), keyless_deletes)?;
     }
@@ -33,6 +37,16 @@ pub fn add_steps(steps: &mut Steps, merge: &MergeOptions<'_>, time: &TimeColumn)
     steps.view(template!("feed/truncate/exposed").knowing(own.clone()))?;
     steps.stage(template!("feed/truncate/swept").knowing(own.clone()))?;
     steps.view(template!("feed/truncate/events").knowing(own))
+}
+
+fn unkeyed(finding: &Finding<'_>, column: &str) -> Error {
+    let fault = format!(
+        "{} has no column `{column}`, which business_key names, and rows that are no truncates",
+        finding.source
+    );
+    Error::schema(fault)
+        .with_details(finding.lines())
+        .with_help("if the extract calls it otherwise, map it with `rename:`")
 }
 
 fn keyless_deletes(finding: &Finding<'_>) -> Error {

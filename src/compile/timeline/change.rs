@@ -29,6 +29,7 @@ struct ChangeContext {
     checks: RowChecks,
     /// A timeline has no delete rows.
     delete_when: (),
+    truncate_when: (),
     /// A known snapshot may come with other rows.
     replace: bool,
     /// No snapshot is added, and only the list of timestamps changes.
@@ -48,6 +49,7 @@ impl ChangeContext {
             filter: None,
             checks: RowChecks::default(),
             delete_when: (),
+            truncate_when: (),
             replace: false,
             relisting: false,
             not_values,

@@ -45,6 +45,7 @@ impl OpenQuery {
     /// Refuses a delivery for its repeats, or records them. `own` is the table that it is for.
     pub fn judge_repeats(&self, repeats: Vec<Repeat>, delivery: &mut QueryDelivery, own: &TableConfig) {
         let lineage = &self.lineage;
+        delivery.label.is_picked_by_day = lineage.picks_by_run_time;
         let Some(mut repeat) = repeats.into_iter().min_by_key(Repeat::is_snapshot) else {
             // The rows of a table that is merged come again too, and a query may append them for each date.
             let reads_merged_rows =

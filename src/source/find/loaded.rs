@@ -141,8 +141,10 @@ impl LoadedFiles {
         for (file, (mut standing, last)) in found.files.iter().zip(standings) {
             if matches!(standing, Standing::New) && !is_secret(&file.shown) {
                 let mut beginnings = Vec::new();
+                if can_grow(file) {
+                    beginnings = self.loaded_while_written(file);
+                }
                 if can_grow(file) && last.is_none() {
-                    beginnings = self.loaded_since_creation_of(file);
                     beginnings.extend(&overwritten);
                 }
                 let could_be_it = |at: &usize| !taken.contains(at) && self.may_be_renamed(*at, file);
@@ -219,12 +221,13 @@ impl LoadedFiles {
         }
     }
 
-    /// The last delivery of each name that was loaded when this file was there already. It may have had that name then.
-    fn loaded_since_creation_of(&self, file: &FileRef) -> Vec<usize> {
-        let Some(created) = file.created() else { return Vec::new() };
+    /// The deliveries that were loaded between the first and the last write of this file. It may have been one of them then.
+    fn loaded_while_written(&self, file: &FileRef) -> Vec<usize> {
+        let (Some(created), Some(modified)) = (file.created(), file.modified) else { return Vec::new() };
         let loaded_at = |at: usize| self.all[at].load.execution_id.and_then(clock::start_of);
-        let last_deliveries = self.by_name.values().filter_map(|places| places.last().copied());
-        last_deliveries.filter(|&at| loaded_at(at).is_some_and(|loaded_at| created <= loaded_at)).collect()
+        (0..self.all.len())
+            .filter(|&at| loaded_at(at).is_some_and(|time| (created..modified).contains(&time)))
+            .collect()
     }
 
     fn last_delivery_of(&self, path: &str) -> Option<usize> {

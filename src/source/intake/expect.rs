@@ -44,6 +44,8 @@ pub struct Expect {
     sequence: HashSet<String>,
     /// The types that the values of sequence columns have turned out to have, where they came as text.
     sequence_types: Mutex<HashMap<String, DataType>>,
+    /// An extract may have only truncates, which have no key.
+    takes_truncates: bool,
     /// The rows get their `_position`.
     pub(in crate::source) numbers_rows: bool,
     pub(in crate::source) is_history: bool,
@@ -93,6 +95,7 @@ impl Expect {
             scope: rules.strategy.guard().iter().flat_map(|guard| &guard.scope).map(|name| fold(name)).collect(),
             sequence: rules.sequence_by().iter().map(|name| fold(name)).collect(),
             numbers_rows: !table.is_history && rules.strategy.merge().is_some_and(|merge| merge.orders_by_position),
+            takes_truncates: rules.strategy.merge().is_some_and(|merge| merge.truncate_when.is_some()),
             is_history: table.is_history,
             quarantines: table.quarantines,
             owners: Arc::new(Owners::new(&table.erased)),
@@ -165,7 +168,7 @@ impl Expect {
     pub(in crate::source) fn optional_columns(&self) -> impl Iterator<Item = &String> {
         self.usual.iter().filter(|name| {
             let name = fold(name);
-            let is_needed = self.keys.contains(&name) || self.sequence.contains(&name);
+            let is_needed = (self.keys.contains(&name) && !self.takes_truncates) || self.sequence.contains(&name);
             self.stored.contains_key(&name) && !is_needed && !self.exclude.contains(&name)
         })
     }

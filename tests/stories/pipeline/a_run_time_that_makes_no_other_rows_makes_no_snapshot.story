@@ -171,3 +171,36 @@ oid | day
 1   | 2025-03-01
 1   | 2025-03-02
 2   | 2025-03-02
+
+# Rows that the day picks are other ones, even if they look alike.
+restart
+write pipeline.yaml
+systems: { erp: { type: csv, path: '{object}_{date}.csv' } }
+bronze:
+  tables:
+    o: { source: { system: erp }, strategy: append }
+    t: { logic: t.sql, strategy: append }
+---
+
+write t.sql
+SELECT count(*) AS n FROM o WHERE due = current_date
+---
+
+write o_2025-03-01.csv
+oid,due
+1,2025-03-01
+---
+
+write o_2025-03-02.csv
+oid,due
+2,2025-03-02
+---
+
+apply
+---
+
+query SELECT n FROM t
+---
+n
+1
+1

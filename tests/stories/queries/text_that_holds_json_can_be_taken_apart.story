@@ -18,3 +18,21 @@ query SELECT CAST(CAST(json_get(doc, 'sum') AS DECIMAL(20, 2)) AS VARCHAR) AS am
 ---
 amount | day | other
 12345678901234567.89 | 2025-03-01 | NULL
+
+query SELECT 'x' || doc -> 'by' ->> 'name' AS name, doc -> 'lines' ->> 0 AS first, '{"n": 12345678901234567890}' -> 'n' AS long FROM t
+---
+name | first | long
+xAnn | 4  | 12345678901234567890
+
+# As JSON, a string has its quotes and a number is text.
+pipetree query "SELECT id FROM t WHERE doc -> 'kind' = 'order'"
+---
+error: a JSON value cannot be compared or computed with
+  help: write ->> for its text, or cast it, as in (doc -> 'sum')::decimal(10,2)
+exit code 1
+
+pipetree query "SELECT doc #>> '{lines,0}' FROM t"
+---
+error: there is no operator #>>
+  help: write each step of the path, as in doc -> 'lines' ->> 0
+exit code 1
