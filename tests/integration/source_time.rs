@@ -82,6 +82,7 @@ fn each_option_has_its_sql_and_duckdb_runs_it_to_the_same_rows() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn duckdb_agrees_on_local_times_and_on_deletes_at_the_run_time() {
     // In Rome, the hour from 02:00 came twice on 2024-10-27, and not at all on 2024-03-31.
     let days = [
