@@ -5,7 +5,9 @@
 //! In a periodic snapshot the run time makes other rows of the same ones, for as long as a column that is made of it is kept.
 //! Only the rows show whether it really does, so the load looks at those.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+use arrow::datatypes::DataType;
 
 use super::OpenQuery;
 use super::gains::{delivery_of, load_seen_after};
@@ -14,9 +16,10 @@ use crate::clock::{Time, show_time};
 use crate::config::{TableConfig, TableName};
 use crate::lineage::Use;
 use crate::model::RunsOfParents;
+use crate::project::Past;
 use crate::store::LedgerEntry;
 use crate::syntax::WantedRows;
-use crate::{Error, Result};
+use crate::{Error, Result, types};
 
 /// Why a load has rows that an earlier one may have had, or lacks some that none has had.
 pub struct Repeat {
@@ -242,14 +245,41 @@ impl OpenQuery {
             if self.source.planned.contains_key(&parent.name) {
                 continue;
             }
-            let mut loads = self.past_of(parent).await?.ledger.loads();
+            let past = self.past_of(parent).await?;
+            let mut loads = past.ledger.loads();
             if !self.incremental_parents().any(|name| *name == parent.name) {
                 loads = &loads[loads.len().saturating_sub(1)..];
             }
             let seen = since.get(&parent.name.to_string()).copied();
-            let new = loads.iter().filter(|load| load.execution_id > seen);
-            repeats.extend(new.filter_map(|load| self.repeat_through(&parent.name, load)));
+            let new: Vec<_> = loads.iter().filter(|load| load.execution_id > seen).collect();
+            repeats.extend(new.iter().filter_map(|load| self.repeat_through(&parent.name, load)));
+            repeats.extend(repeat_within_a_day(&parent.name, past, &new));
         }
         Ok(repeats)
     }
+}
+
+/// Two snapshots of one day among `loads` that are taken together. The table has neither yet, so its rows cannot show that.
+fn repeat_within_a_day(parent: &TableName, past: &Past, loads: &[&LedgerEntry]) -> Option<Repeat> {
+    let tells_time_of_day = |name: &String| {
+        types::find(&past.present.columns, name)
+            .is_some_and(|column| matches!(column.data_type, DataType::Timestamp(..)))
+    };
+    let mut delivery_of_day = HashMap::new();
+    for load in loads.iter().filter(|load| !load.upstream.dated_by.iter().any(tells_time_of_day)) {
+        let (Some(origin), Some(time)) = (&load.upstream.repeats, load.time()) else { continue };
+        // The rows of a load that `vacuum` has removed are not taken.
+        if load.version < past.present.state.lasting.oldest_version {
+            continue;
+        }
+        let day = time.date_naive();
+        if *delivery_of_day.entry(day).or_insert(delivery_of(past, load)) != delivery_of(past, load) {
+            let fault = format!("{parent} has several snapshots of {day}, so rows of {origin} would be appended twice");
+            let help = format!(
+                "write the query of {parent} into this one; or remove its earlier loads with `pipetree vacuum --select {parent} --retain 0s`, if this table is new"
+            );
+            return Some(Repeat::new(origin, Error::source(fault).with_help(help)));
+        }
+    }
+    None
 }

@@ -204,3 +204,57 @@ query SELECT n FROM t
 n
 1
 1
+
+# A table that takes two snapshots of one day at once has neither yet.
+restart
+write pipeline.yaml
+systems: { erp: { type: csv, path: o.csv } }
+bronze:
+  tables:
+    o: { source: { system: erp }, strategy: append }
+    m: { logic: m.sql, strategy: replace }
+    t: { logic: t.sql, strategy: append }
+---
+
+write m.sql
+SELECT oid, current_date AS day FROM o
+---
+
+write t.sql
+SELECT oid, day FROM new_rows(m)
+---
+
+write o.csv
+oid
+1
+---
+
+apply --select o,m --as-of 2025-03-01T08:00:00
+---
+
+write o.csv
+oid
+2
+---
+
+apply --as-of 2025-03-01T20:00:00
+---
+run 2, bronze.o as of 2025-03-01T20:00:00Z: rows_read 1, rows_written 1, inserted 1
+run 2, bronze.m as of 2025-03-01T20:00:00Z: rows_read 2, rows_written 2, inserted 2
+run 2, bronze.t as of 2025-03-01T20:00:00Z: failed
+error: bronze.t: SourceError: t.sql: bronze.m has several snapshots of 2025-03-01, so rows of bronze.o would be appended twice
+  help: write the query of bronze.m into this one; or remove its earlier loads with `pipetree vacuum --select bronze.m --retain 0s`, if this table is new
+This table is as it was.
+exit code 1
+
+pipetree vacuum --select bronze.m --retain 0s
+---
+
+apply --select t --as-of 2025-03-01T21:00:00
+---
+
+query SELECT oid, day FROM t
+---
+oid | day
+1   | 2025-03-01
+2   | 2025-03-01
