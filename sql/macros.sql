@@ -58,6 +58,11 @@ END
 {% for c in key %}{{ " AND " if not loop.first }}{{ row }}.{{ c }} IS NULL{% endfor %}
 {%- endmacro %}
 
+{# The row is not an unknown member whose key is NULL. A stored truncate has no key either, but is marked as deleted. #}
+{% macro is_no_keyless_member(row, key) -%}
+({{ row }}._is_deleted OR NOT ({{ keyless(row, key) }}))
+{%- endmacro %}
+
 {# All columns of the batch, with the stored key where the batch has no row. #}
 {% macro batch_with_either_key(key) -%}
 batch.* REPLACE ({% for c in key %}coalesce(batch.{{ c }}, stored.{{ c }}) AS {{ c }}{{ ", " if not loop.last }}{% endfor %})

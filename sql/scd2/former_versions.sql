@@ -4,6 +4,9 @@ SELECT {{ listed("stored", key) }}, stored._valid_from, stored.{{ surrogate_key 
 FROM former AS stored
 JOIN {{ all_of(new_rows) }} AS fresh ON {{ same("fresh", "stored", key + ["_valid_from"]) | indent(4) }}
 WHERE stored._fits AND NOT EXISTS (SELECT 1 FROM target WHERE target.{{ surrogate_key }} = stored.{{ surrogate_key }})
+{% if truncate_when and unknown_member %}
+    AND stored.{{ surrogate_key }} <> -1  -- A truncate may have the key and the time of the unknown member.
+{% endif %}
 QUALIFY row_number() OVER (
     PARTITION BY {{ listed("stored", key) }}, stored._valid_from
     ORDER BY

@@ -8,6 +8,9 @@ WHERE stored._updated_at <= run.started_at
         SELECT 1 FROM validity
         WHERE {{ same("validity", "stored", event) | indent(12) }}
             AND {{ was_valid("stored") }}
+{% if unknown_member %}
+            AND {{ is_no_keyless_member("stored", key) }}
+{% endif %}
     )
 UNION ALL
 SELECT stored.* REPLACE (
@@ -24,3 +27,6 @@ FROM target AS stored
 JOIN validity ON {{ same("validity", "stored", event) | indent(4) }}
 CROSS JOIN run
 WHERE stored._inserted_at <= run.started_at AND (stored._updated_at > run.started_at OR {{ was_valid("stored") }})
+{% if unknown_member %}
+    AND {{ is_no_keyless_member("stored", key) }}
+{% endif %}

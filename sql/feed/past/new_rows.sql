@@ -5,6 +5,6 @@ FROM target AS stored
 CROSS JOIN run
 WHERE run.since IS NULL OR stored._inserted_at > run.since
 QUALIFY row_number() OVER (
-    PARTITION BY {{ listed("stored", event) }}
+    PARTITION BY {{ listed("stored", event) }}{{ ", " ~ is_no_keyless_member("stored", key) if unknown_member }}
     ORDER BY {{ was_valid("stored") }} DESC, stored._updated_at DESC, stored._inserted_at DESC
 ) = 1

@@ -6,4 +6,11 @@ UNION ALL
 SELECT {{ listed("stored", key + other_sequence) }}, {{ "NULL, " if place }}stored._valid_from, FALSE
 FROM target AS stored
 JOIN spans ON stored._valid_from <= spans._until AND (stored._valid_from >= spans._since OR spans._since IS NULL)
-WHERE NOT stored._is_deleted OR {{ was_valid("stored") }}
+{% if unknown_member %}
+CROSS JOIN run
+{% endif %}
+WHERE (NOT stored._is_deleted OR {{ was_valid("stored") }})
+{% if unknown_member %}
+    -- No truncate ends the unknown member.
+    AND NOT ({{ has_sentinel("stored", key) | indent(8) }})
+{% endif %}

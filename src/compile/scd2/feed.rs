@@ -190,6 +190,7 @@ struct ReadContext<'a> {
     derivation: &'a Derivation,
     key: Vec<String>,
     columns: Vec<String>,
+    unknown_member: bool,
     is_diff: bool,
 }
 
@@ -198,10 +199,19 @@ fn derivation_of(table: Definition<'_>) -> Result<Derivation> {
     Ok(Derivation::new(&stamped::source_columns(table), &table.state.business_key, time))
 }
 
+fn read_steps(table: Definition<'_>, derivation: &Derivation, is_diff: bool) -> Steps {
+    Steps::new(&ReadContext {
+        derivation,
+        key: quoted(&table.state.business_key),
+        columns: quoted(&types::names(&stamped::source_columns(table))),
+        unknown_member: table.state.unknown_member,
+        is_diff,
+    })
+}
+
 /// The steps up to the stored events that held after the run in `run`.
 fn winners_then(table: Definition<'_>, derivation: &Derivation, is_diff: bool) -> Result<Steps> {
-    let columns = quoted(&types::names(&stamped::source_columns(table)));
-    let mut steps = Steps::new(&ReadContext { derivation, key: quoted(&table.state.business_key), columns, is_diff });
+    let mut steps = read_steps(table, derivation, is_diff);
     steps.view(template!("feed/past/related_then").named("related"))?;
     Derivation::add_winners(&mut steps)?;
     Ok(steps)
@@ -217,7 +227,7 @@ pub fn as_it_was(table: Definition<'_>, moment: Moment) -> Result<EarlierRows> {
 }
 
 pub fn new_rows(table: Definition<'_>, since: Option<Time>) -> Result<ReadPlan> {
-    let mut steps = Steps::new(&derivation_of(table)?);
+    let mut steps = read_steps(table, &derivation_of(table)?, false);
     steps.view(template!("feed/past/new_rows"))?;
     Ok(ReadPlan::new(steps.finish(table.columns)?, vec![("since".into(), time_value(since))]))
 }
