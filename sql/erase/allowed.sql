@@ -12,5 +12,10 @@ SELECT delivered.*
 FROM {{ before }} AS delivered
 {{ erased_joins("delivered", erasures) }}
 {% if erasures.removing %}
+{% if truncate_when %}
+-- A truncate is every key's. The key that its row may have is never stored.
+WHERE ({{ is_spared(erasures.removing) }}) OR ({{ truncate_when }}) IS TRUE
+{% else %}
 WHERE {{ is_spared(erasures.removing) }}
+{% endif %}
 {% endif %}

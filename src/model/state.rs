@@ -49,6 +49,8 @@ pub struct State {
     /// The start of the last run that changed the key.
     pub rekeyed_at: Option<Time>,
     pub valid_from: Option<SourceTime>,
+    /// It has been loaded with `merge.truncate_when`, so it may hold truncates.
+    pub takes_truncates: bool,
     /// The table's rows cannot tell how it was before the run with this start, which changed how validity is derived.
     pub rows_tell_from: Option<Time>,
     /// The columns in which runs may have given a version other values without a stamp. They are those of `ignore_columns`.

@@ -22,7 +22,8 @@ duckdb.execute(f"""
     CREATE TABLE target AS FROM written LIMIT 0;
     CREATE VIEW run AS SELECT
         {execution_id} AS execution_id, TIMESTAMPTZ '{start}' AS started_at, 'erp' AS source_system, -1 AS unknown_key_1,
-        TIMESTAMPTZ '9998-12-31' AS end_of_time, started_at + INTERVAL 1 DAY AS tomorrow, 0 AS last_surrogate;
+        TIMESTAMPTZ '9998-12-31' AS end_of_time, started_at + INTERVAL 1 DAY AS tomorrow,
+        started_at + INTERVAL 5 MINUTE AS latest_time, 0 AS last_surrogate;
 """)
 duckdb.execute(script)
 for check in re.findall(r"-- \d+\. (\w+): A check", script):

@@ -1,11 +1,15 @@
 -- The delivered events and the stored ones of their keys, each with the time that its row has.
+-- A delete that `import` or --rekey has written has a version's values, which do not tell its time.
 SELECT
     {{ listed("stored", key + other_sequence) }},
 {% for part in place %}
     CAST(NULL AS BIGINT) AS {{ part.column }},
 {% endfor %}
     stored._is_deleted AND NOT {{ was_valid("stored") }} AS _is_delete,
-    least({{ instant("stored", time) }}, stored._valid_from) AS _own_time,
+    CASE
+        WHEN stored._is_deleted AND NOT {{ was_valid("stored") }} AND ({{ delete_when }}) IS NOT TRUE THEN stored._valid_from
+        ELSE least({{ instant("stored", time) }}, stored._valid_from)
+    END AS _own_time,
     stored._valid_from AS _stored_at
 FROM target AS stored
 WHERE EXISTS (SELECT 1 FROM {{ timed }} WHERE {{ same(timed, "stored", key) | indent(4) }})

@@ -1,11 +1,12 @@
 -- Those and the stored events of such an hour, each with its instant.
--- In the order of its sequence, {{ "the feed" if "truncated" in outcomes else "a key" }} is in the first pass of the hour until its time goes back.
+-- In the order of its sequence, {{ "the feed" if "truncated" in outcomes else "a key" }} is in the first pass of the hour until its time goes back,
+-- or until an event that is stored as one of the second pass.
 {% set by_key = "truncated" not in outcomes %}
 SELECT
     *,
     CASE WHEN max(_goes_back) OVER by_sequence = 1 THEN _later ELSE _later - INTERVAL '1 hour' END AS _instant
 FROM (
-    SELECT *, CASE WHEN _later < lag(_later) OVER by_sequence THEN 1 ELSE 0 END AS _goes_back
+    SELECT *, CASE WHEN _later < lag(_later) OVER by_sequence OR _stored_at = _later THEN 1 ELSE 0 END AS _goes_back
     FROM (
         SELECT {{ (key + deciding) | join(", ") }}, _later, max(_stored_at) AS _stored_at
         FROM (

@@ -1,5 +1,6 @@
 //! The plan of an erasure. Every stamp, validity and surrogate key of the rows that stay is left as it is.
 
+use minijinja::context;
 use serde::Serialize;
 
 use super::Erasures;
@@ -34,7 +35,7 @@ pub fn plan(name: &str, table: Definition<'_>, rules: &[ErasureRule], is_confirm
 
     steps.stage(template!("erase/removed"))?;
     steps.stage(fetched_values("replaced", REMOVED, "Those rows."))?;
-    steps.stage(template!("erase/allowed").named("redacted"))?;
+    steps.stage(template!("erase/allowed").named("redacted").knowing(context! { truncate_when => () }))?;
     steps.stage(template!("erase/counts"))?;
     let counted = if state.business_key.is_empty() { "rows" } else { "keys" };
     steps.guard(template!("erase/guard"), move |finding| touches_most(finding, counted))?;

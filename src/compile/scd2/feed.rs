@@ -81,6 +81,7 @@ struct LoadContext<'a> {
 }
 
 pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -> Result<Plan> {
+    truncates::check_config(basis, &merge)?;
     let config = merge.config;
     let is_rekeyed = basis.flags.rekey;
     let no_time = || Error::internal("a change feed has no time column");
@@ -112,7 +113,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     if is_rekeyed {
         steps.guard(template!("scd2/overlapping"), overlaps)?;
     }
-    truncates::add_guards(&mut steps, &merge)?;
+    truncates::add_guards(&mut steps, basis, &merge)?;
     if merge.truncates() {
         event_time::add_events(&mut steps, &merge, &time, truncates::DELIVERED)?;
         truncates::add_steps(&mut steps, &merge, &time)?;
@@ -157,7 +158,9 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
 
     let about_times = event_time::brief(&merge, &time);
     let needs_run_time = basis.rules.unknown_member || event_time::deletes_take_run_time(&merge);
+    let takes_truncates = merge.truncates();
     let mut plan = merge.plan(facts, steps, effect)?;
+    plan.next.state.takes_truncates = takes_truncates;
     source_time::complete(&mut plan, config, facts);
     plan.brief.extend(about_times);
     if needs_run_time {

@@ -14,7 +14,7 @@ use crate::types::{self, Column, time_value};
 use crate::{Error, Result};
 
 /// How far a source's clock may be ahead of ours.
-const CLOCK_DRIFT: TimeDelta = TimeDelta::minutes(5);
+pub const CLOCK_DRIFT: TimeDelta = TimeDelta::minutes(5);
 
 /// What the macro `instant` knows of such a column.
 #[derive(Serialize)]
@@ -81,7 +81,7 @@ fn not_times(finding: &Finding<'_>) -> Error {
     Error::data(fault).with_details(finding.lines()).with_help(help)
 }
 
-fn refuses_future(config: &Merge) -> bool {
+pub fn refuses_future(config: &Merge) -> bool {
     config.valid_from.is_some() && !config.allow_future
 }
 

@@ -9,7 +9,7 @@ id,v,dbt_valid_from,dbt_valid_to
 pipetree import t old.csv --from dbt --time-zone Asia/Tokyo
 ---
 bronze.t as of 2025-02-28T15:00:00Z: succeeded, 1 read: 1 version(s) imported, 0 of them deleted
-  --time-zone holds for this file alone: in later extracts, a value of at without a zone is in UTC and not in Asia/Tokyo; have them deliver its offset
+  --time-zone holds for this file alone: in later extracts, a value of at without a zone is in UTC and not in Asia/Tokyo; `time_zone` on the system changes that
 Run <run 1>: 1 succeeded.
 
 load

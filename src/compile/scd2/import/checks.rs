@@ -28,8 +28,12 @@ pub fn unclear_marker(finding: &Finding<'_>) -> Error {
     refusal(finding, "markers of a delete that are neither true nor false", "export the column as true and false")
 }
 
-pub fn incomplete(finding: &Finding<'_>) -> Error {
-    refusal(finding, "rows whose key or start is NULL", "fill them in, or leave those rows out of the export")
+pub fn incomplete(finding: &Finding<'_>, takes_truncates: bool) -> Error {
+    let mut help = "fill them in, or leave those rows out of the export".to_owned();
+    if takes_truncates {
+        help.push_str("; deliver each that is a truncate again as an event, so that it ends late events too");
+    }
+    refusal(finding, "rows whose key or start is NULL", &help)
 }
 
 pub fn sentinel_rows(finding: &Finding<'_>) -> Error {
@@ -62,6 +66,11 @@ pub fn ahead(finding: &Finding<'_>) -> Error {
     let help =
         "if such an end stands for an open version, export it as NULL or as 9999-12-31; otherwise correct the time";
     refusal(finding, "versions that begin or end more than a day from now", help)
+}
+
+pub fn begins_in_future(finding: &Finding<'_>) -> Error {
+    let help = "correct them; if they are local times, add --time-zone; if they are meant, set `allow_future: true` under `merge`";
+    refusal(finding, "versions that begin more than five minutes ahead of the clock", help)
 }
 
 pub fn empty(finding: &Finding<'_>) -> Error {

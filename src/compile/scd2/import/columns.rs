@@ -36,6 +36,7 @@ impl FileColumns {
             return Err(Error::config(format!("{} cannot be both the start and the end of a version", start.name))
                 .with_help("name two columns with --valid-from and --valid-to"));
         }
+        check_zone_is_known([start, end], format, config)?;
         let marker = match &format.deleted {
             Some(name) => Some(marker_column(all, name)?),
             None => format.from.and_then(HistoryTool::delete_marker).and_then(|name| types::find(all, name)),
@@ -143,8 +144,25 @@ fn check_is_whole_number(column: &Column) -> Result<()> {
         .with_help("give `surrogate_key` another name, which keeps this column as an ordinary one"))
 }
 
+/// A tool takes its starts from the source's local times or from its own clock, and the file does not tell which.
+fn check_zone_is_known(validity: [&Column; 2], format: &HistoryFormat, config: &Merge) -> Result<()> {
+    if format.time_zone.is_some() || config.valid_from.is_none() {
+        return Ok(());
+    }
+    let lacks_zone =
+        |column: &&Column| !column.undecided && !matches!(column.data_type, DataType::Timestamp(_, Some(_)));
+    let Some((zone, column)) = config.time_zone.as_ref().zip(validity.into_iter().find(lacks_zone)) else {
+        return Ok(());
+    };
+    let fault = format!("its column {} has no zone, and the times of the table's system are in {zone}", column.name);
+    let help = format!(
+        "add `--time-zone {zone}` if the tool took them from the source, or `--time-zone UTC` if they are in UTC"
+    );
+    Err(Error::schema(fault).with_help(help))
+}
+
 fn in_zone(column: &Column, zone: Option<&str>) -> Result<TimeColumn> {
-    let Some(zone) = zone else { return Ok(TimeColumn::new(column, "UTC")) };
+    let Some(zone) = zone.filter(|zone| *zone != "UTC") else { return Ok(TimeColumn::new(column, "UTC")) };
     if zone.parse::<Tz>().is_err() {
         return Err(Error::config(format!("--time-zone: `{}` is no time zone", excerpt(zone)))
             .with_help("write a name such as Europe/Berlin or America/New_York"));

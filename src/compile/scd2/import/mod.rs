@@ -131,14 +131,20 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, format: &HistoryFormat) ->
         plan.notes
             .push(format!("left out as bookkeeping: {}; `rename:` keeps a column", some_of(&file.left_out)).into());
     }
-    if let Some((zone, column)) = format.time_zone.as_ref().zip(config.valid_from.as_ref()) {
+    let later_zone = config.time_zone.as_deref().unwrap_or("UTC");
+    if let Some((zone, column)) = format.time_zone.as_ref().zip(config.valid_from.as_ref())
+        && zone != later_zone
+    {
         plan.notes.push(Note::warning(Warning::Reading, format!(
-            "--time-zone holds for this file alone: in later extracts, a value of {column} without a zone is in UTC and not in \
-             {zone}; have them deliver its offset"
+            "--time-zone holds for this file alone: in later extracts, a value of {column} without a zone is in {later_zone} \
+             and not in {zone}; `time_zone` on the system changes that"
         )));
     }
     plan.run.push(("end_of_time".into(), time_value(end_of_time())));
     plan.run.push(("tomorrow".into(), time_value(Some(facts.start + TimeDelta::days(1)))));
+    if source_time::refuses_future(config) {
+        plan.run.push(("latest_time".into(), time_value(Some(facts.start + source_time::CLOCK_DRIFT))));
+    }
     if config.first_valid_from.is_some() {
         plan.run.push(("first_valid_from".into(), time_value(config.first_valid_from)));
     }
@@ -167,7 +173,8 @@ fn steps(basis: &Basis<'_>, config: &Merge, context: &ImportContext<'_>) -> Resu
         steps.guard(template!("import/unclear_marker"), checks::unclear_marker)?;
     }
     steps.view(template!("import/intervals"))?;
-    steps.guard(template!("import/incomplete"), checks::incomplete)?;
+    let takes_truncates = config.truncate_when.is_some();
+    steps.guard(template!("import/incomplete"), move |finding| checks::incomplete(finding, takes_truncates))?;
     if basis.rules.unknown_member {
         steps.guard(template!("import/sentinel_rows"), checks::sentinel_rows)?;
     }
@@ -181,6 +188,9 @@ fn steps(basis: &Basis<'_>, config: &Merge, context: &ImportContext<'_>) -> Resu
     }
     steps.stage(template!("import/versions"))?;
     steps.guard(template!("import/ahead"), checks::ahead)?;
+    if source_time::refuses_future(config) {
+        steps.guard(template!("scd2/time/begins_in_future"), checks::begins_in_future)?;
+    }
     if config.is_feed() {
         steps.guard(template!("import/dormant"), checks::dormant)?;
         steps.stage(template!("feed/ends"))?;
