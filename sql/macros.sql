@@ -133,6 +133,11 @@ timezone({{ time.zone }}, {{ local_time(row, time) }} - INTERVAL '1 hour') = {{ 
 ({{ row }}._valid_to IS DISTINCT FROM {{ row }}._valid_from)
 {%- endmacro %}
 
+{# A stored row of a change feed is a delete event, and not a version that one has ended. #}
+{% macro is_delete_event(row) -%}
+{{ row }}._is_deleted AND NOT {{ was_valid(row) }}
+{%- endmacro %}
+
 {# The id of the run that started at this time. #}
 {% macro execution_id_at(time) -%}
 CAST(date_part('year', {{ time }}) AS BIGINT) % 100 * 10000000000000

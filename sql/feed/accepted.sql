@@ -6,7 +6,7 @@ WHERE NOT EXISTS (
     WHERE {{ same("stored", "delivered", event) | indent(8) }}
         AND (
             NOT (
-                (delivered._is_delete IS DISTINCT FROM (stored._is_deleted AND NOT {{ was_valid("stored") }}))
+                (delivered._is_delete IS DISTINCT FROM ({{ is_delete_event("stored") }}))
 {% if tracked %}
                 OR {{ differs("delivered", "stored", tracked) | indent(16) }}
 {% endif %}

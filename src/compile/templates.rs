@@ -55,7 +55,7 @@ pub(super) use template;
 const MACROS: &str = include_str!("../../sql/macros.sql");
 const IMPORT: &str = "{% from 'macros' import same, differs, higher, has_sentinel, listed, keyless, \
                       is_no_keyless_member, batch_with_either_key, by_value, best_first, loses_a_tie, loosely, \
-                      new_stamp, instant, comes_twice, was_valid, execution_id_at, \
+                      new_stamp, instant, comes_twice, was_valid, is_delete_event, execution_id_at, \
                       all_of, verdict, row_counts, erased_joins, is_erased, is_spared %}\n";
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {

@@ -1,6 +1,6 @@
 -- The events that have come since a run, without those that a later one of the same key and time has corrected.
 -- Only a delete event is marked as deleted, and not the version that it ends.
-SELECT stored.* REPLACE (stored._is_deleted AND NOT {{ was_valid("stored") }} AS _is_deleted)
+SELECT stored.* REPLACE ({{ is_delete_event("stored") }} AS _is_deleted)
 FROM target AS stored
 CROSS JOIN run
 WHERE run.since IS NULL OR stored._inserted_at > run.since

@@ -5,9 +5,9 @@ SELECT
 {% for part in place %}
     CAST(NULL AS BIGINT) AS {{ part.column }},
 {% endfor %}
-    stored._is_deleted AND NOT {{ was_valid("stored") }} AS _is_delete,
+    {{ is_delete_event("stored") }} AS _is_delete,
     CASE
-        WHEN stored._is_deleted AND NOT {{ was_valid("stored") }} AND ({{ delete_when }}) IS NOT TRUE THEN stored._valid_from
+        WHEN {{ is_delete_event("stored") }} AND ({{ delete_when }}) IS NOT TRUE THEN stored._valid_from
         ELSE least({{ instant("stored", time) }}, stored._valid_from)
     END AS _own_time,
     stored._valid_from AS _stored_at

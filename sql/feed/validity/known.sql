@@ -2,7 +2,7 @@
 SELECT
     {{ listed("stored", key + carried) }},
     stored._inserted_at, stored._updated_at, stored._is_deleted, stored._valid_from, stored._valid_to,
-    stored._is_deleted AND NOT {{ was_valid("stored") }} AS _is_delete
+    {{ is_delete_event("stored") }} AS _is_delete
 FROM related AS stored
 {% if unknown_member %}
 -- The unknown member is no event, and must not be taken for a truncate.

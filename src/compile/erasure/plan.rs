@@ -1,6 +1,5 @@
 //! The plan of an erasure. Every stamp, validity and surrogate key of the rows that stay is left as it is.
 
-use minijinja::context;
 use serde::Serialize;
 
 use super::Erasures;
@@ -19,6 +18,8 @@ struct ErasureContext<'a> {
     unknown_member: bool,
     /// The step that has the rows to erase.
     before: &'static str,
+    /// A stored truncate has no key, so no erasure finds it.
+    truncate_when: (),
 }
 
 /// With `is_confirmed`, the rules may touch most of the table.
@@ -31,11 +32,12 @@ pub fn plan(name: &str, table: Definition<'_>, rules: &[ErasureRule], is_confirm
         key: quoted(&state.business_key),
         unknown_member: state.unknown_member,
         before: "replaced",
+        truncate_when: (),
     });
 
     steps.stage(template!("erase/removed"))?;
     steps.stage(fetched_values("replaced", REMOVED, "Those rows."))?;
-    steps.stage(template!("erase/allowed").named("redacted").knowing(context! { truncate_when => () }))?;
+    steps.stage(template!("erase/allowed").named("redacted"))?;
     steps.stage(template!("erase/counts"))?;
     let counted = if state.business_key.is_empty() { "rows" } else { "keys" };
     steps.guard(template!("erase/guard"), move |finding| touches_most(finding, counted))?;

@@ -14,7 +14,7 @@ use crate::types::{self, Column, time_value};
 use crate::{Error, Result};
 
 /// How far a source's clock may be ahead of ours.
-pub const CLOCK_DRIFT: TimeDelta = TimeDelta::minutes(5);
+const CLOCK_DRIFT: TimeDelta = TimeDelta::minutes(5);
 
 /// What the macro `instant` knows of such a column.
 #[derive(Serialize)]
@@ -104,6 +104,13 @@ pub fn complete(plan: &mut Plan, config: &Merge, facts: &LoadFacts<'_>) {
     }
     if refuses_future(config) {
         plan.brief.push("The run fails if a change is more than five minutes ahead of the clock.".into());
+    }
+    add_latest_time(plan, config, facts);
+}
+
+/// Gives `run` the time that the guards against the future compare with.
+pub fn add_latest_time(plan: &mut Plan, config: &Merge, facts: &LoadFacts<'_>) {
+    if refuses_future(config) {
         plan.run.push(("latest_time".into(), time_value(Some(facts.start + CLOCK_DRIFT))));
     }
 }

@@ -143,9 +143,9 @@ impl LoadedFiles {
                 let mut beginnings = Vec::new();
                 if can_grow(file) {
                     beginnings = self.loaded_while_written(file);
-                }
-                if can_grow(file) && last.is_none() {
-                    beginnings.extend(&overwritten);
+                    if last.is_none() {
+                        beginnings.extend(&overwritten);
+                    }
                 }
                 let could_be_it = |at: &usize| !taken.contains(at) && self.may_be_renamed(*at, file);
                 let has_its_size = (0..self.all.len()).filter(|&at| self.all[at].file.size == file.size);

@@ -3,14 +3,14 @@
 use std::io;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{FieldRef, Schema, SchemaRef};
+use arrow::datatypes::{Schema, SchemaRef};
 use object_store::{PutPayload, PutPayloadMut};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::Compression;
 use parquet::errors::Result;
 use parquet::file::metadata::ParquetMetaData;
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use crate::model::thresholds;
 
@@ -18,13 +18,12 @@ use crate::model::thresholds;
 const FILE_BYTES: usize = 48 << 20;
 
 fn writer_properties(schema: &Schema) -> WriterProperties {
+    let mut properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
     // Snappy makes plain numbers a little smaller for much time, and a dictionary's indexes no smaller at all.
-    let numbers = schema.fields().iter().filter(|field| field.data_type().is_primitive());
-    let unpacked = |properties: WriterPropertiesBuilder, field: &FieldRef| {
-        properties.set_column_compression(vec![field.name().clone()].into(), Compression::UNCOMPRESSED)
-    };
-    numbers
-        .fold(WriterProperties::builder().set_compression(Compression::SNAPPY), unpacked)
+    for number in schema.fields().iter().filter(|field| field.data_type().is_primitive()) {
+        properties = properties.set_column_compression(vec![number.name().clone()].into(), Compression::UNCOMPRESSED);
+    }
+    properties
         // A column of mostly distinct values overflows this at once and is written plain, which is faster.
         .set_dictionary_page_size_limit(64 << 10)
         .set_statistics_enabled(EnabledStatistics::Chunk)

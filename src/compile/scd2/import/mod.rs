@@ -142,9 +142,7 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, format: &HistoryFormat) ->
     }
     plan.run.push(("end_of_time".into(), time_value(end_of_time())));
     plan.run.push(("tomorrow".into(), time_value(Some(facts.start + TimeDelta::days(1)))));
-    if source_time::refuses_future(config) {
-        plan.run.push(("latest_time".into(), time_value(Some(facts.start + source_time::CLOCK_DRIFT))));
-    }
+    source_time::add_latest_time(&mut plan, config, facts);
     if config.first_valid_from.is_some() {
         plan.run.push(("first_valid_from".into(), time_value(config.first_valid_from)));
     }
