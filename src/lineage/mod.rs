@@ -35,6 +35,7 @@ pub struct Lineage {
     pub picks_by_run_time: bool,
     /// The columns of the result that are made of it. A mere `now() AS loaded_at` is not among them.
     pub dated_columns: Vec<String>,
+    origin: origin::RowOrigin,
 }
 
 /// One place where a query reads a table.
@@ -67,6 +68,12 @@ impl Lineage {
     /// Whether the run time makes other rows of the same ones, as in a periodic snapshot.
     pub fn is_snapshot(&self) -> bool {
         self.picks_by_run_time || !self.dated_columns.is_empty()
+    }
+
+    /// The uses whose rows can reach the result without a row of any use that `is_new`.
+    pub fn uses_apart_from(&self, is_new: impl Fn(&Use) -> bool) -> Vec<&Use> {
+        let new: Vec<_> = (0..self.uses.len()).filter(|&number| is_new(&self.uses[number])).collect();
+        self.origin.apart_from(&new).into_iter().map(|number| &self.uses[number]).collect()
     }
 
     /// The columns of the result that are made of one of these columns of a use.

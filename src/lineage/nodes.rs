@@ -46,6 +46,7 @@ impl Scope {
 pub(super) struct Tracer<'a> {
     query: &'a Query,
     pub uses: Vec<Use>,
+    uses_of_new_rows: Vec<usize>,
     pub uses_run_time: bool,
     /// The field that stands for the run time, if that is traced.
     pub clock: Option<Field>,
@@ -97,6 +98,7 @@ impl<'a> Tracer<'a> {
         Self {
             query,
             uses: Vec::new(),
+            uses_of_new_rows: Vec::new(),
             uses_run_time: false,
             clock: None,
             outer: Vec::new(),
@@ -112,9 +114,11 @@ impl<'a> Tracer<'a> {
         for value in &values {
             self.mark_read(value);
         }
+        let leading = origin.leading();
+        let alone = origin.apart_from(&self.uses_of_new_rows);
         for (number, used) in self.uses.iter_mut().enumerate() {
-            used.is_leading = origin.leading.contains(&number);
-            used.meets_new_rows = !origin.alone.contains(&number);
+            used.is_leading = leading.contains(&number);
+            used.meets_new_rows = !alone.contains(&number);
         }
         let names = plan.schema().fields().iter().map(|field| field.name().clone());
         Ok(Lineage {
@@ -123,6 +127,7 @@ impl<'a> Tracer<'a> {
             uses_run_time: self.uses_run_time,
             picks_by_run_time: false,
             dated_columns: Vec::new(),
+            origin,
         })
     }
 
@@ -170,26 +175,25 @@ impl<'a> Tracer<'a> {
             self.uses.resize_with(number + 1, Use::default);
         }
         self.uses[number].input = stand_in.input;
-        let is_new = self.query.inputs()[stand_in.input].wanted == WantedRows::New;
+        if self.query.inputs()[stand_in.input].wanted == WantedRows::New {
+            self.uses_of_new_rows.push(number);
+        }
         let copy = |name: &String| Value::copy_of(Field { of_use: number, column: name.clone() });
-        let origin = RowOrigin { leading: vec![number], alone: if is_new { Vec::new() } else { vec![number] }, is_new };
-        (fields.iter().map(|field| copy(field.name())).collect(), origin)
+        (fields.iter().map(|field| copy(field.name())).collect(), RowOrigin::Use(number))
     }
 
     fn union(&mut self, inputs: &[&LogicalPlan]) -> Result<(Vec<Value>, RowOrigin)> {
         let mut all = Vec::new();
-        let mut origin = RowOrigin { is_new: true, ..RowOrigin::default() };
+        let mut branches = Vec::new();
         for input in inputs {
             let (values, own) = self.trace(input)?;
             all.resize_with(values.len(), Value::null);
             for (column, value) in all.iter_mut().zip(values) {
                 column.add_branch(value);
             }
-            origin.leading.extend(own.leading);
-            origin.alone.extend(own.alone);
-            origin.is_new &= own.is_new;
+            branches.push(own);
         }
-        Ok((all, origin))
+        Ok((all, RowOrigin::Union(branches)))
     }
 
     /// The columns of a node that has one input.

@@ -1,30 +1,56 @@
-//! Which uses the rows of a node come from, and whether they are new ones.
+//! How the rows of a query's uses come together in those of its result.
 
 use datafusion::common::JoinType;
 
-#[derive(Clone, Default)]
-pub(super) struct RowOrigin {
-    pub leading: Vec<usize>,
-    /// Those whose rows have not met new rows so far.
-    pub alone: Vec<usize>,
-    /// Each of its rows has met one of a `new_rows(t)`.
-    pub is_new: bool,
+#[derive(Debug, Clone, Default)]
+pub(super) enum RowOrigin {
+    /// The rows are from no table.
+    #[default]
+    Values,
+    Use(usize),
+    Union(Vec<RowOrigin>),
+    Join(Box<RowOrigin>, Box<RowOrigin>, JoinType),
 }
 
 impl RowOrigin {
-    /// A side whose rows stay without a partner is not made new by the other.
-    pub fn joined_with(mut self, other: Self, how: JoinType) -> Self {
-        use JoinType::{Full, Inner, Left, LeftAnti, LeftMark, LeftSemi, Right, RightAnti, RightMark, RightSemi};
-        self.is_new = match how {
-            Inner | LeftSemi | RightSemi => self.is_new || other.is_new,
-            Left | LeftAnti | LeftMark => self.is_new,
-            Right | RightAnti | RightMark => other.is_new,
-            Full => self.is_new && other.is_new,
-        };
-        self.alone.extend(other.alone);
-        if self.is_new {
-            self.alone.clear();
+    pub fn joined_with(self, other: Self, how: JoinType) -> Self {
+        Self::Join(Box::new(self), Box::new(other), how)
+    }
+
+    /// The first use of each branch.
+    pub fn leading(&self) -> Vec<usize> {
+        match self {
+            Self::Values => Vec::new(),
+            Self::Use(number) => vec![*number],
+            Self::Union(branches) => branches.iter().flat_map(Self::leading).collect(),
+            Self::Join(left, ..) => left.leading(),
         }
-        self
+    }
+
+    /// The uses whose rows can reach the result without a row of any of the `new` ones.
+    pub fn apart_from(&self, new: &[usize]) -> Vec<usize> {
+        match self {
+            _ if self.always_has_row_of(new) => Vec::new(),
+            Self::Values => Vec::new(),
+            Self::Use(number) => vec![*number],
+            Self::Union(branches) => branches.iter().flat_map(|branch| branch.apart_from(new)).collect(),
+            Self::Join(left, right, _) => [left.apart_from(new), right.apart_from(new)].concat(),
+        }
+    }
+
+    /// A side whose rows stay without a partner is not made new by the other.
+    fn always_has_row_of(&self, new: &[usize]) -> bool {
+        use JoinType::{Full, Inner, Left, LeftAnti, LeftMark, LeftSemi, Right, RightAnti, RightMark, RightSemi};
+        match self {
+            Self::Values => false,
+            Self::Use(number) => new.contains(number),
+            Self::Union(branches) => branches.iter().all(|branch| branch.always_has_row_of(new)),
+            Self::Join(left, right, how) => match how {
+                Inner | LeftSemi | RightSemi => left.always_has_row_of(new) || right.always_has_row_of(new),
+                Left | LeftAnti | LeftMark => left.always_has_row_of(new),
+                Right | RightAnti | RightMark => right.always_has_row_of(new),
+                Full => left.always_has_row_of(new) && right.always_has_row_of(new),
+            },
+        }
     }
 }

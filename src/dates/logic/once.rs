@@ -42,6 +42,7 @@ impl Repeat {
     }
 }
 
+const KEEP_ONE_OF_EACH: &str = "use `strategy: replace`, or scd2 for the history of a key";
 const OR_A_SNAPSHOT: &str = "a periodic snapshot has current_date in its rows";
 
 impl OpenQuery {
@@ -49,15 +50,7 @@ impl OpenQuery {
     pub fn judge_repeats(&self, repeats: Vec<Repeat>, delivery: &mut QueryDelivery, own: &TableConfig) {
         let lineage = &self.lineage;
         delivery.label.is_picked_by_day = lineage.picks_by_run_time;
-        let Some(mut repeat) = repeats.into_iter().min_by_key(Repeat::is_snapshot) else {
-            // The rows of a table that is merged come again too, and a query may append them for each date.
-            let reads_merged_rows =
-                self.uses().any(|(used, parent, _)| !used.meets_new_rows && !parent.rules.has_new_rows());
-            if own.rules.takes_rows_again() && reads_merged_rows && !lineage.dated_columns.is_empty() {
-                delivery.label.snapshot_by = Some(lineage.dated_columns.clone());
-            }
-            return;
-        };
+        let Some(mut repeat) = repeats.into_iter().min_by_key(Repeat::is_snapshot) else { return };
         repeat.dated_by.extend_from_slice(&lineage.dated_columns);
         repeat.is_picked |= lineage.picks_by_run_time;
         if own.rules.strategy.replaces_rows() {
@@ -92,11 +85,13 @@ impl OpenQuery {
         ))
     }
 
-    fn repeat_of_whole(&self, parent: &TableName) -> Repeat {
-        let advice = self.advice_to_read_new_rows(None).unwrap_or_default();
-        let refusal = Error::config(format!("it reads all rows of {parent}, so each run would append them again"))
-            .with_help(format!("{advice}; or use `strategy: replace`; {OR_A_SNAPSHOT}"));
-        Repeat::new(parent, refusal)
+    fn repeat_of_whole(&self, parent: &TableConfig) -> Repeat {
+        let mut advice = KEEP_ONE_OF_EACH.to_owned();
+        if let Some(new_rows) = self.advice_to_read_new_rows(None) {
+            advice = format!("{new_rows}; or {advice}");
+        }
+        let fault = format!("it reads all rows of {}, so each run would append them again", parent.name);
+        Repeat::new(&parent.name, Error::config(fault).with_help(format!("{advice}; {OR_A_SNAPSHOT}")))
     }
 
     fn repeat_of_stale(&self, parent: &TableName, what: &str) -> Repeat {
@@ -133,6 +128,9 @@ impl OpenQuery {
         let mut advice = format!(
             "write the query of {parent} into this one, with new_rows for the table whose rows are to be appended"
         );
+        if self.source.project.config.table(origin).is_ok_and(|table| !table.rules.has_new_rows()) {
+            advice = KEEP_ONE_OF_EACH.to_owned();
+        }
         if let Some(for_lookup) = self.advice_to_read_new_rows(Some(parent)) {
             advice = format!("if {parent} is only a lookup, {for_lookup}; otherwise {advice}");
         }
@@ -171,10 +169,20 @@ impl OpenQuery {
         uses.any(|(used, parent, _)| parent.rules.strategy.replaces_rows() && self.passes_on_use(used))
     }
 
+    /// The repeat of a parent that keeps its rows from run to run, and is read whole.
     fn repeat_in_each_run(&self) -> Option<Repeat> {
-        let (_, parent, _) =
-            self.uses().find(|(used, parent, _)| !used.meets_new_rows && parent.rules.takes_rows_again())?;
-        Some(self.repeat_of_whole(&parent.name))
+        let mut whole = self.uses().filter(|(used, ..)| !used.meets_new_rows).map(|(_, parent, _)| parent);
+        let parent = whole.find(|parent| parent.rules.takes_rows_again()).or_else(|| self.whole_merged_parent())?;
+        Some(self.repeat_of_whole(parent))
+    }
+
+    /// A merged parent whose rows are passed on by themselves. One that is joined to delivered rows is a dimension of those.
+    fn whole_merged_parent(&self) -> Option<&TableConfig> {
+        let is_delivered = |used: &Use| {
+            self.source.query.inputs()[used.input].wanted == WantedRows::New
+                || self.parent_of(used).is_some_and(|parent| parent.rules.strategy.replaces_rows())
+        };
+        self.lineage.uses_apart_from(is_delivered).into_iter().find_map(|used| self.parent_of(used))
     }
 
     pub(super) fn check_appends_once(&self, own: &TableConfig) -> Result<()> {

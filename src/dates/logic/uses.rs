@@ -9,10 +9,14 @@ use crate::{Error, Result};
 impl OpenQuery {
     /// Each use of a parent, with that parent and the rows that it asks for.
     pub(super) fn uses(&self) -> impl Iterator<Item = (&Use, &TableConfig, WantedRows)> {
-        self.lineage.uses.iter().filter_map(|used| {
-            let parent = self.source.project.config.table(&self.tables[used.input].configured()?.to_string()).ok()?;
-            Some((used, parent.as_ref(), self.source.query.inputs()[used.input].wanted))
-        })
+        let uses = self.lineage.uses.iter();
+        uses.filter_map(|used| Some((used, self.parent_of(used)?, self.source.query.inputs()[used.input].wanted)))
+    }
+
+    /// `None` for a table that the config does not have.
+    pub(super) fn parent_of(&self, used: &Use) -> Option<&TableConfig> {
+        let name = self.tables[used.input].configured()?;
+        self.source.project.config.table(&name.to_string()).ok().map(AsRef::as_ref)
     }
 
     /// `own` is the table that the query feeds.

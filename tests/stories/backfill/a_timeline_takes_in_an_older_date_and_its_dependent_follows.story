@@ -8,7 +8,7 @@ bronze:
 ---
 
 write sizes.sql
-SELECT count(*) AS n FROM bronze.t
+SELECT current_date AS day, count(*) AS n FROM bronze.t
 ---
 
 write in/2025-01-01.csv

@@ -58,7 +58,7 @@ run 3, bronze.n: skipped
 run 3, bronze.t: failed
   note: input not refreshed: bronze.o
 error: bronze.t: ConfigError: t.sql: it reads all rows of bronze.o, so each run would append them again
-  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.o), and leave the tables that are joined to it as they are; or use `strategy: replace`; a periodic snapshot has current_date in its rows
+  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.o), and leave the tables that are joined to it as they are; or use `strategy: replace`, or scd2 for the history of a key; a periodic snapshot has current_date in its rows
 Nothing was written.
 exit code 1
 

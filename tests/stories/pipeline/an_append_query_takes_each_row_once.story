@@ -28,7 +28,7 @@ run 1, bronze.orders: rows_read 1, rows_written 1, inserted 1
 run 1, bronze.rate: rows_read 1, rows_written 1, inserted 1
 run 1, bronze.sales: failed
 error: bronze.sales: ConfigError: sales.sql: it reads all rows of bronze.orders, so each run would append them again
-  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders) or new_rows(bronze.rate), and leave the tables that are joined to it as they are; or use `strategy: replace`; a periodic snapshot has current_date in its rows
+  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders) or new_rows(bronze.rate), and leave the tables that are joined to it as they are; or use `strategy: replace`, or scd2 for the history of a key; a periodic snapshot has current_date in its rows
 This table is as it was.
 exit code 1
 

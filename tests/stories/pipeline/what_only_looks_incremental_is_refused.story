@@ -33,7 +33,7 @@ apply --select orders,cancel
 pipetree plan --select d
 ---
 error: bronze.d: ConfigError: d.sql: it reads all rows of bronze.orders, so each run would append them again
-  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders), and leave the tables that are joined to it as they are; or use `strategy: replace`; a periodic snapshot has current_date in its rows
+  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders), and leave the tables that are joined to it as they are; or use `strategy: replace`, or scd2 for the history of a key; a periodic snapshot has current_date in its rows
 exit code 1
 
 write d.sql
@@ -43,7 +43,7 @@ SELECT oid FROM orders WHERE oid NOT IN (SELECT oid FROM new_rows(cancel))
 pipetree plan --select d
 ---
 error: bronze.d: ConfigError: d.sql: it reads all rows of bronze.orders, so each run would append them again
-  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.cancel) or new_rows(bronze.orders), and leave the tables that are joined to it as they are; or use `strategy: replace`; a periodic snapshot has current_date in its rows
+  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.cancel) or new_rows(bronze.orders), and leave the tables that are joined to it as they are; or use `strategy: replace`, or scd2 for the history of a key; a periodic snapshot has current_date in its rows
 exit code 1
 
 write d.sql
@@ -53,7 +53,7 @@ SELECT o.oid FROM orders AS o LEFT JOIN new_rows(cancel) AS c ON c.oid = o.oid
 pipetree plan --select d
 ---
 error: bronze.d: ConfigError: d.sql: it reads all rows of bronze.orders, so each run would append them again
-  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders) or new_rows(bronze.cancel), and leave the tables that are joined to it as they are; or use `strategy: replace`; a periodic snapshot has current_date in its rows
+  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders) or new_rows(bronze.cancel), and leave the tables that are joined to it as they are; or use `strategy: replace`, or scd2 for the history of a key; a periodic snapshot has current_date in its rows
 exit code 1
 
 write d.sql
@@ -99,7 +99,7 @@ apply --select o
 pipetree plan --select t
 ---
 error: bronze.t: ConfigError: t.sql: it reads all rows of bronze.o, so each run would append them again
-  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.o), and leave the tables that are joined to it as they are; or use `strategy: replace`; a periodic snapshot has current_date in its rows
+  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.o), and leave the tables that are joined to it as they are; or use `strategy: replace`, or scd2 for the history of a key; a periodic snapshot has current_date in its rows
 exit code 1
 
 write t.sql
