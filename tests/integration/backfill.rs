@@ -1,5 +1,6 @@
 //! Dated extracts.
 
+use crate::support::files::gzip;
 use crate::support::{Project, SNAPSHOT};
 
 const DATED: &str = "type: csv, path: \"in/{date}.csv\"";
@@ -135,4 +136,29 @@ fn a_log_that_grows_after_its_rotation_is_told_from_another_file_with_its_beginn
     rename("till2.csv", "in/till2.csv");
     table.apply(&[]).ok();
     assert_eq!(table.rows("n"), ["1", "2", "3", "4", "7", "7", "8"]);
+}
+
+#[test]
+fn a_log_that_is_rotated_and_packed_is_not_appended_again() {
+    let table = Project::with_system("type: csv, path: \"in/*\"", "strategy: append");
+    table.write("in/log.csv", "n\n1\n");
+    table.write("in/quiet.csv", "n\n");
+    table.apply(&[]).ok();
+
+    // Every file begins like one that has only a header.
+    table.remove_file("in/quiet.csv");
+    table.write("in/other.csv.gz", gzip("n\n7\n"));
+    table.write("in/log.1.csv.gz", gzip("n\n1\n"));
+    table.write("in/log.csv", "n\n2\n");
+    table.apply(&[]).says(&["in/log.1.csv.gz was in/log.csv"]);
+    assert_eq!(table.rows("n"), ["1", "2", "7"]);
+
+    table.remove_file("in/log.1.csv.gz");
+    table.write("in/log.2.csv.gz", gzip("n\n2\n3\n"));
+    table.write("in/log.csv", "n\n4\n");
+    table.unchanged_by(|| table.apply(&[]).fails(&["begins with all 4 bytes of in/log.csv", "unpack it"]));
+    table.remove_file("in/log.2.csv.gz");
+    table.write("in/log.2.csv", "n\n2\n3\n");
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("n"), ["1", "2", "3", "4", "7"]);
 }

@@ -1,8 +1,6 @@
 //! CSV as people save it: the clean file's rows, or an error that names the cause.
 
-use std::io::Write;
-
-use crate::support::files::keys;
+use crate::support::files::{gzip, keys};
 use crate::support::{Project, SCD1, SCD2, SNAPSHOT, golden};
 
 const CLEAN: &str = "id,name,price,day,at,ok\n1,Größe,1234.5,2026-01-31,2026-01-31 18:05:00,true\n2,\"a, b; c\",3.25,2026-02-01,,false\n3,,,,2026-02-01 00:00:00,\n";
@@ -18,12 +16,6 @@ fn separated(by: &str) -> String {
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
-}
-
-fn gzip(text: &str) -> Vec<u8> {
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packer.write_all(text.as_bytes()).unwrap();
-    packer.finish().unwrap()
 }
 
 fn variants() -> Vec<Vec<u8>> {

@@ -39,9 +39,13 @@ fn dead_endpoint() -> String {
     format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
 }
 
-/// What a bucket with these keys answers. Each object is [`EXTRACT`], unless its name ends in `empty`.
+/// What a bucket with these keys answers. Each object is [`EXTRACT`], unless its name ends in `empty` or `grown.csv`.
 fn bucket(keys: &[&str], request: &Request) -> (u16, String) {
-    let content = |key: &str| if key.ends_with("empty") { "" } else { EXTRACT };
+    let content = |key: &str| match key {
+        _ if key.ends_with("empty") => "",
+        _ if key.ends_with("grown.csv") => "id\n1\n2\n",
+        _ => EXTRACT,
+    };
     let url = url::Url::parse(&format!("http://store{}", request.line.split(' ').nth(1).unwrap())).unwrap();
     let parameter = |name: &str| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned());
     if parameter("list-type").is_none() {
@@ -137,6 +141,20 @@ fn a_request_that_times_out_or_finds_the_store_busy_is_tried_again() {
 fn an_empty_part_without_an_extension_is_a_failed_upload() {
     let endpoint = serve(|request| bucket(&["in/a.csv", "in/part-empty"], request));
     finish(&mut command(&reading("in"), &endpoint, &["apply"])).fails(&["part-empty is empty"]);
+}
+
+#[test]
+fn a_file_that_may_have_been_renamed_in_its_bucket_is_refused_until_that_is_clear() {
+    let table = Project::with_system("type: csv, path: 's3://bucket/in/*.csv'", "strategy: append");
+    let apply = |keys: &'static [&'static str]| {
+        finish(&mut command(&table, &serve(|request| bucket(keys, request)), &["apply"]))
+    };
+    apply(&["in/a.csv"]).ok();
+    // The store's files are older than any load, so only the growth of this one leaves a doubt.
+    apply(&["in/b-grown.csv"]).fails(&["begins with all 5 bytes of s3://bucket/in/a.csv"]);
+    assert_eq!(table.rows("id"), ["1"]);
+    apply(&["in/a.csv", "in/b-grown.csv"]).ok();
+    assert_eq!(table.rows("id"), ["1", "1", "2"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! One file of an extract, on the local disk, on S3 or in an archive.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -61,6 +61,14 @@ enum FileHome {
     Disk(PathBuf),
     Remote(Box<Object>),
     Packed(Member),
+}
+
+/// A file that another one begins with.
+pub(in crate::source) struct Beginning {
+    /// Its place among those that were compared.
+    pub place: usize,
+    /// Nothing follows it.
+    pub is_all: bool,
 }
 
 pub fn mark_of(metadata: &std::fs::Metadata) -> String {
@@ -138,6 +146,37 @@ impl FileRef {
             Ok(hasher.finalize().to_string())
         };
         tokio::task::spawn_blocking(hash).await?
+    }
+
+    /// The longest of these files, whose sizes ascend, that it begins with when it is unpacked.
+    ///
+    /// One that has no more than the first `header_lines` does not count.
+    pub(in crate::source) async fn longest_beginning(
+        &self,
+        files: Vec<SourceFile>,
+        header_lines: usize,
+        resources: &Resources,
+    ) -> Result<Option<Beginning>> {
+        let file = self.readable(resources)?;
+        let compare = move |bytes: Stream, shown: &str| -> io::Result<Option<Beginning>> {
+            let mut plain = unpacked(bytes, shown)?;
+            let mut header = Vec::new();
+            for _ in 0..header_lines {
+                plain.read_until(b'\n', &mut header)?;
+            }
+            let mut hasher = blake3::Hasher::new();
+            hasher.update(&header);
+            let mut longest = None;
+            for (place, earlier) in files.iter().enumerate().filter(|(_, earlier)| earlier.size > header.len() as u64) {
+                hasher.update_reader(plain.by_ref().take(earlier.size - hasher.count()))?;
+                if hasher.finalize().to_string() == earlier.blake3 {
+                    longest = Some(Beginning { place, is_all: plain.fill_buf()?.is_empty() });
+                }
+            }
+            Ok(longest)
+        };
+        let read = move || compare(file.stream()?, &file.shown).map_err(|cause| file.unreadable(&cause));
+        tokio::task::spawn_blocking(read).await?
     }
 
     /// For each of these sizes, which ascend, the hash of that many of its first bytes.

@@ -158,6 +158,10 @@ impl LoadedFiles {
                 {
                     standing = Standing::New;
                 }
+                if matches!(standing, Standing::New) && can_grow(file) {
+                    let gone = (0..self.all.len()).filter(could_be_it).collect();
+                    standing = self.standing_of_copy(file, gone, &overwritten, &delivery.format, resources).await?;
+                }
                 if let Standing::Same(at) | Standing::Grown(at) = standing {
                     taken.insert(at);
                     renamed.push(format!("{} was {}", file.shown, self.all[at].file.path));
@@ -191,6 +195,58 @@ impl LoadedFiles {
             rest.new = Some(delivery.with_only(new).overwriting(overwrites));
         }
         Ok(rest)
+    }
+
+    /// Holds a file that may be a copy against those that are `gone`. Packing makes a copy, and so does a rename in a bucket.
+    ///
+    /// A copy's creation time does not tell whether it is an earlier file or only begins like one.
+    async fn standing_of_copy(
+        &self,
+        file: &FileRef,
+        mut gone: Vec<usize>,
+        overwritten: &[usize],
+        format: &SourceFormat,
+        resources: &Resources,
+    ) -> Result<Standing> {
+        let is_packed = unpacked_name(&file.shown).is_some();
+        let is_on_disk = file.created().is_some();
+        gone.retain(|&at| is_packed || self.all[at].file.size <= file.size);
+        gone.retain(|&at| unpacked_name(&self.all[at].file.path).is_none());
+        if gone.is_empty() || (is_on_disk && !is_packed) {
+            return Ok(Standing::New);
+        }
+        gone.sort_by_key(|&at| self.all[at].file.size);
+        let header_lines = match format {
+            SourceFormat::Csv(options) => options.skip_rows.unwrap_or(0) + usize::from(options.header.is_none()),
+            _ => 0,
+        };
+        let files = gone.iter().map(|&at| self.all[at].file.clone()).collect();
+        let Some(beginning) = file.longest_beginning(files, header_lines, resources).await? else {
+            return Ok(Standing::New);
+        };
+        let at = gone[beginning.place];
+        let earlier = &self.all[at].file;
+        if beginning.is_all && (overwritten.contains(&at) || self.has_become(at, file)?) {
+            return Ok(Standing::Same(at));
+        }
+        // The same name in another numbered folder is the next batch, and a disk has kept the time of a file that is only packed.
+        let has_same_name = name_in_any_folder(&earlier.path) == name_in_any_folder(&file.shown);
+        if beginning.is_all && (has_same_name || is_on_disk) {
+            return Ok(Standing::New);
+        }
+        let (name, old_name, size) = (&file.shown, &earlier.path, earlier.size);
+        let mut way_back = format!("give it the name {old_name} again");
+        if is_packed {
+            way_back = match overwritten.contains(&at) {
+                true => "unpack it, and pack it only after the run".to_owned(),
+                false => format!("unpack it, and {way_back}"),
+            };
+        }
+        let fault = format!("{name} begins with all {size} bytes of {old_name}, which has been loaded and is gone");
+        let help = format!(
+            "if it is that file, {way_back}, so that only new rows are loaded; if all its rows are new, put a file with those bytes back at {old_name} for one run"
+        );
+        Err(Error::source(fault).with_help(help))
     }
 
     /// Whether a loaded file that is gone has become this one, which has the same bytes.
