@@ -145,7 +145,10 @@ impl<'a> Tracer<'a> {
             }
             (LogicalPlan::Subquery(lateral), _) => self.trace(&lateral.subquery)?,
             (_, [input]) => {
-                let (values, origin) = self.trace(input)?;
+                let (values, mut origin) = self.trace(input)?;
+                if matches!(plan, LogicalPlan::Aggregate(aggregate) if aggregate.group_expr.is_empty()) {
+                    origin = RowOrigin::Total(Box::new(origin));
+                }
                 (self.pass_through(plan, Scope::of(input, values))?, origin)
             }
             _ => {

@@ -9,6 +9,8 @@ pub(super) enum RowOrigin {
     Values,
     Use(usize),
     Union(Vec<RowOrigin>),
+    /// An aggregate without groups, which has its one row whatever rows there are.
+    Total(Box<RowOrigin>),
     Join(Box<RowOrigin>, Box<RowOrigin>, JoinType),
 }
 
@@ -23,7 +25,7 @@ impl RowOrigin {
             Self::Values => Vec::new(),
             Self::Use(number) => vec![*number],
             Self::Union(branches) => branches.iter().flat_map(Self::leading).collect(),
-            Self::Join(left, ..) => left.leading(),
+            Self::Total(first) | Self::Join(first, ..) => first.leading(),
         }
     }
 
@@ -34,6 +36,7 @@ impl RowOrigin {
             Self::Values => Vec::new(),
             Self::Use(number) => vec![*number],
             Self::Union(branches) => branches.iter().flat_map(|branch| branch.apart_from(new)).collect(),
+            Self::Total(rows) => rows.apart_from(new),
             Self::Join(left, right, _) => [left.apart_from(new), right.apart_from(new)].concat(),
         }
     }
@@ -42,7 +45,7 @@ impl RowOrigin {
     fn always_has_row_of(&self, new: &[usize]) -> bool {
         use JoinType::{Full, Inner, Left, LeftAnti, LeftMark, LeftSemi, Right, RightAnti, RightMark, RightSemi};
         match self {
-            Self::Values => false,
+            Self::Values | Self::Total(_) => false,
             Self::Use(number) => new.contains(number),
             Self::Union(branches) => branches.iter().all(|branch| branch.always_has_row_of(new)),
             Self::Join(left, right, how) => match how {

@@ -156,9 +156,22 @@ fn a_log_that_is_rotated_and_packed_is_not_appended_again() {
     table.remove_file("in/log.1.csv.gz");
     table.write("in/log.2.csv.gz", gzip("n\n2\n3\n"));
     table.write("in/log.csv", "n\n4\n");
-    table.unchanged_by(|| table.apply(&[]).fails(&["begins with all 4 bytes of in/log.csv", "unpack it"]));
+    let refused = || table.unchanged_by(|| table.apply(&[]).fails(&["begins with all 4 bytes of in/log.csv"]));
+    refused();
     table.remove_file("in/log.2.csv.gz");
-    table.write("in/log.2.csv", "n\n2\n3\n");
+    table.write("in/rest.csv", "n\n3\n");
     table.apply(&[]).ok();
     assert_eq!(table.rows("n"), ["1", "2", "3", "4", "7"]);
+
+    // Neither an unpacked copy nor one that is packed anew passes for a new file, until its bytes are other ones.
+    table.write("in/log.2.csv", "n\n2\n3\n");
+    let unpacked = std::fs::File::options().write(true).open(table.path("in/log.2.csv")).unwrap();
+    unpacked.set_modified(std::time::UNIX_EPOCH).unwrap();
+    refused();
+    table.remove_file("in/log.2.csv");
+    table.write("in/again.csv.gz", gzip("n\n2\n"));
+    refused();
+    table.write("in/again.csv.gz", gzip("\nn\n2\n"));
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("n"), ["1", "2", "2", "3", "4", "7"]);
 }

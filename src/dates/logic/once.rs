@@ -19,6 +19,7 @@ use crate::model::RunsOfParents;
 use crate::project::Past;
 use crate::store::LedgerEntry;
 use crate::syntax::WantedRows;
+use crate::text::fold;
 use crate::{Error, Result, types};
 
 /// Why a load has rows that an earlier one may have had, or lacks some that none has had.
@@ -88,7 +89,10 @@ impl OpenQuery {
     fn repeat_of_whole(&self, parent: &TableConfig) -> Repeat {
         let mut advice = KEEP_ONE_OF_EACH.to_owned();
         if let Some(new_rows) = self.advice_to_read_new_rows(None) {
-            advice = format!("{new_rows}; or {advice}");
+            advice = match parent.rules.has_new_rows() {
+                true => format!("{new_rows}; or {advice}"),
+                false => format!("if {} is only a lookup, {new_rows}; otherwise {advice}", parent.name),
+            };
         }
         let fault = format!("it reads all rows of {}, so each run would append them again", parent.name);
         Repeat::new(&parent.name, Error::config(fault).with_help(format!("{advice}; {OR_A_SNAPSHOT}")))
@@ -176,13 +180,19 @@ impl OpenQuery {
         Some(self.repeat_of_whole(parent))
     }
 
-    /// A merged parent whose rows are passed on by themselves. One that is joined to delivered rows is a dimension of those.
+    /// A merged parent whose rows are passed on by themselves. One that delivered rows look up by its key is their dimension.
     fn whole_merged_parent(&self) -> Option<&TableConfig> {
         let is_delivered = |used: &Use| {
             self.source.query.inputs()[used.input].wanted == WantedRows::New
                 || self.parent_of(used).is_some_and(|parent| parent.rules.strategy.replaces_rows())
         };
-        self.lineage.uses_apart_from(is_delivered).into_iter().find_map(|used| self.parent_of(used))
+        if let Some(alone) =
+            self.lineage.uses_apart_from(is_delivered).into_iter().find_map(|used| self.parent_of(used))
+        {
+            return Some(alone);
+        }
+        let mut joined = self.uses().filter(|(used, ..)| !used.meets_new_rows && !is_delivered(used));
+        joined.find(|(used, parent, _)| !is_looked_up(used, parent)).map(|(_, parent, _)| parent)
     }
 
     pub(super) fn check_appends_once(&self, own: &TableConfig) -> Result<()> {
@@ -265,6 +275,13 @@ impl OpenQuery {
         }
         Ok(repeats)
     }
+}
+
+/// Whether a use's rows are picked by its parent's whole key. Otherwise the other table may be the lookup.
+fn is_looked_up(used: &Use, parent: &TableConfig) -> bool {
+    let is_tested = |name: &str| used.tested.contains(&fold(name));
+    let key = &parent.rules.business_key;
+    parent.rules.surrogate_key().is_some_and(is_tested) || (!key.is_empty() && key.iter().all(|name| is_tested(name)))
 }
 
 /// Two snapshots of one day among `loads` that are taken together. The table has neither yet, so its rows cannot show that.

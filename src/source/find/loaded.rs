@@ -197,7 +197,7 @@ impl LoadedFiles {
         Ok(rest)
     }
 
-    /// Holds a file that may be a copy against those that are `gone`. Packing makes a copy, and so does a rename in a bucket.
+    /// Holds a file that may be a copy against those that are `gone`. Packing and unpacking make one, as does a rename in a bucket.
     ///
     /// A copy's creation time does not tell whether it is an earlier file or only begins like one.
     async fn standing_of_copy(
@@ -209,10 +209,11 @@ impl LoadedFiles {
         resources: &Resources,
     ) -> Result<Standing> {
         let is_packed = unpacked_name(&file.shown).is_some();
-        let is_on_disk = file.created().is_some();
+        // Unpacking gives a file its old modification time.
+        let is_original = !is_packed && file.created().is_some_and(|created| Some(created) <= file.modified);
         gone.retain(|&at| is_packed || self.all[at].file.size <= file.size);
         gone.retain(|&at| unpacked_name(&self.all[at].file.path).is_none());
-        if gone.is_empty() || (is_on_disk && !is_packed) {
+        if gone.is_empty() || is_original {
             return Ok(Standing::New);
         }
         gone.sort_by_key(|&at| self.all[at].file.size);
@@ -229,23 +230,14 @@ impl LoadedFiles {
         if beginning.is_all && (overwritten.contains(&at) || self.has_become(at, file)?) {
             return Ok(Standing::Same(at));
         }
-        // The same name in another numbered folder is the next batch, and a disk has kept the time of a file that is only packed.
-        let has_same_name = name_in_any_folder(&earlier.path) == name_in_any_folder(&file.shown);
-        if beginning.is_all && (has_same_name || is_on_disk) {
+        // The same name in another numbered folder is the next batch.
+        if beginning.is_all && name_in_any_folder(&earlier.path) == name_in_any_folder(&file.shown) {
             return Ok(Standing::New);
         }
         let (name, old_name, size) = (&file.shown, &earlier.path, earlier.size);
-        let mut way_back = format!("give it the name {old_name} again");
-        if is_packed {
-            way_back = match overwritten.contains(&at) {
-                true => "unpack it, and pack it only after the run".to_owned(),
-                false => format!("unpack it, and {way_back}"),
-            };
-        }
         let fault = format!("{name} begins with all {size} bytes of {old_name}, which has been loaded and is gone");
-        let help = format!(
-            "if it is that file, {way_back}, so that only new rows are loaded; if all its rows are new, put a file with those bytes back at {old_name} for one run"
-        );
+        let help = "if it is that file, list it under the system's `ignore_files`, and deliver any rows after those bytes in a file \
+            of their own; if all its rows are new, save it with an empty line at its top";
         Err(Error::source(fault).with_help(help))
     }
 

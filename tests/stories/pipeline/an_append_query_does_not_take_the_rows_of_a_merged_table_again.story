@@ -59,8 +59,42 @@ run 2, bronze.orders: succeeded
   note: no new extract; the last is of 2025-03-02
 run 2, bronze.t: failed
 error: bronze.t: ConfigError: t.sql: it reads all rows of bronze.customer, so each run would append them again
-  help: read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders), and leave the tables that are joined to it as they are; or use `strategy: replace`, or scd2 for the history of a key; a periodic snapshot has current_date in its rows
+  help: if bronze.customer is only a lookup, read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders), and leave the tables that are joined to it as they are; otherwise use `strategy: replace`, or scd2 for the history of a key; a periodic snapshot has current_date in its rows
 This table is as it was.
+exit code 1
+
+# Here the customers are not looked up by their key, so they may be the rows that are meant.
+write t.sql
+SELECT no, name FROM bronze.customer AS c JOIN bronze.orders AS o ON length(c.name) = o.id WHERE c._is_current
+---
+
+apply --select t
+---
+run 3, bronze.customer: skipped
+run 3, bronze.orders: skipped
+run 3, bronze.t: failed
+  note: input not refreshed: bronze.customer
+  note: input not refreshed: bronze.orders
+error: bronze.t: ConfigError: t.sql: it reads all rows of bronze.customer, so each run would append them again
+  help: if bronze.customer is only a lookup, read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders), and leave the tables that are joined to it as they are; otherwise use `strategy: replace`, or scd2 for the history of a key; a periodic snapshot has current_date in its rows
+Nothing was written.
+exit code 1
+
+# A total of new rows is no new row.
+write t.sql
+SELECT n, name FROM bronze.customer CROSS JOIN (SELECT count(*) AS n FROM new_rows(bronze.orders)) WHERE _is_current
+---
+
+apply --select t
+---
+run 4, bronze.customer: skipped
+run 4, bronze.orders: skipped
+run 4, bronze.t: failed
+  note: input not refreshed: bronze.customer
+  note: input not refreshed: bronze.orders
+error: bronze.t: ConfigError: t.sql: it reads all rows of bronze.customer, so each run would append them again
+  help: if bronze.customer is only a lookup, read the table whose rows are to be appended with new_rows, as in new_rows(bronze.orders), and leave the tables that are joined to it as they are; otherwise use `strategy: replace`, or scd2 for the history of a key; a periodic snapshot has current_date in its rows
+Nothing was written.
 exit code 1
 
 write t.sql
@@ -69,12 +103,12 @@ SELECT no, name FROM bronze.customer AS c JOIN bronze.orders AS o USING (id) WHE
 
 apply
 ---
-run 3, bronze.customer: succeeded
+run 5, bronze.customer: succeeded
   note: no new extract; the last is of 2025-03-02
-run 3, bronze.orders: succeeded
+run 5, bronze.orders: succeeded
   note: no new extract; the last is of 2025-03-02
-run 3, bronze.t as of 2025-03-01: rows_read 1, rows_written 1, inserted 1
-run 3, bronze.t as of 2025-03-02: rows_read 1, rows_written 1, inserted 1
+run 5, bronze.t as of 2025-03-01: rows_read 1, rows_written 1, inserted 1
+run 5, bronze.t as of 2025-03-02: rows_read 1, rows_written 1, inserted 1
 
 query SELECT no, name FROM t
 ---
