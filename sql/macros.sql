@@ -156,8 +156,11 @@ CAST(date_part('year', {{ time }}) AS BIGINT) % 100 * 10000000000000
 {# What a check says of a row: true, false or NULL. It is not computed for a delete row, or one that `where` leaves out.
    An optimizer may merge filters and turn a CASE of booleans into AND and OR, so only a CASE of numbers ensures that. #}
 {% macro verdict(check, filter, delete_when) -%}
-{% if filter or delete_when or check.exempt %}
+{% if filter or delete_when or check.exempt or check.carried %}
 (CASE
+{% for c in check.carried %}
+    WHEN {{ is_as_before("", c) }} THEN 1
+{% endfor %}
 {% if check.exempt %}
     WHEN {{ check.exempt }} THEN 1
 {% endif %}
@@ -200,4 +203,43 @@ END = 1)
 {# None of them has. #}
 {% macro is_spared(rules) -%}
 {% for rule in rules %}{{ " AND " if not loop.first }}_rule_{{ rule.number }}._is_erased IS NULL{% else %}TRUE{% endfor %}
+{%- endmacro %}
+
+{# The delivered value of a carried column stands for "as before". It is never NULL. #}
+{% macro is_as_before(prefix, c) -%}
+{% set value = prefix ~ c.column %}
+{% set tests = ([value ~ " IS NULL"] if c.is_partial else []) + ([has_placeholder(value, c)] if c.placeholders else []) %}
+(({{ tests | join(" OR ") or "FALSE" }}) IS TRUE)
+{%- endmacro %}
+
+{% macro has_placeholder(value, c) -%}
+{% if c.kind == "list" %}array_to_string({{ value }}, ',') IN ({{ c.placeholders | join(", ") }})
+{%- elif c.kind == "bytes" %}{{ value }} = CAST({{ c.placeholders[0] }} AS BYTEA)
+{%- else %}{{ value }} IN ({{ c.placeholders | join(", ") }})
+{%- endif %}
+{%- endmacro %}
+
+{# A list of names, such as `_carried`, has this column. It is never NULL. #}
+{% macro names(list, c) -%}
+(strpos(concat(', ', {{ list }}, ','), {{ c.listed }}) > 0)
+{%- endmacro %}
+
+{# After the step `preceded`: a row's own value in the carried column with this number, or else the one before it. #}
+{% macro own_or_before(c, number) -%}
+CASE WHEN NOT {{ names("_carried", c) }} THEN {{ c.column }} WHEN NOT _was_null_{{ number }} THEN _value_{{ number }} END
+{%- endmacro %}
+
+{# These columns of the step `preceded`, with the carried ones filled in. #}
+{% macro filled_in(columns, carried) -%}
+{% for column in columns %}
+{% for c in carried %}{% if c.column == column %}{{ own_or_before(c, loop.index) }} AS {% endif %}{% endfor %}{{ column }},
+{% endfor %}
+{%- endmacro %}
+
+{# The time that a stored event was delivered with. `_carried` ends with `_valid_from` if it has that of an event before it. #}
+{% macro own_time(row, time) -%}
+CASE
+    WHEN ends_with(concat(', ', {{ row }}._carried), ', _valid_from') THEN least({{ instant(row, time) }}, {{ row }}._valid_from)
+    ELSE {{ row }}._valid_from
+END
 {%- endmacro %}

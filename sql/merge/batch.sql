@@ -1,4 +1,4 @@
--- The window dedup. Of each key{{ " and time" if is_feed }} it keeps {{ "the highest sequence, then " if sequence }}
+-- The window dedup. Of each key{{ ", time and sequence" if is_chained and sequence else " and time" if is_feed }} it keeps {{ "the highest sequence, then " if sequence and not is_chained }}
 {%- if place %}the last row.
 SELECT * EXCLUDE ({{ place[0].column }})
 {% else %}{{ "a delete row, then " if "delete" in outcomes }}the greatest row, so the extract's order never matters.

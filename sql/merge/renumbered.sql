@@ -3,9 +3,9 @@
 SELECT
     coalesce(former_keys._former_key, run.last_surrogate + CAST(row_number() OVER (
         PARTITION BY former_keys._former_key IS NULL
-        ORDER BY {% for c in row_key %}fresh.{{ c }} NULLS FIRST{{ ", " if not loop.last }}{% endfor +%}
+        ORDER BY {% for c in numbered_by %}fresh.{{ c }} NULLS FIRST{{ ", " if not loop.last }}{% endfor +%}
     ) AS BIGINT)) AS {{ surrogate_key }},
     fresh.*
 FROM {{ all_of(new_rows) }} AS fresh
-LEFT JOIN former_keys ON {{ same("fresh", "former_keys", key + (["_valid_from"] if keeps_versions else [])) | indent(4) }}
+LEFT JOIN former_keys ON {{ same("fresh", "former_keys", key + (["_valid_from"] if keeps_versions else []) + within_instant) | indent(4) }}
 CROSS JOIN run

@@ -15,6 +15,14 @@ FROM (
             WHEN {{ keyless("batch", key) }} AND stored._is_deleted THEN 'unchanged'
             WHEN {{ keyless("batch", key) }} THEN 'missing'  -- The batch has no row for this active key.
 {% endif %}
+{% if "truncated" in outcomes %}
+            WHEN {{ keyless("batch", key) }} THEN 'unchanged'  -- It is a truncate.
+            WHEN batch._is_swept AND NOT stored._is_deleted{% if order %} AND ({{ higher("stored", "batch", order) | indent(16) }}) IS NOT TRUE{% endif %} THEN 'truncated'
+            WHEN batch._is_swept THEN 'unchanged'
+{% endif %}
+{% if remembers %}
+            WHEN outdated._is_outdated THEN 'late'
+{% endif %}
 {% if "late" in outcomes %}
             WHEN {{ higher("stored", "batch", order) | indent(16) }}
                 THEN 'late'
@@ -38,6 +46,9 @@ FROM (
         END AS _outcome
     FROM batch
     {{ "FULL" if "missing" in outcomes else "LEFT" }} JOIN target AS stored ON {{ same("batch", "stored", key) | indent(8) }}
+{% if remembers %}
+    LEFT JOIN outdated ON {{ same("batch", "outdated", key) | indent(8) }}
+{% endif %}
 {% if scope %}
     LEFT JOIN scopes ON {{ same("scopes", "stored", scope) | indent(8) }}
 {% endif %}

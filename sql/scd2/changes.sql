@@ -11,6 +11,14 @@ FROM (
 {% if "missing" in outcomes %}
             WHEN {{ keyless("batch", key) }} THEN 'missing'  -- The batch has no row for this active key.
 {% endif %}
+{% if "truncated" in outcomes %}
+            WHEN {{ keyless("batch", key) }} THEN 'unchanged'  -- It is a truncate.
+            WHEN batch._is_swept AND stored._is_current{% if order %} AND ({{ higher("stored", "batch", order) | indent(16) }}) IS NOT TRUE{% endif %} THEN 'truncated'
+            WHEN batch._is_swept THEN 'unchanged'
+{% endif %}
+{% if remembers %}
+            WHEN outdated._is_outdated THEN 'late'
+{% endif %}
 {% if "late" in outcomes %}
             WHEN late._is_late THEN 'late'
 {% endif %}
@@ -31,6 +39,9 @@ FROM (
         END AS _outcome
     FROM batch
     {{ "FULL" if "missing" in outcomes else "LEFT" }} JOIN active AS stored ON {{ same("batch", "stored", key) | indent(8) }}
+{% if remembers %}
+    LEFT JOIN outdated ON {{ same("batch", "outdated", key) | indent(8) }}
+{% endif %}
 {% if scope %}
     LEFT JOIN scopes ON {{ same("scopes", "stored", scope) | indent(8) }}
 {% endif %}

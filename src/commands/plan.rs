@@ -232,7 +232,7 @@ impl Planner<'_> {
             return Ok(None);
         }
 
-        let inputs = replay::inputs(plan, extract, &target, load.former.as_deref(), others.resources)?;
+        let inputs = replay::inputs(plan, extract, &target, load.former.as_deref(), others.resources).await?;
         let session = session_for(plan, &target, Some(extract), others.resources);
         if let Some(folder) = &self.options.replay {
             let script = replay::Script { plan, sql: &plan.script(), stored: None };

@@ -7,8 +7,8 @@ use crate::clock::Time;
 use crate::config::{Merge, Rules};
 use crate::model::audit_columns::is_audit_column;
 use crate::model::{
-    DateMemory, Definition, DeliveredColumns, ErasedKeys, ErasureRule, Habits, HistoryFormat, Note, State, Timestamp,
-    Warning,
+    DateMemory, Definition, DeliveredColumns, ErasedKeys, ErasureRule, Habits, HistoryFormat, Note, SourceVersion,
+    State, Timestamp, Warning,
 };
 use crate::text::{fold, same_name, same_names};
 use crate::types::{self, Column};
@@ -50,6 +50,8 @@ pub struct Expectation {
     /// The delivery is another tool's history, which need not have all columns of the extracts.
     pub is_history: bool,
     pub habits: Habits,
+    /// How far the changes of a Delta source have been merged.
+    pub source_version: Option<SourceVersion>,
     /// A row that cannot be read is set aside, and is no error.
     pub quarantines: bool,
     /// The values of such a row are not kept if they may be those of an erased key.
@@ -154,6 +156,7 @@ impl<'a> Basis<'a> {
         let present = self.present().map(|table| types::names(table.columns));
         Ok(Expectation {
             habits,
+            source_version: self.remembered().and_then(|state| state.source_version.clone()),
             quarantines,
             erased: self.erased_rules().to_vec(),
             present: present.unwrap_or_default(),
@@ -184,6 +187,11 @@ impl<'a> Basis<'a> {
         plan.clock = (!plan.foreign.is_empty()).then_some(facts.run_time);
         plan.logic = facts.logic.map(str::to_owned);
         plan.builds_on_stored_rows = self.table().is_some();
+        for (name, expression) in self.rules.derived.iter().filter(|_| self.import.is_none()) {
+            let sentence = format!("As the extract is read, {name} becomes {expression}.");
+            plan.header.push(sentence.clone());
+            plan.brief.insert(0, sentence);
+        }
         plan.explain_inputs();
         Ok(plan)
     }
@@ -217,6 +225,7 @@ impl<'a> Basis<'a> {
             state.dates = dates.clone();
         }
         state.habits = facts.habits;
+        state.source_version.clone_from(&facts.delivered.source_version);
         state.database = facts.database.map(str::to_owned).or(state.database);
         state.deletion_vectors = self.rules.deletion_vectors.unwrap_or(state.deletion_vectors);
         state
@@ -228,6 +237,19 @@ fn show_valid_from(column: Option<&str>, is_feed: bool) -> String {
         Some(column) => format!("{column} ({})", if is_feed { "a change feed" } else { "a snapshot" }),
         None => "not set".into(),
     }
+}
+
+/// Refuses a config without `truncate_when` on a table that may hold truncates, as late rows would get past those.
+fn check_keeps_truncates(rules: &Rules, state: &State) -> Result<()> {
+    let Some(merge) = rules.strategy.merge().filter(|merge| merge.snapshot.is_none()) else { return Ok(()) };
+    if !state.takes_truncates || (merge.truncate_when.is_some() && !rules.strategy.ignores_deletes()) {
+        return Ok(());
+    }
+    let fault =
+        "the config has changed: `truncate_when` is gone, and the table's truncates would no longer end late events";
+    let help = "put it back, as `truncate_when: 1 = 0` if no further event is a truncate; \
+        or drop the rows and load the table anew with --init";
+    Err(Error::config(fault).with_help(help))
 }
 
 /// Tells whether the key, the sequence or the source of validity is new, which `rekey` allows.
@@ -255,6 +277,13 @@ fn check_config(rules: &Rules, table: Definition<'_>, rekey: bool) -> Result<boo
     let time = show_valid_from(merge.and_then(|merge| merge.valid_from.as_deref()), merge.is_some_and(Merge::is_feed));
     movable.extend(difference("valid_from", &stored_time, &time));
 
+    if let Some((stored, merge)) =
+        state.valid_from.as_ref().zip(merge).filter(|(stored, merge)| stored.is_feed && merge.is_feed())
+    {
+        let word = |by_sequence| if by_sequence { "sequence" } else { "time" };
+        movable.extend(difference("order_by", word(stored.by_sequence), word(merge.is_by_sequence())));
+    }
+
     // In another zone, an event that comes again would be a new one. That cannot be if all times have an offset.
     if let Some((stored, merge)) = state.valid_from.as_ref().zip(merge)
         && merge.valid_from.is_some()
@@ -280,6 +309,7 @@ fn check_config(rules: &Rules, table: Definition<'_>, rekey: bool) -> Result<boo
     }
 
     if fixed.is_empty() && (movable.is_empty() || rekey) {
+        check_keeps_truncates(rules, state)?;
         return Ok(!movable.is_empty());
     }
     let keep = if fixed.is_empty() { "keep the rows under the new key with --rekey, " } else { "" };

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::erasure::{Erasures, NumberedRule};
 use super::layout::Layout;
+use super::merge::{CarriedColumn, Carrying};
 use super::templates::{Steps, template};
 use super::{CheckStep, Finding, Plan, Staging, Step};
 use crate::config::{Check, CheckTest, Checks, RESULT};
@@ -30,6 +31,8 @@ struct RowCheck {
     effect: &'static str,
     /// The mark of the rows that it does not judge.
     exempt: Option<String>,
+    /// It does not judge a row that says "as before" in one of these either.
+    carried: Vec<CarriedColumn>,
     #[serde(skip)]
     output: CheckStep,
     #[serde(skip)]
@@ -74,12 +77,12 @@ fn effect(on_failure: OnFailure) -> &'static str {
 }
 
 impl RowChecks {
-    pub fn resolve(checks: &Checks, layout: &Layout) -> Result<Self> {
+    pub fn resolve(checks: &Checks, layout: &Layout, carrying: &Carrying) -> Result<Self> {
         let mut all = Vec::new();
         let mut exemptions = Vec::new();
         for (step, Check { name, test, on_failure }) in numbered(checks) {
             let CheckTest::Expect(condition) = test else { continue };
-            let Resolved { sql, portable, columns } = condition
+            let Resolved { sql, portable, columns, .. } = condition
                 .resolve(&layout.delivered())
                 .map_err(|error| error.with_kind(ErrorKind::Config).at(format!("checks.{name}")))?;
             let rules = layout.erasures.rules_that_null(&columns);
@@ -89,6 +92,7 @@ impl RowChecks {
                 exempt = Some(mark.clone());
                 exemptions.push(Exemption { mark, rules });
             }
+            let carried = carrying.lacking_among(&columns);
             let mut shown = layout.key.clone();
             for column in columns {
                 if !shown.contains(&column) {
@@ -101,6 +105,7 @@ impl RowChecks {
                 condition: sql,
                 effect: effect(*on_failure),
                 exempt,
+                carried,
                 output: CheckStep { step, name: name.clone(), on_failure: *on_failure, shown, query: None },
                 is_portable: portable,
             });

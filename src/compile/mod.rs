@@ -32,7 +32,7 @@ pub use merge::{CONFLICTS, CORRECTIONS, LOOKALIKES, TIES};
 pub use plan::{NextVersion, Plan, TargetShape, has_step, script, sha256, split_off_logic};
 pub use reading::ReadPlan;
 pub use rewind::rewind;
-pub use step::{ADDED, COUNTS, CheckStep, GuardStep, Outputs, REMOVED, ROW_ID, Staging, Step};
+pub use step::{ADDED, COUNTS, CheckStep, GuardStep, Outputs, REMEMBERING, REMOVED, ROW_ID, Staging, Step};
 
 use self::reading::{DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
 use self::templates::Steps;

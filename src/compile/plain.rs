@@ -1,6 +1,7 @@
 //! `replace` and `append`, which take the rows as they come and compare nothing.
 
 use super::checks::RowChecks;
+use super::merge::Carrying;
 use super::reading::{EarlierRows, HistoryPlan, Moment, StandingRows};
 use super::stamped::{Keys, TableContext};
 use super::templates::template;
@@ -80,7 +81,7 @@ impl StrategyCompiler for Plain {
         let layout = stamped::layout(basis, facts, audit_columns::stamp())?;
         let filter = layout.filter(basis.rules)?;
         let mut context = TableContext::new(basis, &layout, filter.as_ref());
-        context.checks = RowChecks::resolve(&basis.rules.checks, &layout)?;
+        context.checks = RowChecks::resolve(&basis.rules.checks, &layout, &Carrying::default())?;
 
         let mut steps = stamped::first_steps(&context, &layout)?;
         context.checks.add_steps(&mut steps, filter.is_some(), &layout.erasures)?;

@@ -11,7 +11,7 @@ use super::{Outputs, REMOVED, ROW_ID, Step};
 use crate::Result;
 use crate::clock::Time;
 use crate::config::RESULT;
-use crate::model::{Note, OnFailure, RunValues, Split, State, Transition};
+use crate::model::{Note, OnFailure, RememberedFile, RunValues, Split, State, Transition};
 use crate::syntax::comment;
 use crate::types::Column;
 
@@ -53,6 +53,14 @@ pub struct Completion {
 
 type Complete = dyn Fn(&RecordBatch, &mut NextVersion) -> Result<()> + Send + Sync;
 
+/// The deletes that the table's rows do not show.
+#[derive(Debug, Clone)]
+pub struct RememberedInput {
+    /// The key and the sequence.
+    pub columns: Vec<Column>,
+    pub files: Vec<RememberedFile>,
+}
+
 /// All that it takes to run one load and to commit it.
 #[derive(Clone)]
 pub struct Plan {
@@ -82,6 +90,8 @@ pub struct Plan {
     pub unreadable: Vec<Column>,
     /// The rows of the input `erased`, which is the list of erased keys. `None` if no step reads it.
     pub erased: Option<RecordBatch>,
+    /// The input `remembered`. `None` if no step reads it.
+    pub remembered: Option<RememberedInput>,
     pub run: RunValues,
     /// Equal rows may lie far apart in `source`, as they do in daily copies.
     pub has_distant_repeats: bool,
@@ -115,6 +125,7 @@ impl Plan {
             former_fits: format!("_fits{suffix}"),
             unreadable: Vec::new(),
             erased: None,
+            remembered: None,
             run: Vec::new(),
             has_distant_repeats: false,
             next: NextVersion { columns: columns.to_vec(), state, split, snapshots: None },
@@ -142,6 +153,10 @@ impl Plan {
         if self.erased.is_some() {
             self.header.push("`erased` has each key that has been erased, with the number of its rule.".into());
         }
+        if self.remembered.is_some() {
+            self.header
+                .push("`remembered` has the key and the sequence of each delete that no stored row shows.".into());
+        }
         self.header.extend(wrap_list("Run", self.run.iter().map(|(name, _)| name.clone())));
 
         let has_failing_check = self.outputs.checks.iter().any(|check| check.on_failure == OnFailure::Fail);
@@ -157,7 +172,7 @@ impl Plan {
 
     /// Whether a name is that of one of its steps, or of an input that any plan may have.
     pub fn uses_name(&self, name: &str) -> bool {
-        ["source", "target", "run", "former", "unmoved", "unreadable", "erased"].contains(&name)
+        ["source", "target", "run", "former", "unmoved", "unreadable", "erased", "remembered"].contains(&name)
             || self.step(name).is_some()
     }
 

@@ -57,7 +57,7 @@ impl StrategyCompiler for Scd1 {
         added.extend(merge.numbered(&["inserted"]));
 
         if merge.counts_active() {
-            steps.view(template!("merge/active"))?;
+            merge.add_active(&mut steps)?;
         }
         merge.add_counts_and_guards(&mut steps)?;
         steps.end(&added, true)?;

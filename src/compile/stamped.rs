@@ -13,14 +13,19 @@ use super::templates::{Steps, quoted, template};
 use super::unknown_member::UnknownMove;
 use super::{Basis, Expectation, LoadFacts, Plan, unknown_member};
 use crate::clock;
-use crate::model::audit_columns::is_audit_column;
+use crate::model::audit_columns::{CARRIED, is_audit_column};
 use crate::model::{Definition, Split};
 use crate::syntax::{Resolved, identifier};
+use crate::text::same_name;
 use crate::types::{self, Column, time_value};
 use crate::{Error, Result};
 
 pub fn source_columns(table: Definition<'_>) -> Vec<Column> {
-    let is_own = |name: &String| is_audit_column(name) || table.state.surrogate_key.as_ref() == Some(name);
+    let is_own = |name: &String| match name.as_str() {
+        // Storage formats 1 and 2 leave this name to the source.
+        _ if same_name(name, CARRIED) => table.state.marks_carried,
+        _ => is_audit_column(name) || table.state.surrogate_key.as_ref() == Some(name),
+    };
     table.columns.iter().filter(|column| !is_own(&column.name)).cloned().collect()
 }
 

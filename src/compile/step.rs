@@ -18,6 +18,9 @@ pub const REMOVED: &str = "removed";
 /// The step that has the rows which enter it.
 pub const ADDED: &str = "added";
 
+/// The step whose rows join the input `remembered` with the commit.
+pub const REMEMBERING: &str = "remembering";
+
 /// The step whose one row is what the run reports. Its columns have the names of the run log's.
 pub const COUNTS: &str = "counts";
 

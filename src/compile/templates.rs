@@ -56,7 +56,8 @@ const MACROS: &str = include_str!("../../sql/macros.sql");
 const IMPORT: &str = "{% from 'macros' import same, differs, higher, has_sentinel, listed, keyless, \
                       is_no_keyless_member, batch_with_either_key, by_value, best_first, loses_a_tie, loosely, \
                       new_stamp, instant, comes_twice, was_valid, is_delete_event, execution_id_at, \
-                      all_of, verdict, row_counts, erased_joins, is_erased, is_spared %}\n";
+                      all_of, verdict, row_counts, erased_joins, is_erased, is_spared, \
+                      is_as_before, has_placeholder, names, own_or_before, filled_in, own_time %}\n";
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();
@@ -146,11 +147,15 @@ impl Steps {
         self.view(template)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.steps.iter().any(|step| step.name == name)
+    }
+
     /// Adds the last two steps of a plan that writes. `parts` are the steps whose rows enter the table.
     pub fn end(&mut self, parts: &[&str], keeps_stored_rows: bool) -> Result<()> {
-        let has = |name: &str| self.steps.iter().any(|step| step.name == name);
-        let own =
-            context! { parts, keeps_stored_rows, removes_rows => has(REMOVED), adds_member => has("unknown_member") };
+        let own = context! {
+            parts, keeps_stored_rows, removes_rows => self.has(REMOVED), adds_member => self.has("unknown_member")
+        };
         self.view(template!("shared/added").knowing(own.clone()))?;
         self.on_request(template!("shared/result").knowing(own))
     }

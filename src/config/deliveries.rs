@@ -33,7 +33,7 @@ pub fn rules(keys: &TableKeys, input: Option<&Input>, rules: &Rules) -> Delivery
         let help = "remove it; a snapshot has `snapshot_allow_empty` under `merge`";
         source.allow_empty.forbid("`allow_empty` is for `strategy: replace`", help);
     }
-    if !rules.accumulates() {
+    if !rules.needs_files_once() {
         source.append_repeats.forbid("`append_repeats` is for `strategy: append` and for change feeds", "remove it");
     }
     if matches!(system.is_dated(), Ok(false)) {

@@ -25,6 +25,7 @@ pub use checks::{Check, CheckTest, Checks, Freshness, RESULT};
 pub use deliveries::{DeliveryRules, OnChangedPast};
 pub use formats::{CsvOptions, Separator, SourceFormat};
 pub use load::json_schema;
+pub use merge::changes::{ChangeFormat, event_columns};
 pub use notifications::{MessageFormat, Notifications, Occasion};
 pub use recorded::RecordedTable;
 pub use select::Selection;
@@ -36,7 +37,7 @@ use self::table::is_folder_name;
 use crate::Result;
 use crate::clock::Time;
 use crate::model::StrategyKind;
-use crate::syntax::{Condition, Query};
+use crate::syntax::{Condition, Expression, Query};
 use crate::text::same_name;
 use crate::types::parse::EpochUnit;
 
@@ -116,6 +117,10 @@ pub struct Rules {
     pub exclude_columns: Vec<String>,
     /// `source.where`.
     pub filter: Option<Condition>,
+    /// `source.derive`.
+    pub derived: Vec<(String, Expression)>,
+    /// The system's `changes`.
+    pub changes: Option<ChangeFormat>,
     pub checks: Checks,
     pub deliveries: DeliveryRules,
     /// `None` leaves the table as it is.
@@ -183,6 +188,13 @@ pub struct Merge {
     pub allow_future: bool,
     /// Without it a change feed's delete has its own time, unless that would undo a stored version.
     pub delete_time: Option<DeleteTime>,
+    /// Without it the time orders a change feed, but for the formats that bring a position of their own.
+    pub order_by: Option<OrderBy>,
+    /// The text that stands for "as before", if it is not Debezium's.
+    pub unchanged_value: Option<String>,
+    pub partial_updates: PartialUpdates,
+    /// The format whose settings fill in those that the table leaves out.
+    pub changes: Option<ChangeFormat>,
 }
 
 /// When a delete of a change feed happens.
@@ -193,7 +205,35 @@ pub enum DeleteTime {
     Run,
 }
 
+/// What decides where an event's time and its sequence disagree.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum OrderBy {
+    Time,
+    Sequence,
+}
+
+/// The columns in which NULL stands for "as before".
+#[derive(Debug, Clone, Default)]
+pub enum PartialUpdates {
+    #[default]
+    Off,
+    All,
+    Columns(Vec<String>),
+}
+
 impl Merge {
+    /// Whether it is left to pipetree to order Debezium's events, which it does by their position.
+    pub fn trusts_log_position(&self) -> bool {
+        self.order_by.is_none() && self.changes == Some(ChangeFormat::Debezium)
+    }
+
+    /// Whether the sequence decides where it disagrees with the time.
+    pub fn is_by_sequence(&self) -> bool {
+        let has_own_order = matches!(self.changes, Some(ChangeFormat::Debezium | ChangeFormat::Delta));
+        self.order_by.map_or(has_own_order, |order| order == OrderBy::Sequence)
+    }
+
     /// Whether each source row is an event.
     pub fn is_feed(&self) -> bool {
         self.valid_from.is_some() && self.snapshot.is_none()
@@ -294,6 +334,8 @@ impl Rules {
             schema_policy: SchemaPolicy::Evolve,
             exclude_columns: Vec::new(),
             filter: None,
+            derived: Vec::new(),
+            changes: None,
             checks: Checks::default(),
             deliveries: DeliveryRules::default(),
             deletion_vectors: None,
@@ -315,9 +357,14 @@ impl Rules {
         matches!(self.strategy, Strategy::Append)
     }
 
+    /// Whether a file that has been loaded has nothing more to say. That is so for any events that bring their own order.
+    pub fn needs_files_once(&self) -> bool {
+        self.accumulates() || (self.changes.is_some() && !self.sequence_by().is_empty())
+    }
+
     /// Whether it passes over what it has loaded before.
     pub fn remembers_files(&self) -> bool {
-        self.accumulates() && !self.deliveries.appends_repeats
+        self.needs_files_once() && !self.deliveries.appends_repeats
     }
 
     pub fn pins(&self, column: &str) -> bool {

@@ -7,7 +7,7 @@ use strum::VariantArray;
 
 use super::node::{Node, Spot, scalar};
 use crate::Error;
-use crate::syntax::Condition;
+use crate::syntax::{Condition, Expression};
 use crate::text::{did_you_mean, excerpt, same_name};
 use crate::types::MAX_COLUMNS;
 
@@ -193,6 +193,18 @@ impl Setting for Condition {
 
     fn schema() -> Value {
         String::schema()
+    }
+}
+
+impl Setting for Expression {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        let help = "write one SQL expression, such as \"lower(mail)\"";
+        let text = node.parsed("a SQL expression, in quotes if it has { } : # or *", |text| Some(text.to_owned()))?;
+        node.spot.check(Self::parse(&text).map_err(|error| error.or_help(help)))
+    }
+
+    fn schema() -> Value {
+        json!({"type": ["string", "number", "boolean"]})
     }
 }
 

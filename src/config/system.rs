@@ -4,6 +4,7 @@ use arrow::array::timezone::Tz;
 use globset::{GlobBuilder, GlobSet};
 use strum::VariantArray;
 
+use super::ChangeFormat;
 use super::formats::{
     CsvOptions, DateSpelling, DecimalMark, Delimiter, EncodingLabel, Escape, Quote, SourceFormat, ThousandsMark,
     TimeSpelling, TrailerPattern, epoch,
@@ -21,6 +22,8 @@ section! {
         path: OrSecret<PathPattern>,
         /// Globs of files to pass over, such as "* (1).csv".
         ignore_files: Globs,
+        /// The rows are change events in this format, which sets their time, their order and their deletes.
+        changes: ChangeFormat,
         /// The region of the bucket in path, in place of AWS_REGION.
         region: OrSecret<Region>,
         /// The URL of the store that has the bucket in path, in place of AWS_ENDPOINT_URL.
@@ -87,7 +90,7 @@ impl Word for SystemType {}
 impl SystemType {
     fn takes(self, key: &str) -> bool {
         match key {
-            "type" | "time_zone" => true,
+            "type" | "time_zone" | "changes" => true,
             "path" | "ignore_files" | "region" | "endpoint" => !matches!(self, Self::Database | Self::Frame),
             "driver" | "uri" | "options" => self == Self::Database,
             "sheet" => self == Self::Excel,
@@ -146,6 +149,7 @@ pub struct System {
     /// `None` for UTC.
     pub(super) time_zone: Option<String>,
     pub(super) epoch: Option<EpochUnit>,
+    pub(super) changes: Option<ChangeFormat>,
 }
 
 /// Where a system's extracts are.
@@ -237,7 +241,17 @@ impl System {
         let settings = settings(keys);
         let settings = keys.spot.unset_secret().map(Err).or(settings.map(Ok))?;
         let time_zone = keys.time_zone.value.as_ref().map(|zone| zone.0.clone()).filter(|zone| zone != "UTC");
-        Some(Self { name: name.to_owned(), settings, is_dated, is_database, is_frame, time_zone, epoch: epoch(keys) })
+        let changes = keys.changes.value;
+        Some(Self {
+            name: name.to_owned(),
+            settings,
+            is_dated,
+            is_database,
+            is_frame,
+            time_zone,
+            epoch: epoch(keys),
+            changes,
+        })
     }
 }
 
@@ -264,6 +278,16 @@ fn check_keys_fit(keys: &SystemKeys) {
         }
         let takers = words(SystemType::VARIANTS.iter().filter(|other| other.takes(key)));
         keys.spot.child(key).refuse(format!("only a system of type {} takes this", takers.join(" or ")), "remove it");
+    }
+
+    let takers: &[_] = match keys.changes.value {
+        Some(ChangeFormat::Debezium) => &[SystemType::Json],
+        Some(ChangeFormat::Dms) => &[SystemType::Csv, SystemType::Parquet],
+        Some(ChangeFormat::Delta) | None => SystemType::VARIANTS,
+    };
+    if own_type.is_some_and(|own| !takers.contains(&own)) {
+        let fault = format!("such events are read from a system of type {}", words(takers.iter()).join(" or "));
+        keys.changes.forbid(fault, "correct `type`, or remove this");
     }
 
     // A secret path may be a folder on one machine and a bucket on another.

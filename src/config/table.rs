@@ -17,9 +17,9 @@ use super::{
     Input, OnDuplicates, Rules, Scd1Deletes, Scd2Deletes, SchemaPolicy, SourceObject, Strategy, System, TableConfig,
     TableName, TimelineOptions,
 };
-use crate::model::StrategyKind;
 use crate::model::audit_columns::is_audit_column;
-use crate::syntax::{Condition, Query};
+use crate::model::{POSITION, StrategyKind};
+use crate::syntax::{Condition, Expression, Query};
 use crate::text::{did_you_mean, fold, has_name, same_name};
 use crate::types::{TYPE_NAMES, parse_type, timestamptz};
 
@@ -76,6 +76,8 @@ section! {
         query: String,
         /// Columns that are never read or stored.
         exclude_columns: ColumnNames,
+        /// Columns that are added or replaced before all else, each with a SQL expression. It may read excluded columns.
+        derive: ByName<Expression>,
         /// A SQL condition; only these rows are the batch.
         r#where: Condition,
         /// What to do with a row that has a value of the wrong type, or a wrong number of fields.
@@ -283,9 +285,14 @@ fn rules(keys: &TableKeys, checks: Checks, system: Option<&System>, around: &Sur
         schema_policy: keys.schema_policy.value.unwrap_or(around.schema_policy),
         exclude_columns: source.map(|source| source.exclude_columns.names()).unwrap_or_default(),
         filter: source.and_then(|source| source.r#where.value.clone()),
+        derived: source.map(derived_columns).unwrap_or_default(),
+        changes: None,
         checks,
         deliveries: DeliveryRules::default(),
     };
+    if let Some(format) = system.and_then(|system| system.changes) {
+        format.fill_in_rules(&mut rules);
+    }
     // Such a system has said that the numbers in `valid_from` are instants.
     if rules.epoch.is_some()
         && let Some(name) = rules.strategy.merge().and_then(|merge| merge.valid_from.clone())
@@ -298,6 +305,18 @@ fn rules(keys: &TableKeys, checks: Checks, system: Option<&System>, around: &Sur
         merge::check_fit(merge, &rules, !keys.logic.is_given && system.is_none_or(System::has_row_order));
     }
     Some(rules)
+}
+
+fn derived_columns(source: &SourceKeys) -> Vec<(String, Expression)> {
+    for (name, entry) in source.derive.value.iter().flat_map(|all| &all.0) {
+        if name.trim().is_empty() || is_audit_column(name) || same_name(name, POSITION) {
+            entry.spot.refuse(format!("a column cannot have the name `{name}`"), "choose another name");
+        } else if has_name(&source.exclude_columns.names(), name) {
+            let help = "take it off that list; the delivered values of a derived column are never stored";
+            entry.spot.refuse(format!("`{name}` is in exclude_columns too"), help);
+        }
+    }
+    by_column(&source.derive).map(|(name, expression)| (name.trim().to_owned(), expression.clone())).collect()
 }
 
 /// The values that are right, each with its column. A column that comes twice is an error.
@@ -316,6 +335,9 @@ fn strategy(keys: &TableKeys, system: Option<&System>) -> Option<Strategy> {
     let mut merge = keys.merge.value.as_ref().map(merge::merge).unwrap_or_default();
     merge.surrogate_key = keys.surrogate_key.value.as_ref().map(|name| name.0.clone());
     merge.time_zone = system.and_then(|system| system.time_zone.clone());
+    if let Some(format) = system.and_then(|system| system.changes) {
+        format.fill_in_merge(&mut merge, keys.merge.value.as_ref(), keys.strategy.value?);
+    }
     // A query's ties are a fault of the query, and those of a change feed hide which event came last.
     if keys.logic.is_given || merge.is_feed() {
         merge.on_duplicates.get_or_insert(OnDuplicates::Fail);

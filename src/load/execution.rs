@@ -4,7 +4,7 @@ use tracing::{Instrument, info_span};
 
 use super::{Event, RunEnvironment, checks, given_inputs, session_for};
 use crate::clock::show_time;
-use crate::compile::{Finding, LOOKALIKES, NextVersion, Plan, Step};
+use crate::compile::{Finding, LOOKALIKES, NextVersion, Plan, REMEMBERING, Step};
 use crate::engine::{Evaluation, Refusal, Target};
 use crate::model::{OnFailure, TableRun};
 use crate::source::{Extract, Label};
@@ -64,7 +64,8 @@ impl<'a> Execution<'a> {
     ) -> Result<Option<Refusal>> {
         let environment = self.environment;
         let evaluation = &mut self.evaluation;
-        let inputs = given_inputs(self.plan, self.extract, &self.table.location, former, &environment.resources)?;
+        let inputs =
+            given_inputs(self.plan, self.extract, &self.table.location, former, &environment.resources).await?;
         let on_step =
             |step: &Step| environment.tell(Event::Step { table: &record.table_fqn, name: &step.name, sql: &step.sql });
         let run = async {
@@ -137,7 +138,12 @@ impl<'a> Execution<'a> {
         let mut change = change_to(&next, provenance);
         change.remove = if self.plan.builds_on_stored_rows { file_changes.touched(stored) } else { stored.to_vec() };
 
-        let transaction = Transaction::begin(self.table, change, next.split);
+        let mut transaction = Transaction::begin(self.table, change, next.split);
+        if let Some(remembered) = &self.plan.remembered
+            && self.plan.step(REMEMBERING).is_some()
+        {
+            transaction.remember(self.table, self.evaluation.rows_of(REMEMBERING).await?, &remembered.columns).await?;
+        }
         let writing = self.evaluation.write(&file_changes, transaction.files()).instrument(info_span!("write"));
         let written = transaction.attempt(self.environment.unless_stopped(writing)).await?;
         record.counts.rows_written = i64::try_from(written).unwrap_or(i64::MAX);

@@ -6,13 +6,14 @@ use datafusion::logical_expr::LogicalPlan;
 
 use crate::Result;
 use crate::compile::Plan;
-use crate::engine::{Resources, Session, Target, converted_rows, fit_columns, no_rows, staged_batch};
+use crate::engine::{Resources, Session, Stage, Target, converted_rows, fit_columns, no_rows, staged_batch};
+use crate::model::thresholds;
 use crate::source::Extract;
-use crate::store::{DataFile, Location, Stored};
+use crate::store::{DataFile, Location, Stored, read_remembered};
 use crate::types;
 
 /// The inputs besides the stored rows and `run`, each with its name. `former` is the table before a redo.
-pub fn given_inputs(
+pub async fn given_inputs(
     plan: &Plan,
     extract: Option<&Extract>,
     location: &Location,
@@ -38,6 +39,17 @@ pub fn given_inputs(
     }
     if let Some(erased) = &plan.erased {
         inputs.push(("erased", staged_batch("erased", erased, resources)?));
+    }
+    if let Some(remembered) = &plan.remembered {
+        let stage = Stage::new(resources);
+        for (number, file) in remembered.files.iter().enumerate() {
+            let rows = read_remembered(location, file, &remembered.columns).await?;
+            let batch_rows = thresholds().batch_rows;
+            for start in (0..rows.num_rows()).step_by(batch_rows) {
+                stage.push((number, start), &rows.slice(start, batch_rows.min(rows.num_rows() - start)))?;
+            }
+        }
+        inputs.push(("remembered", stage.finish(&types::schema_of(&remembered.columns)).plan("remembered")?));
     }
     Ok(inputs)
 }

@@ -25,7 +25,11 @@ pub fn stamp_and_validity() -> Vec<Column> {
     columns
 }
 
-/// Whether any strategy has an audit column of this name.
+/// Names the columns in which a row has the value of the row before it. A table gets it with the first load that can need it.
+pub const CARRIED: &str = "_carried";
+
+/// Whether any table has an audit column of this name.
 pub fn is_audit_column(name: &str) -> bool {
-    name.trim_start().starts_with('_') && stamp_and_validity().iter().any(|column| same_name(&column.name, name))
+    name.trim_start().starts_with('_')
+        && (same_name(CARRIED, name) || stamp_and_validity().iter().any(|column| same_name(&column.name, name)))
 }

@@ -36,7 +36,7 @@ pub use record::{Counts, Operation, Quote, SourceFile, Status, TableRun};
 pub use row_change::{ChangeKind, Difference, RowChange};
 pub use shortcut::Shortcut;
 pub use source_time::{HistoryFormat, HistoryTool, SourceTime};
-pub use state::{State, TIMESTAMPS_PROPERTY, TimelineNames, Transition};
+pub use state::{RememberedFile, SourceVersion, State, TIMESTAMPS_PROPERTY, TimelineNames, Transition};
 pub use strategy::StrategyKind;
 pub use thresholds::{Thresholds, thresholds};
 pub use timestamp::Timestamp;
@@ -63,6 +63,10 @@ pub struct DeliveredColumns {
     pub is_one_object: bool,
     /// The sequence columns whose values are positions in PostgreSQL's log, such as `0/1002B48`.
     pub log_positions: Vec<String>,
+    /// The columns in which some row has the text that stands for "as before".
+    pub placeholders: Vec<String>,
+    /// The version up to which the rows are the changes of a Delta table.
+    pub source_version: Option<SourceVersion>,
     /// Delivered columns, each with the stored one of another name whose values it has. It is filled in only for advice.
     pub likely_renames: Vec<(String, String)>,
 }

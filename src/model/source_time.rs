@@ -14,6 +14,9 @@ pub struct SourceTime {
     /// The zone in which times without one are read. `None` for UTC.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<String>,
+    /// A feed's events are in the order of their sequence, whatever their times.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_sequence: bool,
 }
 
 /// A tool whose history tables `import` knows.

@@ -16,7 +16,7 @@ pub use transition::Transition;
 
 const FORMAT_PROPERTY: &str = "pipetree.formatVersion";
 const STRATEGY_PROPERTY: &str = "pipetree.strategy";
-const NEWEST_FORMAT: u32 = 2;
+const NEWEST_FORMAT: u32 = 3;
 const VECTORS_PROPERTY: &str = "delta.enableDeletionVectors";
 
 /// The timestamps of a timeline's snapshots.
@@ -34,6 +34,21 @@ impl TimelineNames {
     pub fn system_columns(&self) -> [String; 3] {
         ["FROM_TIMESTAMP", "TO_TIMESTAMP", "COUNT"].map(|name| format!("{}{name}", self.system_prefix))
     }
+}
+
+/// One file of remembered deletes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RememberedFile {
+    pub name: String,
+    /// How many rows it was written with.
+    pub rows: usize,
+}
+
+/// One version of another tool's Delta table.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceVersion {
+    pub table_id: String,
+    pub version: u64,
 }
 
 /// Each field is the property `pipetree.<its name in camel case>`. Text stands as it is, other values as JSON, and a default is left out.
@@ -55,6 +70,18 @@ pub struct State {
     pub rows_tell_from: Option<Time>,
     /// The columns in which runs may have given a version other values without a stamp. They are those of `ignore_columns`.
     pub refreshed_columns: Vec<String>,
+    /// It has the audit column `_carried`. A feed that has it keeps every event.
+    pub marks_carried: bool,
+    /// The columns in which a row may have the value of the row before it.
+    pub carried_columns: Vec<String>,
+    /// The columns of the sequence that are positions in PostgreSQL's log, if the table's past is told in that order.
+    pub log_positions: Vec<String>,
+    /// The start of the last run in which a late event gave stored ones other values or another time.
+    pub refilled_at: Option<Time>,
+    /// The files that have the deletes which its rows do not show, oldest first.
+    pub remembered: Vec<RememberedFile>,
+    /// How far the change data feed of a Delta source has been merged.
+    pub source_version: Option<SourceVersion>,
     /// The end of the history that `import` brought.
     pub imported_until: Option<Time>,
     pub timeline: Option<TimelineNames>,
@@ -167,6 +194,9 @@ impl State {
 
     /// The lowest storage format that holds this table. A release that knows only a lower one would mishandle its rows.
     fn format(&self) -> u32 {
+        if self.marks_carried || !self.remembered.is_empty() || self.source_version.is_some() {
+            return 3;
+        }
         if self.valid_from.is_some() || self.deletion_vectors || self.lasting.erasure_list > 0 { 2 } else { 1 }
     }
 

@@ -9,7 +9,8 @@ use deltalake_core::kernel::transaction::{PROTOCOL, TransactionError};
 
 use super::find::file::{Address, FileRef, discreet};
 use super::parquet::TableCalendars;
-use super::{Extract, Reader, frame};
+use super::{Extract, Reader, changes, frame};
+use crate::config::ChangeFormat;
 use crate::model::SourceFile;
 use crate::text::cause_of;
 use crate::types;
@@ -18,6 +19,15 @@ use crate::{Error, Result};
 pub async fn read(reader: &Reader, tables: &[FileRef]) -> Result<Extract> {
     let mut frames = Vec::new();
     let mut files = Vec::new();
+    let mut source_version = None;
+    let reads_changes = reader.expect.changes == Some(ChangeFormat::Delta);
+    if reads_changes && tables.len() > 1 {
+        return Err(Error::source(format!(
+            "{} and {} each have changes of their own",
+            tables[0].shown, tables[1].shown
+        ))
+        .with_help("narrow `path` to one Delta table"));
+    }
     for file in tables {
         let Address::Table(location) = &file.address else { continue };
         let failed = |cause: &(dyn std::error::Error + 'static)| {
@@ -31,7 +41,12 @@ pub async fn read(reader: &Reader, tables: &[FileRef]) -> Result<Extract> {
         let context = SessionContext::new();
         table.update_datafusion_session(&context.state()).map_err(|cause| failed(&cause))?;
         let provider = table.table_provider().build().await.map_err(|cause| failed(&cause))?;
-        let rows = context.read_table(Arc::new(provider))?;
+        let mut rows = context.read_table(Arc::new(provider))?;
+        if reads_changes {
+            let events = changes::delta::events(&table, &context, rows, &reader.expect).await;
+            let (events, up_to) = events.map_err(|error| discreet(error, file.is_secret).at(&file.shown))?;
+            (rows, source_version) = (events, Some(up_to));
+        }
 
         // A table's data files never change, so their names stand for its content.
         let snapshot = table.snapshot().map_err(|cause| failed(&cause))?;
@@ -55,10 +70,12 @@ pub async fn read(reader: &Reader, tables: &[FileRef]) -> Result<Extract> {
         frames.push(frame::Frame { name: file.shown.clone(), rows, calendars, partitions });
     }
     let is_secret = tables.iter().any(|file| file.is_secret);
-    frame::read_frames(reader, frames, files).await.map_err(|error| match error.kind() {
+    let mut extract = frame::read_frames(reader, frames, files).await.map_err(|error| match error.kind() {
         crate::ErrorKind::Schema | crate::ErrorKind::Source | crate::ErrorKind::Interrupted => error,
         _ => discreet(error, is_secret),
-    })
+    })?;
+    extract.delivered.source_version = source_version;
+    Ok(extract)
 }
 
 /// Stored runs have this hash, so the text that it is made from must never change.

@@ -10,14 +10,15 @@ use async_trait::async_trait;
 use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 
-use super::find::file::{Cursor, FileRef, Readable};
+use super::changes::{self, debezium, dms};
+use super::find::file::{Address, Cursor, FileRef, Readable};
 use super::find::file_names::format_of;
 use super::find::locate::{self, Found, Listing};
 use super::find::{archive, near_misses, partitions};
 use super::intake::odd_values;
 use super::{Delivery, EarlierLoad, Extract, Label, Reader, Source, csv, delta, excel, json, parquet};
 use crate::clock::{Time, show_time};
-use crate::config::{Config, Input, Settings, SourceFormat, SourceObject, SystemPath};
+use crate::config::{ChangeFormat, Config, Input, Settings, SourceFormat, SourceObject, SystemPath};
 use crate::engine::Resources;
 use crate::model::{Note, SourceFile};
 use crate::{Error, Result};
@@ -207,6 +208,18 @@ impl FileDelivery {
         Ok(self.with_files(resources, find).await?.concat())
     }
 
+    /// For `pipetree new`: whether the first row of its JSON files is a Debezium event.
+    pub async fn begins_with_event(&self, resources: &Resources) -> Result<bool> {
+        self.with_files(resources, |opened| opened.files.first().map_or(Ok(false), debezium::begins_with_event)).await
+    }
+
+    /// For `pipetree new`: whether it is a Delta table with a change data feed.
+    pub async fn records_changes(&self) -> bool {
+        let [FileRef { address: Address::Table(location), .. }] = &self.found.files[..] else { return false };
+        let mut table = deltalake_core::DeltaTable::new(location.log_store());
+        table.load().await.is_ok() && changes::delta::records_changes(&table)
+    }
+
     /// For `pipetree new`: the first word of its files that is not UTF-8, as its bytes.
     pub async fn foreign_word(&self, resources: &Resources) -> Result<Vec<u8>> {
         let find = |opened: Opened| opened.files.iter().map(csv::foreign_word).collect::<Result<Vec<_>>>();
@@ -250,12 +263,16 @@ impl FileDelivery {
     ) -> Result<Extract> {
         let own = reader.clone();
         let work = move |opened: Opened| {
-            let mut extract = read(&own, &opened.files)?;
+            let names = opened.files.iter().map(|file| file.shown.clone()).collect();
+            let mut extract = match own.expect.changes {
+                Some(ChangeFormat::Dms) => dms::read(opened.files, |files| read(&own, files))?,
+                _ => read(&own, &opened.files)?,
+            };
             for (members, file, cursor) in opened.archives.into_iter().rev() {
                 extract.files.splice(members, [cursor.finish(&file)?]);
             }
             if extract.parts.is_empty() {
-                extract.parts = opened.files.iter().map(|file| file.shown.clone()).collect();
+                extract.parts = names;
             }
             extract.notes.extend(opened.notes);
             Ok(extract)

@@ -3,9 +3,11 @@
 //! A [`Source`] lists its deliveries, and a [`Delivery`] is read into an [`Extract`]. A value on the last line can widen a
 //! column, so an extract is read whole before anything is planned.
 
+mod changes;
 mod csv;
 mod database;
 mod delta;
+mod derive;
 mod excel;
 mod files;
 mod find;
@@ -31,6 +33,7 @@ use crate::model::{DeliveredColumns, Habits, Note, POSITION, ParentView, SeenPar
 use crate::types;
 use crate::{Error, Result};
 
+pub use changes::dms::is_full_load;
 pub use database::{DatabaseSource, find_drivers_in};
 pub use files::FileDelivery;
 pub use find::dates::{date_in, dated_name, looks_dated, path_of_copies, path_of_periods};
@@ -153,12 +156,15 @@ pub fn of_system(system: &System, object: &SourceObject, config: &Config) -> Res
 pub async fn read(delivery: &dyn Delivery, reader: &Reader) -> Result<Extract> {
     let expect = &reader.expect;
     // A line or a field that is out of place may hold an excluded value, so nothing that the reader has seen is quoted.
+    let deriving = derive::Deriving(delivery);
+    let delivery = if expect.derived.is_empty() { delivery } else { &deriving };
     let mut extract = match sequence::read_typed(delivery, reader).await {
         Ok(extract) if expect.excludes_columns() => extract.without_values(),
         Err(error) if expect.excludes_columns() => return Err(error.without_values()),
         read => read?,
     };
     exclusions::judge(expect, &mut extract);
+    extract.delivered.placeholders = expect.columns_with_placeholder();
     if expect.numbers_rows {
         if types::find(&extract.delivered.columns, POSITION).is_some() {
             let fault =

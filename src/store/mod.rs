@@ -10,6 +10,7 @@ mod io;
 mod labels;
 mod log;
 mod old_versions;
+mod remembered;
 mod repair;
 mod restore;
 mod table;
@@ -26,6 +27,7 @@ pub use io::s3::{Depth, ListedKeys};
 pub use log::commits::{Action, Commit, MergedExtract, Provenance};
 pub use log::ledger::{Ledger, LedgerEntry};
 pub use old_versions::OldVersions;
+pub use remembered::read_remembered;
 #[cfg(feature = "cluster")]
 pub use repair::damage::check_sizes;
 pub use repair::damage::{check_data_files, check_hashes_once};

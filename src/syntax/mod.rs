@@ -9,7 +9,7 @@ mod query;
 use sqlparser::dialect::GenericDialect;
 use sqlparser::tokenizer::{Token, Tokenizer, Word};
 
-pub use condition::{Condition, Resolved};
+pub use condition::{Condition, Expression, Resolved};
 pub use inputs::{QueryInput, WantedRows};
 pub use json::with_json_functions;
 pub use query::Query;

@@ -8,6 +8,7 @@ pub mod members;
 mod normalize;
 pub mod parse;
 pub mod parts;
+pub mod placeholder;
 mod widen;
 
 use std::sync::Arc;

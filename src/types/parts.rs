@@ -92,3 +92,11 @@ pub fn clash<'a>(one: &'a DataType, other: &'a DataType) -> (Path, &'a DataType,
     }
     (Vec::new(), one, other)
 }
+
+impl super::Column {
+    /// Whether the column, or a part on the way to this member of it, has had no value yet.
+    pub fn has_no_value_above(&self, member: &[String]) -> bool {
+        let is_above = |part: &Path| part.len() < member.len() && is_same(part, &member[..part.len()]);
+        self.undecided || self.undecided_parts.iter().any(is_above)
+    }
+}

@@ -1,10 +1,10 @@
 -- Each event that the run stored and did not count as unchanged, beside the event before it.
-SELECT _change, {% for c in columns %}_old_{{ loop.index }}, _new_{{ loop.index }}, {% endfor %}_valid_from
+SELECT _change, {% for c in source_columns %}_old_{{ loop.index }}, _new_{{ loop.index }}, {% endfor %}_valid_from
 FROM (
     SELECT
         {{ listed("stored", event) }},
         stored._inserted_at,
-{% for c in columns %}
+{% for c in source_columns %}
         lag(stored.{{ c }}) OVER by_time AS _old_{{ loop.index }},
         stored.{{ c }} AS _new_{{ loop.index }},
 {% endfor %}

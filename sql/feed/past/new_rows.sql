@@ -3,7 +3,17 @@
 SELECT stored.* REPLACE ({{ is_delete_event("stored") }} AS _is_deleted)
 FROM target AS stored
 CROSS JOIN run
-WHERE run.since IS NULL OR stored._inserted_at > run.since
+WHERE (run.since IS NULL OR stored._inserted_at > run.since)
+{% if stored_order %}
+    AND NOT EXISTS (
+        SELECT 1 FROM target AS later
+        WHERE {{ same("later", "stored", event) | indent(12) }}
+{% if unknown_member %}
+            AND {{ is_no_keyless_member("stored", key) }}
+{% endif %}
+            AND ({{ higher("later", "stored", stored_order) | indent(16) }})
+    )
+{% endif %}
 QUALIFY row_number() OVER (
     PARTITION BY {{ listed("stored", event) }}{{ ", " ~ is_no_keyless_member("stored", key) if unknown_member }}
     ORDER BY {{ was_valid("stored") }} DESC, stored._updated_at DESC, stored._inserted_at DESC

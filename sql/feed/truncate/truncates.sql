@@ -9,4 +9,4 @@ FROM (
     FROM target AS stored
     WHERE stored._is_deleted AND {{ keyless("stored", key) }}
 ) AS both_kinds
-QUALIFY row_number() OVER {{ best_first(["_valid_from"], other_order, ["_is_new"] + tie_breakers) }} = 1
+QUALIFY row_number() OVER {{ best_first(["_valid_from"], other_order, ["_is_new"] + tie_breakers | reject("==", "_carried") | list) }} = 1

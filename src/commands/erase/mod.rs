@@ -85,6 +85,8 @@ impl Erasure {
         }
         for (part, record) in self.parts.iter_mut().zip(&mut *records) {
             part.erase(frame, record).await.map_err(|error| error.at(&part.config.name))?;
+            let rules = part.rules();
+            Retry::run(|| part.table.erase_remembered(&rules)).await.map_err(|error| error.at(&part.config.name))?;
         }
 
         if self.has_traces {

@@ -68,6 +68,7 @@ impl Erasure {
         let in_table = search.keys_in_files(&rule).await?;
         let mut known = in_table.clone();
         known.extend(search.keys_set_aside(project, &config.name, &rule).await?);
+        known.extend(table.remembered_keys(&rule).await?);
         let is_repeated = add_listed(&list, &rule, &mut known);
         let mut holding = Vec::new();
         for dependent in &traced {

@@ -3,6 +3,7 @@
 //! It writes what the extracts prove. What only the user can know is left open, and the config does not run until that is filled in.
 
 mod copies;
+mod events;
 mod keys;
 mod reading;
 mod text;
@@ -15,7 +16,7 @@ use arrow::array::{ArrayRef, StringViewArray};
 use self::copies::{DatedPartitions, grouped};
 use self::keys::Key;
 use self::reading::{Reading, find_records, read, read_once, without_config};
-use crate::config::{self, Database, SourceFormat, SourceObject};
+use crate::config::{self, ChangeFormat, Database, SourceFormat, SourceObject};
 use crate::engine::Resources;
 use crate::source::{DatabaseSource, Delivery, Extract, FileDelivery, dated_name};
 use crate::text::{has_name, some_of};
@@ -70,6 +71,8 @@ struct Study {
     row_counters: Vec<String>,
     renames: Vec<(String, String)>,
     questions: Vec<Question>,
+    /// It is set if the extracts are change events.
+    changes: Option<events::Changes>,
 }
 
 /// A setting that the user must choose.
@@ -143,19 +146,21 @@ impl Survey<'_> {
     async fn study_files(&self, pattern: &str, copies: &[String]) -> Result<Vec<Study>> {
         let Some(newest) = copies.last() else { return Ok(Vec::new()) };
         let mut delivery = FileDelivery::at(newest).await?;
-        let mut about_records = None;
-        match &mut delivery.format {
-            SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. } => {
-                rows.header = Some(self.options.header.clone()).filter(|names| !names.is_empty());
-            }
-            SourceFormat::Json { records } => (*records, about_records) = find_records(copies, self.resources).await?,
-            SourceFormat::Parquet | SourceFormat::Delta => {}
-        }
         let path = if copies.len() > 1 {
             seen_from(self.home, pattern)
         } else {
             with_date_if_any(seen_from(self.home, newest))
         };
+        let changes = events::format_of_files(&FileDelivery::at(&copies[0]).await?, self.resources).await?;
+        let mut about_records = None;
+        match &mut delivery.format {
+            SourceFormat::Csv(rows) | SourceFormat::Excel { rows, .. } => {
+                rows.header = Some(self.options.header.clone()).filter(|names| !names.is_empty());
+            }
+            SourceFormat::Json { .. } if changes.is_some() => {}
+            SourceFormat::Json { records } => (*records, about_records) = find_records(copies, self.resources).await?,
+            SourceFormat::Parquet | SourceFormat::Delta => {}
+        }
 
         let mut studies = Vec::new();
         let formats = delivery.proposals(self.resources).await?;
@@ -164,7 +169,16 @@ impl Survey<'_> {
                 SourceFormat::Excel { sheet: Some(sheet), .. } => table_name(&sheet.replace(['.', '/'], " ")),
                 _ => table_name(pattern),
             };
+            if let Some(changes) = changes {
+                return Ok(vec![self.study_events(changes, Place::Files { path, format }, pattern, copies).await?]);
+            }
             let (mut reading, older) = self.read_newest_with_rows(copies, &mut format).await?;
+            if !matches!(format, SourceFormat::Excel { .. } | SourceFormat::Delta)
+                && let Some(changes) = events::format_of_rows(&reading.extract, self.resources).await?
+                && (changes == ChangeFormat::Delta || !matches!(format, SourceFormat::Json { .. }))
+            {
+                return Ok(vec![self.study_events(changes, Place::Files { path, format }, pattern, copies).await?]);
+            }
             reading.questions.extend(about_records.take());
             let keys = self.keys_of_all_copies(&mut reading, &copies[..older], &format).await?;
             let place = Place::Files { path: path.clone(), format };
@@ -252,7 +266,7 @@ impl Survey<'_> {
     async fn study(&self, name: String, place: Place, reading: Reading, keys: Vec<Key>) -> Result<Study> {
         let Reading { extract, renames, questions } = reading;
         let row_counters = keys::row_counters(&extract, self.resources).await?;
-        Ok(Study { name, place, extract, keys, row_counters, renames, questions })
+        Ok(Study { name, place, extract, keys, row_counters, renames, questions, changes: None })
     }
 }
 

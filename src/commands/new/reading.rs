@@ -34,7 +34,10 @@ pub fn without_config(error: Error) -> Error {
 
 /// Reads it for a table that does not exist yet. What would refuse a load is left for the caller to look at.
 pub async fn read_once(delivery: &dyn Delivery, resources: &Arc<Resources>) -> Result<Reading> {
-    let mut rules = Rules::of(Strategy::Replace);
+    read_with(Rules::of(Strategy::Replace), delivery, resources).await
+}
+
+pub async fn read_with(mut rules: Rules, delivery: &dyn Delivery, resources: &Arc<Resources>) -> Result<Reading> {
     loop {
         let mut expect = Expect::new(&rules, Basis::new(&rules, None, LoadFlags::default())?.expectation()?);
         expect.guesses_titles = true;

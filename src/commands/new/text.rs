@@ -50,6 +50,13 @@ impl Study {
                 yaml_scalar(records)
             );
         }
+        if let Some(changes) = &self.changes {
+            let name = changes.format.name();
+            _ = writeln!(
+                text,
+                "    changes: {name}  # The rows are change events. This sets their order and their deletes."
+            );
+        }
         if let SourceFormat::Excel { sheet: Some(sheet), .. } = format {
             _ = writeln!(text, "    sheet: {}", yaml_scalar(sheet));
         }
@@ -113,6 +120,9 @@ impl Study {
                 );
                 _ = writeln!(text, "      business_key: {}", list(key));
             }
+        }
+        if let Some(changes) = &self.changes {
+            return text + &changes.strategy();
         }
         text += "      strategy: scd2  # Keeps every version of a row. scd1 keeps only the latest.
       merge:

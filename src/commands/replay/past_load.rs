@@ -109,7 +109,7 @@ impl<'a> PastLoad<'a> {
             notes.push("source.parquet is the extract as it was delivered, with any rows of erased keys".into());
         }
 
-        let mut inputs = inputs(&plan, &extract, &target, load.former.as_deref(), resources)?;
+        let mut inputs = inputs(&plan, &extract, &target, load.former.as_deref(), resources).await?;
         if lacks_row_ids {
             sql = released::prepare_inputs(&plan, &mut inputs, &sql)?;
         }

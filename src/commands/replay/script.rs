@@ -24,14 +24,14 @@ UNION ALL
 SELECT 'stored' AS _only_in, * FROM (SELECT * FROM stored EXCEPT ALL SELECT * FROM result);";
 
 /// All inputs of a load's plan, each with its name. `former` is the table before a redo.
-pub fn inputs(
+pub async fn inputs(
     plan: &Plan,
     extract: &Extract,
     target: &Target,
     former: Option<&Stored>,
     resources: &Arc<Resources>,
 ) -> Result<Vec<(&'static str, LogicalPlan)>> {
-    let mut inputs = given_inputs(plan, Some(extract), &target.location, former, resources)?;
+    let mut inputs = given_inputs(plan, Some(extract), &target.location, former, resources).await?;
     inputs.insert(1, (plan.stored_input(), target.input()?));
     inputs.insert(2, ("run", constants(plan.run.clone())?));
     Ok(inputs)

@@ -67,6 +67,7 @@ async fn open_checked(project: &Project, name: &TableName, records: &Records) ->
     if let Some(stored) = &table.stored {
         table.check_files(&stored.files).await?;
     }
+    table.check_remembered().await?;
     if table.erased_keys().await?.is_unfinished {
         return Err(Error::table("an erasure is not finished, so files may still hold its values")
             .with_help(format!("finish it: {}", erase::finishing_command(project, &name.to_string()))));

@@ -41,6 +41,11 @@ impl MergeOptions<'_> {
 
     fn about_batch(&self) -> Vec<String> {
         let mut sentences = Vec::new();
+        if let Some(format) = self.config.changes {
+            let own = format.event_columns().join(", ");
+            sentences
+                .push(format!("The rows are `{}` events. Their own fields open no version: {own}.", format.name()));
+        }
         if let Some(condition) = &self.filter {
             sentences.push(format!("Only the rows where {} are read.", condition.sql));
         }
@@ -55,8 +60,10 @@ impl MergeOptions<'_> {
             sentences.push(format!("A row where {} is a truncate, and needs no key.", condition.sql));
         }
 
+        sentences.extend(self.carrying.brief());
+
         let mut order = Vec::new();
-        if !self.layout.sequence.is_empty() {
+        if !self.layout.sequence.is_empty() && !self.is_chained() {
             order.push(format!("the one with the highest {}", some_of(&self.layout.sequence)));
         }
         if self.config.orders_by_position {
@@ -64,7 +71,11 @@ impl MergeOptions<'_> {
         } else if self.has(Outcome::Delete) {
             order.push("a delete row".into());
         }
-        let key = if self.config.is_feed() { "key and time" } else { "key" };
+        let key = match self.config.is_feed() {
+            true if self.is_chained() && !self.layout.sequence.is_empty() => "key, time and sequence",
+            true => "key and time",
+            false => "key",
+        };
         sentences.push(match self.config.on_duplicates {
             _ if self.config.orders_by_position => {
                 format!("Of several rows with one {key}, only one counts: {}.", order.join(", then "))
@@ -85,10 +96,20 @@ impl MergeOptions<'_> {
         if let Some(column) = self.config.valid_from.as_ref()
             && self.config.is_feed()
         {
-            let or_lower = if self.layout.sequence.is_empty() { "" } else { " or has a lower sequence" };
+            let or_lower = match self.is_chained() {
+                _ if self.layout.sequence.is_empty() => "",
+                true => " and sequence",
+                false => " or has a lower sequence",
+            };
             sentences.push(format!(
                 "Each row is an event at its {column}. It is stored, unless it equals the stored event of that time{or_lower}."
             ));
+            if self.config.is_by_sequence() {
+                sentences.push(format!(
+                    "A key's events are in the order of {}, and none is valid earlier than the one before it.",
+                    some_of(&self.layout.sequence)
+                ));
+            }
             sentences.push("Each stored event is counted by the first of these that fits.".into());
         } else {
             sentences.push("Each key then gets the first of these outcomes that fits.".into());
@@ -108,6 +129,9 @@ impl MergeOptions<'_> {
                 format!("the extract lacks an active key and has other keys with its {}", some_of(&self.scope))
             }
             Outcome::Late => format!("the table has a higher {} for the key", some_of(&self.layout.sequence)),
+            Outcome::Truncated if !self.config.is_feed() => {
+                "an active key has no row from after the last truncate".into()
+            }
             Outcome::Truncated => {
                 "a key is active at the time of a truncate, whichever of the two has come first".into()
             }

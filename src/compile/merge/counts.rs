@@ -38,6 +38,9 @@ impl MergeOptions<'_> {
         duplicates.push("batch_keys");
 
         rows.push(("batch_keys", if self.truncates() { "batch WHERE NOT _is_swept" } else { "batch" }));
+        if self.is_chained() {
+            rows.push(("refilled", "moved WHERE _is_refilled"));
+        }
         if self.counts_active() {
             rows.push(("active_keys", "active"));
         }

@@ -1,7 +1,6 @@
 //! The columns by which a row finds the surrogate key that it had before a redo.
 
-use crate::compile::layout::Layout;
-use crate::config::Merge;
+use super::MergeOptions;
 use crate::model::Definition;
 use crate::text::same_names;
 use crate::types::{self, Column};
@@ -15,7 +14,8 @@ pub struct FormerColumns {
 
 impl FormerColumns {
     /// `None` if the table has no surrogate key, or had another business key before the redo.
-    pub fn of(config: &Merge, layout: &Layout, tracked: &[String], former: Definition<'_>) -> Option<Self> {
+    pub fn of(merge: &MergeOptions<'_>, former: Definition<'_>) -> Option<Self> {
+        let MergeOptions { config, layout, tracked, .. } = merge;
         if !same_names(&former.state.business_key, &layout.key) {
             return None;
         }
@@ -28,8 +28,10 @@ impl FormerColumns {
                 values.push(name.clone());
             }
         }
+        let mut within_instant = merge.within_instant();
+        within_instant.retain(|name| !values.contains(name));
         let mut names = vec![surrogate_key, "_valid_from", "_valid_to"];
-        names.extend(layout.key.iter().chain(&values).map(String::as_str));
+        names.extend(layout.key.iter().chain(&values).chain(&within_instant).map(String::as_str));
         let columns = names.into_iter().filter_map(|name| types::find(&layout.columns, name)).cloned().collect();
         Some(Self { columns, values })
     }

@@ -3,32 +3,37 @@
 //! Between the two halves each strategy has its own steps, of which `changes` is the one that decides.
 
 mod brief;
+mod carrying;
 mod checks;
+mod context;
 mod counts;
+mod deletes;
+mod events;
 mod former;
 mod order;
 
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
+use minijinja::context;
 use serde::Serialize;
 
-use self::counts::Counting;
 use self::former::FormerColumns;
 use self::order::SequenceOrder;
 use super::checks::RowChecks;
 use super::layout::{Layout, required};
 use super::plan::{Completion, wrap_list};
-use super::stamped::TableContext;
-use super::templates::{Steps, Template, quoted, template};
-use super::{Basis, COUNTS, LoadFacts, Measures, Plan, QUARANTINED, ROW_ID, Staging, stamped, unknown_member};
-use crate::config::{Merge, OnDuplicates, Snapshot};
+use super::templates::{Steps, Template, template};
+use super::{Basis, COUNTS, LoadFacts, Measures, Plan, Staging, stamped, unknown_member};
+use crate::config::{ChangeFormat, Merge, OnDuplicates, Snapshot};
 use crate::model::{Definition, DeliveredColumns, POSITION, scope_part};
 use crate::syntax::Resolved;
 use crate::text::{did_you_mean, has_name, shell_word};
 use crate::types::{self, Column};
 use crate::{Error, Result};
 
+pub use carrying::{CarriedColumn, Carrying};
+pub use context::MergeContext;
 pub use order::OrderPart;
 
 /// The guard of the keys whose rows tie and differ, if that fails the run.
@@ -68,6 +73,7 @@ pub struct MergeOptions<'a> {
     delete_when: Option<Resolved>,
     truncate_when: Option<Resolved>,
     checks: RowChecks,
+    carrying: Carrying,
     order: SequenceOrder,
     tracked: Vec<String>,
     ignored: Vec<String>,
@@ -76,52 +82,6 @@ pub struct MergeOptions<'a> {
     outcomes: Vec<Outcome>,
     /// `None` unless a redo has surrogate keys to keep.
     former: Option<FormerColumns>,
-}
-
-/// What the templates in `sql/merge/`, `sql/scd1/` and `sql/scd2/` know.
-#[derive(Serialize)]
-pub struct MergeContext {
-    #[serde(flatten)]
-    pub table: TableContext,
-    outcomes: Vec<Outcome>,
-    /// The outcomes by which an active key is deleted.
-    deletions: Vec<Outcome>,
-    /// The columns of `changes` that no stored row has.
-    pub helper_columns: Vec<&'static str>,
-    /// The step whose rows are merged.
-    candidates: &'static str,
-    /// Each source row is an event, and is told from the others by its key and its time.
-    is_feed: bool,
-    /// The columns that tell the rows of the batch apart.
-    row_key: Vec<String>,
-    /// The steps whose rows are new in the table.
-    pub new_rows: Vec<&'static str>,
-    /// The column that marks a delete row, if the batch has one.
-    delete_flag: Vec<&'static str>,
-    sequence: Vec<String>,
-    /// The same columns, each with how it is ordered.
-    order: Vec<OrderPart>,
-    /// The column that orders the delivered rows after those, if there is one.
-    place: Vec<OrderPart>,
-    /// The columns that are NULL in a truncate.
-    not_of_truncates: Vec<String>,
-    delivered_columns: Vec<String>,
-    /// The parts of the key that are text.
-    text_key: Vec<String>,
-    /// The columns that order a key's rows after the sequence and the delete flag.
-    tie_breakers: Vec<String>,
-    tracked: Vec<String>,
-    ignored: Vec<String>,
-    absent: Vec<String>,
-    scope: Vec<String>,
-    /// The steps whose rows show which scopes have been delivered.
-    scope_steps: Vec<&'static str>,
-    keeps_former_keys: bool,
-    former_values: Vec<String>,
-    counting: Counting,
-    refuses_empty: bool,
-    max_missing_ratio: Option<String>,
-    max_changed_ratio: Option<String>,
 }
 
 impl<'a> MergeOptions<'a> {
@@ -134,8 +94,8 @@ impl<'a> MergeOptions<'a> {
     ) -> Result<Self> {
         let rules = basis.rules;
         let config = rules.strategy.merge().ok_or_else(|| Error::internal("a merge has no options"))?;
-        let layout = stamped::layout(basis, facts, audit_columns)?;
-        let filter = layout.filter(rules)?;
+        let mut layout = stamped::layout(basis, facts, audit_columns)?;
+        let mut filter = layout.filter(rules)?;
         let delivered = DeliveredColumns { columns: layout.delivered(), ..DeliveredColumns::default() };
         let (ignored, tracked) = split_compared_columns(basis, config, &layout)?;
         let guard = rules.strategy.guard();
@@ -145,6 +105,21 @@ impl<'a> MergeOptions<'a> {
         let truncate_when = config.truncate_when.as_ref().map(|condition| condition.resolve(&delivered.columns));
         let truncate_when = truncate_when.transpose().map_err(|error| error.at("merge.truncate_when"))?;
         let delete_when = delete_when.into_iter().chain(truncate_when.clone()).reduce(Resolved::or);
+
+        let mut deciding = [&layout.key[..], &layout.sequence, &scope].concat();
+        deciding.extend(config.valid_from.clone());
+        deciding.extend(delete_when.iter().flat_map(|condition| condition.columns.clone()));
+        deciding.extend(config.changes.iter().flat_map(|format| format.event_columns()).map(|name| (*name).to_owned()));
+        let carrying = Carrying::resolve(basis, facts, &layout, &deciding)?;
+        carrying.mark(&mut layout)?;
+        carrying.check_filter(filter.as_ref())?;
+        // Such a delete may have nothing but its key, and defaults in the other columns.
+        if config.changes.is_some_and(|format| format != ChangeFormat::Delta)
+            && let Some(deletes) = &delete_when
+            && let Some(own) = filter.take_if(|own| own.columns.iter().any(|name| !has_name(&deciding, name)))
+        {
+            filter = Some(own.or(deletes.clone()));
+        }
 
         let has_delete_rows = delete_when.is_some() && !rules.strategy.ignores_deletes();
         let possible = [
@@ -160,9 +135,8 @@ impl<'a> MergeOptions<'a> {
         ];
         let outcomes =
             possible.into_iter().filter(|(_, is_possible)| *is_possible).map(|(outcome, _)| outcome).collect();
-        let former = facts.former.and_then(|former| FormerColumns::of(config, &layout, &tracked, former));
-        let checks = RowChecks::resolve(&rules.checks, &layout)?;
-        Ok(Self {
+        let checks = RowChecks::resolve(&rules.checks, &layout, &carrying)?;
+        let mut options = Self {
             order: SequenceOrder::of(rules, &layout, facts.delivered),
             basis,
             config,
@@ -172,12 +146,15 @@ impl<'a> MergeOptions<'a> {
             delete_when,
             truncate_when,
             checks,
+            carrying,
             tracked,
             ignored,
             scope,
             outcomes,
-            former,
-        })
+            former: None,
+        };
+        options.former = facts.former.and_then(|former| FormerColumns::of(&options, former));
+        Ok(options)
     }
 
     pub fn has(&self, outcome: Outcome) -> bool {
@@ -193,6 +170,20 @@ impl<'a> MergeOptions<'a> {
         self.has(Outcome::Truncated)
     }
 
+    /// Whether it is a feed whose events depend on those before them.
+    pub fn is_chained(&self) -> bool {
+        self.config.is_feed() && self.carrying.is_marked
+    }
+
+    /// The steps that lead to the rows which are merged, each made from the one before.
+    fn candidate_steps(&self) -> Vec<&'static str> {
+        let mut steps = vec!["keyed"];
+        steps.extend(self.drops_delete_rows().then_some("candidates"));
+        steps.extend(self.carrying.is_marked.then_some("partial"));
+        steps.extend((self.truncates() && !self.config.is_feed()).then_some("with_swept"));
+        steps
+    }
+
     fn drops_delete_rows(&self) -> bool {
         self.delete_when.is_some() && !self.has(Outcome::Delete)
     }
@@ -202,75 +193,9 @@ impl<'a> MergeOptions<'a> {
         self.guard.is_some() || self.config.max_changed_ratio.is_some()
     }
 
-    fn text_key(&self) -> Vec<String> {
-        let is_text =
-            |name: &String| types::find(&self.layout.source, name).is_some_and(|part| part.data_type == types::TEXT);
-        self.layout.key.iter().filter(|name| is_text(name)).cloned().collect()
-    }
-
-    /// A truncate keeps only its time, its sequence, and what says that it is one.
-    fn not_of_truncates(&self) -> Vec<String> {
-        let Some(condition) = &self.truncate_when else { return Vec::new() };
-        let kept: Vec<_> =
-            condition.columns.iter().chain(&self.layout.sequence).chain(&self.config.valid_from).cloned().collect();
-        let mut names = types::names(&self.layout.delivered());
-        names.retain(|name| self.layout.key.contains(name) || !has_name(&kept, name));
-        names
-    }
-
-    fn scope_steps(&self) -> Vec<&'static str> {
-        let mut steps = vec!["batch"];
-        steps.extend(self.checks.has_quarantining_checks().then_some(QUARANTINED));
-        steps.extend(self.checks.has_unreadable.then_some("unreadable_scopes"));
-        steps.extend(self.layout.erasures.removes_rows().then_some("erased_scopes"));
-        steps
-    }
-
-    pub fn context(&self) -> MergeContext {
-        let layout = &self.layout;
-        let mut table = TableContext::new(self.basis, layout, self.filter.as_ref());
-        table.delete_when = self.delete_when.as_ref().map(|condition| condition.sql.clone());
-        table.truncate_when = self.truncate_when.as_ref().map(|condition| condition.sql.clone());
-        table.checks = self.checks.clone();
-        let mut tie_breakers = types::names(&layout.delivered());
-        tie_breakers.retain(|name| !layout.key.contains(name) && !layout.sequence.contains(name));
-        let mut row_key = quoted(&layout.key);
-        row_key.extend(self.config.is_feed().then(|| "_valid_from".to_owned()));
-        let delete_flag = if self.has(Outcome::Delete) { vec!["_is_delete"] } else { Vec::new() };
-        MergeContext {
-            table,
-            helper_columns: [&delete_flag[..], &[ROW_ID, "_outcome"]].concat(),
-            is_feed: self.config.is_feed(),
-            row_key,
-            new_rows: vec!["inserted"],
-            outcomes: self.outcomes.clone(),
-            deletions: [Outcome::Missing, Outcome::Delete].into_iter().filter(|outcome| self.has(*outcome)).collect(),
-            candidates: if self.drops_delete_rows() { "candidates" } else { "keyed" },
-            delete_flag,
-            sequence: quoted(&layout.sequence),
-            order: self.order.parts(),
-            not_of_truncates: quoted(&self.not_of_truncates()),
-            place: Vec::from_iter(self.config.orders_by_position.then(OrderPart::position)),
-
-            delivered_columns: quoted(&types::names(&layout.delivered())),
-            text_key: quoted(&self.text_key()),
-            tie_breakers: quoted(&tie_breakers),
-            tracked: quoted(&self.tracked),
-            ignored: quoted(&self.ignored),
-            absent: quoted(&layout.absent),
-            scope: quoted(&self.scope),
-            scope_steps: self.scope_steps(),
-            keeps_former_keys: self.former.is_some(),
-            former_values: quoted(self.former.iter().flat_map(|former| &former.values)),
-            counting: self.counting(),
-            refuses_empty: self.guard.is_some_and(|snapshot| !snapshot.allow_empty),
-            max_missing_ratio: self.guard.map(|snapshot| format!("{:?}", snapshot.max_missing_ratio)),
-            max_changed_ratio: self.config.max_changed_ratio.map(|ratio| format!("{ratio:?}")),
-        }
-    }
-
     /// Adds the steps from `source` to the rows that are merged.
     pub fn add_candidates(&self, steps: &mut Steps) -> Result<()> {
+        self.add_guard_on_kinds(steps)?;
         self.checks.add_steps(steps, self.filter.is_some(), &self.layout.erasures)?;
         if self.basis.flags.rekey {
             steps.guard(template!("merge/guards/shared_keys"), checks::shared_keys)?;
@@ -279,10 +204,29 @@ impl<'a> MergeOptions<'a> {
         if self.basis.rules.unknown_member {
             steps.guard(template!("shared/sentinel_rows"), unknown_member::refusal)?;
         }
+        self.add_guard_on_key(steps)?;
+        let mut rows = "keyed";
         if self.drops_delete_rows() {
             steps.view(template!("merge/candidates"))?;
+            rows = "candidates";
+        }
+        self.add_guards_on_sequence(steps, rows)?;
+        if self.carrying.is_marked {
+            steps.view(template!("carry/partial").knowing(context! { unmarked => rows }))?;
+            rows = "partial";
+        }
+        if !self.config.is_feed() && (self.truncates() || !self.carrying.columns.is_empty()) {
+            self.add_active(steps)?;
+        }
+        if !self.config.is_feed() && self.truncates() {
+            self.add_swept(steps, rows)?;
         }
         self.order.add_checks(steps)
+    }
+
+    /// Adds the step `active`, unless an earlier step has needed it.
+    pub fn add_active(&self, steps: &mut Steps) -> Result<()> {
+        if steps.has("active") { Ok(()) } else { steps.view(template!("merge/active")) }
     }
 
     /// Adds the steps from there to `batch`.
@@ -291,7 +235,11 @@ impl<'a> MergeOptions<'a> {
         if can_tie && self.config.on_duplicates == Some(OnDuplicates::Fail) {
             steps.guard(template!("merge/guards/ties"), checks::ties)?;
         }
-        steps.view(template!("merge/batch"))?;
+        match (self.carrying.columns.is_empty(), self.config.is_feed()) {
+            (false, false) => self.add_filled_batch(steps)?,
+            (false, true) if !can_tie => self.add_folded_batch(steps)?,
+            _ => steps.view(template!("merge/batch"))?,
+        }
         if can_tie && self.config.on_duplicates != Some(OnDuplicates::Fail) {
             steps.on_request(template!("merge/conflicts"))?;
         }
@@ -314,12 +262,20 @@ impl<'a> MergeOptions<'a> {
 
     /// Adds the strategy's comparison, and ends with the step `changes`.
     pub fn add_changes(&self, steps: &mut Steps, comparison: Template) -> Result<()> {
-        if !self.holds_keys() {
-            return steps.add(comparison, Staging::StagedWithMatches);
+        if self.remembers() {
+            steps.stage(template!("merge/deletes/outdated"))?;
         }
-        steps.add(comparison.named("outcomes"), Staging::StagedWithMatches)?;
-        steps.stage(template!("checks/held"))?;
-        steps.stage(template!("checks/changes"))
+        if self.holds_keys() {
+            steps.add(comparison.named("outcomes"), Staging::StagedWithMatches)?;
+            steps.stage(template!("checks/held"))?;
+            steps.stage(template!("checks/changes"))?;
+        } else {
+            steps.add(comparison, Staging::StagedWithMatches)?;
+        }
+        if self.remembers() && self.has(Outcome::Delete) {
+            steps.stage(template!("merge/deletes/remembering"))?;
+        }
+        Ok(())
     }
 
     /// The steps that have the `new_rows` as they are stored.
@@ -389,6 +345,10 @@ impl<'a> MergeOptions<'a> {
         plan.header.extend(wrap_list("Tracked", self.tracked.clone()));
         plan.header.extend(wrap_list("Stored but not tracked", self.ignored.clone()));
         plan.brief = self.brief(effect);
+        plan.next.state.marks_carried = self.carrying.is_marked;
+        plan.next.state.carried_columns = self.carrying.names();
+        plan.next.state.log_positions = if self.is_chained() { self.order.log_positions() } else { Vec::new() };
+        self.complete_deletes(&mut plan);
         self.checks.complete(&mut plan, &self.layout);
         if self.checks.has_unreadable {
             for (at, column) in self.scope.iter().filter_map(|name| types::find(&self.layout.source, name)).enumerate()

@@ -8,7 +8,7 @@ use crate::compile::layout::Layout;
 use crate::compile::templates::{Steps, template};
 use crate::config::Rules;
 use crate::message::{Message, message};
-use crate::model::{DeliveredColumns, POSITION};
+use crate::model::{DeliveredColumns, POSITION, State};
 use crate::syntax::identifier;
 use crate::text::{has_name, yaml_scalar};
 use crate::types::{self, TEXT};
@@ -33,6 +33,18 @@ pub struct OrderPart {
 }
 
 impl OrderPart {
+    /// One of the templates' own columns.
+    pub fn plain(column: &str) -> Self {
+        Self { column: column.to_owned(), is_log_position: false }
+    }
+
+    /// The sequence that a table was last loaded with.
+    pub fn of_stored(state: &State) -> Vec<Self> {
+        let part =
+            |name: &String| Self { column: identifier(name), is_log_position: state.log_positions.contains(name) };
+        state.sequence_by.iter().map(part).collect()
+    }
+
     /// The row's place in its extract. A stored row has none, and so comes before each delivered one.
     pub fn position() -> Self {
         Self { column: identifier(POSITION), is_log_position: false }
@@ -62,6 +74,10 @@ impl SequenceOrder {
             is_log_position: *ordering == Ordering::LogPosition,
         };
         self.0.iter().map(part).collect()
+    }
+
+    pub fn log_positions(&self) -> Vec<String> {
+        self.0.iter().filter(|(_, ordering)| *ordering == Ordering::LogPosition).map(|(name, _)| name.clone()).collect()
     }
 
     pub fn add_checks(&self, steps: &mut Steps) -> Result<()> {

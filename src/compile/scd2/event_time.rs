@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::source_time::TimeColumn;
 use crate::compile::Finding;
 use crate::compile::merge::{MergeOptions, OrderPart, Outcome};
-use crate::compile::templates::{Steps, quoted, template};
+use crate::compile::templates::{Steps, Template, quoted, template};
 use crate::config::DeleteTime;
 use crate::message::message;
 use crate::{Error, Result};
@@ -78,10 +78,10 @@ fn add_repeated_hour(steps: &mut Steps, deciding: &[String], name: &str) -> Resu
 }
 
 /// Adds the guard against a delete that has kept its row's time, unless the config says what such a time means.
-pub fn add_guard_on_deletes(steps: &mut Steps, merge: &MergeOptions<'_>) -> Result<()> {
+pub fn add_guard_on_deletes(steps: &mut Steps, merge: &MergeOptions<'_>, finding: Template) -> Result<()> {
     if merge.has(Outcome::Delete) && merge.config.delete_time.is_none() {
         let has_truncates = merge.truncates();
-        steps.guard(template!("feed/time/undoing"), move |finding| undoing(finding, has_truncates))?;
+        steps.guard(finding, move |finding| undoing(finding, has_truncates))?;
     }
     Ok(())
 }

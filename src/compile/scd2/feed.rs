@@ -6,13 +6,11 @@
 use serde::Serialize;
 
 use super::source_time::TimeColumn;
-use super::{event_time, source_time, truncates};
-use crate::clock::Time;
+use super::{chain, event_time, source_time, truncates};
 use crate::compile::merge::{MergeContext, MergeOptions, Outcome};
-use crate::compile::reading::{EarlierRows, Moment};
 use crate::compile::templates::{Steps, fetched, quoted, template};
-use crate::compile::{Basis, Finding, LoadFacts, Plan, REMOVED, ROW_ID, ReadPlan, stamped};
-use crate::model::{Definition, RunValues, SourceTime};
+use crate::compile::{Basis, Finding, LoadFacts, Plan, REMOVED, ROW_ID, stamped};
+use crate::model::SourceTime;
 use crate::text::has_name;
 use crate::types::{self, Column, time_value};
 use crate::{Error, Result};
@@ -27,7 +25,9 @@ pub struct Derivation {
     /// The columns that tell whether an event is a repeat. There are none if no event can be.
     compared: Vec<String>,
     /// The columns besides the key that `known` has.
-    carried: Vec<String>,
+    pub kept: Vec<String>,
+    #[serde(skip)]
+    pub key: Vec<String>,
     /// The steps whose events join the stored ones.
     arrivals: Vec<&'static str>,
 }
@@ -43,19 +43,20 @@ impl Derivation {
             event: [quoted(key), vec!["_valid_from".to_owned()]].concat(),
             has_repeats,
             compared: quoted(&compared),
-            carried: quoted(&compared),
+            kept: quoted(&compared),
+            key: quoted(key),
             arrivals: Vec::new(),
         }
     }
 
     /// Adds the steps from `related` to the stored events that hold.
-    fn add_winners(steps: &mut Steps) -> Result<()> {
+    pub fn add_winners(steps: &mut Steps) -> Result<()> {
         steps.stage(template!("feed/validity/known"))?;
         steps.stage(template!("feed/validity/winners"))
     }
 
     /// Adds the steps from those and the arrivals to `validity`.
-    fn add_validity(&self, steps: &mut Steps) -> Result<()> {
+    pub fn add_validity(&self, steps: &mut Steps) -> Result<()> {
         steps.view(template!("feed/validity/chain"))?;
         if self.has_repeats {
             steps.view(template!("feed/validity/marked"))?;
@@ -81,16 +82,18 @@ struct LoadContext<'a> {
 }
 
 pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -> Result<Plan> {
-    truncates::check_config(basis, &merge)?;
     let config = merge.config;
     let is_rekeyed = basis.flags.rekey;
     let no_time = || Error::internal("a change feed has no time column");
     let time = TimeColumn::of_merge(config, &merge.layout, facts)?.ok_or_else(no_time)?;
     let remembered = source_time::remembered(config).ok_or_else(no_time)?;
     let mut derivation = Derivation::new(&merge.layout.source, &merge.layout.key, &remembered);
-    derivation.carried.push(ROW_ID.to_owned());
-    derivation.arrivals.push("accepted");
-    derivation.arrivals.extend(is_rekeyed.then_some("ends"));
+    let is_chained = merge.is_chained();
+    if !is_chained {
+        derivation.kept.push(ROW_ID.to_owned());
+        derivation.arrivals.push("accepted");
+        derivation.arrivals.extend(is_rekeyed.then_some("ends"));
+    }
 
     let mut context = merge.context();
     context.new_rows.extend(is_rekeyed.then_some("ends"));
@@ -130,43 +133,54 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
         steps.stage(template!("feed/related_ids"))?;
         steps.view(fetched("related", "related_ids", "Those events with all their values."))?;
     }
-    Derivation::add_winners(&mut steps)?;
-    steps.stage(template!("feed/contested"))?;
-    steps.view(fetched("rivals", "contested", "Those winners with all their values."))?;
-    steps.stage(template!("feed/accepted"))?;
-    source_time::add_guard_on_future(&mut steps, config)?;
-    event_time::add_guard_on_deletes(&mut steps, &merge)?;
-    steps.on_request(template!("feed/corrections"))?;
-    if is_rekeyed {
-        steps.stage(template!("feed/ends"))?;
-    }
-    derivation.add_validity(&mut steps)?;
+    let add_changes = if is_chained { chain::add_changes } else { add_changes };
+    add_changes(&mut steps, &merge, &derivation, is_rekeyed)?;
 
-    // The new rows, and the stored ones whose validity has changed.
-    steps.stage(template!("feed/latest"))?;
-    steps.stage(template!("feed/changes"))?;
+    // The new rows, and the stored ones that change with them.
     steps.view(template!("feed/inserted"))?;
     merge.add_extras(&mut steps)?;
-    steps.stage(template!("feed/moved"))?;
-    steps.stage(fetched(REMOVED, "moved", "Their stored rows, which leave the table."))?;
-    steps.view(template!("feed/restated"))?;
+    if is_chained {
+        chain::add_restated(&mut steps)?;
+    } else {
+        steps.stage(template!("feed/moved"))?;
+        steps.stage(fetched(REMOVED, "moved", "Their stored rows, which leave the table."))?;
+        steps.view(template!("feed/restated"))?;
+    }
     if merge.counts_active() {
-        steps.view(template!("merge/active"))?;
+        merge.add_active(&mut steps)?;
     }
     merge.add_counts_and_guards(&mut steps)?;
     steps.end(&added, true)?;
 
     let about_times = event_time::brief(&merge, &time);
     let needs_run_time = basis.rules.unknown_member || event_time::deletes_take_run_time(&merge);
-    let takes_truncates = merge.truncates();
     let mut plan = merge.plan(facts, steps, effect)?;
-    plan.next.state.takes_truncates = takes_truncates;
+    if is_chained {
+        chain::remember_refills(&mut plan, facts.start);
+    }
     source_time::complete(&mut plan, config, facts);
     plan.brief.extend(about_times);
     if needs_run_time {
         plan.run.push(("run_time".into(), time_value(Some(facts.run_time))));
     }
     Ok(plan)
+}
+
+/// Adds the steps from `related` to `changes`.
+fn add_changes(steps: &mut Steps, merge: &MergeOptions<'_>, derivation: &Derivation, is_rekeyed: bool) -> Result<()> {
+    Derivation::add_winners(steps)?;
+    steps.stage(template!("feed/contested"))?;
+    steps.view(fetched("rivals", "contested", "Those winners with all their values."))?;
+    steps.stage(template!("feed/accepted"))?;
+    source_time::add_guard_on_future(steps, merge.config)?;
+    event_time::add_guard_on_deletes(steps, merge, template!("feed/time/undoing"))?;
+    steps.on_request(template!("feed/corrections"))?;
+    if is_rekeyed {
+        steps.stage(template!("feed/ends"))?;
+    }
+    derivation.add_validity(steps)?;
+    steps.stage(template!("feed/latest"))?;
+    steps.stage(template!("feed/changes"))
 }
 
 fn effect(outcome: Outcome) -> &'static str {
@@ -185,60 +199,4 @@ fn overlaps(finding: &Finding<'_>) -> Error {
         "--rekey is refused, because stored versions overlap under this key, and those of a change feed never do";
     let help = "choose a key under which they do not, or drop the rows and load the table anew with --init";
     Error::data(fault).with_details(finding.lines()).with_help(help)
-}
-
-#[derive(Serialize)]
-struct ReadContext<'a> {
-    #[serde(flatten)]
-    derivation: &'a Derivation,
-    key: Vec<String>,
-    columns: Vec<String>,
-    unknown_member: bool,
-    is_diff: bool,
-}
-
-fn derivation_of(table: Definition<'_>) -> Result<Derivation> {
-    let time = table.state.valid_from.as_ref().ok_or_else(|| Error::internal("a change feed has no time column"))?;
-    Ok(Derivation::new(&stamped::source_columns(table), &table.state.business_key, time))
-}
-
-fn read_steps(table: Definition<'_>, derivation: &Derivation, is_diff: bool) -> Steps {
-    Steps::new(&ReadContext {
-        derivation,
-        key: quoted(&table.state.business_key),
-        columns: quoted(&types::names(&stamped::source_columns(table))),
-        unknown_member: table.state.unknown_member,
-        is_diff,
-    })
-}
-
-/// The steps up to the stored events that held after the run in `run`.
-fn winners_then(table: Definition<'_>, derivation: &Derivation, is_diff: bool) -> Result<Steps> {
-    let mut steps = read_steps(table, derivation, is_diff);
-    steps.view(template!("feed/past/related_then").named("related"))?;
-    Derivation::add_winners(&mut steps)?;
-    Ok(steps)
-}
-
-pub fn as_it_was(table: Definition<'_>, moment: Moment) -> Result<EarlierRows> {
-    let derivation = derivation_of(table)?;
-    let mut steps = winners_then(table, &derivation, false)?;
-    derivation.add_validity(&mut steps)?;
-    steps.view(template!("feed/past/as_it_was"))?;
-    let run = vec![("started_at".into(), time_value(Some(moment.started_at)))];
-    Ok(EarlierRows { read: ReadPlan::new(steps.finish(table.columns)?, run), timestamps: None })
-}
-
-pub fn new_rows(table: Definition<'_>, since: Option<Time>) -> Result<ReadPlan> {
-    let mut steps = read_steps(table, &derivation_of(table)?, false);
-    steps.view(template!("feed/past/new_rows"))?;
-    Ok(ReadPlan::new(steps.finish(table.columns)?, vec![("since".into(), time_value(since))]))
-}
-
-pub fn diff(table: Definition<'_>, run: RunValues) -> Result<ReadPlan> {
-    let mut values = types::names(&stamped::source_columns(table));
-    values.retain(|name| !table.state.business_key.contains(name));
-    let mut steps = winners_then(table, &Derivation { carried: quoted(&values), ..derivation_of(table)? }, true)?;
-    steps.view(template!("feed/past/diff"))?;
-    Ok(ReadPlan::new(steps.finish(table.columns)?, run))
 }

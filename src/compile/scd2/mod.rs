@@ -3,8 +3,10 @@
 //! An extract with one state for each key is merged by [`versions`], and a change feed by [`feed`]. [`import`] creates the
 //! table from the history that another tool has kept.
 
+mod chain;
 mod event_time;
 mod feed;
+mod feed_past;
 mod history;
 pub(super) mod import;
 mod source_time;
@@ -78,12 +80,12 @@ impl StrategyCompiler for Scd2 {
     }
 
     fn new_rows(&self, table: Definition<'_>, since: Option<Time>) -> Result<Option<ReadPlan>> {
-        table.state.is_feed().then(|| feed::new_rows(table, since)).transpose()
+        table.state.is_feed().then(|| feed_past::new_rows(table, since)).transpose()
     }
 
     fn as_it_was(&self, table: Definition<'_>, moment: Moment) -> Result<Option<EarlierRows>> {
         match table.state.is_feed() {
-            true => feed::as_it_was(table, moment).map(Some),
+            true => feed_past::as_it_was(table, moment).map(Some),
             false => EarlierRows::by_stamps(template!("scd2/as_it_was"), moment).map(Some),
         }
     }
@@ -114,7 +116,7 @@ impl StrategyCompiler for Scd2 {
             has_late_rows: true,
         };
         if table.state.is_feed() {
-            return Ok(Some(DiffPlan::Listed { changes: feed::diff(table, values)?, comparison }));
+            return Ok(Some(DiffPlan::Listed { changes: feed_past::diff(table, values)?, comparison }));
         }
         Ok(Some(DiffPlan::Sides {
             old_rows: Some(ReadPlan::of_template(template!("audit/closed_by_run"), values.clone())?),

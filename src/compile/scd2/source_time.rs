@@ -118,5 +118,6 @@ pub fn add_latest_time(plan: &mut Plan, config: &Merge, facts: &LoadFacts<'_>) {
 pub fn remembered(config: &Merge) -> Option<SourceTime> {
     let ignored = if config.is_feed() { config.ignore_columns.clone() } else { Vec::new() };
     let zone = config.time_zone.clone();
-    Some(SourceTime { column: config.valid_from.clone()?, is_feed: config.is_feed(), ignored, zone })
+    let by_sequence = config.is_feed() && config.is_by_sequence();
+    Some(SourceTime { column: config.valid_from.clone()?, is_feed: config.is_feed(), ignored, zone, by_sequence })
 }

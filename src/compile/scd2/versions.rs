@@ -40,7 +40,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
         steps.guard(template!("scd2/time/ahead"), ahead)?;
     }
     merge.add_batch(&mut steps)?;
-    steps.view(template!("merge/active"))?;
+    merge.add_active(&mut steps)?;
     if has_late_rows {
         steps.stage(template!("scd2/late"))?;
     }

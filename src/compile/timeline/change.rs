@@ -10,6 +10,7 @@ use super::{TimelineContext, layout};
 use crate::clock::Time;
 use crate::compile::checks::RowChecks;
 use crate::compile::erasure::Erasures;
+use crate::compile::merge::Carrying;
 use crate::compile::plan::Completion;
 use crate::compile::templates::{Steps, fetched, template};
 use crate::compile::{Basis, Finding, LoadFacts, NextVersion, Plan, REMOVED, ROW_ID};
@@ -67,7 +68,7 @@ pub fn add(basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {
         rows: layout.erasures.loaded_rows(filter.is_some()),
         erasures: layout.erasures.clone(),
         filter: filter.as_ref().map(|condition| condition.sql.clone()),
-        checks: RowChecks::resolve(&basis.rules.checks, &layout)?,
+        checks: RowChecks::resolve(&basis.rules.checks, &layout, &Carrying::default())?,
         replace: basis.flags.replace_snapshots,
         ..ChangeContext::new(TimelineContext::new(&timeline, snapshot_time.is_none()))
     };

@@ -221,6 +221,12 @@ impl Staged {
         (0..self.batches()).map(move |batch| Ok(self.read_held(batch, &[at])?.remove(0)))
     }
 
+    /// The same for all columns.
+    pub fn each_batch(&self) -> impl Iterator<Item = Result<Vec<ArrayRef>>> {
+        let all: Vec<_> = (0..self.schema.fields().len()).collect();
+        (0..self.batches()).map(move |batch| self.read_held(batch, &all))
+    }
+
     /// The same rows with one more column, which counts them from 1.
     pub fn numbered(&self, name: &str, resources: &Arc<Resources>) -> Result<Arc<Self>> {
         let stage = Stage::new(resources);

@@ -10,6 +10,7 @@ use super::trailer::WithoutTrailer;
 use crate::config::CsvOptions;
 use crate::message::{Message, message};
 use crate::model::{SourceFile, thresholds};
+use crate::source::changes::dms;
 use crate::source::find::file::Readable;
 use crate::source::intake::bytes::Text;
 use crate::source::intake::expect::{Expect, too_many_columns};
@@ -103,6 +104,7 @@ impl<'a> Chunker<'a> {
         };
         let whole_lines = whole_lines
             + usize::from(pending[..whole_lines].ends_with(b"\r") && pending.get(whole_lines) == Some(&b'\n'));
+        let options = &*dms::options_for(file, options, &pending);
         let dialect = dialect::find(&pending[..whole_lines], options, expect).map_err(|error| error.at(&file.shown))?;
         let line = 1 + count_lines(&pending[..dialect.header_end]);
         pending.drain(..dialect.header_end);

@@ -232,6 +232,9 @@ impl<'a> Pass<'a> {
         let mut misfits = BTreeMap::<usize, Vec<usize>>::new();
         for (column, null_words) in null_words.iter_mut().enumerate() {
             let (values, mut bad_rows) = self.parse_column(&chunk, text, column, null_words);
+            if let Some(values) = &values {
+                self.reader.expect.look_for_placeholder(&header.specs[column].1.name, values);
+            }
             columns.extend(values);
             if may_have_errors && header.specs[column].1.pinned != Some(TEXT) {
                 let fields = chunk.values(places[column]).into_iter();

@@ -26,6 +26,8 @@ pub const LISTED: usize = 10;
 /// The reason of a row that is set aside without its values.
 const WITHHELD: &str = "the row cannot be read; its values are withheld, as they may be those of an erased key";
 
+const BEFORE_DERIVE: &str = "the row cannot be read; its values are withheld, as `derive` has not had them";
+
 /// A fault's file, its line or row there, and its column.
 pub type FaultPlace = (usize, usize, usize);
 
@@ -58,6 +60,8 @@ pub struct BadRows {
     /// The same for the columns of `snapshot_scope`.
     scope: Vec<usize>,
     owners: Arc<Owners>,
+    /// A row may have values that only `derive` is to read.
+    withholds: bool,
     stage: Stage,
     tally: Mutex<Tally>,
 }
@@ -110,6 +114,7 @@ impl BadRows {
             key: reader.expect.keys.iter().filter_map(place_of).collect(),
             scope: reader.expect.scope.iter().filter_map(place_of).collect(),
             owners: reader.expect.owners.clone(),
+            withholds: reader.expect.inputs.is_some(),
             stage: Stage::new(&reader.resources),
             tally: Mutex::default(),
         }
@@ -164,12 +169,13 @@ impl BadRows {
         let mut owned: Vec<_> = bad.iter().map(|row| (row, self.owners.of(row.text.as_deref()))).collect();
         owned.retain(|(_, owner)| *owner != Owner::Erased);
         self.tally.lock().erased += bad.len() - owned.len();
-        let shown = |owner: &Owner| *owner == Owner::Other;
+        let shown = |owner: &Owner| *owner == Owner::Other && !self.withholds;
+        let withheld = if self.withholds { BEFORE_DERIVE } else { WITHHELD };
 
         let has_bad_key = |row: &BadRow| row.misfits.iter().any(|at| self.key.contains(at));
         let texts = |texts: StringArray| Arc::new(texts) as ArrayRef;
         let mut staged = vec![
-            texts(owned.iter().map(|(row, owner)| Some(if shown(owner) { &row.reason } else { WITHHELD })).collect()),
+            texts(owned.iter().map(|(row, owner)| Some(if shown(owner) { &row.reason } else { withheld })).collect()),
             texts(owned.iter().map(|_| Some(file)).collect()),
             Arc::new(owned.iter().map(|(row, _)| i64::try_from(row.line?).ok()).collect::<Int64Array>()),
             texts(owned.iter().map(|(row, owner)| if shown(owner) { row.text.as_ref() } else { None }).collect()),

@@ -3,33 +3,36 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use parking_lot::Mutex;
 
 use crate::compile::Expectation;
-use crate::config::{Rules, SchemaPolicy};
+use crate::config::{ChangeFormat, Rules, SchemaPolicy, event_columns};
 use crate::message::{Message, message};
 use crate::model::audit_columns::is_audit_column;
-use crate::model::{DeliveredColumns, Habits, Note, Owners, Warning};
+use crate::model::{DeliveredColumns, Habits, Note, Owners, SourceVersion, Warning};
 use crate::source::find::partitions::FolderColumn;
+use crate::syntax::Expression;
 use crate::text::{bare_name, fold, has_name, some_of, yaml_scalar};
 use crate::types::parse::{EpochUnit, Exponents};
+use crate::types::placeholder::Placeholder;
 use crate::types::{Column, MAX_COLUMNS, common_type, parts};
 use crate::{Error, Result};
 
 /// All names in the maps and sets are folded.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Expect {
     rename: HashMap<String, String>,
     exclude: HashSet<String>,
     /// The names in `exclude` that a file has had.
-    excluded: Mutex<HashSet<String>>,
+    excluded: Arc<Mutex<HashSet<String>>>,
     /// Those that a file with a new column has lacked, whatever the other files have.
-    lacked: Mutex<HashSet<String>>,
+    lacked: Arc<Mutex<HashSet<String>>>,
     /// The delivered columns that were not read for having the name of an audit column.
-    dropped: Mutex<BTreeSet<String>>,
+    dropped: Arc<Mutex<BTreeSet<String>>>,
     /// The columns of partition folders that were left out, as the table does not have them.
-    unread_folders: Mutex<BTreeSet<String>>,
+    unread_folders: Arc<Mutex<BTreeSet<String>>>,
     pinned: HashMap<String, DataType>,
     epoch: Option<EpochUnit>,
     stored: HashMap<String, Column>,
@@ -43,9 +46,20 @@ pub struct Expect {
     pub(in crate::source) scope: Vec<String>,
     sequence: HashSet<String>,
     /// The types that the values of sequence columns have turned out to have, where they came as text.
-    sequence_types: Mutex<HashMap<String, DataType>>,
+    sequence_types: Arc<Mutex<HashMap<String, DataType>>>,
     /// An extract may have only truncates, which have no key.
     takes_truncates: bool,
+    /// What stands for "as before". Only a merge has that.
+    pub(in crate::source) placeholder: Option<Placeholder>,
+    /// The columns in which it has been seen.
+    with_placeholder: Arc<Mutex<BTreeSet<String>>>,
+    /// `source.derive`.
+    pub(in crate::source) derived: Vec<(String, Expression)>,
+    /// It is for the read before `derive`. These columns are read whatever the policy, and no bad row keeps a value.
+    pub(in crate::source) inputs: Option<HashSet<String>>,
+    /// The format of the events, if the rows are those.
+    pub(in crate::source) changes: Option<ChangeFormat>,
+    pub(in crate::source) source_version: Option<SourceVersion>,
     /// The rows get their `_position`.
     pub(in crate::source) numbers_rows: bool,
     pub(in crate::source) is_history: bool,
@@ -83,6 +97,7 @@ pub struct Header {
 
 impl Expect {
     pub fn new(rules: &Rules, table: Expectation) -> Self {
+        let merge = rules.strategy.merge().filter(|_| !table.is_history);
         Self {
             rename: rules.rename.iter().map(|(from, to)| (fold(from), to.clone())).collect(),
             exclude: rules.exclude_columns.iter().map(|name| fold(name)).collect(),
@@ -94,8 +109,12 @@ impl Expect {
             keys: table.keys.iter().map(|name| fold(name)).collect(),
             scope: rules.strategy.guard().iter().flat_map(|guard| &guard.scope).map(|name| fold(name)).collect(),
             sequence: rules.sequence_by().iter().map(|name| fold(name)).collect(),
-            numbers_rows: !table.is_history && rules.strategy.merge().is_some_and(|merge| merge.orders_by_position),
+            numbers_rows: merge.is_some_and(|merge| merge.orders_by_position),
             takes_truncates: rules.strategy.merge().is_some_and(|merge| merge.truncate_when.is_some()),
+            placeholder: merge.map(|merge| Placeholder::new(merge.unchanged_value.as_deref())),
+            derived: if table.is_history { Vec::new() } else { rules.derived.clone() },
+            changes: rules.changes.filter(|_| !table.is_history),
+            source_version: table.source_version,
             is_history: table.is_history,
             quarantines: table.quarantines,
             owners: Arc::new(Owners::new(&table.erased)),
@@ -106,6 +125,48 @@ impl Expect {
         }
     }
 
+    pub(in crate::source) fn derived_names(&self) -> Vec<String> {
+        self.derived.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    /// What is wanted of the columns as they are delivered. What the table has of a derived one says nothing of those.
+    pub(in crate::source) fn for_inputs(&self) -> Self {
+        let inputs: HashSet<_> =
+            self.derived.iter().flat_map(|(_, expression)| expression.names()).map(|name| fold(&name)).collect();
+        let is_input =
+            |name: &String| inputs.contains(name) || self.rename.get(name).is_some_and(|to| inputs.contains(&fold(to)));
+        let mut own = Self { with_placeholder: Arc::default(), ..self.clone() };
+        own.exclude.retain(|name| !is_input(name));
+        let derived: Vec<_> = self.derived.iter().map(|(name, _)| fold(name)).collect();
+        own.stored.retain(|name, _| !derived.contains(name) && !(inputs.contains(name) && self.exclude.contains(name)));
+        own.pinned.retain(|name, _| !derived.contains(name));
+        own.sequence.retain(|name| !derived.contains(name));
+        own.usual.retain(|name| !derived.contains(&fold(name)));
+        for parts in [&mut own.keys, &mut own.scope] {
+            if parts.iter().any(|name| derived.contains(name)) {
+                parts.clear();
+            }
+        }
+        Self { inputs: Some(inputs), ..own }
+    }
+
+    /// Whether the table takes a column that has been read for `derive`. It has its name after `rename`.
+    pub(in crate::source) fn keeps_input(&self, name: &str) -> bool {
+        let name = fold(name);
+        let names = self.rename.iter().filter(|(_, to)| fold(to) == name).map(|(from, _)| from).chain([&name]);
+        let excluded: Vec<_> = names.filter(|name| self.exclude.contains(*name)).cloned().collect();
+        let is_kept = excluded.is_empty() && !self.ignores(&name);
+        self.excluded.lock().extend(excluded);
+        is_kept
+    }
+
+    /// Whether `schema_policy` leaves out a column of this folded name.
+    fn ignores(&self, name: &String) -> bool {
+        let is_new = !self.stored.is_empty() && !self.stored.contains_key(name);
+        let is_needed = self.keys.contains(name) || self.inputs.as_ref().is_some_and(|inputs| inputs.contains(name));
+        is_new && self.policy == SchemaPolicy::Ignore && !is_needed
+    }
+
     /// Whether the config or the table knows a column by this delivered name.
     pub(in crate::source) fn knows(&self, name: &str) -> bool {
         let name = fold(name);
@@ -114,6 +175,7 @@ impl Expect {
             || self.present.contains(&name)
             || self.pinned.contains_key(&name)
             || self.rename.contains_key(&name)
+            || self.inputs.as_ref().is_some_and(|inputs| inputs.contains(&name))
     }
 
     pub(in crate::source) fn is_first_load(&self) -> bool {
@@ -125,9 +187,9 @@ impl Expect {
         self.stored.is_empty() && !self.pinned.contains_key(&fold(name))
     }
 
-    /// Whether some columns must never be stored.
+    /// Whether some delivered values must never be stored.
     pub(in crate::source) fn excludes_columns(&self) -> bool {
-        !self.exclude.is_empty()
+        !self.exclude.is_empty() || !self.derived.is_empty()
     }
 
     /// Whether the table does not exist yet, or starts anew.
@@ -142,6 +204,10 @@ impl Expect {
 
     pub(in crate::source) fn pins(&self, name: &str) -> bool {
         self.pinned.contains_key(&fold(name))
+    }
+
+    pub(in crate::source) fn pins_any(&self, is_wanted: impl Fn(&DataType) -> bool) -> bool {
+        self.pinned.values().any(is_wanted)
     }
 
     /// Whether an extract without any columns is taken to have this one.
@@ -171,6 +237,17 @@ impl Expect {
             let is_needed = (self.keys.contains(&name) && !self.takes_truncates) || self.sequence.contains(&name);
             self.stored.contains_key(&name) && !is_needed && !self.exclude.contains(&name)
         })
+    }
+
+    /// Takes note of the placeholder, if it is among these values of a column.
+    pub(in crate::source) fn look_for_placeholder(&self, column: &str, values: &ArrayRef) {
+        if self.placeholder.as_ref().is_some_and(|placeholder| placeholder.is_in(values)) {
+            self.with_placeholder.lock().insert(column.to_owned());
+        }
+    }
+
+    pub(in crate::source) fn columns_with_placeholder(&self) -> Vec<String> {
+        self.with_placeholder.lock().iter().cloned().collect()
     }
 
     /// Takes note of one file's columns, in a format whose files may differ in them.
@@ -289,29 +366,33 @@ impl Expect {
                 return Err(Error::source(message!["two columns, ", Message::quote(&other), " and ", Message::quote(delivered), ", have the same name"])
                     .with_help("letter case does not count, and `rename:` may have joined them; give one another name, or exclude it. A CSV file or a sheet gets new names from `header: [a, b]` with `skip_rows: 1`"));
             }
-            let stored = self.stored.get(&folded);
-            if stored.is_none()
-                && !self.stored.is_empty()
-                && self.policy == SchemaPolicy::Ignore
-                && !self.keys.contains(&folded)
-            {
+            if self.ignores(&folded) {
                 header.unread.push(name.to_owned());
-                continue;
+            } else {
+                header.specs.push((place, self.spec_named(name)));
             }
-            let stored_type = stored.filter(|column| !column.undecided).map(|column| column.data_type.clone());
-            let pinned = self.pinned.get(&folded).cloned();
-            let spec = ColumnSpec {
-                name: stored.map_or(name, |column| &column.name).to_owned(),
-                epoch: if matches!(pinned, Some(DataType::Timestamp(..))) { self.epoch } else { None },
-                pinned,
-                stored: stored_type.or_else(|| self.sequence_types.lock().get(&folded).cloned()),
-                is_sequence: self.sequence.contains(&folded),
-                is_key: self.keys.contains(&folded),
-                undecided_parts: stored.map(|column| column.undecided_parts.clone()).unwrap_or_default(),
-            };
-            header.specs.push((place, spec));
         }
         Ok(header)
+    }
+
+    /// What the table wants of the column that has this name there.
+    pub(in crate::source) fn spec_named(&self, name: &str) -> ColumnSpec {
+        let folded = fold(name);
+        let stored = self.stored.get(&folded);
+        let stored_type = stored.filter(|column| !column.undecided).map(|column| column.data_type.clone());
+        let pinned = self.pinned.get(&folded).cloned();
+        let is_event_time = self.changes == Some(ChangeFormat::Debezium) && folded == event_columns::EVENT_TIME;
+        let epoch = if is_event_time { Some(EpochUnit::Micros) } else { self.epoch };
+        let is_sequence = self.sequence.contains(&folded);
+        ColumnSpec {
+            name: stored.map_or(name, |column| &column.name).to_owned(),
+            epoch: if matches!(pinned, Some(DataType::Timestamp(..))) { epoch } else { None },
+            pinned,
+            stored: stored_type.or_else(|| self.sequence_types.lock().get(&folded).filter(|_| is_sequence).cloned()),
+            is_sequence,
+            is_key: self.keys.contains(&folded),
+            undecided_parts: stored.map(|column| column.undecided_parts.clone()).unwrap_or_default(),
+        }
     }
 }
 

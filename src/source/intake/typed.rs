@@ -10,6 +10,7 @@ use rust_xlsxwriter::utility::column_number_to_name;
 use super::bad_rows::{BadRow, BadRows, as_json};
 use super::expect::{ColumnSpec, Header, too_many_members};
 use super::settle::{misfit_error, settle};
+use crate::config::ChangeFormat;
 use crate::engine::{Stage, trimmed};
 use crate::message::{Message, message};
 use crate::model::SourceFile;
@@ -90,7 +91,9 @@ impl Intake {
             let all = header.places(first.get_or_insert_with(|| header.clone()), parts[0].name);
             let all = all.map_err(|error| error.at(part.name))?;
             let (places, in_folders) = all.split_at(all.iter().take_while(|place| **place < own.len()).count());
-            let is_like_first = files.first().is_none_or(|first| first.places.len() == places.len());
+            // The full load of DMS comes first, and has from its name what the files of changes have in a column.
+            let is_dms = reader.expect.changes == Some(ChangeFormat::Dms);
+            let is_like_first = is_dms || files.first().is_none_or(|first| first.places.len() == places.len());
             if !is_like_first || in_folders.iter().any(|place| *place < own.len()) {
                 let fact = format!("{} and {} differ in which columns their folders name", parts[0].name, part.name);
                 return Err(Error::source(fact).with_help("narrow `path` to one of the two layouts"));
@@ -103,15 +106,17 @@ impl Intake {
         let first = first.unwrap_or_default();
         let mut columns = Vec::new();
         for (at, (_, spec)) in first.specs.iter().enumerate() {
-            let policy = reader.expect.policy;
-            if let Some(level) = at.checked_sub(files[0].places.len()) {
-                let values = files.iter().map(|file| file.folders[level].value.as_deref());
-                columns.push(settle(spec, [(parts[0].name, &partitions::type_of(spec, values))], policy)?);
-            } else {
-                let fields =
-                    parts.iter().zip(&files).map(|(part, file)| (part.name, part.schema.field(file.places[at])));
-                columns.push(settle(spec, fields.map(|(name, field)| (name, field.data_type())), policy)?);
+            let mut found = Vec::new();
+            let mut in_folders = Vec::new();
+            for (part, file) in parts.iter().zip(&files) {
+                match file.places.get(at) {
+                    Some(&place) => found.push((part.name, part.schema.field(place).data_type())),
+                    None => in_folders.push(file.folders[at - file.places.len()].value.as_deref()),
+                }
             }
+            let of_folders = partitions::type_of(spec, in_folders.into_iter());
+            found.push((parts[0].name, &of_folders));
+            columns.push(settle(spec, found, reader.expect.policy)?);
         }
         if columns.iter().map(|column| types::leaf_count(&column.data_type)).sum::<usize>() > types::MAX_COLUMNS {
             return Err(too_many_members().at(parts[0].name));
@@ -205,6 +210,7 @@ impl Intake {
                 let fault = "the value is longer than the limit of 64 MiB";
                 return Err(Error::source(fault).with_help("exclude the column").at(at(offset)));
             }
+            self.reader.expect.look_for_placeholder(&to.name, &fitting);
             converted.push(types::normalize(fitting)?);
         }
         if !self.reader.keeps_rows {
@@ -243,7 +249,7 @@ impl RowNumbers<'_> {
 }
 
 /// The values in another type, with NULL for each that it cannot hold, and those misfits in order.
-fn convert_what_fits(values: &ArrayRef, to: &DataType, spec: &ColumnSpec) -> Result<(ArrayRef, Vec<Misfit>)> {
+pub fn convert_what_fits(values: &ArrayRef, to: &DataType, spec: &ColumnSpec) -> Result<(ArrayRef, Vec<Misfit>)> {
     let strictness = if spec.pinned.is_some() { Strictness::Pinned } else { Strictness::Exact };
     let convert = |values: &ArrayRef| {
         // Without trimming, the items of all the rows that this is a slice of would be converted.

@@ -11,12 +11,13 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use arrow::datatypes::{DataType, Field, Fields, Schema};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema};
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
 
 use self::rows::FileRows;
 use self::shape::{Shape, Wanted, add_members, with_nested_as_text};
+use super::changes::debezium::Events;
 use super::find::file::{Readable, replaced};
 use super::intake::typed::{BatchPlace, Intake, Part, RowNumbers};
 use super::{Extract, Reader};
@@ -27,6 +28,7 @@ use crate::types::TEXT;
 use crate::{Error, Result};
 
 pub use envelope::arrays_in_envelope;
+pub use shape::Members;
 
 /// Each object takes room for every member that any object has, so a batch is also limited in those.
 const BATCH_CELLS: usize = 1 << 20;
@@ -59,28 +61,34 @@ pub fn read(reader: &Reader, records: Option<&str>, files: &[Readable]) -> Resul
     };
 
     // The first pass finds the members and their shapes.
+    let events = Events::of(&reader.expect);
     let mut surveyed = Vec::new();
     let mut rows_of_files = Vec::new();
     for file in files {
-        let rows = FileRows::new(reader, records, file)?;
+        let rows = FileRows::new(reader, records, events.as_ref(), file)?;
         surveyed.push(rows.each_new(|row| add_members(&mut shapes, row, 0, &mut columns, wanted))?);
         rows_of_files.push(rows);
         reader.expect.note_columns_of_file(&known.take().into_keys().collect::<Vec<_>>());
     }
+    events.iter().try_for_each(Events::check_spellings).map_err(|error| error.at(&files[0].shown))?;
     let has_members = !shapes.is_empty();
     let implied = if has_members { absent_members(reader, &shapes, &files[0]) } else { Vec::new() };
     let without_values = if has_members { &implied } else { &reader.expect.usual };
     shapes.extend(without_values.iter().map(|name| (name.clone(), Shape::Null)));
 
+    let by_schema = |name: &str| events.as_ref()?.type_of(name);
     let field = |(name, shape): (&String, &Shape)| {
-        let settled = spec(name).and_then(|spec| spec.pinned.or(spec.stored));
+        let settled = spec(name).and_then(|spec| spec.pinned.or(spec.stored)).or_else(|| by_schema(name));
         let as_text = settled == Some(TEXT) && matches!(shape, Shape::Number { .. } | Shape::Boolean);
         Field::new(name, if as_text { DataType::Utf8 } else { shape.data_type(settled.as_ref()) }, true)
     };
     // A member that is left out means NULL, so the files share one schema.
     let schema = Arc::new(Schema::new(shapes.iter().map(field).collect::<Fields>()));
-    let declared =
-        Arc::new(Schema::new(schema.fields().iter().map(|field| declared(field, reader)).collect::<Fields>()));
+    let declared = |field: &FieldRef| match by_schema(field.name()) {
+        Some(data_type) => Field::new(field.name(), data_type, true),
+        None => declared(field, reader),
+    };
+    let declared = Arc::new(Schema::new(schema.fields().iter().map(declared).collect::<Fields>()));
     let intake = Intake::new(reader, &files.iter().map(|file| Part::of(file, declared.clone())).collect::<Vec<_>>())?;
     let mut texts = Vec::new();
     for (name, shape) in &shapes {
@@ -96,11 +104,12 @@ pub fn read(reader: &Reader, records: Option<&str>, files: &[Readable]) -> Resul
         }
     }
     let mut extract = intake.finish(surveyed)?;
-    if records.is_none() && has_members && extract.row_count() == files.len() {
+    let is_plain_json = records.is_none() && events.is_none();
+    if is_plain_json && has_members && extract.row_count() == files.len() {
         let delivered = shapes.keys().filter(|name| !implied.contains(name));
         extract.refusals.extend(refusal_of_envelope(reader, &files[0], delivered)?);
     }
-    if let ([file], None, 1) = (files, records, extract.row_count()) {
+    if let ([file], true, 1) = (files, is_plain_json, extract.row_count()) {
         extract.delivered.is_one_object = envelope::is_one_object(file)?;
     }
     extract.delivered.implied = implied;

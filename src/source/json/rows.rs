@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 
 use crate::message::{Message, message};
 use crate::model::SourceFile;
+use crate::source::changes::debezium::Events;
 use crate::source::find::file::Readable;
 use crate::source::intake::bytes::Text;
 use crate::source::{MAX_FIELD, Reader};
@@ -101,14 +102,21 @@ pub struct FileRows<'a> {
     reader: &'a Reader,
     /// The path to the rows, if they are in an envelope.
     records: Option<&'a str>,
+    /// It is set if each row is inside a Debezium event.
+    events: Option<&'a Events<'a>>,
     file: &'a Readable,
     /// How many rows a grown file had when it was loaded. That is 0 for any other file.
     pub loaded: usize,
 }
 
 impl<'a> FileRows<'a> {
-    pub fn new(reader: &'a Reader, records: Option<&'a str>, file: &'a Readable) -> Result<Self> {
-        let all = Self { reader, records, file, loaded: 0 };
+    pub fn new(
+        reader: &'a Reader,
+        records: Option<&'a str>,
+        events: Option<&'a Events<'a>>,
+        file: &'a Readable,
+    ) -> Result<Self> {
+        let all = Self { reader, records, events, file, loaded: 0 };
         Ok(Self { loaded: Text::measure_loaded_part(file, None, |text| each_row(&all, text, |_| Ok(())))?, ..all })
     }
 
@@ -123,7 +131,12 @@ impl<'a> FileRows<'a> {
 
 /// It tells how many rows there are in all.
 fn each_row(of: &FileRows<'_>, text: &mut Text, mut take: impl FnMut(&str) -> Result<()>) -> Result<usize> {
-    let FileRows { reader, records, file, loaded } = *of;
+    let FileRows { reader, records, events, file, loaded } = *of;
+    let mut unwrapper = events.map(Events::unwrapper);
+    let mut take = |text: &str| match &mut unwrapper {
+        Some(unwrapper) => unwrapper.row_of(text)?.map_or(Ok(()), &mut take),
+        None => take(text),
+    };
     let row_bytes = AtomicUsize::new(0);
     let mut rows = 0;
     let mut failure = None;

@@ -1,5 +1,6 @@
 //! The types that JSON values have, and their text for a column that is pinned to `string`.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use arrow::datatypes::{DataType, Field};
@@ -47,11 +48,27 @@ pub enum Shape {
 }
 
 /// An object's members, in order and with repeats.
-struct Members<'a>(Vec<(String, &'a RawValue)>);
+pub struct Members<'a>(Vec<Member<'a>>);
+
+pub type Member<'a> = (Cow<'a, str>, &'a RawValue);
+
+/// A name is borrowed unless it has an escape.
+#[derive(serde::Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Members<'a> {
+    pub fn of(object: &'a str) -> Result<Vec<Member<'a>>> {
+        let members: Self = serde_json::from_str(object).map_err(|_| {
+            Error::source(message![Message::quote(object), " is not an object"])
+                .with_help("each row must be a JSON object")
+        })?;
+        Ok(members.0)
+    }
+}
 
 impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members(Vec::new()))
+        deserializer.deserialize_map(Members(Vec::with_capacity(16)))
     }
 }
 
@@ -63,8 +80,8 @@ impl<'de> Visitor<'de> for Members<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
-        while let Some(member) = members.next_entry()? {
-            self.0.push(member);
+        while let Some((Name(name), value)) = members.next_entry()? {
+            self.0.push((name, value));
         }
         Ok(self)
     }
@@ -152,23 +169,29 @@ pub fn add_members(
     columns: &mut usize,
     wanted: impl Fn(&str) -> Wanted,
 ) -> Result<()> {
-    let Members(members) = serde_json::from_str(object).map_err(|_| {
-        Error::source(message![Message::quote(object), " is not an object"]).with_help("each row must be a JSON object")
-    })?;
-    let mut seen = std::collections::HashSet::new();
-    for (name, value) in members {
-        // The first member of a nested object takes the object's own place in the count.
-        let is_new_column = !shapes.contains_key(&name) && (depth == 0 || !shapes.is_empty());
-        *columns += usize::from(is_new_column);
-        if *columns > MAX_COLUMNS {
-            return Err(too_many_members());
-        }
-        let entry = shapes.entry(name.clone());
-        if !seen.insert(entry.index()) {
+    let members = Members::of(object)?;
+    let mut seen = vec![false; shapes.len() + members.len()];
+    for (at, (name, value)) in members.into_iter().enumerate() {
+        // As a rule each row has its members in the same order.
+        let place = match shapes.get_index(at) {
+            Some((usual, _)) if *usual == name => at,
+            _ => match shapes.get_index_of(name.as_ref()) {
+                Some(place) => place,
+                None => {
+                    // The first member of a nested object takes the object's own place in the count.
+                    *columns += usize::from(depth == 0 || !shapes.is_empty());
+                    if *columns > MAX_COLUMNS {
+                        return Err(too_many_members());
+                    }
+                    shapes.insert_full(name.to_string(), Shape::Null).0
+                }
+            },
+        };
+        if std::mem::replace(&mut seen[place], true) {
             let fault = format!("an object has `{}` twice", excerpt(&name));
             return Err(Error::source(fault).with_help("correct the extract"));
         }
-        let shape = entry.or_default();
+        let shape = &mut shapes[place];
         let located = |error: Error| {
             match depth {
             0 => error.at(format!("column {}", excerpt(&name))).or_help(format!(

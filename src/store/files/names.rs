@@ -11,6 +11,9 @@ pub const STAGING_FOLDER: &str = "_staging";
 /// Holds what `recover` has set aside. Nothing reads or removes it.
 pub const SET_ASIDE_FOLDER: &str = "_set_aside";
 
+/// Holds the deletes that the table's rows do not show.
+pub const REMEMBERED_FOLDER: &str = "_remembered";
+
 const AHEAD: &str = "-redo";
 const VECTORS_AHEAD: &str = "r";
 

@@ -19,7 +19,7 @@ use parquet::file::metadata::ParquetMetaData;
 
 use super::data_file::Checked;
 use super::encode::Encoder;
-use super::names::{new_stem, vector_folder};
+use super::names::{REMEMBERED_FOLDER, is_in, new_stem, vector_folder};
 use super::stats;
 use crate::clock;
 use crate::message::{Message, message};
@@ -90,10 +90,16 @@ impl NewFiles {
         files
     }
 
+    /// Takes note of a file that is no data file, so that it goes with the others if the commit fails.
+    pub(in crate::store) fn will_write(&self, name: String) {
+        self.named.lock().push(name);
+    }
+
     /// Removes them, as no commit can have them. What this misses, `vacuum` finds.
     pub(in crate::store) async fn discard(&self) {
         let names = std::mem::take(&mut *self.named.lock());
-        let (files, folders): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| name.ends_with(".parquet"));
+        let (files, folders): (Vec<_>, Vec<_>) =
+            names.into_iter().partition(|name| name.ends_with(".parquet") || is_in(REMEMBERED_FOLDER, name));
         self.location.remove(&files).await.ok();
         for folder in folders {
             self.location.child(&folder).remove_all().await.ok();

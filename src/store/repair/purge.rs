@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::damage;
 use super::vacuum::remove_files;
 use crate::model::{TableRun, Transition};
-use crate::store::files::names::{SET_ASIDE_FOLDER, STAGING_FOLDER, is_in, meant_for_version};
+use crate::store::files::names::{REMEMBERED_FOLDER, SET_ASIDE_FOLDER, STAGING_FOLDER, is_in, meant_for_version};
 use crate::store::io::durable::UNFINISHED;
 use crate::store::log::checksum;
 use crate::store::log::commits::parse_commit;
@@ -20,6 +20,9 @@ use crate::store::log::segment::{LOG_FOLDER, READS_AT_ONCE, checkpoint_version, 
 use crate::store::table::{Files, load};
 use crate::store::{Change, DataFile, Location, Table};
 use crate::{Error, ErrorKind, Result};
+
+/// What is in these is cleared in other ways.
+const OWN_FOLDERS: [&str; 3] = [LOG_FOLDER, "_meta", REMEMBERED_FOLDER];
 
 /// What a table's folder held before the commit that takes the rows out.
 ///
@@ -64,7 +67,7 @@ impl Purge {
                 || is_in(STAGING_FOLDER, &name);
             if is_ours {
                 unused.push(name);
-            } else if !(name.is_empty() || name == LOG_FOLDER || is_in(LOG_FOLDER, &name) || is_in("_meta", &name)) {
+            } else if !(name.is_empty() || name == LOG_FOLDER || OWN_FOLDERS.iter().any(|own| is_in(own, &name))) {
                 foreign.push(name);
             }
         }

@@ -1,8 +1,15 @@
 //! The keys under a table's `merge`.
 
-use super::setting::{ColumnNames, Ratio, Word, parsed_text, section};
+pub(super) mod changes;
+
+use serde_json::{Value, json};
+
+use super::node::Node;
+use super::setting::{ColumnNames, Ratio, Setting, Word, parsed_text, section};
 use super::table::column_name;
-use super::{DeleteTime, Merge, OnDuplicates, Rules, Scd1Deletes, Snapshot, Strategy};
+use super::{
+    ChangeFormat, DeleteTime, Merge, OnDuplicates, OrderBy, PartialUpdates, Rules, Scd1Deletes, Snapshot, Strategy,
+};
 use crate::clock::Time;
 use crate::model::POSITION;
 use crate::model::audit_columns::is_audit_column;
@@ -17,7 +24,7 @@ section! {
         sequence_by: ColumnNames,
         /// A SQL condition that marks a row as a delete.
         delete_when: Condition,
-        /// A change feed: a SQL condition that marks an event as one that deletes all keys.
+        /// A SQL condition that marks a row as one that deletes all keys.
         truncate_when: Condition,
         /// What a delete does.
         delete_mode: Scd1Deletes,
@@ -43,12 +50,35 @@ section! {
         allow_future: bool,
         /// A change feed: whether a delete happens at its own time, or at the run time because it keeps its row's old one.
         delete_time: DeleteTime,
+        /// A change feed: what decides where an event's time and its sequence disagree; time by default.
+        order_by: OrderBy,
+        /// The text that stands for "as before"; __debezium_unavailable_value by default.
+        unchanged_value: Placeholder,
+        /// With true or a list of columns, NULL in a row that is no delete stands for "as before".
+        partial_updates: PartialUpdates,
     }
 }
 
 impl Word for Scd1Deletes {}
 impl Word for OnDuplicates {}
 impl Word for DeleteTime {}
+impl Word for OrderBy {}
+
+impl Setting for PartialUpdates {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        match node.value.as_bool() {
+            Some(true) => Some(Self::All),
+            Some(false) => Some(Self::Off),
+            None => ColumnNames::read(node).map(|names| Self::Columns(names.0)),
+        }
+    }
+
+    fn schema() -> Value {
+        json!({"anyOf": [bool::schema(), ColumnNames::schema()]})
+    }
+}
+
+parsed_text!(Placeholder(String), "a text that is not empty", |text| (!text.is_empty()).then(|| text.to_owned()));
 
 parsed_text!(TimeColumn(String), "the name of one column", column_name);
 parsed_text!(FirstTime(Time), "a date or time, such as 1900-01-01", |text| parse_time(text).ok());
@@ -86,6 +116,10 @@ pub fn merge(keys: &MergeKeys) -> Merge {
         time_zone: None,
         allow_future: keys.allow_future.value.unwrap_or(false),
         delete_time: keys.delete_time.value,
+        order_by: keys.order_by.value,
+        unchanged_value: keys.unchanged_value.value.as_ref().map(|text| text.0.clone()),
+        partial_updates: keys.partial_updates.value.clone().unwrap_or_default(),
+        changes: None,
     }
 }
 
@@ -100,21 +134,11 @@ pub fn check_fit(keys: &MergeKeys, rules: &Rules, has_row_order: bool) {
         keys.ignore_columns.forbid(format!("`{name}` is part of the key"), "take it off this list");
     }
 
-    if !keys.valid_from.is_given {
+    let has_time = keys.valid_from.is_given || merge.valid_from.is_some();
+    if !has_time {
         keys.allow_future.forbid("this needs `valid_from`", "add `valid_from`, or remove this");
     }
-    if !keys.valid_from.is_given || merge.snapshot.is_some() {
-        let help = "remove it; a change feed has `valid_from` and no `snapshot`";
-        keys.delete_time.forbid("this is for a change feed", help);
-        keys.truncate_when.forbid("this is for a change feed", help);
-    } else if !keys.delete_when.is_given && !keys.truncate_when.is_given {
-        keys.delete_time.forbid("this needs `delete_when`", "add `delete_when`, or remove this");
-    } else if merge.delete_time == Some(DeleteTime::Run) {
-        keys.truncate_when.forbid(
-            "a truncate needs a time of its own, and `delete_time` is `run`",
-            "set `delete_time: event`, or leave truncates out with source.where",
-        );
-    }
+    check_events_fit(keys, merge, has_time && merge.snapshot.is_none());
     if !matches!(rules.strategy, Strategy::Scd2 { .. }) {
         let message = "only scd2 has validity";
         let help = "remove it, or use `strategy: scd2`";
@@ -148,6 +172,47 @@ pub fn check_fit(keys: &MergeKeys, rules: &Rules, has_row_order: bool) {
         keys.valid_from.forbid(
             format!("`{name}` is an audit column, which a source cannot have"),
             "give it another name with `rename:`",
+        );
+    }
+}
+
+/// The same for the options that speak of events. A table whose `valid_from` is wrong still counts as a feed.
+fn check_events_fit(keys: &MergeKeys, merge: &Merge, is_feed: bool) {
+    let has_sequence = keys.sequence_by.is_given || merge.changes.is_some();
+    if merge.snapshot.is_some() {
+        keys.truncate_when.forbid("a snapshot deletes the keys that it lacks", "remove this, or `snapshot`");
+        if merge.changes.is_some() {
+            keys.snapshot.forbid("the system has `changes`, so an extract is not complete", "remove this");
+        }
+    } else if !is_feed && !has_sequence {
+        let help = "add `sequence_by`, which may be [_position]; or make the table a change feed with `valid_from`";
+        keys.truncate_when.forbid("nothing tells which rows come before a truncate", help);
+    }
+
+    if !is_feed {
+        let help = "remove it; a change feed has `valid_from` and no `snapshot`";
+        keys.delete_time.forbid("this is for a change feed", help);
+        if merge.changes != Some(ChangeFormat::Debezium) {
+            keys.order_by.forbid("this is for a change feed", help);
+        }
+        return;
+    }
+    if merge.is_by_sequence() && merge.sequence_by.is_empty() {
+        let fault = "`order_by: sequence` needs a column in `sequence_by`, as `_position` is not stored";
+        let help = "name a column that goes up with each event, or set `order_by: time`";
+        let key = if keys.order_by.is_given { &keys.order_by.spot } else { &keys.sequence_by.spot };
+        key.refuse(fault, help);
+    }
+    if !keys.delete_when.is_given && !keys.truncate_when.is_given && merge.changes.is_none() {
+        keys.delete_time.forbid("this needs `delete_when`", "add `delete_when`, or remove this");
+    } else if merge.delete_time == Some(DeleteTime::Run) {
+        if merge.is_by_sequence() || merge.changes == Some(ChangeFormat::Debezium) {
+            let fault = "an event that is ordered by its sequence, or is from Debezium, needs a time of its own";
+            keys.delete_time.forbid(fault, "set `delete_time: event`");
+        }
+        keys.truncate_when.forbid(
+            "a truncate needs a time of its own, and `delete_time` is `run`",
+            "set `delete_time: event`, or leave truncates out with source.where",
         );
     }
 }

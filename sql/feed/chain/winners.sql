@@ -1,0 +1,2 @@
+-- The events that hold.
+SELECT * FROM known WHERE _holds

@@ -1,0 +1,125 @@
+//! `changes` on a system: the settings that a known format of change events stands for.
+
+use super::MergeKeys;
+use crate::config::setting::Word;
+use crate::config::{DeleteTime, Merge, Rules};
+use crate::model::StrategyKind;
+use crate::syntax::Condition;
+use crate::text::{has_name, same_name};
+use crate::types::{TEXT, timestamptz};
+
+/// The columns that have an event's own fields.
+pub mod event_columns {
+    /// Debezium's `op`, and the `Op` of DMS.
+    pub const OP: &str = "_op";
+    pub const EVENT_TIME: &str = "_event_time";
+    /// Text whose order in the alphabet is the order in the database's log.
+    pub const LOG_POSITION: &str = "_log_position";
+    pub const CHANGE_TYPE: &str = "_change_type";
+    pub const COMMIT_VERSION: &str = "_commit_version";
+    pub const COMMIT_TIMESTAMP: &str = "_commit_timestamp";
+    /// What DMS calls [`OP`].
+    pub const DMS_OP: &str = "Op";
+}
+
+use event_columns::{CHANGE_TYPE, COMMIT_TIMESTAMP, COMMIT_VERSION, DMS_OP, EVENT_TIME, LOG_POSITION, OP};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum ChangeFormat {
+    Debezium,
+    Dms,
+    Delta,
+}
+
+impl Word for ChangeFormat {}
+
+fn condition(text: &str) -> Condition {
+    Condition::parse(text).expect("the condition is valid")
+}
+
+impl ChangeFormat {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// The column that tells an event's kind, and the values that it may have.
+    pub fn kinds(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Self::Debezium => (OP, &["r", "c", "u", "d", "t"]),
+            Self::Dms => (OP, &["I", "U", "D"]),
+            Self::Delta => (CHANGE_TYPE, &["insert", "update_preimage", "update_postimage", "delete"]),
+        }
+    }
+
+    pub fn event_columns(self) -> &'static [&'static str] {
+        match self {
+            Self::Debezium => &[OP, EVENT_TIME, LOG_POSITION],
+            Self::Dms => &[OP],
+            Self::Delta => &[CHANGE_TYPE, COMMIT_VERSION, COMMIT_TIMESTAMP],
+        }
+    }
+
+    /// Sets what `keys` leave out.
+    pub(in crate::config) fn fill_in_merge(self, merge: &mut Merge, keys: Option<&MergeKeys>, strategy: StrategyKind) {
+        let is_given = |key: &str| keys.is_some_and(|keys| keys.given.contains(&key));
+        merge.changes = Some(self);
+        let (time, deletes) = match self {
+            Self::Debezium => (Some(EVENT_TIME), "_op = 'd'"),
+            Self::Dms => (None, "_op = 'D'"),
+            Self::Delta => (Some(COMMIT_TIMESTAMP), "_change_type = 'delete'"),
+        };
+        merge.delete_when.get_or_insert_with(|| condition(deletes));
+        if self == Self::Debezium {
+            merge.truncate_when.get_or_insert_with(|| condition("_op = 't'"));
+        }
+        if strategy == StrategyKind::Scd2 && merge.valid_from.is_none() && time.is_some() {
+            merge.valid_from = time.map(str::to_owned);
+        }
+        if time.is_some() && merge.valid_from.as_deref() == time {
+            merge.delete_time.get_or_insert(DeleteTime::Event);
+        }
+
+        if !is_given("sequence_by") {
+            let sequence: &[&str] = match self {
+                Self::Debezium if merge.is_feed() || merge.is_by_sequence() => &[LOG_POSITION],
+                Self::Debezium => &[EVENT_TIME, LOG_POSITION],
+                Self::Dms => &[],
+                // A commit that overwrites a table deletes a key and inserts it again. By the alphabet, the insert is later.
+                Self::Delta => &[COMMIT_VERSION, CHANGE_TYPE],
+            };
+            merge.sequence_by = sequence.iter().map(|name| (*name).to_owned()).collect();
+            merge.orders_by_position = self != Self::Delta;
+        }
+
+        // The time of a DMS event is in a column that its task names.
+        let own_time = merge.valid_from.clone().filter(|_| self == Self::Dms);
+        for name in self.event_columns().iter().map(|name| (*name).to_owned()).chain(own_time) {
+            if !has_name(&merge.ignore_columns, &name) {
+                merge.ignore_columns.push(name);
+            }
+        }
+    }
+
+    /// Adds the names, the types and the filter that the event's own fields need.
+    pub fn fill_in_rules(self, rules: &mut Rules) {
+        rules.changes = Some(self);
+        let pins = match self {
+            Self::Debezium => vec![(OP, TEXT), (EVENT_TIME, timestamptz()), (LOG_POSITION, TEXT)],
+            Self::Dms => vec![(OP, TEXT)],
+            Self::Delta => vec![(CHANGE_TYPE, TEXT)],
+        };
+        for (name, data_type) in pins {
+            if !rules.pins(name) {
+                rules.columns.push((name.to_owned(), data_type));
+            }
+        }
+        if self == Self::Dms && !rules.rename.iter().any(|(_, to)| same_name(to, OP)) {
+            rules.rename.push((DMS_OP.to_owned(), OP.to_owned()));
+        }
+        if self == Self::Delta && rules.strategy.merge().is_some() {
+            let is_after = condition("_change_type <> 'update_preimage'");
+            rules.filter = Some(rules.filter.take().into_iter().fold(is_after, Condition::and));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The text that stands for "as before", in the spellings that it has in columns of each type.
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::DataType;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::json;
+
+use super::show_value;
+
+/// What Debezium sends for a long value that PostgreSQL has left out of its log.
+const DEBEZIUM: &str = "__debezium_unavailable_value";
+
+/// What it sends in an array of UUIDs. That is the name-based UUID of the text.
+const DEBEZIUM_UUID: &str = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
+
+#[derive(Debug, Clone)]
+pub struct Placeholder {
+    /// In a column of text. The first is the text itself, and the others are how JSON has it for bytes, a map and a list.
+    texts: Vec<String>,
+    /// The items of a list, with commas between them.
+    lists: Vec<String>,
+}
+
+impl Placeholder {
+    /// Without a text it is Debezium's.
+    pub fn new(text: Option<&str>) -> Self {
+        let Some(text) = text.filter(|text| *text != DEBEZIUM) else {
+            let bytes: Vec<_> = DEBEZIUM.bytes().map(|byte| byte.to_string()).collect();
+            let lists = vec![DEBEZIUM.to_owned(), bytes.join(","), DEBEZIUM_UUID.to_owned()];
+            let texts = vec![
+                DEBEZIUM.to_owned(),
+                BASE64_STANDARD.encode(DEBEZIUM),
+                json!({ DEBEZIUM: DEBEZIUM }).to_string(),
+                json!([DEBEZIUM]).to_string(),
+                json!(DEBEZIUM.as_bytes()).to_string(),
+                json!([DEBEZIUM_UUID]).to_string(),
+            ];
+            return Self { texts, lists };
+        };
+        Self { texts: vec![text.to_owned()], lists: vec![text.to_owned()] }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.texts[0]
+    }
+
+    /// Those that a column of this type can have. For a list, each is its items with commas between them.
+    pub fn spellings(&self, data_type: &DataType) -> Vec<String> {
+        match data_type {
+            DataType::List(_) => self.lists.clone(),
+            DataType::Binary | DataType::BinaryView => self.texts[..1].to_vec(),
+            _ => self.texts.clone(),
+        }
+    }
+
+    pub fn is_in(&self, values: &ArrayRef) -> bool {
+        // Almost no text has the length of a spelling, and a view tells its length without the text.
+        if let Some(texts) = values.as_string_view_opt() {
+            let lengths: Vec<_> = self.texts.iter().map(String::len).collect();
+            let mut suspects = texts.lengths().enumerate().filter(|(_, length)| lengths.contains(&(*length as usize)));
+            return suspects.any(|(row, _)| self.is_at(values, row));
+        }
+        let can_have_it =
+            matches!(values.data_type(), DataType::Utf8 | DataType::Binary | DataType::BinaryView | DataType::List(_));
+        can_have_it && (0..values.len()).any(|row| self.is_at(values, row))
+    }
+
+    pub fn is_at(&self, values: &ArrayRef, row: usize) -> bool {
+        let is_spelling = |text: &str| self.texts.iter().any(|spelling| spelling == text);
+        match values.data_type() {
+            _ if values.is_null(row) => false,
+            DataType::Utf8View => is_spelling(values.as_string_view().value(row)),
+            DataType::Utf8 => is_spelling(values.as_string::<i32>().value(row)),
+            DataType::Binary => values.as_binary::<i32>().value(row) == self.text().as_bytes(),
+            DataType::BinaryView => values.as_binary_view().value(row) == self.text().as_bytes(),
+            DataType::List(item) if !item.data_type().is_nested() => {
+                let list = values.as_list::<i32>();
+                if ![1, self.text().len()].contains(&usize::try_from(list.value_length(row)).unwrap_or(0)) {
+                    return false;
+                }
+                let items = list.value(row);
+                let shown: Option<Vec<_>> = (0..items.len()).map(|at| show_value(&items, at)).collect();
+                shown.is_some_and(|shown| self.lists.contains(&shown.join(",")))
+            }
+            _ => false,
+        }
+    }
+}
