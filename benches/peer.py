@@ -75,6 +75,32 @@ def duckdb_feed(state: Path, events: str) -> str:
         return versions(connection, "product", "until")
 
 
+def duckdb_debezium(state: Path, events: str) -> str:
+    """Debezium's events as versions, by hand: in the order of the log, once each, and with the placeholder filled in."""
+    row = "STRUCT(id BIGINT, name VARCHAR, email VARCHAR, plan VARCHAR, notes VARCHAR, balance BIGINT, born BIGINT)"
+    columns = {"before": row, "after": row, "source": "STRUCT(ts_us BIGINT, lsn BIGINT)", "op": "VARCHAR"}
+    with duckdb.connect(str(state / "store.duckdb")) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        connection.execute(f"""
+            CREATE TABLE product AS
+            WITH events AS (
+                SELECT unnest(coalesce(after, before)), op, source.lsn AS lsn, make_timestamp(source.ts_us) AS since
+                FROM read_json('{events}', format = 'newline_delimited', columns = {columns})
+                WHERE op IS NOT NULL
+                QUALIFY row_number() OVER (PARTITION BY coalesce(after.id, before.id), source.lsn) = 1
+            )
+            SELECT
+                * REPLACE (
+                    (last_value(if(notes = '__debezium_unavailable_value', NULL, [notes]) IGNORE NULLS) OVER by_log)[1] AS notes
+                ),
+                if(op = 'd', since, lead(since) OVER by_log) AS until,
+                op = 'd' OR (lead(op) OVER by_log = 'd') IS TRUE AS is_deleted
+            FROM events
+            WINDOW by_log AS (PARTITION BY id ORDER BY lsn)
+        """)
+        return versions(connection, "product", "until")
+
+
 def dbt_merge(state: Path, extract: str) -> str:
     """A dbt snapshot on DuckDB. dbt needs an older set of packages, so DBT names its own executable."""
     settings = "unique_key='id', strategy='check', check_cols='all', hard_deletes='invalidate'"
@@ -128,6 +154,7 @@ def duckdb_snapshots(state: Path, days: str) -> str:
 JOBS: dict[str, Callable[[Path, str], str]] = {
     "duckdb": duckdb_merge,
     "feed": duckdb_feed,
+    "debezium": duckdb_debezium,
     "dbt": dbt_merge,
     "timeline": duckdb_timeline,
     "snapshots": duckdb_snapshots,

@@ -10,7 +10,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from feeds import feed, feed_growth
+from feeds import debezium, feed, feed_growth
 from measure import Bench
 from merges import aging, checks, dbt, memory, merge, shortcuts, variants, vectors, wide
 from pipelines import commits, layers, pipeline
@@ -29,6 +29,7 @@ SUITES = {
         wide,
         feed,
         feed_growth,
+        debezium,
         aging,
         commits,
         memory,

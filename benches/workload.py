@@ -127,3 +127,46 @@ def feed_events(folder: Path, versions: int) -> Path:
     time = f"if(revision % 10 = 0, (hash(revision) % {4 * MONTH})::BIGINT, {5 * MONTH} + revision)"
     query = events_query(keys, time, "if(revision % 50 = 1, 'D', 'U')")
     return made(folder / f"{versions}-events" / "next.csv", query)
+
+
+def debezium_events(folder: Path, first: int, count: int, keys: int) -> Path:
+    """Events of PostgreSQL without their schema, about 560 bytes each. The first of each key is a snapshot read.
+
+    Of the others, a twentieth are deletes with their tombstones, and a tenth have the placeholder for `notes`.
+    """
+    path = folder / f"debezium-{keys}-{first:09}-{count}.jsonl"
+    if path.exists():
+        return path
+    folder.mkdir(parents=True, exist_ok=True)
+    query = f"""
+        WITH events AS (
+            SELECT
+                range AS number,
+                if(number < {keys}, number, (hash(number, 'key') % {keys})::BIGINT) AS id,
+                CASE WHEN number < {keys} THEN 'r' WHEN hash(number, 'op') % 20 = 0 THEN 'd' ELSE 'u' END AS op,
+                1740787200000000 + number * 1000 AS micros,
+                {{
+                    id: id,
+                    name: concat('Name ', id),
+                    email: concat('p', id, '@example.test'),
+                    plan: ['free', 'pro', 'team'][(hash(number, 'plan') % 3 + 1)::BIGINT],
+                    notes: if(op = 'u' AND hash(number, 'notes') % 10 = 0, '__debezium_unavailable_value', md5(number::VARCHAR)),
+                    balance: (hash(number, 'balance') % 100000)::BIGINT,
+                    born: id % 20000
+                }} AS row
+            FROM range({first}, {first + count})
+        )
+        SELECT concat(to_json({{
+            before: if(op = 'd', struct_update(row, name := '', email := NULL, plan := NULL, notes := NULL), NULL),
+            after: if(op = 'd', NULL, row),
+            source: {{
+                version: '3.2.0.Final', connector: 'postgresql', name: 'crm', ts_ms: micros // 1000, snapshot: (op = 'r')::VARCHAR,
+                db: 'crm', sequence: concat('[null,"', number * 200, '"]'), ts_us: micros, ts_ns: micros * 1000, schema: 'public',
+                "table": 'account', txId: number, lsn: number * 200, xmin: NULL
+            }},
+            transaction: NULL, op: op, ts_ms: micros // 1000 + 300, ts_us: micros + 300000, ts_ns: micros * 1000
+        }}), if(op = 'd', E'\\nnull', ''))
+        FROM events ORDER BY number
+    """
+    duckdb.execute(f"COPY ({query}) TO '{path}' (FORMAT csv, HEADER false, QUOTE '', ESCAPE '')")
+    return path

@@ -20,11 +20,11 @@ FROM (
             WHEN batch._is_swept AND NOT stored._is_deleted{% if order %} AND ({{ higher("stored", "batch", order) | indent(16) }}) IS NOT TRUE{% endif %} THEN 'truncated'
             WHEN batch._is_swept THEN 'unchanged'
 {% endif %}
-{% if remembers %}
-            WHEN outdated._is_outdated THEN 'late'
-{% endif %}
 {% if "late" in outcomes %}
             WHEN {{ higher("stored", "batch", order) | indent(16) }}
+{% if remembers %}
+                OR outdated._is_outdated
+{% endif %}
                 THEN 'late'
 {% endif %}
 {% if "delete" in outcomes %}

@@ -16,11 +16,8 @@ FROM (
             WHEN batch._is_swept AND stored._is_current{% if order %} AND ({{ higher("stored", "batch", order) | indent(16) }}) IS NOT TRUE{% endif %} THEN 'truncated'
             WHEN batch._is_swept THEN 'unchanged'
 {% endif %}
-{% if remembers %}
-            WHEN outdated._is_outdated THEN 'late'
-{% endif %}
 {% if "late" in outcomes %}
-            WHEN late._is_late THEN 'late'
+            WHEN late._is_late{{ " OR outdated._is_outdated" if remembers }} THEN 'late'
 {% endif %}
 {% if "delete" in outcomes %}
             WHEN batch._is_delete AND stored._is_current IS NULL THEN 'unchanged'

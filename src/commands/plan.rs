@@ -226,7 +226,7 @@ impl Planner<'_> {
         let others = load.other_tables(&self.context.project, &self.planned);
         // `result` has the columns of `target`, so that will do to find a fault in the query of a check.
         for (check, query) in plan.outputs.query_checks() {
-            others.violations(check, query, target.rows()?).await?;
+            others.violations(plan, check, query, target.rows()?).await?;
         }
         if !load.config.is_some_and(|config| self.selected.contains(&config.name)) {
             return Ok(None);

@@ -11,9 +11,10 @@ use datafusion::prelude::DataFrame;
 use crate::clock::{Time, show_time};
 use crate::compile::ReadPlan;
 use crate::config::{TableConfig, VersionMarks};
-use crate::engine::{QueryPlan, Resources, Session, fit_columns};
+use crate::engine::{Resources, Session, fit_columns};
 use crate::lineage::Use;
 use crate::model::{Definition, TableRun};
+use crate::project::Planner;
 use crate::project::{Named, Past, PastRows, Project, runs};
 use crate::store::LedgerEntry;
 use crate::syntax::{Query, WantedRows};
@@ -43,7 +44,7 @@ pub async fn query(project: &Project, query: &Query, moment: Moment, resources: 
         );
         named.push(table);
     }
-    let present = QueryPlan::new(resources, query, tables.clone()).await?;
+    let present = Planner::new(project, resources).plan(query, tables.clone()).await?;
     if moment.after_run.is_none() && moment.as_of.is_none() {
         return present.rows(None);
     }
@@ -68,7 +69,7 @@ pub async fn query(project: &Project, query: &Query, moment: Moment, resources: 
             }
         }
     }
-    let mut plan = QueryPlan::new(resources, query, tables).await?;
+    let mut plan = Planner::new(project, resources).plan(query, tables).await?;
     for (number, rows) in exceptions {
         plan.replace_use(number, rows)?;
     }

@@ -30,7 +30,7 @@ pub async fn loaded_files(
     for load in loads {
         let version = load.version;
         if !load.is_lost {
-            let marks = load.extract.as_ref().map_or(&[][..], |extract| &extract.marks);
+            let marks = load.extract.as_ref().map_or(&load.file_marks, |extract| &extract.marks);
             loaded.add(EarlierLoad { version, execution_id: load.execution_id }, &load.source_files, marks);
         } else if let Some(run) = logged.iter().rfind(|run| run.table_version == Some(version)) {
             loaded.add(EarlierLoad { version, execution_id: Some(run.execution_id) }, &run.source_files, &[]);

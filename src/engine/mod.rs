@@ -31,7 +31,7 @@ pub use file_changes::small_files_by_partition;
 pub use memory::Resources;
 pub use offload::offloaded;
 pub use query::QueryPlan;
-pub use scan::stored::{Target, converted_rows, fit_columns, stored_rows};
+pub use scan::stored::{Target, converted_rows, fit_columns, stored_rows, with_undecided_as_null};
 pub use session::{Session, constants, no_rows};
 pub use stage::{Stage, Staged, staged_batch, trimmed};
 pub use verdict::Verdict;

@@ -9,9 +9,10 @@ use tracing::{Instrument, info_span};
 use crate::clock::Time;
 use crate::compile::{CheckStep, Finding, Measures, Plan};
 use crate::config::{RESULT, TableName};
-use crate::engine::{Evaluation, QueryPlan, Resources, Verdict};
+use crate::engine::{Evaluation, Resources, Verdict};
 use crate::message::{Message, message};
 use crate::model::{CheckOutcome, Note, OnFailure, Warning};
+use crate::project::Planner;
 use crate::project::{Named, Past, PlannedTables, Project, present_rows};
 use crate::store::Table;
 use crate::syntax::{Query, QueryInput};
@@ -32,7 +33,7 @@ impl OtherTables<'_> {
     pub async fn run_checks(&self, plan: &Plan, evaluation: &mut Evaluation<'_>) -> Result<()> {
         for (check, query) in plan.outputs.query_checks() {
             let run = async {
-                let violations = self.violations(check, query, evaluation.result_rows().await?).await?;
+                let violations = self.violations(plan, check, query, evaluation.result_rows().await?).await?;
                 Verdict::of_query(check, violations).await.map_err(|error| check.explain(error))
             };
             let verdict = run.instrument(info_span!("check", name = ?check.name)).await?;
@@ -42,12 +43,20 @@ impl OtherTables<'_> {
     }
 
     /// Plans a check's query. `result` is the table as it would be.
-    pub async fn violations(&self, check: &CheckStep, query: &Query, result: LogicalPlan) -> Result<DataFrame> {
+    pub async fn violations(
+        &self,
+        plan: &Plan,
+        check: &CheckStep,
+        query: &Query,
+        result: LogicalPlan,
+    ) -> Result<DataFrame> {
         let mut tables = Vec::new();
         for input in query.inputs() {
             tables.push(if input.parts == [RESULT] { result.clone() } else { self.rows(check, query, input).await? });
         }
-        let planned = QueryPlan::new(self.resources, query, tables).await;
+        let Self { project, resources, planned, .. } = *self;
+        let planner = Planner { project, resources, planned: Some(planned), result: &plan.next.columns };
+        let planned = planner.plan(query, tables).await;
         planned.and_then(|plan| plan.rows(Some(self.run_time))).map_err(|error| check.explain(error))
     }
 

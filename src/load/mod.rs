@@ -363,6 +363,8 @@ impl<'a> Load<'a> {
         let merged = |date| MergedExtract { date, marks: label.marks.clone(), parents: label.parents.clone() };
         let undoes_from = self.flags.undoes_from;
         let upstream = label.upstream.clone();
-        Provenance { extract: label.date.map(merged), undoes_from, upstream, ..Provenance::new(action) }
+        let keeps_marks = label.date.is_none() && self.rules.remembers_files();
+        let file_marks = if keeps_marks { label.strict_marks.clone() } else { Vec::new() };
+        Provenance { extract: label.date.map(merged), file_marks, undoes_from, upstream, ..Provenance::new(action) }
     }
 }

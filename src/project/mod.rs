@@ -4,6 +4,7 @@ pub mod looking_back;
 mod named;
 pub mod own_tables;
 mod past;
+mod planning;
 mod retry;
 pub mod run_log;
 pub mod runs;
@@ -28,6 +29,7 @@ use crate::{Error, Result};
 pub use looking_back::LookingBack;
 pub use named::{Named, PlannedTables, present_rows};
 pub use past::{Past, PastRows, RunState};
+pub use planning::Planner;
 pub use retry::Retry;
 
 /// The config that a command reads unless it is told another.

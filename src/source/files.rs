@@ -90,6 +90,7 @@ impl FileDelivery {
             modified: found.files.iter().filter_map(|file| file.modified).max(),
             bytes: found.files.iter().map(|file| file.size).sum(),
             marks: found.files.iter().map(|file| file.mark.clone()).collect(),
+            strict_marks: found.files.iter().map(FileRef::strict_mark).collect(),
             unfinished: found.unfinished.clone(),
             grown_from: found.files.iter().filter_map(|file| file.grown_from.clone()).collect(),
             ..Label::default()

@@ -118,6 +118,8 @@ pub struct Label {
     pub bytes: u64,
     /// For each of its files, something cheap to get that changes when the file does.
     pub marks: Vec<String>,
+    /// The same for a path that may be written over each day, perhaps by a tool that always sets one modification time.
+    pub strict_marks: Vec<String>,
     /// For one date of a query, the state of each parent that it reads as of that date.
     pub parents: SeenParents,
     pub view: ParentView,

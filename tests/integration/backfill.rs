@@ -175,3 +175,16 @@ fn a_log_that_is_rotated_and_packed_is_not_appended_again() {
     table.apply(&[]).ok();
     assert_eq!(table.rows("n"), ["1", "2", "2", "3", "4", "7"]);
 }
+
+#[test]
+fn a_file_that_is_written_over_is_new_even_if_it_keeps_its_size_and_its_modification_time() {
+    let table = Project::new("strategy: append");
+    for rows in ["n\n1\n", "n\n2\n"] {
+        table.write("in.csv", rows);
+        let file = std::fs::File::options().write(true).open(table.path("in.csv")).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        table.apply(&[]).ok();
+    }
+    table.apply(&[]).says(&["no new file"]);
+    assert_eq!(table.rows("n"), ["1", "2"]);
+}

@@ -6,6 +6,7 @@
 mod archives;
 mod audit;
 mod backfill;
+mod change_formats;
 mod checks;
 mod commands;
 mod config;
@@ -22,6 +23,7 @@ mod erase_faults;
 mod erase_properties;
 mod erase_spellings;
 mod erase_stars;
+mod event_properties;
 mod feed;
 mod feed_properties;
 mod follow;

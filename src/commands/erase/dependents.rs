@@ -17,6 +17,7 @@ use crate::config::{Input, TableName};
 use crate::engine::{QueryPlan, Resources, no_rows};
 use crate::lineage::Lineage;
 use crate::model::ErasureRule;
+use crate::project::Planner;
 use crate::project::{Named, Project};
 use crate::store::Table;
 use crate::syntax::Query;
@@ -155,7 +156,7 @@ impl Tracing<'_> {
         // A `*` has passed on the columns that a parent no longer has. But one of those may make a name ambiguous.
         let plan = match QueryPlan::new(self.resources, query, as_ever).await {
             Ok(plan) => plan,
-            Err(_) => QueryPlan::new(self.resources, query, as_now).await?,
+            Err(_) => Planner::new(self.tables.project, self.resources).plan(query, as_now).await?,
         };
         Ok(Some((named, plan.lineage()?)))
     }

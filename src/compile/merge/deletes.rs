@@ -56,7 +56,8 @@ impl MergeOptions<'_> {
     pub(super) fn complete_deletes(&self, plan: &mut Plan) {
         let files = self.remembered_files().to_vec();
         if files.is_empty() && !plan.next.state.remembered.is_empty() {
-            let said = "--rekey: the deletes so far are forgotten, so an older row can bring back a key that the table no longer has";
+            let said =
+                "--rekey: the sequences of earlier deletes are forgotten, so they no longer keep an older row out";
             plan.notes.push(Note::from(said));
         }
         plan.next.state.remembered.clone_from(&files);

@@ -18,8 +18,9 @@ use futures::future::BoxFuture;
 use crate::Result;
 use crate::compile::sha256;
 use crate::config::{Input, TableConfig};
+use crate::engine::Resources;
 use crate::model::ParentView;
-use crate::project::{PlannedTables, Project};
+use crate::project::{PlannedTables, Planner, Project};
 use crate::source::{self, Delivery, Extract, Label, Reader, Source};
 use crate::syntax::Query;
 
@@ -63,6 +64,10 @@ impl QuerySource {
             planned: Arc::new(planned.collect()),
             label: Label { shown: path.to_owned(), marks: vec![sha256(query.text())], ..Label::default() },
         }
+    }
+
+    fn planner<'a>(&'a self, resources: &'a Arc<Resources>) -> Planner<'a> {
+        Planner { planned: Some(&self.planned), ..Planner::new(&self.project, resources) }
     }
 }
 

@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 use super::{QuerySource, gains};
 use crate::clock::{self, Time, show_time};
 use crate::config::TableName;
-use crate::engine::{QueryPlan, Resources};
+use crate::engine::Resources;
 use crate::lineage::Lineage;
 use crate::model::{ParentView, RunsOfParents, SeenParents, Upstream};
 use crate::project::{Named, Past, PastRows, present_rows};
@@ -84,7 +84,7 @@ impl OpenQuery {
             tables.push(named);
         }
 
-        let planned = QueryPlan::new(resources, &source.query, present).await;
+        let planned = source.planner(resources).plan(&source.query, present).await;
         let lineage = planned.and_then(|plan| plan.lineage()).map_err(|error| error.at(path))?;
         for parent in &mut followed {
             parent.past.only_for(&lineage.columns_read(|input| tables[input].configured() == Some(&parent.name)));
@@ -230,7 +230,7 @@ impl QueryDelivery {
                 own => own.rows(&open.source.project).await?,
             });
         }
-        let rows = QueryPlan::new(resources, &open.source.query, tables).await?.rows(reader.run_time)?;
+        let rows = open.source.planner(resources).plan(&open.source.query, tables).await?.rows(reader.run_time)?;
         Ok(FrameDelivery::new(&self.label.shown, rows))
     }
 }

@@ -195,6 +195,23 @@ pub fn fit_columns(rows: LogicalPlan, to: &[Column]) -> Result<LogicalPlan> {
     fit(rows, to, &[])
 }
 
+/// The rows with no type at all for each column and each part of which the table's `columns` say that it has had no value.
+pub fn with_undecided_as_null(rows: LogicalPlan, columns: &[Column]) -> Result<LogicalPlan> {
+    let mut values = Vec::new();
+    for had in types::columns_of(rows.schema().as_arrow()) {
+        let value = match types::find(columns, &had.name) {
+            Some(own) if own.undecided => lit(ScalarValue::Null),
+            Some(own) if !own.undecided_parts.is_empty() => {
+                let reopened = Column::new(&had.name, types::parts::reopened(&had.data_type, &own.undecided_parts));
+                converted(&had, &reopened, Strictness::Exact)
+            }
+            _ => ident(&had.name),
+        };
+        values.push(value.alias(&had.name));
+    }
+    Ok(LogicalPlanBuilder::from(rows).project(values)?.build()?)
+}
+
 /// The values of the `key` must keep their spelling too.
 fn fit(rows: LogicalPlan, to: &[Column], key: &[String]) -> Result<LogicalPlan> {
     let has = types::columns_of(rows.schema().as_arrow());

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -99,6 +100,13 @@ impl FileRef {
     pub(in crate::source) fn created(&self) -> Option<Time> {
         let Address::Disk(path) = &self.address else { return None };
         std::fs::metadata(path).and_then(|metadata| metadata.created()).ok().map(Time::from)
+    }
+
+    /// Its mark, with the time at which a disk last saw any change to it. No program can set that one.
+    pub(in crate::source) fn strict_mark(&self) -> String {
+        let Address::Disk(path) = &self.address else { return self.mark.clone() };
+        let changed = std::fs::metadata(path).map(|now| (now.ctime(), now.ctime_nsec())).unwrap_or_default();
+        format!("{} {}.{}", self.mark, changed.0, changed.1)
     }
 
     pub(in crate::source) fn readable(&self, resources: &Resources) -> Result<Readable> {

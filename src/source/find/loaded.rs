@@ -27,7 +27,7 @@ pub struct LoadedFiles {
 
 struct Loaded {
     file: SourceFile,
-    /// While this and the size stay, the file is not hashed again. Only dated files have one.
+    /// While this and the size stay, the file is not hashed again. Undated files of storage formats 1 and 2 have none.
     mark: Option<String>,
     load: EarlierLoad,
 }
@@ -323,7 +323,7 @@ impl LoadedFiles {
             |at: &usize| unpacked_name(&file.shown).is_some() && unpacked_name(&self.all[*at].file.path).is_none();
         let is_untouched = |at: &&usize| {
             let has_same_name = plain_name(&self.all[**at].file.path) == plain_name(&file.shown);
-            self.all[**at].mark.as_ref() == Some(&file.mark)
+            self.all[**at].mark.as_ref().is_some_and(|mark| *mark == file.mark || *mark == file.strict_mark())
                 && has_same_name
                 && (size_of(at) == file.size || has_been_packed(at))
         };

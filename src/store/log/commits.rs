@@ -62,6 +62,9 @@ pub struct Provenance {
     pub action: Action,
     pub run: Option<TableRun>,
     pub extract: Option<MergedExtract>,
+    /// For a load without a date into a table that remembers its files: what [`MergedExtract::marks`] is for one with a date.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub file_marks: Vec<String>,
     pub restored_version: Option<u64>,
     /// The table's loads from this date on no longer count, although no earlier version was brought back.
     pub undoes_from: Option<Time>,

@@ -36,6 +36,8 @@ pub struct LedgerEntry {
     /// The run time of a run that had no date.
     run_time: Option<Time>,
     pub extract: Option<MergedExtract>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub file_marks: Vec<String>,
     pub source_files: Vec<SourceFile>,
     pub snapshots: Option<(i64, i64)>,
     /// The delivered columns were not the table's.
@@ -66,6 +68,7 @@ impl LedgerEntry {
         entry.restored_version = provenance.restored_version;
         entry.undoes_from = provenance.undoes_from;
         entry.extract.clone_from(&provenance.extract);
+        entry.file_marks.clone_from(&provenance.file_marks);
         entry.snapshots = provenance.snapshots;
         entry.upstream.clone_from(&provenance.upstream);
         entry.accepts = provenance.accepts;

@@ -173,6 +173,8 @@ pub type Counts = BTreeMap<&'static str, i64>;
 pub struct Model {
     options: Options,
     rows: Vec<Stored>,
+    /// The key and the sequence of each delete row that was not late.
+    deletes: Vec<(Key, Vec<Cell>)>,
     last_surrogate: i64,
     run: usize,
     counts: Counts,
@@ -185,6 +187,7 @@ impl Model {
         Self {
             options: options.clone(),
             rows: Vec::new(),
+            deletes: Vec::new(),
             last_surrogate: 0,
             run: 0,
             counts: Counts::new(),
@@ -227,6 +230,9 @@ impl Model {
         }
         for row in batch.values() {
             let outcome = if next.options.scd2 { next.scd2(*row) } else { next.scd1(*row) };
+            if outcome != "late" && next.options.is_delete(row) {
+                next.deletes.push((next.options.key(row), next.options.sequence(row)));
+            }
             next.count(outcome);
         }
         if next.options.max_changed.is_some_and(|limit| next.counts["updated"] as f64 / active.len() as f64 > limit) {
@@ -340,8 +346,17 @@ impl Model {
         }
     }
 
+    fn is_older_than_a_delete(&self, row: &Row) -> bool {
+        self.deletes
+            .iter()
+            .any(|(key, sequence)| *key == self.options.key(row) && *sequence > self.options.sequence(row))
+    }
+
     fn scd1(&mut self, row: Row) -> &'static str {
         let options = self.options.clone();
+        if self.is_older_than_a_delete(&row) {
+            return "late";
+        }
         let Some(at) = self.present(options.key(&row)) else {
             if options.is_delete(&row) {
                 return "unchanged";
@@ -380,6 +395,7 @@ impl Model {
             return "late";
         }
         match self.present(key) {
+            _ if self.is_older_than_a_delete(&row) => "late",
             None if options.is_delete(&row) => "unchanged",
             Some(_) if options.is_delete(&row) => {
                 self.delete(key, None);

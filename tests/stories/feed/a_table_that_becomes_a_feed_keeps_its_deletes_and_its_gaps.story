@@ -40,6 +40,7 @@ unchanged bronze.t
 apply --rekey
 ---
 run 6, bronze.t: rows_read 1, rows_written 4, updated 1
+  note: --rekey: the sequences of earlier deletes are forgotten, so they no longer keep an older row out
 
 load
 id,v,op,at

@@ -30,7 +30,7 @@ id,v,op,at
 bob,b,I,2025-01-03
 ---
 run 4, bronze.t: failed
-error: bronze.t: ConfigError: in.csv: the config has changed: `truncate_when` is gone, and the table's truncates would no longer end late events
+error: bronze.t: ConfigError: the config has changed: `truncate_when` is gone, and the table's truncates would no longer end late events
   help: put it back, as `truncate_when: 1 = 0` if no further event is a truncate; or drop the rows and load the table anew with --init
 Nothing was written.
 exit code 1
