@@ -72,6 +72,7 @@ pub async fn read(reader: &Reader, tables: &[FileRef]) -> Result<Extract> {
     let is_secret = tables.iter().any(|file| file.is_secret);
     let mut extract = frame::read_frames(reader, frames, files).await.map_err(|error| match error.kind() {
         crate::ErrorKind::Schema | crate::ErrorKind::Source | crate::ErrorKind::Interrupted => error,
+        _ if reads_changes => discreet(changes::delta::with_way_on(error), is_secret),
         _ => discreet(error, is_secret),
     })?;
     extract.delivered.source_version = source_version;

@@ -109,7 +109,7 @@ impl Part {
             }
         }
         if !self.purges {
-            notes.push("no file of it has these keys, so none is removed".to_owned());
+            notes.push("no data file of it has these keys, so none is removed".to_owned());
         } else if compiler_of(definition).traits().tells_past_from_rows
             && !compiler_of(definition).traits().takes_older_extracts
         {

@@ -30,7 +30,7 @@ static NUMBER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?$").expect("the pattern is valid"));
 
 #[derive(Deserialize)]
-struct Envelope<'a> {
+pub struct Envelope<'a> {
     #[serde(borrow)]
     before: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -85,7 +85,7 @@ struct Found {
     spellings: HashMap<String, Spellings>,
 }
 
-/// The events of one extract. They are read twice, and the first time shows how their values are spelled.
+/// The events of one extract. A first reading shows how their values are spelled.
 pub struct Events<'a> {
     expect: &'a Expect,
     found: Mutex<Found>,
@@ -117,12 +117,12 @@ impl<'a> Events<'a> {
         self.found.lock().types.get(name)?.clone()
     }
 
-    /// Fails if the first reading has left open how a column's decimals are spelled.
-    pub fn check_spellings(&self) -> Result<()> {
+    /// Whether the first reading has had a decimal whose spelling only the others could tell. It fails if they have not.
+    pub fn settle_spellings(&self) -> Result<bool> {
         let found = self.found.lock();
         let is_open = |seen: &Spellings| seen.either && seen.base64 == seen.number;
         let Some(name) = found.spellings.iter().filter(|(_, seen)| is_open(seen)).map(|(name, _)| name).min() else {
-            return Ok(());
+            return Ok(found.spellings.values().any(|seen| seen.either));
         };
         Err(Error::source(format!("the decimals of {} may be digits or base64, as some are both", excerpt(name)))
             .with_help("run again when further events show which; or have the events delivered with their schema"))
@@ -142,7 +142,7 @@ pub struct Unwrapper<'a> {
     row: String,
 }
 
-fn no_event(fault: impl Into<Message>) -> Error {
+pub fn no_event(fault: impl Into<Message>) -> Error {
     let help = "it needs the whole envelope, with `op`, `source`, `before` and `after`; deliver only a table's own topic, \
         without the transformation ExtractNewRecordState";
     Error::source(message!["it is no Debezium event: ", fault.into()]).with_help(help)
@@ -150,9 +150,8 @@ fn no_event(fault: impl Into<Message>) -> Error {
 
 impl Unwrapper<'_> {
     /// The row as a JSON object. `None` for a tombstone.
-    pub fn row_of(&mut self, event: &str) -> Result<Option<&str>> {
-        let mut envelope: Envelope<'_> =
-            serde_json::from_str(event).map_err(|cause| no_event(Message::value(cause.to_string())))?;
+    pub fn row_of(&mut self, event: Option<Envelope<'_>>) -> Result<Option<&str>> {
+        let Some(mut envelope) = event else { return Ok(None) };
         let schema = envelope.schema;
         match envelope.payload.take() {
             Some(None) => return Ok(None),

@@ -21,8 +21,12 @@ use crate::{Error, Result};
 const START_ANEW: &str = "load the table anew with --init, which begins with the source's present rows";
 
 fn unreadable(cause: &DeltaTableError) -> Error {
-    Error::source(format!("its change data feed cannot be read: {}", cause_of(cause)))
-        .with_help(format!("if the changes since the last run are lost, {START_ANEW}"))
+    with_way_on(Error::source(format!("its change data feed cannot be read: {}", cause_of(cause))))
+}
+
+/// For a failed read of the feed, whose files its owner may have vacuumed.
+pub fn with_way_on(error: Error) -> Error {
+    error.with_help(format!("if the changes since the last run are lost, {START_ANEW}"))
 }
 
 pub fn records_changes(table: &DeltaTable) -> bool {

@@ -1,193 +1,184 @@
-//! Finds the rows of a JSON file, one at a time.
+//! Splits the blocks of JSON files into their rows, several blocks at a time.
 
-use std::fmt;
-use std::io::{BufRead, BufReader, Read};
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::ops::Range;
 
-use serde::de::{DeserializeSeed, Deserializer, Error as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::message::{Message, message};
+use super::blocks::{Block, each_block, not_whole};
+use crate::message::Message;
 use crate::model::SourceFile;
-use crate::source::changes::debezium::Events;
+use crate::source::changes::debezium::{Events, no_event};
 use crate::source::find::file::Readable;
 use crate::source::intake::bytes::Text;
-use crate::source::{MAX_FIELD, Reader};
-use crate::text::{excerpt, some_of};
+use crate::source::{Progress, Reader};
 use crate::{Error, ErrorKind, Result};
 
-/// Fails once one row has taken more bytes than a field may have, before they are all in memory.
-struct Limited<'a>(&'a mut Text, &'a AtomicUsize);
+/// Some rows that follow each other in one file.
+#[derive(Default)]
+pub struct Rows {
+    /// The number of that file.
+    pub part: usize,
+    /// How many of its rows come before them.
+    pub before: usize,
+    text: String,
+    places: Vec<Range<usize>>,
+    /// What is wrong with the row after them.
+    fault: Option<Fault>,
+}
 
-impl Read for Limited<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        if self.1.fetch_add(count, Relaxed) > MAX_FIELD + (1 << 20) {
-            Err(std::io::ErrorKind::FileTooLarge.into())
-        } else {
-            Ok(count)
+enum Fault {
+    /// It says where it is.
+    InSyntax(Error),
+    InRow(Error),
+}
+
+impl Fault {
+    fn in_file(self, file: &Readable, row: usize) -> Error {
+        match self {
+            Self::InSyntax(error) => error,
+            Self::InRow(error) => in_row(error, file, row),
         }
     }
 }
 
-struct EachRow<'a>(&'a mut dyn FnMut(&RawValue) -> bool);
-
-impl<'de> Visitor<'de> for EachRow<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an array")
+impl Rows {
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.places.iter().map(|place| &self.text[place.clone()])
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> Result<(), A::Error> {
-        while let Some(row) = rows.next_element::<Box<RawValue>>()? {
-            if !self.0(&row) {
-                return Err(A::Error::custom("stopped"));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Goes down through an envelope to its rows. `path` is the rest of the way, and `None` once they are reached.
-struct Envelope<'a> {
-    path: Option<&'a str>,
-    take: &'a mut dyn FnMut(&RawValue) -> bool,
-}
-
-impl<'de> DeserializeSeed<'de> for Envelope<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, value: D) -> Result<(), D::Error> {
-        if self.path.is_some() { value.deserialize_map(self) } else { value.deserialize_seq(EachRow(self.take)) }
-    }
-}
-
-impl<'de> Visitor<'de> for Envelope<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
-        let path = self.path.unwrap_or_default();
-        let mut others = Vec::new();
-        let mut is_found = false;
-        while let Some(name) = members.next_key::<String>()? {
-            // A member's own name may have a dot.
-            match path.strip_prefix(&name).filter(|rest| rest.is_empty() || rest.starts_with('.')) {
-                Some(_) if is_found => return Err(A::Error::custom(format!("an object has `{name}` twice"))),
-                Some(rest) => {
-                    members.next_value_seed(Envelope { path: rest.strip_prefix('.'), take: self.take })?;
-                    is_found = true;
-                }
-                None => {
-                    members.next_value::<IgnoredAny>()?;
-                    others.push(excerpt(&name));
-                }
-            }
-        }
-        // An error message in place of the rows must not pass for an extract without any.
-        if !is_found {
-            return Err(A::Error::custom(format!("the object with [{}] has no `{path}`", some_of(&others))));
+    /// Hands over each row, and says where a fault of the source is.
+    pub fn each(&self, file: &Readable, mut take: impl FnMut(&str) -> Result<()>) -> Result<()> {
+        for (number, row) in (self.before + 1..).zip(self.texts()) {
+            take(row).map_err(|error| in_row(error, file, number))?;
         }
         Ok(())
     }
 }
 
-pub struct FileRows<'a> {
-    reader: &'a Reader,
+fn in_row(error: Error, file: &Readable, number: usize) -> Error {
+    if error.kind() == ErrorKind::Source { error.at(format!("{}: row {number}", file.shown)) } else { error }
+}
+
+/// The files of one extract.
+pub struct JsonFiles<'a> {
+    pub reader: &'a Reader,
     /// The path to the rows, if they are in an envelope.
-    records: Option<&'a str>,
+    pub records: Option<&'a str>,
     /// It is set if each row is inside a Debezium event.
-    events: Option<&'a Events<'a>>,
-    file: &'a Readable,
-    /// How many rows a grown file had when it was loaded. That is 0 for any other file.
-    pub loaded: usize,
+    pub events: Option<&'a Events<'a>>,
+    pub files: &'a [Readable],
 }
 
-impl<'a> FileRows<'a> {
-    pub fn new(
-        reader: &'a Reader,
-        records: Option<&'a str>,
-        events: Option<&'a Events<'a>>,
-        file: &'a Readable,
-    ) -> Result<Self> {
-        let all = Self { reader, records, events, file, loaded: 0 };
-        Ok(Self { loaded: Text::measure_loaded_part(file, None, |text| each_row(&all, text, |_| Ok(())))?, ..all })
-    }
-
-    /// Hands over the text of each row after those that are loaded.
-    pub fn each_new(&self, take: impl FnMut(&str) -> Result<()>) -> Result<SourceFile> {
-        let progress = self.reader.progress.clone();
-        let mut text = Text::open(self.file, None, Arc::new(move |bytes| progress(bytes / 2)))?;
-        each_row(self, &mut text, take)?;
-        text.finish(self.file)
-    }
-}
-
-/// It tells how many rows there are in all.
-fn each_row(of: &FileRows<'_>, text: &mut Text, mut take: impl FnMut(&str) -> Result<()>) -> Result<usize> {
-    let FileRows { reader, records, events, file, loaded } = *of;
-    let mut unwrapper = events.map(Events::unwrapper);
-    let mut take = |text: &str| match &mut unwrapper {
-        Some(unwrapper) => unwrapper.row_of(text)?.map_or(Ok(()), &mut take),
-        None => take(text),
-    };
-    let row_bytes = AtomicUsize::new(0);
-    let mut rows = 0;
-    let mut failure = None;
-    let mut input = BufReader::with_capacity(64 << 10, Limited(text, &row_bytes));
-    let first = input.fill_buf().map_err(|cause| file.unreadable(&cause))?.trim_ascii_start().first().copied();
-    let mut visit = |row: &RawValue| {
-        row_bytes.store(0, Relaxed);
-        rows += 1;
-        let taken = if rows > loaded { take(row.get()) } else { Ok(()) };
-        failure = reader.resources.check_not_stopped().and(taken).err();
-        failure.is_none()
-    };
-    let mut parser = serde_json::Deserializer::from_reader(input);
-    let parsed = match first {
-        None => Err(serde_json::Error::custom("it is empty")),
-        // The pages of an API may follow each other in one file.
-        Some(_) if records.is_some() => loop {
-            match (Envelope { path: records, take: &mut visit }).deserialize(&mut parser).map(|()| parser.end()) {
-                Ok(Err(more)) if more.is_syntax() => {}
-                Ok(ended) => break ended,
-                failed => break failed.map(drop),
+impl JsonFiles<'_> {
+    /// Hands over all rows that have not been loaded before, in their order, and as many at a time as keep the cores busy.
+    pub fn read(&self, progress: &Progress, mut take: impl FnMut(&[Rows]) -> Result<()>) -> Result<Vec<SourceFile>> {
+        let mut counted = vec![0; self.files.len()];
+        let mut loaded = Vec::new();
+        let mut round = Vec::new();
+        let mut end_round = |round: &mut Vec<(usize, Block)>, loaded: &[usize]| {
+            let mut all = self.split_all(std::mem::take(round))?;
+            let mut fault = None;
+            for (at, rows) in all.iter_mut().enumerate() {
+                let count = &mut counted[rows.part];
+                let passed_over = loaded[rows.part].saturating_sub(*count).min(rows.places.len());
+                rows.before = *count + passed_over;
+                *count += rows.places.len();
+                rows.places.drain(..passed_over);
+                if let Some(error) = rows.fault.take() {
+                    fault = Some((at, error.in_file(&self.files[rows.part], *count + 1)));
+                    break;
+                }
             }
-        },
-        Some(b'[') => parser.deserialize_seq(EachRow(&mut visit)).and_then(|()| parser.end()),
-        Some(_) => parser.into_iter::<Option<Box<RawValue>>>().try_for_each(|row| match row? {
-            Some(row) if !visit(&row) => Err(serde_json::Error::custom("stopped")),
-            Some(_) => Ok(()),
-            // A line `null` is no row. Kafka has one after each delete.
-            None => {
-                row_bytes.store(0, Relaxed);
-                Ok(())
+            // The rows before a fault may have an earlier one.
+            take(&all[..fault.as_ref().map_or(all.len(), |(at, _)| at + 1)])?;
+            fault.map_or(Ok(()), |(_, error)| Err(error))
+        };
+
+        let mut read = Vec::new();
+        for (part, file) in self.files.iter().enumerate() {
+            loaded.push(Text::measure_loaded_part(file, None, |text| self.count_rows(part, text))?);
+            let mut text = Text::open(file, None, progress.clone())?;
+            let ended = each_block(file, self.records, &mut text, |block| {
+                self.reader.resources.check_not_stopped()?;
+                round.push((part, block));
+                if round.len() < 2 * self.reader.resources.cores { Ok(()) } else { end_round(&mut round, &loaded) }
+            });
+            if let Err(error) = ended {
+                return end_round(&mut round, &loaded).and(Err(error));
             }
-        }),
-    };
-    match (failure, parsed) {
-        (Some(error), _) if error.kind() == ErrorKind::Source => Err(error.at(format!("{}: row {rows}", file.shown))),
-        (Some(error), _) => Err(error),
-        (None, Err(cause)) if cause.io_error_kind() == Some(std::io::ErrorKind::FileTooLarge) => {
-            let fault = format!("{}: row {} is longer than the limit of 64 MiB", file.shown, rows + 1);
-            let help = "deliver smaller rows; if the rows are an array inside one object, name that with `records`";
-            Err(Error::source(fault).with_help(help))
+            read.push(text.finish(file)?);
         }
-        (None, Err(cause)) if cause.is_io() => Err(file.unreadable(&cause.into())),
-        (None, Err(cause)) if cause.is_data() && records.is_some() => Err(Error::source(message![
-            &file.shown,
-            " has no array where `records` says: ",
-            Message::value(cause.to_string())
-        ])
-        .with_help("check the delivery, and that `records` is the path to the rows, such as data.items")),
-        (None, Err(cause)) => Err(Error::source(format!("{} is not whole JSON: {cause}", file.shown))
-            .with_help("have it delivered again, as one object to a line or one array of objects, in UTF-8")),
-        (None, Ok(())) => Ok(rows),
+        end_round(&mut round, &loaded).map(|()| read)
     }
+
+    fn count_rows(&self, part: usize, text: &mut Text) -> Result<usize> {
+        let mut count = 0;
+        each_block(&self.files[part], self.records, text, |block| {
+            let rows = self.split(part, block);
+            count += rows.places.len();
+            rows.fault.map_or(Ok(()), |fault| Err(fault.in_file(&self.files[part], count + 1)))
+        })?;
+        Ok(count)
+    }
+
+    fn split_all(&self, blocks: Vec<(usize, Block)>) -> Result<Vec<Rows>> {
+        let jobs: Vec<_> = blocks.into_iter().map(|block| Mutex::new((Some(block), Rows::default()))).collect();
+        self.reader.each_side_by_side(jobs.len(), usize::MAX, |at| {
+            let (block, rows) = &mut *jobs[at].lock();
+            if let Some((part, block)) = block.take() {
+                *rows = self.split(part, block);
+            }
+            Ok(())
+        })?;
+        Ok(jobs.into_iter().map(|job| job.into_inner().1).collect())
+    }
+
+    /// A line `null` is no row. Kafka has one after each delete.
+    fn split(&self, part: usize, block: Block) -> Rows {
+        let Block { bytes, start, is_from_array } = block;
+        let broken = |cause: serde_json::Error| Fault::InSyntax(not_whole(&self.files[part], &cause, start));
+        let mut rows = Rows { part, ..Rows::default() };
+        let text = match String::from_utf8(bytes) {
+            Ok(text) => text,
+            Err(foreign) => {
+                let values = serde_json::Deserializer::from_slice(foreign.as_bytes()).into_iter::<&RawValue>();
+                let cause = values.filter_map(Result::err).next();
+                rows.fault = Some(broken(cause.unwrap_or_else(|| serde::de::Error::custom("it is not UTF-8"))));
+                return rows;
+            }
+        };
+
+        let split = if let Some(events) = self.events {
+            let mut unwrapper = events.unwrapper();
+            values_of(&text).try_for_each(|event| {
+                let event = event.map_err(|cause| match cause.is_data() {
+                    true => Fault::InRow(no_event(Message::value(cause.to_string()))),
+                    false => broken(cause),
+                })?;
+                if let Some(row) = unwrapper.row_of(event).map_err(Fault::InRow)? {
+                    rows.places.push(rows.text.len()..rows.text.len() + row.len());
+                    rows.text.push_str(row);
+                }
+                Ok(())
+            })
+        } else {
+            let split = values_of::<&RawValue>(&text).try_for_each(|row| {
+                let row = row.map_err(broken)?.get();
+                let start = row.as_ptr().addr() - text.as_ptr().addr();
+                if is_from_array || row != "null" {
+                    rows.places.push(start..start + row.len());
+                }
+                Ok(())
+            });
+            rows.text = text;
+            split
+        };
+        Rows { fault: split.err(), ..rows }
+    }
+}
+
+fn values_of<'a, T: Deserialize<'a>>(text: &'a str) -> impl Iterator<Item = serde_json::Result<T>> {
+    serde_json::Deserializer::from_str(text).into_iter()
 }

@@ -29,7 +29,7 @@ pub enum Wanted {
 }
 
 /// What the values at one place have been so far.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub enum Shape {
     #[default]
     Null,
@@ -105,7 +105,7 @@ impl Shape {
         }
         match (&mut *self, value.as_bytes().first()) {
             (_, Some(b'n') | None) | (Self::Boolean, Some(b't' | b'f')) => {}
-            (Self::Object(shapes), Some(b'{')) => add_members(shapes, value, depth, columns, |_| Wanted::Values)?,
+            (Self::Object(shapes), Some(b'{')) => add_members(shapes, value, depth, columns, |_, _| Wanted::Values)?,
             (Self::List(item), Some(b'[')) => {
                 for value in serde_json::from_str::<Vec<&RawValue>>(value).map_err(broken)? {
                     item.add(value.get(), depth + 1, columns)?;
@@ -162,12 +162,13 @@ impl Shape {
     }
 }
 
+/// `wanted` is asked for each member, by its place in the object and its name.
 pub fn add_members(
     shapes: &mut IndexMap<String, Shape>,
     object: &str,
     depth: usize,
     columns: &mut usize,
-    wanted: impl Fn(&str) -> Wanted,
+    mut wanted: impl FnMut(usize, &str) -> Wanted,
 ) -> Result<()> {
     let members = Members::of(object)?;
     let mut seen = vec![false; shapes.len() + members.len()];
@@ -201,7 +202,7 @@ pub fn add_members(
             _ => error.at(excerpt(&name)),
         }
         };
-        match wanted(&name) {
+        match wanted(at, &name) {
             Wanted::Nothing => {}
             Wanted::Text if value.get() == "null" => {}
             Wanted::Text => *shape = Shape::Text,

@@ -53,7 +53,7 @@ pipetree erase t --key id=only.deleted@example.org
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
   kept out of later loads: every row of 1 key(s), by id
-  no file of it has these keys, so none is removed
+  no data file of it has these keys, so none is removed
   not erased: its sources, in.csv
 Run <run 7>: 1 succeeded.
 

@@ -32,7 +32,7 @@ pipetree erase t --key id=7 --force
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
   kept out of later loads: every row of 1 key(s), by id
-  no file of it has these keys, so none is removed
+  no data file of it has these keys, so none is removed
   1 key(s) are in no stored row, and go on the list all the same
   not erased: its sources, in.csv
 Run <run 5>: 1 succeeded.

@@ -15,7 +15,7 @@ pipetree erase t --key id=1000
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
   kept out of later loads: every row of 1 key(s), by id
-  no file of it has these keys, so none is removed
+  no data file of it has these keys, so none is removed
   not erased: its sources, in.csv
   2 quarantined row(s) removed
 Run <run 2>: 1 succeeded.
@@ -52,7 +52,7 @@ pipetree erase t --key id=1000
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
   kept out of later loads: every row of 1 key(s), by id
-  no file of it has these keys, so none is removed
+  no data file of it has these keys, so none is removed
   not erased: its sources, in.csv
   2 quarantined row(s) removed
 Run <run 2>: 1 succeeded.
@@ -89,7 +89,7 @@ pipetree erase t --key id=1990-02-01
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
   kept out of later loads: every row of 1 key(s), by id
-  no file of it has these keys, so none is removed
+  no data file of it has these keys, so none is removed
   not erased: its sources, in.csv
   2 quarantined row(s) removed
 Run <run 2>: 1 succeeded.
@@ -126,7 +126,7 @@ pipetree erase t --key id=a
 ---
 bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
   kept out of later loads: every row of 1 key(s), by id
-  no file of it has these keys, so none is removed
+  no data file of it has these keys, so none is removed
   not erased: its sources, in.csv
   2 quarantined row(s) removed
 Run <run 2>: 1 succeeded.
