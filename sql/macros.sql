@@ -243,3 +243,8 @@ CASE
     ELSE {{ row }}._valid_from
 END
 {%- endmacro %}
+
+{# The value is NULL, or what its type has for nothing. #}
+{% macro is_hollow(value) -%}
+({{ value }} IS NULL OR regexp_replace(CAST({{ value }} AS VARCHAR), '^(0(\.0*)?|false|AA==|1970-01-01([T ]00:00:00.*)?)$', '') = '')
+{%- endmacro %}

@@ -130,7 +130,7 @@ impl RowChecks {
 
     /// Adds the steps from `source` to the rows that are loaded. `is_filtered` tells whether there is a `where`.
     pub fn add_steps(&self, steps: &mut Steps, is_filtered: bool, erasures: &Erasures) -> Result<()> {
-        if is_filtered {
+        if is_filtered && !steps.has("selected") {
             steps.view(template!("shared/selected"))?;
         }
         erasures.add_steps(steps, is_filtered)?;

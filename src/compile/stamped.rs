@@ -13,6 +13,7 @@ use super::templates::{Steps, quoted, template};
 use super::unknown_member::UnknownMove;
 use super::{Basis, Expectation, LoadFacts, Plan, unknown_member};
 use crate::clock;
+use crate::config::ChangeFormat;
 use crate::model::audit_columns::{CARRIED, is_audit_column};
 use crate::model::{Definition, Split};
 use crate::syntax::{Resolved, identifier};
@@ -34,7 +35,12 @@ pub fn expectation(basis: &Basis<'_>) -> Expectation {
     let keys = basis.rules.business_key.clone();
     let usual = match basis.present() {
         Some(table) => types::names(&source_columns(table)),
-        None => [&keys, basis.rules.sequence_by()].concat(),
+        None => {
+            let own_fields = basis.rules.changes.map_or(&[][..], ChangeFormat::event_columns);
+            let mut names = [&keys, basis.rules.sequence_by()].concat();
+            names.retain(|name| !own_fields.contains(&name.as_str()));
+            names.into_iter().chain(own_fields.iter().map(|name| (*name).to_owned())).collect()
+        }
     };
     Expectation { stored, keys, usual, drops_audit_columns: true, ..Expectation::default() }
 }

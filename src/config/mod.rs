@@ -357,9 +357,9 @@ impl Rules {
         matches!(self.strategy, Strategy::Append)
     }
 
-    /// Whether a file that has been loaded has nothing more to say. That is so for any events that bring their own order.
+    /// Whether a file that has been loaded has nothing more to say. That is so for the events of any known format.
     pub fn needs_files_once(&self) -> bool {
-        self.accumulates() || (self.changes.is_some() && !self.sequence_by().is_empty())
+        self.accumulates() || (self.changes.is_some() && self.strategy.merge().is_some())
     }
 
     /// Whether it passes over what it has loaded before.

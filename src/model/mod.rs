@@ -63,6 +63,8 @@ pub struct DeliveredColumns {
     pub is_one_object: bool,
     /// The sequence columns whose values are positions in PostgreSQL's log, such as `0/1002B48`.
     pub log_positions: Vec<String>,
+    /// Its format may leave a NULL out, so a column that no row has need not be gone.
+    pub omits_nulls: bool,
     /// The columns in which some row has the text that stands for "as before".
     pub placeholders: Vec<String>,
     /// The version up to which the rows are the changes of a Delta table.

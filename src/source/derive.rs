@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, StringArray};
+use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, Scalar, StringArray, new_null_array};
 use arrow::compute::cast;
 use arrow::compute::kernels::zip::zip;
 use arrow::datatypes::DataType;
@@ -62,6 +62,8 @@ async fn derive(mut extract: Extract, reader: &Reader) -> Result<Extract> {
 
     // Each expression's type is known before any row is.
     let no_rows = RecordBatch::new_empty(types::schema_of(&inputs));
+    let nulls = inputs.iter().map(|input| new_null_array(&input.data_type, 1)).collect();
+    let no_values = types::batch_of(no_rows.schema(), nulls, 1)?;
     let mut derived = Vec::new();
     for (name, expression) in &expect.derived {
         let resolving = async {
@@ -69,7 +71,10 @@ async fn derive(mut extract: Extract, reader: &Reader) -> Result<Extract> {
             let empty = evaluate(&session, reader, &no_rows, &expression).await?;
             let has_no_values = |name: &String| types::find(&inputs, name).is_some_and(|input| input.undecided);
             let named = expression.columns.as_slice();
-            let is_open = extract.rows.rows() == 0 && !named.is_empty() && named.iter().all(has_no_values);
+            // What is only NULL so far says nothing of its type.
+            let is_open = !named.is_empty()
+                && named.iter().all(has_no_values)
+                && evaluate(&session, reader, &no_values, &expression).await?.column(0).logical_null_count() == 1;
             let data_type = if is_open { &DataType::Null } else { empty.column(0).data_type() };
             let spec = expect.spec_named(name);
             let column = settle(&spec, [("its result", data_type)], expect.policy)?;
@@ -129,7 +134,8 @@ fn missing_inputs(extract: &Extract, reader: &Reader) -> Vec<Column> {
         let is_known = types::find(&extract.delivered.columns, &name).or(types::find(&missing, &name)).is_some();
         // A pin says that the name is meant, although this extract lacks it.
         let is_meant = reader.expect.pins(&name) && !has_name(&reader.expect.derived_names(), &name);
-        if !is_known && (is_meant || extract.row_count() == 0) {
+        let is_left_out = extract.delivered.omits_nulls && (reader.expect.has(&name) || reader.expect.excludes(&name));
+        if !is_known && (is_meant || is_left_out || extract.row_count() == 0) {
             missing.push(Column::undecided(&name));
         }
     }
@@ -146,7 +152,7 @@ fn batches<'a>(rows: &'a Staged, columns: &'a [Column]) -> impl Iterator<Item = 
             values.push(match own.get(at) {
                 Some(own) => types::convert(own, &column.data_type, Strictness::Exact)
                     .map_err(|_| Error::internal("a staged column does not have its type"))?,
-                None => arrow::array::new_null_array(&column.data_type, count),
+                None => new_null_array(&column.data_type, count),
             });
         }
         types::batch_of(types::schema_of(columns), values, count)
@@ -200,5 +206,5 @@ fn with_placeholders(values: ArrayRef, inputs: &[ArrayRef], placeholder: &Placeh
         return Err(Error::data("a row only says \"as before\" in a column that it is made of").with_help(help));
     }
     let spelled = cast(&StringArray::from(vec![placeholder.text()]), values.data_type())?;
-    Ok(zip(&lost, &arrow::array::Scalar::new(spelled), &values)?)
+    Ok(zip(&lost, &Scalar::new(spelled), &values)?)
 }

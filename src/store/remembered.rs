@@ -123,6 +123,11 @@ impl Transaction {
 }
 
 impl Table {
+    /// Whether any of its versions has remembered a delete.
+    pub async fn has_remembered(&self) -> Result<bool> {
+        Ok(!in_folder(&self.location).names().await?.is_empty())
+    }
+
     /// Fails unless each file of its remembered deletes is whole.
     pub async fn check_remembered(&self) -> Result<()> {
         for file in self.state().iter().flat_map(|state| &state.remembered) {

@@ -40,6 +40,11 @@ pub struct Resolved {
 }
 
 impl Resolved {
+    /// The condition that always holds.
+    pub fn always() -> Self {
+        Self { sql: "TRUE".to_owned(), portable: true, columns: Vec::new(), paths: Vec::new() }
+    }
+
     /// The condition that holds if either does.
     pub fn or(self, other: Self) -> Self {
         let sql = format!("({}) OR ({})", self.sql, other.sql);
@@ -55,10 +60,10 @@ impl Condition {
         Expression::parse_as(text, "one boolean expression", "a condition").map(Self)
     }
 
-    /// The condition that holds if both do.
-    pub fn and(self, other: Self) -> Self {
+    /// The condition that holds if either does.
+    pub fn or(self, other: Self) -> Self {
         let [left, right] = [self, other].map(|side| Box::new(Expr::Nested(Box::new(side.0.0))));
-        Self(Expression(Expr::BinaryOp { left, op: sqlparser::ast::BinaryOperator::And, right }))
+        Self(Expression(Expr::BinaryOp { left, op: sqlparser::ast::BinaryOperator::Or, right }))
     }
 
     /// Matches the names with `columns` and checks that the result is a boolean.

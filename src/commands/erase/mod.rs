@@ -84,9 +84,14 @@ impl Erasure {
             part.record_intent(clock::execution_id(frame.start)).await.map_err(|error| error.at(&part.config.name))?;
         }
         for (part, record) in self.parts.iter_mut().zip(&mut *records) {
-            part.erase(frame, record).await.map_err(|error| error.at(&part.config.name))?;
-            let rules = part.rules();
-            Retry::run(|| part.table.erase_remembered(&rules)).await.map_err(|error| error.at(&part.config.name))?;
+            let erase = async {
+                // The rows tell the business keys, so this comes first. A run beside it may have made a copy, so it comes last too.
+                let rules = part.rules_with_business_keys(frame).await?;
+                Retry::run(|| part.table.erase_remembered(&rules)).await?;
+                part.erase(frame, record).await?;
+                Retry::run(|| part.table.erase_remembered(&rules)).await
+            };
+            erase.await.map_err(|error| error.at(&part.config.name))?;
         }
 
         if self.has_traces {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::rebuild;
+use super::search::Searcher;
 use crate::clock::Time;
 use crate::compile::{Plan, compiler_of, erasure};
 use crate::config::TableConfig;
@@ -12,8 +13,8 @@ use crate::project::Retry;
 use crate::run::{Frame, standing};
 use crate::source::Extract;
 use crate::store::{Action, Change, ErasureList, Intent, Provenance, Purge, Table, Transaction};
-use crate::text::some_of;
-use crate::{Error, Result};
+use crate::text::{same_names, some_of};
+use crate::{Error, Result, types};
 
 pub struct Part {
     pub config: Arc<TableConfig>,
@@ -52,6 +53,22 @@ impl Part {
     /// All that it erases by key.
     pub fn rules(&self) -> Vec<ErasureRule> {
         [&self.given.rules[..], &self.unfinished].concat()
+    }
+
+    /// The same, and the business keys of the rows that go by other columns. A remembered delete has only that key.
+    pub async fn rules_with_business_keys(&self, frame: &Frame<'_>) -> Result<Vec<ErasureRule>> {
+        let mut rules = self.rules();
+        let stored = self.table.loaded()?;
+        let names = &stored.state.business_key;
+        let key: Vec<_> = names.iter().filter_map(|name| types::find(&stored.columns, name)).cloned().collect();
+        if key.is_empty() || !self.table.has_remembered().await? {
+            return Ok(rules);
+        }
+        let search = Searcher { table: &self.table, resources: &frame.environment.resources };
+        for rule in self.rules().iter().filter(|rule| rule.removes_rows() && !same_names(&rule.key, names)) {
+            rules.push(ErasureRule::new(&key, Vec::from_iter(search.values_in_files(rule, names).await?)));
+        }
+        Ok(rules)
     }
 
     pub fn rebuilds(&self) -> bool {

@@ -9,13 +9,16 @@ use super::search::Searcher;
 use super::tables::{KnownTable, KnownTables};
 use super::{EraseOptions, changed_keys, dependents, keys, listed_columns};
 use crate::compile::{EXAMPLES, erasure};
+use crate::config::Rules;
 use crate::config::{Input, TableConfig, TableName};
 use crate::message::message;
 use crate::model::ErasureRule;
 use crate::project::Project;
 use crate::run::{Frame, standing, strays};
 use crate::store::{ErasureList, Intent, Table};
+use crate::text::has_name;
 use crate::text::some_of;
+use crate::types::{self, Column};
 use crate::{Error, Result};
 
 pub struct Erasure {
@@ -57,7 +60,8 @@ impl Erasure {
             return Ok(erasure);
         };
         let keys = [listed_columns(&list), rule.key.clone()].concat();
-        rule.columns = erasure::erasable_columns(definition, &config.rules, &keys, &options.columns)?;
+        let columns = with_derived_columns(&options.columns, &config.rules, definition.columns);
+        rule.columns = erasure::erasable_columns(definition, &config.rules, &keys, &columns)?;
         if rule.removes_rows() {
             erasure::check_can_remove_rows(definition, &rule.key)?;
         }
@@ -216,4 +220,16 @@ async fn sources_note(config: &TableConfig, table: &Table) -> Result<Option<Stri
     sources.sort();
     sources.dedup();
     Ok((!sources.is_empty()).then(|| format!("not erased: its sources, {}", some_of(&sources))))
+}
+
+/// These columns, and the `stored` ones that `derive` makes of them.
+fn with_derived_columns(named: &[String], rules: &Rules, stored: &[Column]) -> Vec<String> {
+    let mut columns = named.to_vec();
+    for (name, expression) in &rules.derived {
+        let is_made_of_them = expression.names().iter().any(|input| has_name(named, input));
+        if is_made_of_them && !has_name(named, name) && types::find(stored, name).is_some() {
+            columns.push(name.clone());
+        }
+    }
+    columns
 }

@@ -131,6 +131,11 @@ impl Changes {
             return "      strategy: scd1  # The events have no time. With timestampColumnName on the DMS endpoint, scd2 keeps every version.\n".into();
         }
         let mut text = "      strategy: scd2  # Keeps every version of a row. scd1 keeps only the latest.\n".to_owned();
+        if self.format == ChangeFormat::Debezium {
+            text += "      # Events without their schema have a decimal as base64, and a date as a number. Pin those before the first load,
+      # as in columns: { price: \"decimal(10,2)\", born: date }.
+";
+        }
         if let Some(time) = &self.time {
             _ = writeln!(
                 text,

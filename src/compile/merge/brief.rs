@@ -2,7 +2,7 @@
 
 use super::{MergeOptions, Outcome};
 use crate::compile::unknown_member;
-use crate::config::OnDuplicates;
+use crate::config::{ChangeFormat, OnDuplicates};
 use crate::text::some_of;
 
 fn percent(share: f64) -> String {
@@ -46,7 +46,13 @@ impl MergeOptions<'_> {
             sentences
                 .push(format!("The rows are `{}` events. Their own fields open no version: {own}.", format.name()));
         }
-        if let Some(condition) = &self.filter {
+        if self.config.changes == Some(ChangeFormat::Delta) {
+            sentences.push(
+                "An image from before an update is left out, or is a delete if the update has taken its key away."
+                    .into(),
+            );
+        }
+        if let Some(condition) = self.filter.as_ref().filter(|_| self.basis.rules.filter.is_some()) {
             sentences.push(format!("Only the rows where {} are read.", condition.sql));
         }
         let dropped = if self.basis.rules.unknown_member { "with a NULL in its key" } else { "without a key" };

@@ -101,12 +101,16 @@ impl Carrying {
         self.columns.iter().filter(is_wanted).cloned().collect()
     }
 
-    /// `where` comes before all else, so it would judge a row by a value that the row does not have.
-    pub fn check_filter(&self, filter: Option<&Resolved>) -> Result<()> {
-        let lacking = self.lacking_among(filter.map_or(&[], |filter| &filter.columns));
-        let Some(column) = lacking.first() else { return Ok(()) };
-        let fault = format!("source.where reads {}, in which a row may only say \"as before\"", column.source_name);
-        let help = "filter in a `logic` table over this one; or, if each row has that value, list only the other columns under `partial_updates`";
+    /// Refuses a `where` on values. It might judge a row by a value that it lacks, or leave out the row that has that value.
+    pub fn check_filter(&self, filter: Option<&Resolved>, deciding: &[String]) -> Result<()> {
+        let judged = filter.and_then(|filter| filter.columns.iter().find(|name| !has_name(deciding, name)));
+        let lacking = self.columns.iter().find(|column| column.is_delivered_in_part);
+        let Some((judged, lacking)) = judged.zip(lacking) else { return Ok(()) };
+        let fault = format!(
+            "a row may say \"as before\" in {}, and source.where may have left out the row before it for its {judged}",
+            lacking.source_name
+        );
+        let help = "filter in a `logic` table over this one, and load this one anew without `where`, with --init or --redo-from";
         Err(Error::config(fault).with_help(help))
     }
 

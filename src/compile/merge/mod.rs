@@ -112,13 +112,18 @@ impl<'a> MergeOptions<'a> {
         deciding.extend(config.changes.iter().flat_map(|format| format.event_columns()).map(|name| (*name).to_owned()));
         let carrying = Carrying::resolve(basis, facts, &layout, &deciding)?;
         carrying.mark(&mut layout)?;
-        carrying.check_filter(filter.as_ref())?;
+        carrying.check_filter(filter.as_ref(), &deciding)?;
         // Such a delete may have nothing but its key, and defaults in the other columns.
         if config.changes.is_some_and(|format| format != ChangeFormat::Delta)
             && let Some(deletes) = &delete_when
             && let Some(own) = filter.take_if(|own| own.columns.iter().any(|name| !has_name(&deciding, name)))
         {
             filter = Some(own.or(deletes.clone()));
+        }
+
+        // Its images from before an update are left out as if by a `where`.
+        if config.changes == Some(ChangeFormat::Delta) {
+            filter.get_or_insert_with(Resolved::always);
         }
 
         let has_delete_rows = delete_when.is_some() && !rules.strategy.ignores_deletes();
@@ -195,7 +200,7 @@ impl<'a> MergeOptions<'a> {
 
     /// Adds the steps from `source` to the rows that are merged.
     pub fn add_candidates(&self, steps: &mut Steps) -> Result<()> {
-        self.add_guard_on_kinds(steps)?;
+        self.add_steps_of_format(steps)?;
         self.checks.add_steps(steps, self.filter.is_some(), &self.layout.erasures)?;
         if self.basis.flags.rekey {
             steps.guard(template!("merge/guards/shared_keys"), checks::shared_keys)?;
@@ -210,7 +215,7 @@ impl<'a> MergeOptions<'a> {
             steps.view(template!("merge/candidates"))?;
             rows = "candidates";
         }
-        self.add_guards_on_sequence(steps, rows)?;
+        self.add_guards_on_events(steps, rows)?;
         if self.carrying.is_marked {
             steps.view(template!("carry/partial").knowing(context! { unmarked => rows }))?;
             rows = "partial";

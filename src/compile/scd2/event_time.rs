@@ -8,6 +8,7 @@ use crate::compile::Finding;
 use crate::compile::merge::{MergeOptions, OrderPart, Outcome};
 use crate::compile::templates::{Steps, Template, quoted, template};
 use crate::config::DeleteTime;
+use crate::config::event_columns::IS_CHANGE;
 use crate::message::message;
 use crate::{Error, Result};
 
@@ -30,7 +31,7 @@ pub fn add_events(steps: &mut Steps, merge: &MergeOptions<'_>, time: &TimeColumn
     let order = OrderAtInstant::of(merge, time);
     if time.can_come_twice() {
         // A sequence that begins with the time goes back with it.
-        let begins_with_time = merge.order().first().is_some_and(|part| part.column == time.column);
+        let begins_with_time = merge.layout.sequence.iter().find(|name| *name != IS_CHANGE) == Some(&time.name);
         timed = if moves_deletes { "placed" } else { name };
         add_repeated_hour(steps, if begins_with_time { &[] } else { &order.other_sequence }, timed)?;
     }

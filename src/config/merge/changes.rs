@@ -1,8 +1,10 @@
 //! `changes` on a system: the settings that a known format of change events stands for.
 
+use arrow::datatypes::DataType;
+
 use super::MergeKeys;
 use crate::config::setting::Word;
-use crate::config::{DeleteTime, Merge, Rules};
+use crate::config::{DeleteTime, Merge, OrderBy, Rules};
 use crate::model::StrategyKind;
 use crate::syntax::Condition;
 use crate::text::{has_name, same_name};
@@ -18,11 +20,13 @@ pub mod event_columns {
     pub const CHANGE_TYPE: &str = "_change_type";
     pub const COMMIT_VERSION: &str = "_commit_version";
     pub const COMMIT_TIMESTAMP: &str = "_commit_timestamp";
+    /// It is false for a row of the full load of DMS.
+    pub const IS_CHANGE: &str = "_is_change";
     /// What DMS calls [`OP`].
     pub const DMS_OP: &str = "Op";
 }
 
-use event_columns::{CHANGE_TYPE, COMMIT_TIMESTAMP, COMMIT_VERSION, DMS_OP, EVENT_TIME, LOG_POSITION, OP};
+use event_columns::{CHANGE_TYPE, COMMIT_TIMESTAMP, COMMIT_VERSION, DMS_OP, EVENT_TIME, IS_CHANGE, LOG_POSITION, OP};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -55,7 +59,7 @@ impl ChangeFormat {
     pub fn event_columns(self) -> &'static [&'static str] {
         match self {
             Self::Debezium => &[OP, EVENT_TIME, LOG_POSITION],
-            Self::Dms => &[OP],
+            Self::Dms => &[OP, IS_CHANGE],
             Self::Delta => &[CHANGE_TYPE, COMMIT_VERSION, COMMIT_TIMESTAMP],
         }
     }
@@ -69,7 +73,8 @@ impl ChangeFormat {
             Self::Dms => (None, "_op = 'D'"),
             Self::Delta => (Some(COMMIT_TIMESTAMP), "_change_type = 'delete'"),
         };
-        merge.delete_when.get_or_insert_with(|| condition(deletes));
+        // Whatever else marks a delete, such an event is never a row with values.
+        merge.delete_when = Some(merge.delete_when.take().into_iter().fold(condition(deletes), Condition::or));
         if self == Self::Debezium {
             merge.truncate_when.get_or_insert_with(|| condition("_op = 't'"));
         }
@@ -82,14 +87,21 @@ impl ChangeFormat {
 
         if !is_given("sequence_by") {
             let sequence: &[&str] = match self {
-                Self::Debezium if merge.is_feed() || merge.is_by_sequence() => &[LOG_POSITION],
+                Self::Debezium if merge.is_feed() => &[LOG_POSITION],
+                // A remembered delete needs its time too, to show a log that has started anew.
+                Self::Debezium if merge.is_by_sequence() => &[LOG_POSITION, EVENT_TIME],
                 Self::Debezium => &[EVENT_TIME, LOG_POSITION],
-                Self::Dms => &[],
+                Self::Dms => &[IS_CHANGE],
                 // A commit that overwrites a table deletes a key and inserts it again. By the alphabet, the insert is later.
                 Self::Delta => &[COMMIT_VERSION, CHANGE_TYPE],
             };
             merge.sequence_by = sequence.iter().map(|name| (*name).to_owned()).collect();
             merge.orders_by_position = self != Self::Delta;
+            // A row of the full load has the time of its transfer, which may be after that of a change which it lacks.
+            if self == Self::Dms && merge.is_feed() && merge.delete_time != Some(DeleteTime::Run) {
+                merge.sequence_by.extend(merge.valid_from.clone());
+                merge.order_by.get_or_insert(OrderBy::Sequence);
+            }
         }
 
         // The time of a DMS event is in a column that its task names.
@@ -101,12 +113,12 @@ impl ChangeFormat {
         }
     }
 
-    /// Adds the names, the types and the filter that the event's own fields need.
+    /// Adds the names and the types that the event's own fields need.
     pub fn fill_in_rules(self, rules: &mut Rules) {
         rules.changes = Some(self);
         let pins = match self {
             Self::Debezium => vec![(OP, TEXT), (EVENT_TIME, timestamptz()), (LOG_POSITION, TEXT)],
-            Self::Dms => vec![(OP, TEXT)],
+            Self::Dms => vec![(OP, TEXT), (IS_CHANGE, DataType::Boolean)],
             Self::Delta => vec![(CHANGE_TYPE, TEXT)],
         };
         for (name, data_type) in pins {
@@ -116,10 +128,6 @@ impl ChangeFormat {
         }
         if self == Self::Dms && !rules.rename.iter().any(|(_, to)| same_name(to, OP)) {
             rules.rename.push((DMS_OP.to_owned(), OP.to_owned()));
-        }
-        if self == Self::Delta && rules.strategy.merge().is_some() {
-            let is_after = condition("_change_type <> 'update_preimage'");
-            rules.filter = Some(rules.filter.take().into_iter().fold(is_after, Condition::and));
         }
     }
 }

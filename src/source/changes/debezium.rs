@@ -105,6 +105,7 @@ impl<'a> Events<'a> {
                 .expect
                 .pins_any(|data_type| matches!(data_type, DataType::Decimal128(..) | DataType::Date32)),
             pins: HashMap::new(),
+            keys: HashMap::new(),
             table: None,
             schema: String::new(),
             encodings: HashMap::new(),
@@ -135,6 +136,8 @@ pub struct Unwrapper<'a> {
     has_pins: bool,
     /// How each member is spelled in an event without a schema, by its pin.
     pins: HashMap<String, Option<Encoding>>,
+    /// Whether each member is part of the table's key.
+    keys: HashMap<String, bool>,
     /// The table and the schema of the last event, and how that spells each member.
     table: Option<String>,
     schema: String,
@@ -149,12 +152,12 @@ pub fn no_event(fault: impl Into<Message>) -> Error {
 }
 
 impl Unwrapper<'_> {
-    /// The row as a JSON object. `None` for a tombstone.
-    pub fn row_of(&mut self, event: Option<Envelope<'_>>) -> Result<Option<&str>> {
-        let Some(mut envelope) = event else { return Ok(None) };
+    /// Hands over its rows as JSON objects. A tombstone has none, and an update that changes the table's key has a delete too.
+    pub fn rows_of(&mut self, event: Option<Envelope<'_>>, mut take: impl FnMut(&str)) -> Result<()> {
+        let Some(mut envelope) = event else { return Ok(()) };
         let schema = envelope.schema;
         match envelope.payload.take() {
-            Some(None) => return Ok(None),
+            Some(None) => return Ok(()),
             Some(Some(payload)) => envelope = *payload,
             None => {}
         }
@@ -178,21 +181,50 @@ impl Unwrapper<'_> {
         };
         self.check_table(source.table.as_deref())?;
 
-        self.row.clear();
         if let Some(schema) = schema {
             self.take_schema(schema.get())?;
         }
-        if if schema.is_some() { self.encodings.is_empty() } else { !self.has_pins } {
-            self.row.push_str(values[..values.len() - 1].trim_end());
+        if let Some(before) =
+            envelope.before.map(RawValue::get).filter(|before| op == "\"u\"" && before.starts_with('{'))
+            && self.has_other_key(before, values)?
+        {
+            take(self.row_of(before, "\"d\"", &source, schema.is_some())?);
+        }
+        take(self.row_of(values, op, &source, schema.is_some())?);
+        Ok(())
+    }
+
+    /// Debezium itself sends a delete only if the source's primary key changes, and the table's key may be another.
+    fn has_other_key(&mut self, before: &str, after: &str) -> Result<bool> {
+        let after = Members::of(after)?;
+        for (name, old) in Members::of(before)? {
+            if !self.keys.contains_key(name.as_ref()) {
+                let is_key = self.events.expect.spec_for(&name).is_some_and(|spec| spec.is_key);
+                self.keys.insert(name.to_string(), is_key);
+            }
+            let has_changed = || after.iter().any(|(other, new)| *other == name && new.get() != old.get());
+            if self.keys[name.as_ref()] && old.get() != "null" && has_changed() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// `op` is JSON too.
+    fn row_of(&mut self, values: &str, op: &str, source: &EventSource<'_>, has_schema: bool) -> Result<&str> {
+        self.row.clear();
+        let is_encoded = if has_schema { !self.encodings.is_empty() } else { self.has_pins };
+        if is_encoded {
+            self.write_decoded(values, has_schema)?;
         } else {
-            self.write_decoded(values, schema.is_some())?;
+            self.row.push_str(values[..values.len() - 1].trim_end());
         }
         let comma = if self.row.len() > 1 { "," } else { "" };
         let time = source.time().map_or(Value::Null, Value::from);
         _ = write!(self.row, "{comma}\"{OP}\":{op},\"{EVENT_TIME}\":{time},\"{LOG_POSITION}\":");
         source.write_position(&mut self.row);
         self.row.push('}');
-        Ok(Some(&self.row))
+        Ok(&self.row)
     }
 
     /// The events of two tables would be taken for those of one, and a truncate would empty both.

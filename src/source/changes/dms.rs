@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::Result;
 use crate::config::CsvOptions;
-use crate::config::event_columns::DMS_OP;
+use crate::config::event_columns::{DMS_OP, IS_CHANGE};
 use crate::source::Extract;
 use crate::source::find::file::Readable;
 use crate::source::find::partitions::FolderColumn;
@@ -21,8 +21,12 @@ pub fn read(files: Vec<Readable>, read: impl FnOnce(&[Readable]) -> Result<Extra
     let mut numbered: Vec<_> = files.into_iter().enumerate().collect();
     numbered.sort_by_key(|(_, file)| !is_full_load(&file.shown));
     let (places, mut files): (Vec<_>, Vec<_>) = numbered.into_iter().unzip();
-    for file in files.iter_mut().filter(|file| is_full_load(&file.shown)) {
-        file.folders.insert(0, FolderColumn { name: DMS_OP.to_owned(), value: Some("I".to_owned()) });
+    for file in &mut files {
+        let is_change = !is_full_load(&file.shown);
+        file.folders.insert(0, FolderColumn { name: IS_CHANGE.to_owned(), value: Some(is_change.to_string()) });
+        if !is_change {
+            file.folders.insert(0, FolderColumn { name: DMS_OP.to_owned(), value: Some("I".to_owned()) });
+        }
     }
     let mut extract = read(&files)?;
     let mut listed: Vec<_> = places.into_iter().zip(extract.files).collect();

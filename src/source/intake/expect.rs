@@ -192,6 +192,10 @@ impl Expect {
         !self.exclude.is_empty() || !self.derived.is_empty()
     }
 
+    pub(in crate::source) fn excludes(&self, name: &str) -> bool {
+        self.exclude.contains(&fold(name))
+    }
+
     /// Whether the table does not exist yet, or starts anew.
     pub(in crate::source) fn is_new_table(&self) -> bool {
         self.present.is_empty()

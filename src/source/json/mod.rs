@@ -87,6 +87,7 @@ pub fn read(reader: &Reader, records: Option<&str>, files: &[Readable]) -> Resul
     if let ([file], true, 1) = (files, is_plain_json, extract.row_count()) {
         extract.delivered.is_one_object = envelope::is_one_object(file)?;
     }
+    extract.delivered.omits_nulls = true;
     extract.delivered.implied = decoding.types.implied;
     Ok(extract)
 }

@@ -157,11 +157,11 @@ impl JsonFiles<'_> {
                     true => Fault::InRow(no_event(Message::value(cause.to_string()))),
                     false => broken(cause),
                 })?;
-                if let Some(row) = unwrapper.row_of(event).map_err(Fault::InRow)? {
+                let take = |row: &str| {
                     rows.places.push(rows.text.len()..rows.text.len() + row.len());
                     rows.text.push_str(row);
-                }
-                Ok(())
+                };
+                unwrapper.rows_of(event, take).map_err(Fault::InRow)
             })
         } else {
             let split = values_of::<&RawValue>(&text).try_for_each(|row| {

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::rows::{JsonFiles, Rows};
 use super::shape::{Shape, Wanted, add_members};
 use crate::Result;
+use crate::config::ChangeFormat;
 use crate::source::find::file::Readable;
 use crate::source::{Expect, Reader};
 use crate::text::{has_name, same_name};
@@ -148,7 +149,17 @@ fn absent_members(reader: &Reader, shapes: &IndexMap<String, Shape>, file: &Read
         |name: &str| has_name(&delivered, name) || file.folders.iter().any(|folder| same_name(&folder.name, name));
     // Under `rename`, a member with a column's name may be another column.
     let is_read_as_itself = |name: &str| reader.expect.spec_for(name).is_some_and(|spec| same_name(&spec.name, name));
-    reader.expect.optional_columns().filter(|name| !is_delivered(name) && is_read_as_itself(name)).cloned().collect()
+    // A table's first events may be truncates, which have nothing but their own fields.
+    let own_fields = reader.expect.changes.map_or(&[][..], ChangeFormat::event_columns);
+    let has_no_values = shapes.keys().all(|name| own_fields.contains(&name.as_str()));
+    let unseen_keys = reader.expect.keys.iter().filter(|_| has_no_values && reader.expect.is_first_load());
+    reader
+        .expect
+        .optional_columns()
+        .chain(unseen_keys)
+        .filter(|name| !is_delivered(name) && is_read_as_itself(name))
+        .cloned()
+        .collect()
 }
 
 /// One text among a column's numbers makes all of them text. With a quarantine that is a bad value, and no new type.
