@@ -17,7 +17,7 @@ pub enum Shortcut {
     Lookup,
     /// Ranking only the rows whose key repeats.
     Dedup,
-    /// `lead` and `lag` for a whole batch at a time.
+    /// `lead`, `lag` and the windows that carry values, for a whole batch at a time.
     Neighbours,
     /// Taking the leaving rows from the step that compared them.
     Partners,

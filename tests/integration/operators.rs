@@ -141,8 +141,35 @@ const WINDOWS: [&str; 7] = [
     "SELECT n AS x, lag(k) IGNORE NULLS OVER (ORDER BY n) AS y FROM t",
 ];
 
+/// Each has the window `w`. The first three only look at earlier rows.
+const EARLIER: [(&str, &str); 7] = [
+    ("last_value(nullif(k % 3, 0) IGNORE NULLS) OVER w AS x, row_number() OVER w AS y", "PARTITION BY t, f ORDER BY n"),
+    (
+        "n AS x, length(last_value(CASE WHEN n % 500 = 7 THEN t END IGNORE NULLS) OVER w) AS y",
+        "PARTITION BY k % 2 ORDER BY n",
+    ),
+    ("row_number() OVER w AS x, to_unixtime(max(to_timestamp(k)) OVER w) AS y", "ORDER BY n DESC"),
+    ("n AS x, last_value(nullif(k % 3, 0)) OVER w AS y", "PARTITION BY k % 7 ORDER BY n"),
+    ("n AS x, first_value(nullif(k % 3, 0) IGNORE NULLS) OVER w AS y", "PARTITION BY k % 7 ORDER BY n"),
+    ("n AS x, to_unixtime(min(to_timestamp(k)) OVER w) AS y", "ORDER BY n"),
+    ("n AS x, to_unixtime(max(to_timestamp(k)) FILTER (WHERE n % 2 = 0) OVER w) AS y", "ORDER BY n"),
+];
+
 #[tokio::test]
 async fn lead_and_lag_give_the_rows_of_datafusion() {
+    windows_agree(&WINDOWS.map(str::to_owned), "NeighboursExec", 4).await;
+}
+
+#[tokio::test]
+async fn windows_over_earlier_rows_give_the_rows_of_datafusion() {
+    let query = |(columns, window)| {
+        format!("SELECT {columns} FROM t WINDOW w AS ({window} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)")
+    };
+    windows_agree(&EARLIER.map(query), "EarlierExec", 3).await;
+}
+
+/// The first `fitting` queries are for the operator.
+async fn windows_agree(queries: &[String], operator: &str, fitting: usize) {
     let [_, (_, rows)] = tables();
     let project =
         Project::with_system("type: parquet, path: t.parquet", "strategy: replace").with_thresholds(HUNDREDTH);
@@ -151,10 +178,10 @@ async fn lead_and_lag_give_the_rows_of_datafusion() {
     project.apply(&[]).ok();
     let reference = SessionContext::new();
     reference.register_batch("t", rows).unwrap();
-    for (at, sql) in WINDOWS.iter().enumerate() {
+    for (at, sql) in queries.iter().enumerate() {
         let frame = project.pipeline().query(sql, None).await.unwrap();
         let plan = format!("{:?}", frame.clone().create_physical_plan().await.unwrap());
-        assert_eq!(plan.contains("NeighboursExec"), at < 4, "{sql}");
+        assert_eq!(plan.contains(operator), at < fitting, "{sql}");
         // Only the command has the lower thresholds, with which the rows come in several batches and partitions.
         let rows = project.run(&["query", sql, "--format", "json"]).ok().json();
         let mut ours: Vec<_> =

@@ -203,10 +203,13 @@ impl MergeOptions<'_> {
     pub(super) fn add_folded_batch(&self, steps: &mut Steps) -> Result<()> {
         let context = self.context();
         let own = context! {
-            members => "events", group => context.row_key, ordering => context.place, lacking => CARRIED, pushes => false
+            members => "together", group => context.row_key, ordering => context.place, lacking => CARRIED, pushes => false
         };
+        steps.stage(template!("carry/crowded"))?;
+        steps.view(template!("carry/together"))?;
         steps.view(template!("carry/preceded").named("in_place").knowing(own))?;
-        steps.stage(template!("carry/batch").knowing(context! { preceded => "in_place" }))
+        steps.stage(template!("carry/batch").named("folded").knowing(context! { preceded => "in_place" }))?;
+        steps.stage(template!("carry/with_folded").named("batch"))
     }
 }
 

@@ -8,10 +8,11 @@
 //! 2. If the input fits in memory, DataFusion's own operator runs on it.
 //! 3. Otherwise the input is partitioned into `buckets` by key, and the operator runs on one bucket after another.
 //!
-//! A rule of its own speeds up the windows that only look at a row's `neighbours`.
+//! Rules of their own speed up the windows that only look at a row's `neighbours`, or at the `earlier` rows.
 
 mod buckets;
 mod deferred;
+mod earlier;
 mod fetch;
 mod index;
 mod lookup;

@@ -16,6 +16,7 @@ use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::union::UnionExec;
 
 use super::PhysicalPlan;
+use super::earlier::look_back_by_batches;
 use super::neighbours::shift_by_batches;
 use super::split::SplitExec;
 use crate::engine::Resources;
@@ -32,6 +33,7 @@ pub fn rules(resources: &Arc<Resources>) -> Vec<Arc<dyn PhysicalOptimizerRule + 
     }
     if Shortcut::Operators.is_on() && Shortcut::Neighbours.is_on() {
         rules.push(Arc::new(Replace { name: "neighbours", with: shift_by_batches }));
+        rules.push(Arc::new(Replace { name: "earlier", with: look_back_by_batches }));
     }
     rules.push(Arc::new(Replace { name: "damaged_file", with: watch_scan }));
     rules.push(Arc::new(Replace { name: "own_thresholds", with: own_thresholds }));
