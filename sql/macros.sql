@@ -248,3 +248,8 @@ END
 {% macro is_hollow(value) -%}
 ({{ value }} IS NULL OR regexp_replace(CAST({{ value }} AS VARCHAR), '^(0(\.0*)?|false|AA==|1970-01-01([T ]00:00:00.*)?)$', '') = '')
 {%- endmacro %}
+
+{# A stored row of a feed is only the copy that keeps a version's own values of `ignore_columns`. #}
+{% macro is_original(row) -%}
+({{ row }}._carried IS NOT DISTINCT FROM '_as_delivered')
+{%- endmacro %}

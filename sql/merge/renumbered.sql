@@ -8,4 +8,7 @@ SELECT
     fresh.*
 FROM {{ all_of(new_rows) }} AS fresh
 LEFT JOIN former_keys ON {{ same("fresh", "former_keys", key + (["_valid_from"] if keeps_versions else []) + within_instant) | indent(4) }}
+{% if "originals" in new_rows %}
+    AND NOT {{ is_original("fresh") }}
+{% endif %}
 CROSS JOIN run

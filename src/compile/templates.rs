@@ -57,7 +57,7 @@ const IMPORT: &str = "{% from 'macros' import same, differs, higher, has_sentine
                       is_no_keyless_member, batch_with_either_key, by_value, best_first, loses_a_tie, loosely, \
                       new_stamp, instant, comes_twice, was_valid, is_delete_event, execution_id_at, \
                       all_of, verdict, row_counts, erased_joins, is_erased, is_spared, \
-                      is_as_before, has_placeholder, names, own_or_before, filled_in, own_time, is_hollow %}\n";
+                      is_as_before, has_placeholder, names, own_or_before, filled_in, own_time, is_hollow, is_original %}\n";
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::new();

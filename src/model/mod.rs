@@ -36,7 +36,7 @@ pub use record::{Counts, Operation, Quote, SourceFile, Status, TableRun};
 pub use row_change::{ChangeKind, Difference, RowChange};
 pub use shortcut::Shortcut;
 pub use source_time::{HistoryFormat, HistoryTool, SourceTime};
-pub use state::{RememberedFile, SourceVersion, State, TIMESTAMPS_PROPERTY, TimelineNames, Transition};
+pub use state::{LatestColumns, RememberedFile, SourceVersion, State, TIMESTAMPS_PROPERTY, TimelineNames, Transition};
 pub use strategy::StrategyKind;
 pub use thresholds::{Thresholds, thresholds};
 pub use timestamp::Timestamp;

@@ -36,6 +36,14 @@ impl TimelineNames {
     }
 }
 
+/// The ignored columns in which a feed's version shows the value of its last repeat.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LatestColumns {
+    pub now: Vec<String>,
+    /// Those, and the ones that earlier configs have had.
+    pub ever: Vec<String>,
+}
+
 /// One file of remembered deletes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RememberedFile {
@@ -74,6 +82,7 @@ pub struct State {
     pub marks_carried: bool,
     /// The columns in which a row may have the value of the row before it.
     pub carried_columns: Vec<String>,
+    pub latest_columns: LatestColumns,
     /// The columns of the sequence that are positions in PostgreSQL's log, if the table's past is told in that order.
     pub log_positions: Vec<String>,
     /// The start of the last run in which a late event gave stored ones other values or another time.

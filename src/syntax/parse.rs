@@ -2,7 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{BinaryOperator, Expr, Value, ValueWithSpan, VisitMut, VisitorMut};
+use sqlparser::ast::{
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Value, ValueWithSpan, VisitMut,
+    VisitorMut,
+};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
@@ -109,6 +112,21 @@ pub fn parse_one<T: VisitMut>(
     }
 }
 
+/// In `last_value(nullif(a, 0) IGNORE NULLS)` the parser gives those two words to `nullif`, where they would be dropped.
+fn take_back_null_treatment(call: &mut Function) {
+    let FunctionArguments::List(list) = &mut call.args else { return };
+    let Some(FunctionArg::Unnamed(FunctionArgExpr::Expr(last))) = list.args.last_mut() else { return };
+    let mut end = last;
+    while let Expr::BinaryOp { right: inner, .. } | Expr::UnaryOp { expr: inner, .. } = end {
+        end = inner;
+    }
+    if let Expr::Function(inner) = end
+        && inner.over.is_none()
+    {
+        call.null_treatment = call.null_treatment.or(inner.null_treatment.take());
+    }
+}
+
 /// Spells every null-safe comparison and each operation on JSON the standard way, in parentheses.
 struct Standardize {
     depth: usize,
@@ -117,7 +135,10 @@ struct Standardize {
 impl VisitorMut for Standardize {
     type Break = ();
 
-    fn pre_visit_expr(&mut self, _: &mut Expr) -> ControlFlow<()> {
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        if let Expr::Function(call) = expr {
+            take_back_null_treatment(call);
+        }
         self.depth += 1;
         if self.depth > MAX_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }

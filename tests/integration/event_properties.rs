@@ -14,7 +14,7 @@ use crate::support::faults::{Fault, failing};
 
 const BATCHES: usize = 4;
 
-const VERSIONS: &str = "SELECT id, a, b, date_part('day', _valid_from) AS f, date_part('day', _valid_to) AS t, _is_deleted \
+const VERSIONS: &str = "SELECT id, a, b, seen, date_part('day', _valid_from) AS f, date_part('day', _valid_to) AS t, _is_deleted \
                         FROM bronze.t WHERE _valid_to IS DISTINCT FROM _valid_from AND id >= 0";
 
 /// Each event goes into one batch, and half of them into a second one too.

@@ -1,7 +1,7 @@
 -- Each takes those, and is stamped.
 SELECT stored.* EXCLUDE (_row_id) REPLACE (
-{% for c in carried %}
-    moved.{{ c.column }} AS {{ c.column }},
+{% for c in carried | map(attribute="column") | reject("in", overwritten) | list + overwritten %}
+    moved.{{ c }} AS {{ c }},
 {% endfor %}
     moved._carried AS _carried,
     run.started_at AS _updated_at,

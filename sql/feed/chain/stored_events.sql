@@ -13,7 +13,7 @@ SELECT
 {% endif %}
     {{ is_delete_event("stored") }} AS _is_delete,
     {{ was_valid("stored") }} AS _was_valid
-FROM related AS stored
+FROM {{ "restored" if overwritten else "related" }} AS stored
 {% if unknown_member %}
 -- The unknown member is no event, and must not be taken for a truncate.
 WHERE {{ is_no_keyless_member("stored", key) }}

@@ -26,3 +26,11 @@ SELECT
     settled._valid_to IS NULL AS _is_current
 FROM settled
 CROSS JOIN run
+{% if overwritten %}
+UNION ALL BY NAME
+SELECT stored.*
+FROM target AS stored
+CROSS JOIN run
+WHERE {{ is_original("stored") }} AND stored._updated_at <= run.started_at
+    AND EXISTS (SELECT 1 FROM validity WHERE {{ same("validity", "stored", key) | indent(8) }})
+{% endif %}

@@ -4,12 +4,18 @@ SELECT stored.* REPLACE ({{ is_delete_event("stored") }} AS _is_deleted)
 FROM target AS stored
 CROSS JOIN run
 WHERE (run.since IS NULL OR stored._inserted_at > run.since)
+{% if overwritten %}
+    AND NOT {{ is_original("stored") }}
+{% endif %}
 {% if stored_order %}
     AND NOT EXISTS (
         SELECT 1 FROM target AS later
         WHERE {{ same("later", "stored", event) | indent(12) }}
 {% if unknown_member %}
             AND {{ is_no_keyless_member("stored", key) }}
+{% endif %}
+{% if overwritten %}
+            AND NOT {{ is_original("later") }}
 {% endif %}
             AND ({{ higher("later", "stored", stored_order) | indent(16) }})
     )

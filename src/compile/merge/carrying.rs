@@ -13,8 +13,8 @@ use crate::compile::templates::{Steps, template};
 use crate::compile::{Basis, Finding, LoadFacts};
 use crate::config::{Merge, PartialUpdates};
 use crate::message::message;
-use crate::model::Definition;
 use crate::model::audit_columns::CARRIED;
+use crate::model::{Definition, LatestColumns, State};
 use crate::syntax::{Resolved, identifier, literal};
 use crate::text::{did_you_mean, has_name, some_of};
 use crate::types::placeholder::Placeholder;
@@ -44,6 +44,7 @@ pub struct Carrying {
     pub columns: Vec<CarriedColumn>,
     /// The table has the column `_carried`. Once it has, it keeps it.
     pub is_marked: bool,
+    pub latest: LatestColumns,
 }
 
 impl Carrying {
@@ -73,9 +74,10 @@ impl Carrying {
                 columns.push(carried_column(column, is_partial, &spellings));
             }
         }
+        let latest = latest_columns(config, layout, deciding, state);
         let has_own_order = config.is_feed() && config.is_by_sequence();
-        let is_marked = !columns.is_empty() || has_own_order || state.is_some_and(|state| state.marks_carried);
-        Ok(Self { columns, is_marked })
+        let needs_marks = !columns.is_empty() || has_own_order || !latest.ever.is_empty();
+        Ok(Self { columns, is_marked: needs_marks || state.is_some_and(|state| state.marks_carried), latest })
     }
 
     /// Gives the table the column `_carried`, right after the source's.
@@ -139,6 +141,9 @@ impl Carrying {
                 ));
             }
         }
+        if !self.latest.now.is_empty() {
+            sentences.push(format!("A version shows the {} of its last repeat.", some_of(&self.latest.now)));
+        }
         sentences
     }
 }
@@ -160,6 +165,17 @@ fn carried_column(column: &Column, is_partial: bool, spellings: &[String]) -> Ca
             _ => "text",
         },
     }
+}
+
+/// A feed has repeats only if it ignores its time. What says when and in which order an event has happened stays its own.
+fn latest_columns(config: &Merge, layout: &Layout, deciding: &[String], state: Option<&State>) -> LatestColumns {
+    let is_ignored = |name: &String| has_name(&config.ignore_columns, name);
+    let has_repeats = config.is_feed() && config.valid_from.as_ref().is_some_and(is_ignored);
+    let mut now = types::names(&layout.source);
+    now.retain(|name| has_repeats && is_ignored(name) && !has_name(deciding, name));
+    let mut ever = state.map(|state| state.latest_columns.ever.clone()).unwrap_or_default();
+    ever.retain(|name| !now.contains(name));
+    LatestColumns { ever: [now.clone(), ever].concat(), now }
 }
 
 fn check_partial_columns(config: &Merge, layout: &Layout, deciding: &[String]) -> Result<()> {

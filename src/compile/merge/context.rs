@@ -82,7 +82,7 @@ impl MergeOptions<'_> {
     }
 
     /// The columns that tell apart the stored events of one key and instant, in a feed that keeps them all.
-    pub(super) fn within_instant(&self) -> Vec<String> {
+    pub fn within_instant(&self) -> Vec<String> {
         let time = self.config.valid_from.as_ref().and_then(|name| types::find(&self.layout.source, name));
         let Some(time) = time.filter(|_| self.is_chained()) else { return Vec::new() };
         let mut names = self.key_and_sequence();
@@ -128,7 +128,8 @@ impl MergeOptions<'_> {
         let mut row_key = quoted(&layout.key);
         row_key.extend(is_feed.then(|| "_valid_from".to_owned()));
         let within_instant = quoted(&self.within_instant());
-        let numbered_by = [&row_key[..], &within_instant].concat();
+        let mut numbered_by = [&row_key[..], &within_instant].concat();
+        numbered_by.extend((!self.carrying.latest.now.is_empty()).then(|| CARRIED.to_owned()));
         if self.is_chained() {
             row_key.extend(quoted(&self.key_and_sequence()[layout.key.len()..]));
         }

@@ -73,7 +73,7 @@ pub struct MergeOptions<'a> {
     delete_when: Option<Resolved>,
     truncate_when: Option<Resolved>,
     checks: RowChecks,
-    carrying: Carrying,
+    pub carrying: Carrying,
     order: SequenceOrder,
     tracked: Vec<String>,
     ignored: Vec<String>,
@@ -351,6 +351,7 @@ impl<'a> MergeOptions<'a> {
         plan.header.extend(wrap_list("Stored but not tracked", self.ignored.clone()));
         plan.brief = self.brief(effect);
         plan.next.state.marks_carried = self.carrying.is_marked;
+        plan.next.state.latest_columns = self.carrying.latest.clone();
         plan.next.state.carried_columns = self.carrying.names();
         plan.next.state.log_positions = if self.is_chained() { self.order.log_positions() } else { Vec::new() };
         self.complete_deletes(&mut plan);

@@ -58,7 +58,7 @@ pub fn add_stored_winners(
     passed_on: &[String],
 ) -> Result<()> {
     steps.know(&Chain::new(sequence, by_sequence, passed_on, false));
-    steps.view(template!("feed/chain/stored_events"))?;
+    derivation.ignored.add_stored_events(steps)?;
     add_winners(steps, derivation)
 }
 
@@ -70,10 +70,11 @@ pub fn add_changes(
     is_rekeyed: bool,
 ) -> Result<()> {
     let mut passed_on = vec!["_stored_id".to_owned()];
+    passed_on.extend(derivation.ignored.has_originals().then(|| "_has_original".to_owned()));
     passed_on.extend(merge.truncates().then(|| "_is_swept".to_owned()));
     steps.know(&Chain::new(merge.order(), merge.config.is_by_sequence(), &passed_on, true));
 
-    steps.stage(template!("feed/chain/stored_events"))?;
+    derivation.ignored.add_stored_events(steps)?;
     steps.stage(template!("feed/chain/rivals"))?;
     steps.stage(template!("feed/chain/accepted"))?;
     super::source_time::add_guard_on_future(steps, merge.config)?;
@@ -84,7 +85,10 @@ pub fn add_changes(
     add_winners(steps, derivation)?;
     event_time::add_guard_on_deletes(steps, merge, template!("feed/chain/undoing"))?;
     derivation.add_validity(steps)?;
-    steps.stage(template!("feed/chain/settled"))?;
+    derivation.ignored.add_settled(steps)?;
+    if derivation.ignored.adds_originals() {
+        steps.stage(template!("feed/ignored/originals"))?;
+    }
     if is_rekeyed {
         steps.view(template!("feed/chain/ends"))?;
     }

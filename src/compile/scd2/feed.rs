@@ -5,6 +5,7 @@
 
 use serde::Serialize;
 
+use super::ignored::Ignored;
 use super::source_time::TimeColumn;
 use super::{chain, event_time, source_time, truncates};
 use crate::compile::merge::{MergeContext, MergeOptions, Outcome};
@@ -30,11 +31,13 @@ pub struct Derivation {
     pub key: Vec<String>,
     /// The steps whose events join the stored ones.
     arrivals: Vec<&'static str>,
+    #[serde(flatten)]
+    pub ignored: Ignored,
 }
 
 impl Derivation {
     /// A column that is no longer delivered is still compared, or the versions that differ only in it would merge.
-    pub fn new(columns: &[Column], key: &[String], time: &SourceTime) -> Self {
+    pub fn new(columns: &[Column], key: &[String], time: &SourceTime, ignored: Ignored) -> Self {
         let is_ignored = |name: &String| has_name(&time.ignored, name);
         let has_repeats = is_ignored(&time.column);
         let mut compared = types::names(columns);
@@ -46,6 +49,7 @@ impl Derivation {
             kept: quoted(&compared),
             key: quoted(key),
             arrivals: Vec::new(),
+            ignored,
         }
     }
 
@@ -87,7 +91,8 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     let no_time = || Error::internal("a change feed has no time column");
     let time = TimeColumn::of_merge(config, &merge.layout, facts)?.ok_or_else(no_time)?;
     let remembered = source_time::remembered(config).ok_or_else(no_time)?;
-    let mut derivation = Derivation::new(&merge.layout.source, &merge.layout.key, &remembered);
+    let ignored = Ignored::new(&merge.carrying.latest, &[merge.layout.key.clone(), merge.within_instant()].concat());
+    let mut derivation = Derivation::new(&merge.layout.source, &merge.layout.key, &remembered, ignored);
     let is_chained = merge.is_chained();
     if !is_chained {
         derivation.kept.push(ROW_ID.to_owned());
@@ -97,6 +102,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
 
     let mut context = merge.context();
     context.new_rows.extend(is_rekeyed.then_some("ends"));
+    context.new_rows.extend(derivation.ignored.adds_originals().then_some("originals"));
     context.table.keeps_versions = true;
     let added = [vec!["restated"], merge.numbered(&context.new_rows)].concat();
     let not_copied = context.table.surrogate_key.iter().cloned().chain([ROW_ID.to_owned()]).collect();

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::chain;
 use super::feed::Derivation;
+use super::ignored::Ignored;
 use super::source_time::TimeColumn;
 use crate::clock::Time;
 use crate::compile::merge::{CarriedColumn, Carrying, OrderPart};
@@ -36,7 +37,8 @@ fn time_of(table: Definition<'_>) -> Result<&SourceTime> {
 }
 
 fn derivation_of(table: Definition<'_>) -> Result<Derivation> {
-    Ok(Derivation::new(&stamped::source_columns(table), &table.state.business_key, time_of(table)?))
+    let ignored = Ignored::of_stored(table);
+    Ok(Derivation::new(&stamped::source_columns(table), &table.state.business_key, time_of(table)?, ignored))
 }
 
 fn read_steps(table: Definition<'_>, derivation: &Derivation, is_diff: bool) -> Result<Steps> {
@@ -79,7 +81,7 @@ pub fn as_it_was(table: Definition<'_>, moment: Moment) -> Result<EarlierRows> {
     let mut steps = winners_then(table, &derivation, false)?;
     derivation.add_validity(&mut steps)?;
     if table.state.marks_carried {
-        steps.view(template!("feed/chain/settled"))?;
+        derivation.ignored.add_settled(&mut steps)?;
         steps.view(template!("feed/past/chain_as_it_was").named("as_it_was"))?;
     } else {
         steps.view(template!("feed/past/as_it_was"))?;

@@ -2,12 +2,15 @@
 
 use arrow::array::RecordBatch;
 
+use super::ignored::AS_DELIVERED;
 use crate::clock::{self, Time};
 use crate::compile::reading::Cause;
+use crate::model::audit_columns::CARRIED;
 use crate::model::row_change::{Row, StoredRow};
 use crate::model::{ChangeKind, RowChange};
 use crate::types::Column;
 use crate::types::parse::parse_time;
+use crate::types::show_value;
 
 /// The changes of one key, as they are told.
 struct Life<'a> {
@@ -76,7 +79,10 @@ pub fn of_versions(rows: &RecordBatch, columns: &[Column], key: &[String]) -> Ve
 
 /// In the order of the events' own times, whichever runs brought them.
 pub fn of_events(rows: &RecordBatch, columns: &[Column], key: &[String]) -> Vec<(RowChange, Cause)> {
-    let mut rows: Vec<_> = StoredRow::all(rows).collect();
+    let marks = rows.column_by_name(CARRIED);
+    let is_event = |at: usize| marks.and_then(|marks| show_value(marks, at)).is_none_or(|mark| mark != AS_DELIVERED);
+    let mut rows: Vec<_> =
+        StoredRow::all(rows).enumerate().filter(|(at, _)| is_event(*at)).map(|(_, row)| row).collect();
     // The last row of each time is the one that holds.
     rows.sort_by_key(|row| {
         (row.time("_valid_from"), was_valid(*row), row.time("_updated_at"), row.time("_inserted_at"))

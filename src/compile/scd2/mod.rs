@@ -8,6 +8,7 @@ mod event_time;
 mod feed;
 mod feed_past;
 mod history;
+mod ignored;
 pub(super) mod import;
 mod source_time;
 mod truncates;
@@ -92,7 +93,9 @@ impl StrategyCompiler for Scd2 {
 
     fn history(&self, table: Definition<'_>, key: &Key) -> Result<Option<HistoryPlan>> {
         merge::require_business_key(table, &key.columns)?;
-        let columns = stamped::source_columns(table);
+        let mut columns = stamped::source_columns(table);
+        // A version may have those of a later run.
+        columns.retain(|column| !table.state.latest_columns.ever.contains(&column.name));
         let key_columns = key.columns.clone();
         let has_events = table.state.is_feed() || table.state.rows_tell_from.is_some();
         let tell = if has_events { history::of_events } else { history::of_versions };

@@ -115,6 +115,12 @@ impl Shape {
                 let fault = message![Message::quote(value), " is of another kind than the values before it"];
                 return Err(Error::source(fault));
             }
+            // Most numbers are whole ones that both a bigint and a double hold.
+            (Self::Number { whole, .. }, Some(b'1'..=b'9'))
+                if value.parse::<u64>().is_ok_and(|number| number < 1 << 53) =>
+            {
+                *whole = (*whole).max(value.len() as u32);
+            }
             (Self::Number { bigint, double, printed_double, whole, scale }, Some(b'-' | b'0'..=b'9')) => {
                 let number = Number::parse(value.as_bytes(), NumberStyle::POINT);
                 let (before, after) = number.and_then(|number| number.width()).unwrap_or((u32::MAX, 0));

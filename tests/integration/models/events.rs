@@ -68,7 +68,7 @@ pub fn log(count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Event>> {
 }
 
 pub fn csv(events: &[Event]) -> String {
-    let mut text = "id,a,b,op,seq,at\n".to_owned();
+    let mut text = "id,a,b,op,seq,at,seen\n".to_owned();
     for event in events {
         let cell = |cell: Cell| match cell {
             Cell::Value(value) if event.kind == Kind::Write => format!("v{value}"),
@@ -81,7 +81,7 @@ pub fn csv(events: &[Event]) -> String {
             Kind::Truncate => (String::new(), "T"),
         };
         let [a, b] = event.cells.map(cell);
-        text += &format!("{key},{a},{b},{op},{},2025-03-{:02}\n", event.sequence, event.day);
+        text += &format!("{key},{a},{b},{op},{0},2025-03-{1:02},{0}\n", event.sequence, event.day);
     }
     text
 }
@@ -98,21 +98,21 @@ impl Options {
     pub fn yaml(&self, strategy: &str, merge: &str) -> String {
         let given = |is_on: bool, text: &'static str| if is_on { text } else { "" };
         format!(
-            "strategy: {strategy}, business_key: [id]{}, columns: {{ id: int, a: string, b: string, op: string, seq: int, at: date }}, \
+            "strategy: {strategy}, business_key: [id]{}, columns: {{ id: int, a: string, b: string, op: string, seq: int, at: date, seen: int }}, \
              merge: {{ sequence_by: [seq{}], delete_when: \"op = 'D'\", truncate_when: \"op = 'T'\", {merge}{}{} }}",
             given(self.is_dimension, ", surrogate_key: sk, unknown_member: true"),
             given(self.has_position, ", _position"),
             given(self.is_partial, ", partial_updates: [a]"),
-            given(self.ignores_time, ", ignore_columns: [at, seq]"),
+            given(self.ignores_time, ", ignore_columns: [at, seq, seen]"),
         )
     }
 
-    /// The key's state after each of its events, with the day from which that holds.
-    fn states(&self, events: &[Event], key: u8) -> Vec<(u8, State)> {
+    /// The key's state after each of its events, with the day from which that holds and the event's sequence.
+    fn states(&self, events: &[Event], key: u8) -> Vec<(u8, State, usize)> {
         let mut own: Vec<_> = events.iter().filter(|event| event.kind == Kind::Truncate || event.key == key).collect();
         own.sort_by_key(|event| (if self.by_sequence { 0 } else { event.day }, event.sequence));
         own.dedup_by_key(|event| event.sequence);
-        let mut states: Vec<(u8, State)> = Vec::new();
+        let mut states: Vec<(u8, State, usize)> = Vec::new();
         let mut has_values_since_truncate = false;
         for event in own {
             // A truncate has no part in the life of a key that has had no values since the last one.
@@ -120,18 +120,19 @@ impl Options {
                 continue;
             }
             has_values_since_truncate |= event.kind == Kind::Write;
-            let (last_day, before) = states.last().copied().unwrap_or_default();
+            let (last_day, before, _) = states.last().copied().unwrap_or_default();
             let value = |at: usize| match event.cells[at] {
                 Cell::Value(value) => Some(value),
                 Cell::Null if !(self.is_partial && at == 0) => None,
                 _ => before.and_then(|before| before[at]),
             };
-            states.push((event.day.max(last_day), (event.kind == Kind::Write).then(|| [value(0), value(1)])));
+            let state = (event.kind == Kind::Write).then(|| [value(0), value(1)]);
+            states.push((event.day.max(last_day), state, event.sequence));
         }
         states
     }
 
-    /// The versions of a feed that were valid, as `id | a | b | first day | last day | deleted`.
+    /// The versions of a feed that were valid, as `id | a | b | seen | first day | last day | deleted`.
     pub fn versions(&self, events: &[Event]) -> Vec<String> {
         let mut versions = Vec::new();
         for key in 0..2 {
@@ -139,14 +140,16 @@ impl Options {
             // The last of each day holds.
             let mut states: Vec<_> = all.chunk_by(|one, next| one.0 == next.0).map(|day| day[day.len() - 1]).collect();
             if self.ignores_time {
-                states.dedup_by_key(|(_, state)| *state);
+                // A version has the day of its first event, and shows the ignored column of its last.
+                let alike = states.chunk_by(|one, next| one.1 == next.1);
+                states = alike.map(|alike| (alike[0].0, alike[0].1, alike[alike.len() - 1].2)).collect();
             }
-            for (at, &(day, state)) in states.iter().enumerate() {
+            for (at, &(day, state, seen)) in states.iter().enumerate() {
                 let Some(values) = state else { continue };
                 let next = states.get(at + 1);
-                let until = next.map_or("NULL".to_owned(), |(day, _)| day.to_string());
-                let is_deleted = next.is_some_and(|(_, state)| state.is_none());
-                versions.push(format!("{key} | {} | {day} | {until} | {is_deleted}", shown(values)));
+                let until = next.map_or("NULL".to_owned(), |(day, ..)| day.to_string());
+                let is_deleted = next.is_some_and(|(_, state, _)| state.is_none());
+                versions.push(format!("{key} | {} | {seen} | {day} | {until} | {is_deleted}", shown(values)));
             }
         }
         versions.sort();

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
     pub has_composite_key: bool,
-    /// The time and the sequence are in `ignore_columns`, so that events can be repeats.
+    /// The time is in `ignore_columns`, and the sequence if there is one, so that events can be repeats.
     pub ignores_time: bool,
     pub has_sequence: bool,
     pub has_surrogate_key: bool,
@@ -70,7 +70,10 @@ impl Options {
              columns: {{ a: int, b: int, v: int, gone: boolean, seq: int, at: date }}",
             given(self.has_composite_key, ", b"),
             given(self.has_surrogate_key, ", surrogate_key: sk"),
-            given(self.ignores_time, ", ignore_columns: [at, seq]"),
+            given(
+                self.ignores_time,
+                if self.has_sequence { ", ignore_columns: [at, seq]" } else { ", ignore_columns: [at]" }
+            ),
             given(self.has_sequence, ", sequence_by: [seq]"),
         )
     }
@@ -94,7 +97,10 @@ impl Options {
 
     /// The same kind and the same tracked values.
     fn says_the_same(&self, one: &Event, other: &Event) -> bool {
-        let tracked = |event: Event| if self.ignores_time { Event { sequence: None, day: 0, ..event } } else { event };
+        let tracked = |event: Event| match self.ignores_time {
+            true => Event { sequence: event.sequence.filter(|_| !self.has_sequence), day: 0, ..event },
+            false => event,
+        };
         tracked(*one) == tracked(*other)
     }
 }

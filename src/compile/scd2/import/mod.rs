@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use self::columns::FileColumns;
 use super::feed::Derivation;
+use super::ignored::Ignored;
 use super::source_time;
 use super::source_time::TimeColumn;
 use crate::clock::Time;
@@ -122,7 +123,7 @@ pub fn plan(basis: &Basis<'_>, facts: &LoadFacts<'_>, format: &HistoryFormat) ->
         derivation: remembered
             .as_ref()
             .filter(|time| time.is_feed)
-            .map(|time| Derivation::new(&layout.source, &layout.key, time)),
+            .map(|time| Derivation::new(&layout.source, &layout.key, time, Ignored::default())),
     };
 
     let mut plan = stamped::plan(basis, facts, &layout, steps(basis, config, &context)?, "import")?;
