@@ -3,10 +3,11 @@ SELECT
     {{ filled_in(source_columns, carried) | indent(4) }}
 {% if is_feed %}
     nullif(substr(concat(
+        '.',
 {% for c in carried %}
         CASE WHEN {{ names("_carried", c) }} AND _was_null_{{ loop.index }} IS NULL THEN {{ c.entry }} ELSE '' END{{ "," if not loop.last }}
 {% endfor %}
-    ), 3), '') AS {% endif %}{{ "" if is_feed else "    " }}{{ (["_carried"] + batch_helpers) | join(", ") }}
+    ), 4), '') AS {% endif %}{{ "" if is_feed else "    " }}{{ (["_carried"] + batch_helpers) | join(", ") }}
 FROM {{ preceded }}
 {% if not is_feed %}
 WHERE _is_new

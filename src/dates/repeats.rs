@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::{DateContext, Task};
 use crate::compile::{Basis, LoadFlags};
+use crate::config::ChangeFormat;
 use crate::config::TableConfig;
 use crate::model::Note;
 use crate::project::run_log;
@@ -68,6 +69,9 @@ pub async fn new_part(context: &DateContext<'_>, task: &Task<'_>, delivery: &Arc
         // In a change feed, an earlier file that comes once more takes a correction back.
         loaded.keep_only_last_deliveries();
         rest = loaded.rest_of(files, resources).await?;
+        if rules.changes == Some(ChangeFormat::Dms) {
+            check_is_no_reload(&rest.changed)?;
+        }
         if rest.new.is_none() && was_merged_last_and_whole(files, ledger.loads()) {
             return Ok(NewPart { delivery: Some(delivery.clone()), notes: rest.notes });
         }
@@ -88,6 +92,13 @@ fn was_merged_last_and_whole(delivery: &FileDelivery, loads: &[LedgerEntry]) -> 
     let mut earlier_files = earlier.iter().flat_map(|load| &load.source_files);
     delivery.file_names() == [file.path.as_str()]
         && !earlier_files.any(|then| then.path == file.path && then.size < file.size)
+}
+
+/// DMS writes over the files of its full load when it loads a table anew.
+fn check_is_no_reload(changed: &[String]) -> Result<()> {
+    let Some(file) = changed.iter().find(|path| source::is_full_load(path)) else { return Ok(()) };
+    Err(Error::source(format!("{file} is a new full load, which does not tell the keys that are gone since the last"))
+        .with_help("take the older changes away, and run with --init; or list it under the system's `ignore_files`"))
 }
 
 /// A path may be written over with the next rows each day. But a file that is named after a day has the rows of that day.

@@ -66,6 +66,10 @@ impl Condition {
         Self(Expression(Expr::BinaryOp { left, op: sqlparser::ast::BinaryOperator::Or, right }))
     }
 
+    pub fn names(&self) -> Vec<String> {
+        self.0.names()
+    }
+
     /// Matches the names with `columns` and checks that the result is a boolean.
     pub fn resolve(&self, columns: &[Column]) -> Result<Resolved> {
         self.0.resolve_checking(columns, check_condition)

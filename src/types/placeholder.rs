@@ -54,6 +54,12 @@ impl Placeholder {
         }
     }
 
+    /// Whether it is this JSON value.
+    pub fn is_json(&self, json: &str) -> bool {
+        let text = serde_json::from_str::<String>(json);
+        self.texts.iter().any(|spelling| spelling == text.as_deref().unwrap_or(json))
+    }
+
     pub fn is_in(&self, values: &ArrayRef) -> bool {
         // Almost no text has the length of a spelling, and a view tells its length without the text.
         if let Some(texts) = values.as_string_view_opt() {

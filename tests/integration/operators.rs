@@ -144,16 +144,16 @@ const WINDOWS: [&str; 7] = [
 /// Each has the window `w`. The first three only look at earlier rows.
 const EARLIER: [(&str, &str); 7] = [
     (
-        "last_value(nullif(k % 3, 0) IGNORE NULLS) OVER w AS x, CAST(row_number() OVER w AS BIGINT) AS y",
+        "last_value(nullif(k % 3, 0)) IGNORE NULLS OVER w AS x, CAST(row_number() OVER w AS BIGINT) AS y",
         "PARTITION BY t, f ORDER BY n",
     ),
     (
-        "n AS x, n + length(last_value(CASE WHEN n % 500 = 7 THEN t END IGNORE NULLS) OVER w) AS y",
+        "n AS x, n + length(last_value(CASE WHEN n % 500 = 7 THEN t END) IGNORE NULLS OVER w) AS y",
         "PARTITION BY k % 2 ORDER BY n",
     ),
     ("CAST(row_number() OVER w AS BIGINT) AS x, to_unixtime(max(to_timestamp(k)) OVER w) AS y", "ORDER BY n DESC"),
     ("n AS x, last_value(nullif(k % 3, 0)) OVER w AS y", "PARTITION BY k % 7 ORDER BY n"),
-    ("n AS x, first_value(nullif(k % 3, 0) IGNORE NULLS) OVER w AS y", "PARTITION BY k % 7 ORDER BY n"),
+    ("n AS x, first_value(nullif(k % 3, 0)) IGNORE NULLS OVER w AS y", "PARTITION BY k % 7 ORDER BY n"),
     ("n AS x, to_unixtime(min(to_timestamp(k)) OVER w) AS y", "ORDER BY n"),
     ("n AS x, to_unixtime(max(to_timestamp(k)) FILTER (WHERE n % 2 = 0) OVER w) AS y", "ORDER BY n"),
 ];

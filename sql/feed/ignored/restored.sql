@@ -1,4 +1,4 @@
--- Those events with their own values. A version that shows a repeat's has a copy beside it that keeps those.
+-- The stored events with their own values. A version that shows a repeat's has a copy beside it that keeps those.
 SELECT
     stored.* REPLACE (
 {% for c in overwritten %}
@@ -6,7 +6,7 @@ SELECT
 {% endfor %}
     ),
     originals._carried IS NOT NULL AS _has_original
-FROM related AS stored
-LEFT JOIN (SELECT * FROM related WHERE {{ is_original("related") }}) AS originals
+FROM {{ events }} AS stored
+LEFT JOIN (SELECT * FROM {{ events }} WHERE {{ is_original(events) }}) AS originals
     ON {{ same("originals", "stored", identity + ["_inserted_at"]) | indent(4) }}
 WHERE NOT {{ is_original("stored") }}

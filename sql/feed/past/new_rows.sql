@@ -1,12 +1,9 @@
 -- The events that have come since a run, without those that a later one of the same key and time has corrected.
 -- Only a delete event is marked as deleted, and not the version that it ends.
-SELECT stored.* REPLACE ({{ is_delete_event("stored") }} AS _is_deleted)
-FROM target AS stored
+SELECT stored.*{{ " EXCLUDE (_has_original)" if overwritten }} REPLACE ({{ is_delete_event("stored") }} AS _is_deleted)
+FROM {{ "restored" if overwritten else "target" }} AS stored
 CROSS JOIN run
 WHERE (run.since IS NULL OR stored._inserted_at > run.since)
-{% if overwritten %}
-    AND NOT {{ is_original("stored") }}
-{% endif %}
 {% if stored_order %}
     AND NOT EXISTS (
         SELECT 1 FROM target AS later

@@ -1,18 +1,19 @@
 //! A plan's inputs as Parquet files, and the script that DuckDB runs over them.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
 
-use crate::compile::{OTHER_TABLES, Plan, has_step, split_off_logic};
+use crate::compile::{OTHER_TABLES, Plan, Staging, has_step, split_off_logic};
 use crate::config::RESULT;
 use crate::engine::export::{self, FileFormat};
 use crate::engine::{Resources, Session, Target, constants};
 use crate::load::{OtherTables, given_inputs};
 use crate::source::Extract;
 use crate::store::Stored;
-use crate::syntax::{comment, identifier};
+use crate::syntax::{bare_words, comment, identifier};
 use crate::{Error, Result};
 
 /// The end of a past run's script.
@@ -125,7 +126,7 @@ impl Script<'_> {
         }
         lines.extend(bindings);
 
-        lines.push(format!("\n{steps}"));
+        lines.push(format!("\n{}", with_large_steps_as_tables(&steps, self.plan)));
 
         let mut passed = "TRUE".to_owned();
         for check in self.plan.steps.iter().filter(|step| self.plan.outputs.refuses(&step.name)) {
@@ -146,6 +147,25 @@ impl Script<'_> {
         }
         lines.join("\n") + "\n"
     }
+}
+
+/// DuckDB writes a view out for each use, so a long plan would grow past what it can run. Such a plan keeps some steps' rows.
+fn with_large_steps_as_tables(script: &str, plan: &Plan) -> String {
+    const MOST_VIEWS: usize = 60;
+    let mut script = script.to_owned();
+    let mut sizes = HashMap::<&str, usize>::new();
+    for step in &plan.steps {
+        let words = bare_words(&step.sql).unwrap_or_default();
+        let read = words.array_windows().filter(|[before, _]| before == "FROM" || before == "JOIN");
+        let mut size = 1 + read.filter_map(|[_, name]| sizes.get(name.as_str())).sum::<usize>();
+        if size > MOST_VIEWS && step.staging != Staging::OnRequest {
+            let start = |kind: &str| format!("\nCREATE {kind} {} AS\n", step.name);
+            script = script.replacen(&start("VIEW"), &start("TABLE"), 1);
+            size = 1;
+        }
+        sizes.insert(&step.name, size);
+    }
+    script
 }
 
 /// Writes the rows to a Parquet file, and gives the statement that makes a view of it.

@@ -81,7 +81,7 @@ impl Carrying {
     }
 
     /// Gives the table the column `_carried`, right after the source's.
-    pub fn mark(&self, layout: &mut Layout) -> Result<()> {
+    pub fn mark(&self, layout: &mut Layout, table: Option<Definition<'_>>) -> Result<()> {
         if !self.is_marked {
             return Ok(());
         }
@@ -91,6 +91,9 @@ impl Carrying {
             return Err(
                 Error::schema(fault).with_help("load the table anew with --init, and with `rename:` for that column")
             );
+        }
+        if table.is_some_and(|table| !table.state.marks_carried) {
+            layout.changes.push(format!("added: the audit column {CARRIED}"));
         }
         let first_audit = layout.columns.iter().position(|column| column.name == "_inserted_at");
         layout.columns.insert(first_audit.unwrap_or(layout.columns.len()), Column::new(CARRIED, TEXT));

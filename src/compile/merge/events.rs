@@ -1,6 +1,7 @@
-//! The guards on the events of a known format, and on those that only their sequence orders.
+//! The steps and the guards that the events of a known format need, and those that only their sequence orders.
 
-use minijinja::context;
+use minijinja::{Value, context};
+use serde::Serialize;
 
 use super::{MergeOptions, Outcome};
 use crate::compile::Finding;
@@ -13,6 +14,14 @@ use crate::model::DeliveredColumns;
 use crate::syntax::{identifier, literal};
 use crate::text::has_name;
 use crate::{Error, Result, types};
+
+#[derive(Serialize)]
+pub struct PassingDeletes {
+    /// `source.where` as it is in the config.
+    pub own_filter: String,
+    /// The columns that such a delete loses.
+    pub values: Vec<String>,
+}
 
 impl MergeOptions<'_> {
     /// Adds what a format needs before any other step. That begins with a guard against a kind of event that it does not know.
@@ -28,6 +37,11 @@ impl MergeOptions<'_> {
             let help = format!("it knows {}; have the others left out of the delivery", kinds.join(", "));
             Error::data(fault).with_details(finding.lines()).with_help(help)
         })?;
+        if let Some(passing) = &self.passing_deletes {
+            steps.view(
+                template!("merge/events/with_deletes").named("selected").knowing(Value::from_serialize(passing)),
+            )?;
+        }
         if format == ChangeFormat::Delta {
             let version = required(&delivered, &[COMMIT_VERSION.to_owned()], "changes")?;
             let own_filter = self.basis.rules.filter.is_some();

@@ -18,12 +18,13 @@ use arrow::datatypes::DataType;
 use minijinja::context;
 use serde::Serialize;
 
+use self::events::PassingDeletes;
 use self::former::FormerColumns;
 use self::order::SequenceOrder;
 use super::checks::RowChecks;
 use super::layout::{Layout, required};
 use super::plan::{Completion, wrap_list};
-use super::templates::{Steps, Template, template};
+use super::templates::{Steps, Template, quoted, template};
 use super::{Basis, COUNTS, LoadFacts, Measures, Plan, Staging, stamped, unknown_member};
 use crate::config::{ChangeFormat, Merge, OnDuplicates, Snapshot};
 use crate::model::{Definition, DeliveredColumns, POSITION, scope_part};
@@ -69,6 +70,8 @@ pub struct MergeOptions<'a> {
     /// The snapshot options, if missing keys are deleted and so the guard runs.
     guard: Option<&'a Snapshot>,
     filter: Option<Resolved>,
+    /// It is set if that lets deletes through which `source.where` itself would not.
+    passing_deletes: Option<PassingDeletes>,
     /// A truncate is a delete row too.
     delete_when: Option<Resolved>,
     truncate_when: Option<Resolved>,
@@ -111,13 +114,17 @@ impl<'a> MergeOptions<'a> {
         deciding.extend(delete_when.iter().flat_map(|condition| condition.columns.clone()));
         deciding.extend(config.changes.iter().flat_map(|format| format.event_columns()).map(|name| (*name).to_owned()));
         let carrying = Carrying::resolve(basis, facts, &layout, &deciding)?;
-        carrying.mark(&mut layout)?;
+        carrying.mark(&mut layout, basis.table())?;
         carrying.check_filter(filter.as_ref(), &deciding)?;
+        let mut passing_deletes = None;
         // Such a delete may have nothing but its key, and defaults in the other columns.
         if config.changes.is_some_and(|format| format != ChangeFormat::Delta)
             && let Some(deletes) = &delete_when
             && let Some(own) = filter.take_if(|own| own.columns.iter().any(|name| !has_name(&deciding, name)))
         {
+            let mut values = types::names(&layout.source);
+            values.retain(|name| !has_name(&deciding, name));
+            passing_deletes = Some(PassingDeletes { own_filter: own.sql.clone(), values: quoted(&values) });
             filter = Some(own.or(deletes.clone()));
         }
 
@@ -148,6 +155,7 @@ impl<'a> MergeOptions<'a> {
             layout,
             guard,
             filter,
+            passing_deletes,
             delete_when,
             truncate_when,
             checks,

@@ -95,7 +95,9 @@ pub fn new_rows(table: Definition<'_>, since: Option<Time>) -> Result<ReadPlan> 
         let fault = "a late event has given other values or another time to events that new_rows may have passed on";
         return Err(Error::table(fault).with_help("load the table that reads it anew, with --init or --redo-from"));
     }
-    let mut steps = read_steps(table, &derivation_of(table)?, false)?;
+    let derivation = derivation_of(table)?;
+    let mut steps = read_steps(table, &derivation, false)?;
+    derivation.ignored.add_restored(&mut steps, "target")?;
     steps.view(template!("feed/past/new_rows"))?;
     Ok(ReadPlan::new(steps.finish(table.columns)?, vec![("since".into(), time_value(since))]))
 }

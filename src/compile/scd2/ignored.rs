@@ -3,6 +3,7 @@
 //! That writes over the values of the event that has opened the version. A late event may still come between that one and its
 //! repeats, so a copy that was never valid keeps them. The derivation gets each event back as it was delivered.
 
+use minijinja::context;
 use serde::Serialize;
 
 use crate::Result;
@@ -48,11 +49,17 @@ impl Ignored {
         !self.overwritten.is_empty()
     }
 
+    /// Adds the step `restored` over the stored rows in `events`, if any of those can have a copy.
+    pub fn add_restored(&self, steps: &mut Steps, events: &str) -> Result<()> {
+        if self.has_originals() {
+            steps.view(template!("feed/ignored/restored").knowing(context! { events }))?;
+        }
+        Ok(())
+    }
+
     /// Adds the steps from `related` to `stored_events`.
     pub fn add_stored_events(&self, steps: &mut Steps) -> Result<()> {
-        if self.has_originals() {
-            steps.view(template!("feed/ignored/restored"))?;
-        }
+        self.add_restored(steps, "related")?;
         steps.stage(template!("feed/chain/stored_events"))
     }
 

@@ -85,6 +85,8 @@ impl ChangeFormat {
             merge.delete_time.get_or_insert(DeleteTime::Event);
         }
 
+        // One event may be several rows, which only their place tells apart.
+        merge.orders_by_position |= self == Self::Debezium || (self == Self::Dms && !is_given("sequence_by"));
         if !is_given("sequence_by") {
             let sequence: &[&str] = match self {
                 Self::Debezium if merge.is_feed() => &[LOG_POSITION],
@@ -96,7 +98,6 @@ impl ChangeFormat {
                 Self::Delta => &[COMMIT_VERSION, CHANGE_TYPE],
             };
             merge.sequence_by = sequence.iter().map(|name| (*name).to_owned()).collect();
-            merge.orders_by_position = self != Self::Delta;
             // A row of the full load has the time of its transfer, which may be after that of a change which it lacks.
             if self == Self::Dms && merge.is_feed() && merge.delete_time != Some(DeleteTime::Run) {
                 merge.sequence_by.extend(merge.valid_from.clone());

@@ -20,7 +20,7 @@ use crate::config::event_columns::{EVENT_TIME, LOG_POSITION, OP};
 use crate::message::{Message, message};
 use crate::source::find::file::Readable;
 use crate::source::intake::bytes::Text;
-use crate::source::json::Members;
+use crate::source::json::{Member, Members};
 use crate::source::{Expect, MAX_FIELD};
 use crate::text::excerpt;
 use crate::types::common_type;
@@ -105,7 +105,7 @@ impl<'a> Events<'a> {
                 .expect
                 .pins_any(|data_type| matches!(data_type, DataType::Decimal128(..) | DataType::Date32)),
             pins: HashMap::new(),
-            keys: HashMap::new(),
+            deciding: HashMap::new(),
             table: None,
             schema: String::new(),
             encodings: HashMap::new(),
@@ -136,8 +136,8 @@ pub struct Unwrapper<'a> {
     has_pins: bool,
     /// How each member is spelled in an event without a schema, by its pin.
     pins: HashMap<String, Option<Encoding>>,
-    /// Whether each member is part of the table's key.
-    keys: HashMap<String, bool>,
+    /// Whether the table's key or its `where` reads each member.
+    deciding: HashMap<String, bool>,
     /// The table and the schema of the last event, and how that spells each member.
     table: Option<String>,
     schema: String,
@@ -152,7 +152,7 @@ pub fn no_event(fault: impl Into<Message>) -> Error {
 }
 
 impl Unwrapper<'_> {
-    /// Hands over its rows as JSON objects. A tombstone has none, and an update that changes the table's key has a delete too.
+    /// Hands over its rows as JSON objects. A tombstone has none, and an update that may take its row away has a delete too.
     pub fn rows_of(&mut self, event: Option<Envelope<'_>>, mut take: impl FnMut(&str)) -> Result<()> {
         let Some(mut envelope) = event else { return Ok(()) };
         let schema = envelope.schema;
@@ -184,30 +184,45 @@ impl Unwrapper<'_> {
         if let Some(schema) = schema {
             self.take_schema(schema.get())?;
         }
+        let mut values = Cow::Borrowed(values);
         if let Some(before) =
             envelope.before.map(RawValue::get).filter(|before| op == "\"u\"" && before.starts_with('{'))
-            && self.has_other_key(before, values)?
         {
-            take(self.row_of(before, "\"d\"", &source, schema.is_some())?);
+            let (old, new) = (Members::of(before)?, Members::of(&values)?);
+            if self.may_take_row_away(&old, &new) {
+                take(self.row_of(before, "\"d\"", &source, schema.is_some())?);
+                values = Cow::Owned(self.with_values_from_before(&old, &new));
+            }
         }
-        take(self.row_of(values, op, &source, schema.is_some())?);
+        take(self.row_of(&values, op, &source, schema.is_some())?);
         Ok(())
     }
 
-    /// Debezium itself sends a delete only if the source's primary key changes, and the table's key may be another.
-    fn has_other_key(&mut self, before: &str, after: &str) -> Result<bool> {
-        let after = Members::of(after)?;
-        for (name, old) in Members::of(before)? {
-            if !self.keys.contains_key(name.as_ref()) {
-                let is_key = self.events.expect.spec_for(&name).is_some_and(|spec| spec.is_key);
-                self.keys.insert(name.to_string(), is_key);
+    /// Whether an update changes the table's key, or a column of `where`. Debezium itself sends a delete only for a new primary key.
+    ///
+    /// If the row stays after all, the update comes after that delete and takes its place.
+    fn may_take_row_away(&mut self, before: &[Member<'_>], after: &[Member<'_>]) -> bool {
+        let mut has_changed = false;
+        for (name, old) in before {
+            if !self.deciding.contains_key(name.as_ref()) {
+                self.deciding.insert(name.to_string(), self.events.expect.places_rows_by(name));
             }
-            let has_changed = || after.iter().any(|(other, new)| *other == name && new.get() != old.get());
-            if self.keys[name.as_ref()] && old.get() != "null" && has_changed() {
-                return Ok(true);
-            }
+            has_changed |= self.deciding[name.as_ref()]
+                && after.iter().any(|(other, new)| other == name && new.get() != old.get());
         }
-        Ok(false)
+        has_changed
+    }
+
+    /// The object `after` without its placeholders. They could take no value from the row before, as that is now a delete.
+    fn with_values_from_before(&self, before: &[Member<'_>], after: &[Member<'_>]) -> String {
+        let placeholder = self.events.expect.placeholder.as_ref();
+        let mut members = Vec::new();
+        for (name, new) in after {
+            let is_unchanged = placeholder.is_some_and(|placeholder| placeholder.is_json(new.get()));
+            let old = before.iter().find(|(other, _)| is_unchanged && other == name);
+            members.push(format!("{}:{}", Value::from(name.as_ref()), old.map_or(new, |(_, old)| old).get()));
+        }
+        format!("{{{}}}", members.join(","))
     }
 
     /// `op` is JSON too.

@@ -13,8 +13,8 @@ use crate::message::{Message, message};
 use crate::model::audit_columns::is_audit_column;
 use crate::model::{DeliveredColumns, Habits, Note, Owners, SourceVersion, Warning};
 use crate::source::find::partitions::FolderColumn;
-use crate::syntax::Expression;
-use crate::text::{bare_name, fold, has_name, some_of, yaml_scalar};
+use crate::syntax::{Condition, Expression};
+use crate::text::{bare_name, fold, has_name, same_name, some_of, yaml_scalar};
 use crate::types::parse::{EpochUnit, Exponents};
 use crate::types::placeholder::Placeholder;
 use crate::types::{Column, MAX_COLUMNS, common_type, parts};
@@ -53,6 +53,8 @@ pub struct Expect {
     pub(in crate::source) placeholder: Option<Placeholder>,
     /// The columns in which it has been seen.
     with_placeholder: Arc<Mutex<BTreeSet<String>>>,
+    /// The columns that the key and `where` are made of, if the table is merged.
+    placing: HashSet<String>,
     /// `source.derive`.
     pub(in crate::source) derived: Vec<(String, Expression)>,
     /// It is for the read before `derive`. These columns are read whatever the policy, and no bad row keeps a value.
@@ -112,6 +114,7 @@ impl Expect {
             numbers_rows: merge.is_some_and(|merge| merge.orders_by_position),
             takes_truncates: rules.strategy.merge().is_some_and(|merge| merge.truncate_when.is_some()),
             placeholder: merge.map(|merge| Placeholder::new(merge.unchanged_value.as_deref())),
+            placing: if merge.is_some() { placing_columns(rules) } else { HashSet::new() },
             derived: if table.is_history { Vec::new() } else { rules.derived.clone() },
             changes: rules.changes.filter(|_| !table.is_history),
             source_version: table.source_version,
@@ -123,6 +126,11 @@ impl Expect {
             habits: table.habits,
             ..Self::default()
         }
+    }
+
+    /// Whether a delivered column decides whose a row is, or whether it is read.
+    pub(in crate::source) fn places_rows_by(&self, name: &str) -> bool {
+        self.spec_for(name).is_some_and(|spec| self.placing.contains(&fold(&spec.name)))
     }
 
     pub(in crate::source) fn derived_names(&self) -> Vec<String> {
@@ -398,6 +406,19 @@ impl Expect {
             undecided_parts: stored.map(|column| column.undecided_parts.clone()).unwrap_or_default(),
         }
     }
+}
+
+fn placing_columns(rules: &Rules) -> HashSet<String> {
+    let mut names = rules.business_key.clone();
+    names.extend(rules.filter.iter().flat_map(Condition::names));
+    let mut delivered = HashSet::new();
+    for name in names {
+        match rules.derived.iter().find(|(derived, _)| same_name(derived, &name)) {
+            Some((_, expression)) => delivered.extend(expression.names().iter().map(|input| fold(input))),
+            None => _ = delivered.insert(fold(&name)),
+        }
+    }
+    delivered
 }
 
 pub fn too_many_columns() -> Error {

@@ -158,11 +158,16 @@ fn last_line_between_objects(bytes: &[u8]) -> Option<usize> {
 fn end_of_last_value(bytes: &[u8]) -> Option<usize> {
     let mut values = serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
     let mut end = None;
+    // To the parser, a number that is cut off after its sign, its point or its `e` is a wrong one.
+    let is_in_last_number = |cause: &serde_json::Error| {
+        let last_line = bytes.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+        cause.line() > memchr::memchr_iter(b'\n', bytes).count() && cause.column() >= last_line.len()
+    };
     while let Some(value) = values.next() {
         match value {
             // A number at the very end may go on.
             Ok(_) if values.byte_offset() < bytes.len() => end = Some(values.byte_offset()),
-            Err(cause) if !cause.is_eof() => return Some(bytes.len()),
+            Err(cause) if !cause.is_eof() && !is_in_last_number(&cause) => return Some(bytes.len()),
             _ => break,
         }
     }

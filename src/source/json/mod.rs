@@ -27,7 +27,7 @@ use crate::text::yaml_scalar;
 use crate::{Error, Result};
 
 pub use envelope::arrays_in_envelope;
-pub use shape::Members;
+pub use shape::{Member, Members};
 
 /// Each object takes room for every member that any object has, so a batch is also limited in those.
 const BATCH_CELLS: usize = 1 << 20;

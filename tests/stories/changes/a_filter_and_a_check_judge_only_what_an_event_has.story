@@ -35,8 +35,21 @@ load
 {"op":"u","after":{"id":2,"plan":"team","notes":"__debezium_unavailable_value"},"source":{"ts_ms":1740808800000,"lsn":6}}
 ---
 run 4, bronze.t: rows_read 1, rows_written 1, updated 1
+  note: schema: added: the audit column _carried
+  warning: drift
 
 query SELECT plan, notes, _carried FROM t WHERE id = 2
 ---
 plan | notes | _carried
 team | n2    | notes
+
+# A whole delete of a row that was left out does not bring its values in.
+restart
+system type: json, path: in.csv, changes: debezium
+table business_key: [id], strategy: scd2, source: { system: erp, where: "plan = 'pro'" }
+
+load
+{"op":"d","before":{"id":3,"plan":"free","notes":"SECRET"},"source":{"ts_ms":1740798000000,"lsn":3}}
+---
+
+gone SECRET

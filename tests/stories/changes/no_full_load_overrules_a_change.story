@@ -32,10 +32,9 @@ write dms/LOAD00000001.csv
 
 apply
 ---
-run 3, bronze.t: failed, rows_read 1
-error: bronze.t: DataError: dms/LOAD00000001.csv has a full load, and the table has had changes already
-  in the full load: id = 1
-  help: if it has only come late, `pipetree restore` the table to before those changes, and run again; if the task has loaded the table anew, take the older changes away and run with --init; or list it under `ignore_files`
+run 3, bronze.t: failed
+error: bronze.t: SourceError: dms/LOAD00000001.csv is a new full load, which does not tell the keys that are gone since the last
+  help: take the older changes away, and run with --init; or list it under the system's `ignore_files`
 Nothing was written.
 exit code 1
 
@@ -73,7 +72,31 @@ write dms/LOAD00000001.csv
 
 apply
 ---
-run 3, bronze.t: failed, rows_read 1
+run 3, bronze.t: failed
+error: bronze.t: SourceError: dms/LOAD00000001.csv is a new full load, which does not tell the keys that are gone since the last
+  help: take the older changes away, and run with --init; or list it under the system's `ignore_files`
+Nothing was written.
+exit code 1
+
+# Another of its files is no better, though no row shows the one change.
+restart
+system type: csv, path: dms, changes: dms, header: [Op, id]
+table business_key: [id], strategy: scd1, merge: { delete_mode: hard }
+
+write dms/20250301-001000000.csv
+D,1
+---
+
+apply
+---
+
+write dms/LOAD00000001.csv
+1
+---
+
+apply
+---
+run 2, bronze.t: failed, rows_read 1
 error: bronze.t: DataError: dms/LOAD00000001.csv has a full load, and the table has had changes already
   in the full load: id = 1
   help: if it has only come late, `pipetree restore` the table to before those changes, and run again; if the task has loaded the table anew, take the older changes away and run with --init; or list it under `ignore_files`

@@ -56,3 +56,32 @@ pipetree history t --key id=1
 
 pipetree verify
 ---
+
+# Each event has its own values in new_rows.
+restart
+write pipeline.yaml
+systems: { erp: { type: csv, path: in.csv } }
+bronze:
+  tables:
+    t: { source: { system: erp }, business_key: [id], strategy: scd2, merge: { valid_from: at, ignore_columns: [at, seen] } }
+    copy: { logic: copy.sql, strategy: append }
+---
+
+write copy.sql
+SELECT seen FROM new_rows(bronze.t)
+---
+
+write in.csv
+id,v,seen,at
+1,a,10,2025-03-01
+1,a,30,2025-03-03
+---
+
+apply
+---
+
+query SELECT seen FROM copy
+---
+seen
+10
+30
