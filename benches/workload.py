@@ -168,5 +168,7 @@ def debezium_events(folder: Path, first: int, count: int, keys: int) -> Path:
         }}), if(op = 'd', E'\\nnull', ''))
         FROM events ORDER BY number
     """
-    duckdb.execute(f"COPY ({query}) TO '{path}' (FORMAT csv, HEADER false, QUOTE '', ESCAPE '')")
+    with duckdb.connect() as connection:
+        connection.execute("SET enable_progress_bar = false")
+        connection.execute(f"COPY ({query}) TO '{path}' (FORMAT csv, HEADER false, QUOTE '', ESCAPE '')")
     return path

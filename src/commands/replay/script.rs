@@ -151,21 +151,29 @@ impl Script<'_> {
 
 /// DuckDB writes a view out for each use, so a long plan would grow past what it can run. Such a plan keeps some steps' rows.
 fn with_large_steps_as_tables(script: &str, plan: &Plan) -> String {
-    const MOST_VIEWS: usize = 60;
     let mut script = script.to_owned();
-    let mut sizes = HashMap::<&str, usize>::new();
-    for step in &plan.steps {
-        let words = bare_words(&step.sql).unwrap_or_default();
-        let read = words.array_windows().filter(|[before, _]| before == "FROM" || before == "JOIN");
-        let mut size = 1 + read.filter_map(|[_, name]| sizes.get(name.as_str())).sum::<usize>();
-        if size > MOST_VIEWS && step.staging != Staging::OnRequest {
-            let start = |kind: &str| format!("\nCREATE {kind} {} AS\n", step.name);
-            script = script.replacen(&start("VIEW"), &start("TABLE"), 1);
-            size = 1;
+    if !steps_with_more_views_than(1000, plan).is_empty() {
+        for name in steps_with_more_views_than(60, plan) {
+            script = script.replacen(&format!("\nCREATE VIEW {name} AS\n"), &format!("\nCREATE TABLE {name} AS\n"), 1);
         }
-        sizes.insert(&step.name, size);
     }
     script
+}
+
+/// Each of these counts as one view for the steps after it.
+fn steps_with_more_views_than(limit: usize, plan: &Plan) -> Vec<&str> {
+    let mut large = Vec::new();
+    let mut sizes = HashMap::<&str, usize>::new();
+    for step in plan.steps.iter().filter(|step| step.staging != Staging::OnRequest) {
+        let words = bare_words(&step.sql).unwrap_or_default();
+        let read = words.array_windows().filter(|[before, _]| before == "FROM" || before == "JOIN");
+        let size = 1 + read.filter_map(|[_, name]| sizes.get(name.as_str())).sum::<usize>();
+        if size > limit {
+            large.push(step.name.as_str());
+        }
+        sizes.insert(&step.name, if size > limit { 1 } else { size });
+    }
+    large
 }
 
 /// Writes the rows to a Parquet file, and gives the statement that makes a view of it.

@@ -146,7 +146,8 @@ impl Expect {
         let mut own = Self { with_placeholder: Arc::default(), ..self.clone() };
         own.exclude.retain(|name| !is_input(name));
         let derived: Vec<_> = self.derived.iter().map(|(name, _)| fold(name)).collect();
-        own.stored.retain(|name, _| !derived.contains(name) && !(inputs.contains(name) && self.exclude.contains(name)));
+        own.stored
+            .retain(|name, _| !(derived.contains(name) || (inputs.contains(name) && self.exclude.contains(name))));
         own.pinned.retain(|name, _| !derived.contains(name));
         own.sequence.retain(|name| !derived.contains(name));
         own.usual.retain(|name| !derived.contains(&fold(name)));
