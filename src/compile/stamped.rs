@@ -22,10 +22,12 @@ use crate::types::{self, Column, time_value};
 use crate::{Error, Result};
 
 pub fn source_columns(table: Definition<'_>) -> Vec<Column> {
-    let is_own = |name: &String| match name.as_str() {
+    let is_own = |name: &String| {
         // Storage formats 1 and 2 leave this name to the source.
-        _ if same_name(name, CARRIED) => table.state.marks_carried,
-        _ => is_audit_column(name) || table.state.surrogate_key.as_ref() == Some(name),
+        if same_name(name, CARRIED) {
+            return table.state.marks_carried;
+        }
+        is_audit_column(name) || table.state.surrogate_key.as_ref() == Some(name)
     };
     table.columns.iter().filter(|column| !is_own(&column.name)).cloned().collect()
 }

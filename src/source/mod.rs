@@ -157,9 +157,9 @@ pub fn of_system(system: &System, object: &SourceObject, config: &Config) -> Res
 /// Reads a delivery for a table, and adds what only the whole extract can show.
 pub async fn read(delivery: &dyn Delivery, reader: &Reader) -> Result<Extract> {
     let expect = &reader.expect;
-    // A line or a field that is out of place may hold an excluded value, so nothing that the reader has seen is quoted.
     let deriving = derive::Deriving(delivery);
     let delivery = if expect.derived.is_empty() { delivery } else { &deriving };
+    // A line or a field that is out of place may hold an excluded value, so nothing that the reader has seen is quoted.
     let mut extract = match sequence::read_typed(delivery, reader).await {
         Ok(extract) if expect.excludes_columns() => extract.without_values(),
         Err(error) if expect.excludes_columns() => return Err(error.without_values()),

@@ -157,7 +157,7 @@ impl MergeOptions<'_> {
             new_rows: vec!["inserted"],
             outcomes: self.outcomes.clone(),
             deletions: deletions.into_iter().filter(|outcome| self.has(*outcome)).collect(),
-            candidates: self.candidate_steps().last().copied().unwrap_or_default(),
+            candidates: self.last_candidate_step(),
             delete_flag,
             sequence: quoted(&layout.sequence),
             order: self.order.parts(),

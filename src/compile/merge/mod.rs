@@ -188,13 +188,17 @@ impl<'a> MergeOptions<'a> {
         self.config.is_feed() && self.carrying.is_marked
     }
 
-    /// The steps that lead to the rows which are merged, each made from the one before.
-    fn candidate_steps(&self) -> Vec<&'static str> {
-        let mut steps = vec!["keyed"];
-        steps.extend(self.drops_delete_rows().then_some("candidates"));
-        steps.extend(self.carrying.is_marked.then_some("partial"));
-        steps.extend((self.truncates() && !self.config.is_feed()).then_some("with_swept"));
-        steps
+    /// The step of `add_candidates` that has the rows which are merged.
+    fn last_candidate_step(&self) -> &'static str {
+        if self.truncates() && !self.config.is_feed() {
+            "with_swept"
+        } else if self.carrying.is_marked {
+            "partial"
+        } else if self.drops_delete_rows() {
+            "candidates"
+        } else {
+            "keyed"
+        }
     }
 
     fn drops_delete_rows(&self) -> bool {

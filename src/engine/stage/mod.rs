@@ -230,10 +230,9 @@ impl Staged {
     /// The same rows with one more column, which counts them from 1.
     pub fn numbered(&self, name: &str, resources: &Arc<Resources>) -> Result<Arc<Self>> {
         let stage = Stage::new(resources);
-        let all: Vec<_> = (0..self.schema.fields().len()).collect();
         let mut last = 0;
-        for batch in 0..self.batches() {
-            let mut columns = self.read_held(batch, &all)?;
+        for (batch, columns) in self.each_batch().enumerate() {
+            let mut columns = columns?;
             let numbers = Int64Array::from_iter_values((last + 1..).take(self.rows_in(batch)));
             last = numbers.values().last().copied().unwrap_or(last);
             columns.push(Arc::new(numbers));
