@@ -176,7 +176,7 @@ impl Tracer<'_> {
     }
 
     /// Its first column.
-    fn subquery(&mut self, subquery: &Subquery, is_negated: bool, scope: &Scope) -> Result<Value> {
+    pub fn subquery(&mut self, subquery: &Subquery, is_negated: bool, scope: &Scope) -> Result<Value> {
         let identity = Arc::as_ptr(&subquery.subquery);
         if let Some(known) = self.subqueries.get(&identity) {
             return Ok(known.clone());

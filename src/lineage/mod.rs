@@ -6,6 +6,7 @@
 //! The plan is one that has not been optimized, over stand-ins for the tables that [`number_uses`] has numbered.
 
 mod expressions;
+mod lookups;
 mod nodes;
 mod origin;
 mod run_time;
@@ -14,7 +15,7 @@ mod value;
 
 use std::collections::BTreeSet;
 
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{Expr, LogicalPlan};
 
 pub use run_time::reads_clock;
 pub use stand_ins::{number_uses, replace_uses};
@@ -33,6 +34,8 @@ pub struct Lineage {
     pub uses_run_time: bool,
     /// That picks its rows, and does more than keep the future out.
     pub picks_by_run_time: bool,
+    /// No row of a table can be picked on two days, or else the result is one row of totals.
+    pub picks_each_row_once: bool,
     /// The columns of the result that are made of it. A mere `now() AS loaded_at` is not among them.
     pub dated_columns: Vec<String>,
     origin: origin::RowOrigin,
@@ -50,10 +53,22 @@ pub struct Use {
     pub tested: BTreeSet<String>,
     /// Those that are compared there with the columns of another relation.
     pub joined: BTreeSet<String>,
+    /// The equalities by which its rows are picked.
+    pub lookups: Vec<Lookup>,
     /// It is the first table of the query, or of a branch of its `UNION`.
     pub is_leading: bool,
     /// It is a `new_rows(t)`, or its rows reach the result only together with those of one.
     pub meets_new_rows: bool,
+}
+
+/// A column of a use has to equal a value that is not made of that use.
+#[derive(Debug, Clone)]
+pub struct Lookup {
+    pub column: String,
+    /// The uses that the value is made of. A constant has none.
+    pub by: BTreeSet<usize>,
+    /// The value, if it is a fixed number of days from the run's date.
+    day: Option<Expr>,
 }
 
 impl Lineage {

@@ -126,6 +126,7 @@ impl<'a> Tracer<'a> {
             columns: names.zip(values).collect(),
             uses_run_time: self.uses_run_time,
             picks_by_run_time: false,
+            picks_each_row_once: false,
             dated_columns: Vec::new(),
             origin,
         })
@@ -255,6 +256,7 @@ impl<'a> Tracer<'a> {
 
     fn filter(&mut self, condition: &Expr, scope: &mut Scope) -> Result<()> {
         self.test(condition, scope)?;
+        self.mark_lookups(condition, scope, |_| true)?;
         for (left, right) in equalities(condition) {
             let (one, other) = (self.value_of(left, scope)?, self.value_of(right, scope)?);
             equate(&mut scope.columns, &one, &other);
@@ -285,6 +287,12 @@ impl<'a> Tracer<'a> {
             columns: [&left.columns[..], &right.columns].concat(),
         };
 
+        // The rows of a side that all stay are picked by no condition.
+        let keeps_left = matches!(join.join_type, Left | LeftAnti | Full);
+        let keeps_right = matches!(join.join_type, Right | RightAnti | Full);
+        let left_uses = left_origin.uses();
+        let is_picked = |number: usize| if left_uses.contains(&number) { !keeps_left } else { !keeps_right };
+
         // Find the values that are equal in a row which has both sides.
         let mut pairs = Vec::new();
         if matches!(join.right.as_ref(), LogicalPlan::Subquery(_)) || !join.right.all_out_ref_exprs().is_empty() {
@@ -293,13 +301,14 @@ impl<'a> Tracer<'a> {
         for (of_left, of_right) in &join.on {
             let pair = (self.value_of(of_left, &left)?, self.value_of(of_right, &right)?);
             self.mark_compared(&Value::made_of(pair.0.sources.iter().chain(&pair.1.sources).cloned()), true);
+            self.mark_lookup(&pair.0, &pair.1, of_right, &is_picked);
+            self.mark_lookup(&pair.1, &pair.0, of_left, &is_picked);
             pairs.push(pair);
         }
         if let Some(condition) = &join.filter {
             let is_left = |expr: &Expr| expr.column_refs().iter().all(|column| left.place_of(column).is_some());
             let is_right = |expr: &Expr| expr.column_refs().iter().all(|column| left.place_of(column).is_none());
-            let keeps_left = matches!(join.join_type, Left | LeftAnti | Full);
-            let keeps_right = matches!(join.join_type, Right | RightAnti | Full);
+            self.mark_lookups(condition, &both, is_picked)?;
             for part in split_conjunction(condition) {
                 // A condition on the side whose rows all stay filters none of them.
                 if part.any_column_refs() && ((keeps_left && is_left(part)) || (keeps_right && is_right(part))) {

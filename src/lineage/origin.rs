@@ -19,6 +19,19 @@ impl RowOrigin {
         Self::Join(Box::new(self), Box::new(other), how)
     }
 
+    pub fn uses(&self) -> Vec<usize> {
+        self.apart_from(&[])
+    }
+
+    pub fn has_union(&self) -> bool {
+        match self {
+            Self::Values | Self::Use(_) => false,
+            Self::Union(_) => true,
+            Self::Total(rows) => rows.has_union(),
+            Self::Join(left, right, _) => left.has_union() || right.has_union(),
+        }
+    }
+
     /// The first use of each branch.
     pub fn leading(&self) -> Vec<usize> {
         match self {

@@ -1,9 +1,14 @@
 //! What a query does with the run time.
 
+use std::collections::HashSet;
+
+use arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
+use datafusion::logical_expr::{BinaryExpr, Cast, Expr, LogicalPlan, Operator};
 
 use super::nodes::Tracer;
+use super::origin::RowOrigin;
 use super::{Field, Lineage, Use};
 use crate::Result;
 use crate::syntax::Query;
@@ -15,6 +20,43 @@ pub fn reads_clock(expr: &Expr) -> bool {
 
 fn has_clock(expr: &Expr) -> bool {
     expr.exists(|part| Ok(reads_clock(part))).unwrap_or(false)
+}
+
+/// Whether an expression is `current_date`, or a fixed number of days from it. No two days then give it the same value.
+pub(super) fn is_day_of_run(expr: &Expr) -> bool {
+    match expr {
+        Expr::ScalarFunction(call) => call.name() == "current_date",
+        Expr::Cast(Cast { expr, field }) if *field.data_type() == DataType::Date32 => {
+            reads_clock(expr) || is_day_of_run(expr)
+        }
+        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Plus | Operator::Minus, right }) => {
+            let is_days = match right.as_literal() {
+                Some(ScalarValue::IntervalMonthDayNano(Some(interval))) => interval.months == 0,
+                Some(number) => number.data_type().is_integer(),
+                None => false,
+            };
+            is_days && is_day_of_run(left)
+        }
+        _ => false,
+    }
+}
+
+/// Whether each row of the result has a row of a table that only one day can pick, as by `day = current_date`.
+fn picks_each_row_once(lineage: &Lineage) -> bool {
+    if matches!(lineage.origin, RowOrigin::Total(_)) {
+        return true;
+    }
+    let mut days = HashSet::new();
+    let mut picked = Vec::new();
+    for (number, used) in lineage.uses.iter().enumerate() {
+        for day in used.lookups.iter().filter_map(|lookup| lookup.day.as_ref()) {
+            days.insert(day);
+            picked.push(number);
+        }
+    }
+    // Today's rows in one branch of a union are yesterday's in the next.
+    let has_one_day = days.len() == 1 || !lineage.origin.has_union();
+    has_one_day && lineage.origin.apart_from(&picked).is_empty()
 }
 
 /// The other side of a comparison that only keeps out the rows of the future, as `day <= current_date` does.
@@ -57,6 +99,7 @@ pub(super) fn trace(query: &Query, plan: &LogicalPlan, lineage: &mut Lineage) ->
     lineage.dated_columns = traced.columns_made_of(clock.of_use, &[clock.column]);
     // If it has an effect and is in no column, it orders the rows for a `LIMIT` or groups them.
     lineage.picks_by_run_time = !used.tested.is_empty() || (!used.read.is_empty() && lineage.dated_columns.is_empty());
+    lineage.picks_each_row_once = lineage.picks_by_run_time && picks_each_row_once(lineage);
     Ok(())
 }
 

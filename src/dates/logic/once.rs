@@ -50,7 +50,7 @@ impl OpenQuery {
     /// Refuses a delivery for its repeats, or records them. `own` is the table that it is for.
     pub fn judge_repeats(&self, repeats: Vec<Repeat>, delivery: &mut QueryDelivery, own: &TableConfig) {
         let lineage = &self.lineage;
-        delivery.label.is_picked_by_day = lineage.picks_by_run_time;
+        delivery.label.is_picked_by_day = lineage.picks_each_row_once;
         let Some(mut repeat) = repeats.into_iter().min_by_key(Repeat::is_snapshot) else { return };
         repeat.dated_by.extend_from_slice(&lineage.dated_columns);
         repeat.is_picked |= lineage.picks_by_run_time;
@@ -191,8 +191,18 @@ impl OpenQuery {
         {
             return Some(alone);
         }
-        let mut joined = self.uses().filter(|(used, ..)| !used.meets_new_rows && !is_delivered(used));
-        joined.find(|(used, parent, _)| !is_looked_up(used, parent)).map(|(_, parent, _)| parent)
+
+        // A dimension may look up another, so this goes on until no further one is found.
+        let uses = &self.lineage.uses;
+        let mut is_reached: Vec<_> = uses.iter().map(|used| used.meets_new_rows || is_delivered(used)).collect();
+        let is_next = |number: usize, is_reached: &[bool]| {
+            let used = &uses[number];
+            !is_reached[number] && self.parent_of(used).is_none_or(|parent| is_looked_up(used, parent, is_reached))
+        };
+        while let Some(number) = (0..uses.len()).find(|&number| is_next(number, &is_reached)) {
+            is_reached[number] = true;
+        }
+        self.parent_of(&uses[is_reached.iter().position(|is_reached| !is_reached)?])
     }
 
     pub(super) fn check_appends_once(&self, own: &TableConfig) -> Result<()> {
@@ -277,11 +287,16 @@ impl OpenQuery {
     }
 }
 
-/// Whether a use's rows are picked by its parent's whole key. Otherwise the other table may be the lookup.
-fn is_looked_up(used: &Use, parent: &TableConfig) -> bool {
-    let is_tested = |name: &str| used.tested.contains(&fold(name));
+/// Whether each column of a parent's key has to equal a constant, or a value from the uses that are reached.
+///
+/// Otherwise the other table may be the lookup.
+fn is_looked_up(used: &Use, parent: &TableConfig, is_reached: &[bool]) -> bool {
+    let is_given = |name: &str| {
+        let mut lookups = used.lookups.iter().filter(|lookup| lookup.column == fold(name));
+        lookups.any(|lookup| lookup.by.iter().all(|&other| is_reached[other]))
+    };
     let key = &parent.rules.business_key;
-    parent.rules.surrogate_key().is_some_and(is_tested) || (!key.is_empty() && key.iter().all(|name| is_tested(name)))
+    parent.rules.surrogate_key().is_some_and(is_given) || (!key.is_empty() && key.iter().all(|name| is_given(name)))
 }
 
 /// Two snapshots of one day among `loads` that are taken together. The table has neither yet, so its rows cannot show that.
