@@ -32,9 +32,14 @@ pub async fn loaded_files(
         let version = load.version;
         if !load.is_lost {
             let marks = load.extract.as_ref().map_or(&load.file_marks, |extract| &extract.marks);
-            loaded.add(EarlierLoad { version, execution_id: load.execution_id }, &load.source_files, marks);
+            loaded.add(
+                EarlierLoad { version, execution_id: load.execution_id },
+                &load.source_files,
+                marks,
+                &load.unpacked,
+            );
         } else if let Some(run) = logged.iter().rfind(|run| run.table_version == Some(version)) {
-            loaded.add(EarlierLoad { version, execution_id: Some(run.execution_id) }, &run.source_files, &[]);
+            loaded.add(EarlierLoad { version, execution_id: Some(run.execution_id) }, &run.source_files, &[], &[]);
         }
     }
     Ok(loaded)
@@ -66,8 +71,7 @@ pub async fn new_part(context: &DateContext<'_>, task: &Task<'_>, delivery: &Arc
         rest = loaded.rest_of(files, resources).await?;
         check_none_is_a_correction(&rest.changed)?;
     } else {
-        // In a change feed, an earlier file that comes once more takes a correction back.
-        loaded.keep_only_last_deliveries();
+        loaded.treat_as_feed();
         rest = loaded.rest_of(files, resources).await?;
         if rules.changes == Some(ChangeFormat::Dms) {
             check_is_no_reload(&rest.changed)?;

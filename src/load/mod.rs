@@ -187,7 +187,7 @@ impl<'a> Load<'a> {
         let evaluation = &execution.evaluation;
         let mut notes = notes::of_load(plan, &evaluation.measures, extract, table, record).await?;
         let of_steps = environment.unless_stopped(evaluation.notes()).await?;
-        let mut transaction = execution.write(self.provenance(table), record).await?;
+        let mut transaction = execution.write(self.provenance(table, extract), record).await?;
 
         // The rows that are set aside are stored first, so that no commit is without them.
         let set_aside = SetAside { evaluation, plan, conflicts, extract, record };
@@ -357,7 +357,7 @@ impl<'a> Load<'a> {
         self.basis(table, erased)?.compile(&facts).map_err(|error| error.at(&label.shown))
     }
 
-    fn provenance(&self, table: &Table) -> Provenance {
+    fn provenance(&self, table: &Table, extract: &Extract) -> Provenance {
         let action = if self.flags.init || table.stored.is_none() { Action::Init } else { Action::Load };
         let label = self.delivery.label();
         let merged = |date| MergedExtract { date, marks: label.marks.clone(), parents: label.parents.clone() };
@@ -365,6 +365,17 @@ impl<'a> Load<'a> {
         let upstream = label.upstream.clone();
         let keeps_marks = label.date.is_none() && self.rules.remembers_files();
         let file_marks = if keeps_marks { label.strict_marks.clone() } else { Vec::new() };
-        Provenance { extract: label.date.map(merged), file_marks, undoes_from, upstream, ..Provenance::new(action) }
+        let mut unpacked = Vec::new();
+        if self.rules.remembers_files() && extract.unpacked.iter().any(|contents| !contents.is_empty()) {
+            unpacked.clone_from(&extract.unpacked);
+        }
+        Provenance {
+            extract: label.date.map(merged),
+            file_marks,
+            unpacked,
+            undoes_from,
+            upstream,
+            ..Provenance::new(action)
+        }
     }
 }

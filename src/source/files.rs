@@ -20,7 +20,7 @@ use super::{Delivery, EarlierLoad, Extract, Label, Reader, Source, csv, delta, e
 use crate::clock::{Time, show_time};
 use crate::config::{ChangeFormat, Config, Input, Settings, SourceFormat, SourceObject, SystemPath};
 use crate::engine::Resources;
-use crate::model::{Note, SourceFile};
+use crate::model::{Content, Note, SourceFile};
 use crate::{Error, Result};
 
 pub struct FileSource {
@@ -228,7 +228,7 @@ impl FileDelivery {
     }
 
     /// Opens the files, and runs work that blocks its thread.
-    async fn with_files<T: Send + 'static>(
+    pub(super) async fn with_files<T: Send + 'static>(
         &self,
         resources: &Resources,
         work: impl FnOnce(Opened) -> Result<T> + Send + 'static,
@@ -265,11 +265,17 @@ impl FileDelivery {
         let own = reader.clone();
         let work = move |opened: Opened| {
             let names = opened.files.iter().map(|file| file.shown.clone()).collect();
+            let unpacked: Vec<_> = opened.files.iter().map(|file| file.unpacked.clone()).collect();
             let mut extract = match own.expect.changes {
                 Some(ChangeFormat::Dms) => dms::read(opened.files, |files| read(&own, files))?,
                 _ => read(&own, &opened.files)?,
             };
+            extract.unpacked = unpacked.iter().map(|content| Vec::from_iter(content.get().cloned())).collect();
             for (members, file, cursor) in opened.archives.into_iter().rev() {
+                let content_of =
+                    |at: usize| unpacked[at].get().cloned().unwrap_or_else(|| Content::of(&extract.files[at]));
+                let contents = members.clone().map(content_of).collect();
+                extract.unpacked.splice(members.clone(), [contents]);
                 extract.files.splice(members, [cursor.finish(&file)?]);
             }
             if extract.parts.is_empty() {
@@ -284,8 +290,8 @@ impl FileDelivery {
 
 /// The files of an extract, with the members of each archive in its place.
 #[derive(Default)]
-struct Opened {
-    files: Vec<Readable>,
+pub(super) struct Opened {
+    pub files: Vec<Readable>,
     /// Each archive, with the places of its members among the files.
     archives: Vec<(Range<usize>, Readable, Cursor)>,
     notes: Vec<Note>,

@@ -29,7 +29,7 @@ use self::intake::{bad_rows, exclusions, sequence};
 use crate::clock::Time;
 use crate::config::{Config, Settings, SourceFormat, SourceObject, System};
 use crate::engine::{Resources, Stage, Staged};
-use crate::model::{DeliveredColumns, Habits, Note, POSITION, ParentView, SeenParents, SourceFile, Upstream};
+use crate::model::{Content, DeliveredColumns, Habits, Note, POSITION, ParentView, SeenParents, SourceFile, Upstream};
 use crate::types;
 use crate::{Error, Result};
 
@@ -126,7 +126,7 @@ pub struct Label {
     pub upstream: Upstream,
     /// It is a periodic snapshot, whose rows only the run time makes new. These of its columns are made of that.
     pub snapshot_by: Option<Vec<String>>,
-    /// The run time picks its rows, so those of another day are other ones, however alike they look.
+    /// No row can be picked on two days, so those of another day are other ones, however alike they look.
     pub is_picked_by_day: bool,
     /// Files that would be part of it, and are still being written.
     pub unfinished: Vec<String>,
@@ -187,6 +187,8 @@ pub struct Extract {
     /// The rows that could not be read, if the table quarantines them. They are not among `rows`.
     pub unreadable: Option<Unreadable>,
     pub files: Vec<SourceFile>,
+    /// For each of the files, what it has held if it was packed. An archive has an entry for each member.
+    pub unpacked: Vec<Vec<Content>>,
     /// The names of the files, members of archives and sheets that the rows are from.
     pub parts: Vec<String>,
     /// Why the rows may not be the ones that were meant. A load fails with the first.
@@ -271,6 +273,7 @@ impl Extract {
             delivered,
             rows,
             files,
+            unpacked: Vec::new(),
             parts: Vec::new(),
             refusals: Vec::new(),
             shortened: Vec::new(),

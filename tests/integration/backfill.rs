@@ -1,6 +1,6 @@
 //! Dated extracts.
 
-use crate::support::files::gzip;
+use crate::support::files::{gzip, zip};
 use crate::support::{Project, SNAPSHOT};
 
 const DATED: &str = "type: csv, path: \"in/{date}.csv\"";
@@ -164,9 +164,7 @@ fn a_log_that_is_rotated_and_packed_is_not_appended_again() {
     assert_eq!(table.rows("n"), ["1", "2", "3", "4", "7"]);
 
     // Neither an unpacked copy nor one that is packed anew passes for a new file, until its bytes are other ones.
-    table.write("in/log.2.csv", "n\n2\n3\n");
-    let unpacked = std::fs::File::options().write(true).open(table.path("in/log.2.csv")).unwrap();
-    unpacked.set_modified(std::time::UNIX_EPOCH).unwrap();
+    unpack(&table, "in/log.2.csv", "n\n2\n3\n");
     refused();
     table.remove_file("in/log.2.csv");
     table.write("in/again.csv.gz", gzip("n\n2\n"));
@@ -174,6 +172,61 @@ fn a_log_that_is_rotated_and_packed_is_not_appended_again() {
     table.write("in/again.csv.gz", gzip("\nn\n2\n"));
     table.apply(&[]).ok();
     assert_eq!(table.rows("n"), ["1", "2", "2", "3", "4", "7"]);
+}
+
+/// Writes a file as `gunzip` and `unzip` do, with the modification time that it had.
+fn unpack(table: &Project, path: &str, text: &str) {
+    table.write(path, text);
+    let file = std::fs::File::options().write(true).open(table.path(path)).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+}
+
+#[test]
+fn a_file_that_was_loaded_packed_is_not_appended_again_when_it_is_unpacked() {
+    let table = Project::with_system("type: csv, path: \"in/*\"", "strategy: append");
+    table.write("in/a.csv.gz", gzip("n\n1\n"));
+    table.write("in/b.csv.gz", gzip("n\n2\n"));
+    table.write("in/both.zip", zip(&[("c.csv", b"n\n3\n"), ("d.csv.gz", &gzip("n\n4\n"))]));
+    table.apply(&[]).ok();
+
+    table.remove_file("in/a.csv.gz");
+    table.write("in/a.csv", "n\n1\n");
+    table.remove_file("in/b.csv.gz");
+    unpack(&table, "in/old.csv", "n\n2\n");
+    unpack(&table, "in/c.csv", "n\n3\n");
+    unpack(&table, "in/d.csv", "n\n4\n");
+    table.write("in/e.csv", "n\n5\n");
+    table.apply(&[]).says(&["in/old.csv was in/b.csv.gz"]);
+    assert_eq!(table.rows("n"), ["1", "2", "3", "4", "5"]);
+
+    // Without its old time it may as well be a new delivery.
+    table.write("in/old.csv", "n\n2\n");
+    table.unchanged_by(|| table.apply(&[]).fails(&["in/old.csv begins with all 4 bytes of in/b.csv.gz"]));
+    table.write("in/old.csv", "\nn\n2\n");
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("n"), ["1", "2", "2", "3", "4", "5"]);
+}
+
+#[test]
+fn files_that_are_zipped_are_not_appended_again() {
+    let table = Project::with_system("type: csv, path: \"in/*\"", "strategy: append");
+    table.write("in/a.csv", "n\n1\n");
+    table.write("in/b.csv", "n\n2\n");
+    table.apply(&[]).ok();
+
+    table.remove_file("in/a.csv");
+    table.write("in/old.zip", zip(&[("a.csv", b"n\n1\n"), ("b.csv", b"n\n2\n")]));
+    table.apply(&[]).says(&["no new file"]);
+
+    table.write("in/old.zip", zip(&[("a.csv", b"n\n1\n"), ("c.csv", b"n\n3\n")]));
+    table.unchanged_by(|| {
+        table.apply(&[]).fails(&["in/old.zip/a.csv has been loaded", "only the members that are new"])
+    });
+    table.write("in/old.zip", zip(&[("renamed.csv", b"n\n1\n")]));
+    table.unchanged_by(|| table.apply(&[]).fails(&["in/old.zip/renamed.csv begins with all 4 bytes of in/a.csv"]));
+    table.write("in/old.zip", zip(&[("c.csv", b"n\n3\n")]));
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("n"), ["1", "2", "3"]);
 }
 
 #[test]

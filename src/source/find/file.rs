@@ -1,7 +1,7 @@
 //! One file of an extract, on the local disk, on S3 or in an archive.
 
 use std::fs::File;
-use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -15,8 +15,7 @@ use super::download::{Download, Object};
 use super::partitions::FolderColumn;
 use crate::clock::Time;
 use crate::engine::Resources;
-use crate::model::SourceFile;
-use crate::source::intake::bytes::unpacked;
+use crate::model::{Content, SourceFile};
 use crate::store::Location;
 use crate::{Error, ErrorKind, Result};
 
@@ -51,6 +50,8 @@ pub struct Readable {
     pub size: u64,
     pub(in crate::source) folders: Vec<FolderColumn>,
     pub(in crate::source) grown_from: Option<SourceFile>,
+    /// What it has held without its compression. That is set once a file that has one is read to its end.
+    pub(in crate::source) unpacked: Arc<OnceLock<Content>>,
     origin: FileHome,
     /// A format that is not read from front to back gets a copy in the scratch folder, unless it is on the disk.
     scratch: PathBuf,
@@ -62,14 +63,6 @@ enum FileHome {
     Disk(PathBuf),
     Remote(Box<Object>),
     Packed(Member),
-}
-
-/// A file that another one begins with.
-pub(in crate::source) struct Beginning {
-    /// Its place among those that were compared.
-    pub place: usize,
-    /// Nothing follows it.
-    pub is_all: bool,
 }
 
 pub fn mark_of(metadata: &std::fs::Metadata) -> String {
@@ -129,7 +122,16 @@ impl FileRef {
         };
         let Self { shown, size, folders, grown_from, .. } = self.clone();
         let scratch = resources.scratch().to_owned();
-        Ok(Readable { shown, size, folders, grown_from, origin, scratch, copy: OnceLock::new() })
+        Ok(Readable {
+            shown,
+            size,
+            folders,
+            grown_from,
+            unpacked: Arc::default(),
+            origin,
+            scratch,
+            copy: OnceLock::new(),
+        })
     }
 
     pub fn is_table(&self) -> bool {
@@ -142,49 +144,6 @@ impl FileRef {
             return Ok(None);
         }
         Ok(self.hashes_of_starts(vec![u64::MAX], resources).await?.pop())
-    }
-
-    /// The hash that the file had before it was packed.
-    pub(in crate::source) async fn hash_when_unpacked(&self, resources: &Resources) -> Result<String> {
-        let file = self.readable(resources)?;
-        let hash = move || {
-            let plain = unpacked(file.stream()?, &file.shown);
-            let mut hasher = blake3::Hasher::new();
-            plain.and_then(|plain| hasher.update_reader(plain)).map_err(|cause| file.unreadable(&cause))?;
-            Ok(hasher.finalize().to_string())
-        };
-        tokio::task::spawn_blocking(hash).await?
-    }
-
-    /// The longest of these files, whose sizes ascend, that it begins with when it is unpacked.
-    ///
-    /// One that has no more than the first `header_lines` does not count.
-    pub(in crate::source) async fn longest_beginning(
-        &self,
-        files: Vec<SourceFile>,
-        header_lines: usize,
-        resources: &Resources,
-    ) -> Result<Option<Beginning>> {
-        let file = self.readable(resources)?;
-        let compare = move |bytes: Stream, shown: &str| -> io::Result<Option<Beginning>> {
-            let mut plain = unpacked(bytes, shown)?;
-            let mut header = Vec::new();
-            for _ in 0..header_lines {
-                plain.read_until(b'\n', &mut header)?;
-            }
-            let mut hasher = blake3::Hasher::new();
-            hasher.update(&header);
-            let mut longest = None;
-            for (place, earlier) in files.iter().enumerate().filter(|(_, earlier)| earlier.size > header.len() as u64) {
-                hasher.update_reader(plain.by_ref().take(earlier.size - hasher.count()))?;
-                if hasher.finalize().to_string() == earlier.blake3 {
-                    longest = Some(Beginning { place, is_all: plain.fill_buf()?.is_empty() });
-                }
-            }
-            Ok(longest)
-        };
-        let read = move || compare(file.stream()?, &file.shown).map_err(|cause| file.unreadable(&cause));
-        tokio::task::spawn_blocking(read).await?
     }
 
     /// For each of these sizes, which ascend, the hash of that many of its first bytes.
@@ -306,6 +265,7 @@ impl Readable {
             size,
             folders: [self.folders.clone(), folders].concat(),
             grown_from: None,
+            unpacked: Arc::default(),
             origin: FileHome::Packed(member),
             scratch: self.scratch.clone(),
             copy: OnceLock::new(),

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::copies::Originals;
 use super::dates;
 use super::file::FileRef;
 use super::locate::Found;
@@ -12,7 +13,7 @@ use super::pattern::unpacked_name;
 use crate::clock;
 use crate::config::SourceFormat;
 use crate::engine::Resources;
-use crate::model::{Note, SourceFile};
+use crate::model::{Content, Note, SourceFile};
 use crate::source::files::FileDelivery;
 use crate::text::some_of;
 use crate::{Error, Result};
@@ -20,13 +21,16 @@ use crate::{Error, Result};
 #[derive(Default)]
 pub struct LoadedFiles {
     /// Each delivery of each file, from the oldest on.
-    all: Vec<Loaded>,
+    pub(super) all: Vec<Loaded>,
     /// Their places, by [`plain_name`].
     by_name: HashMap<String, Vec<usize>>,
+    pub(super) is_of_feed: bool,
 }
 
-struct Loaded {
-    file: SourceFile,
+pub(super) struct Loaded {
+    pub file: SourceFile,
+    /// What it has held, if it was packed. Storage formats 1 and 2 did not record that.
+    pub unpacked: Vec<Content>,
     /// While this and the size stay, the file is not hashed again. Undated files of storage formats 1 and 2 have none.
     mark: Option<String>,
     load: EarlierLoad,
@@ -50,7 +54,7 @@ pub struct Rest {
 
 /// How a file stands to some of those that were loaded. It has the place of the one that fits.
 #[derive(Clone, Copy)]
-enum Standing {
+pub(super) enum Standing {
     Same(usize),
     Grown(usize),
     New,
@@ -69,16 +73,21 @@ fn name_of(path: &str) -> &str {
 }
 
 /// What stays of a file's name when it is packed, or when its date is spelled in another way.
-fn plain_name(path: &str) -> String {
+pub(super) fn plain_name(path: &str) -> String {
     let name = name_of(path);
     dates::with_usual_date(unpacked_name(name).unwrap_or(name))
 }
 
 /// The same without the folders above its date, or without any if it has none.
-fn name_in_any_folder(path: &str) -> String {
+pub(super) fn name_in_any_folder(path: &str) -> String {
     let name = plain_name(path);
     let date_starts = dates::dated_name(&name).and_then(|dated| dated.find("{date}")).unwrap_or(name.len());
     name[name[..date_starts].rfind('/').map_or(0, |slash| slash + 1)..].to_owned()
+}
+
+/// The folders of a path that stand for columns.
+pub(super) fn partitions_of(path: &str) -> Vec<&str> {
+    path.split('/').filter(|part| part.contains('=')).collect()
 }
 
 /// Those of these files that the deliveries do not have, in whatever folder `path` has been moved to.
@@ -89,16 +98,18 @@ pub fn gone_files<'a>(files: &[&'a SourceFile], deliveries: &[&FileDelivery]) ->
 }
 
 impl LoadedFiles {
-    /// Adds the files of one load, which is newer than those before. It has a mark for each, or none.
-    pub fn add(&mut self, load: EarlierLoad, files: &[SourceFile], marks: &[String]) {
+    /// Adds the files of one load, which is newer than those before. It has `marks` and `unpacked` for each, or for none.
+    pub fn add(&mut self, load: EarlierLoad, files: &[SourceFile], marks: &[String], unpacked: &[Vec<Content>]) {
         for (at, file) in files.iter().enumerate() {
             self.by_name.entry(plain_name(&file.path)).or_default().push(self.all.len());
-            self.all.push(Loaded { file: file.clone(), mark: marks.get(at).cloned(), load });
+            let unpacked = unpacked.get(at).cloned().unwrap_or_default();
+            self.all.push(Loaded { file: file.clone(), unpacked, mark: marks.get(at).cloned(), load });
         }
     }
 
-    /// After this, a file that has gone back to what it was before its last delivery counts as changed.
-    pub fn keep_only_last_deliveries(&mut self) {
+    /// In a change feed, an earlier file that comes once more takes a correction back. So only its last delivery counts.
+    pub fn treat_as_feed(&mut self) {
+        self.is_of_feed = true;
         for places in self.by_name.values_mut() {
             let last_version = places.last().map(|&at| self.all[at].load.version);
             places.retain(|&at| Some(self.all[at].load.version) == last_version);
@@ -158,13 +169,18 @@ impl LoadedFiles {
                 {
                     standing = Standing::New;
                 }
-                if matches!(standing, Standing::New) && can_grow(file) {
-                    let gone = (0..self.all.len()).filter(could_be_it).collect();
-                    standing = self.standing_of_copy(file, gone, &overwritten, &delivery.format, resources).await?;
+                if matches!(standing, Standing::New) {
+                    let gone: Vec<_> = (0..self.all.len()).filter(could_be_it).collect();
+                    let namesakes = self.deliveries_of(&file.shown, found);
+                    let originals = Originals { namesakes: &namesakes, gone: &gone, overwritten: &overwritten };
+                    standing = self.standing_of_copy(file, delivery, &originals, resources).await?;
                 }
                 if let Standing::Same(at) | Standing::Grown(at) = standing {
                     taken.insert(at);
-                    renamed.push(format!("{} was {}", file.shown, self.all[at].file.path));
+                    let earlier = &self.all[at].file.path;
+                    if plain_name(earlier) != plain_name(&file.shown) {
+                        renamed.push(format!("{} was {earlier}", file.shown));
+                    }
                 }
             }
             match standing {
@@ -197,52 +213,8 @@ impl LoadedFiles {
         Ok(rest)
     }
 
-    /// Holds a file that may be a copy against those that are `gone`. Packing and unpacking make one, as does a rename in a bucket.
-    ///
-    /// A copy's creation time does not tell whether it is an earlier file or only begins like one.
-    async fn standing_of_copy(
-        &self,
-        file: &FileRef,
-        mut gone: Vec<usize>,
-        overwritten: &[usize],
-        format: &SourceFormat,
-        resources: &Resources,
-    ) -> Result<Standing> {
-        let is_packed = unpacked_name(&file.shown).is_some();
-        // Unpacking gives a file its old modification time.
-        let is_original = !is_packed && file.created().is_some_and(|created| Some(created) <= file.modified);
-        gone.retain(|&at| is_packed || self.all[at].file.size <= file.size);
-        gone.retain(|&at| unpacked_name(&self.all[at].file.path).is_none());
-        if gone.is_empty() || is_original {
-            return Ok(Standing::New);
-        }
-        gone.sort_by_key(|&at| self.all[at].file.size);
-        let header_lines = match format {
-            SourceFormat::Csv(options) => options.skip_rows.unwrap_or(0) + usize::from(options.header.is_none()),
-            _ => 0,
-        };
-        let files = gone.iter().map(|&at| self.all[at].file.clone()).collect();
-        let Some(beginning) = file.longest_beginning(files, header_lines, resources).await? else {
-            return Ok(Standing::New);
-        };
-        let at = gone[beginning.place];
-        let earlier = &self.all[at].file;
-        if beginning.is_all && (overwritten.contains(&at) || self.has_become(at, file)?) {
-            return Ok(Standing::Same(at));
-        }
-        // The same name in another numbered folder is the next batch.
-        if beginning.is_all && name_in_any_folder(&earlier.path) == name_in_any_folder(&file.shown) {
-            return Ok(Standing::New);
-        }
-        let (name, old_name, size) = (&file.shown, &earlier.path, earlier.size);
-        let fault = format!("{name} begins with all {size} bytes of {old_name}, which has been loaded and is gone");
-        let help = "if it is that file, list it under the system's `ignore_files`, and deliver any rows after those bytes in a file \
-            of their own; if all its rows are new, save it with an empty line at its top";
-        Err(Error::source(fault).with_help(help))
-    }
-
     /// Whether a loaded file that is gone has become this one, which has the same bytes.
-    fn has_become(&self, at: usize, file: &FileRef) -> Result<bool> {
+    pub(super) fn has_become(&self, at: usize, file: &FileRef) -> Result<bool> {
         let Loaded { file: earlier, load, .. } = &self.all[at];
         // Renaming a file on a disk keeps its modification time.
         let loaded_at = load.execution_id.and_then(clock::start_of);
@@ -302,11 +274,12 @@ impl LoadedFiles {
 
     /// Files of different dates or partitions may well have the same bytes, so those are never taken for each other.
     fn may_be_renamed(&self, at: usize, file: &FileRef) -> bool {
-        let partitions = |path: &str| path.split('/').filter(|part| part.contains('=')).collect::<Vec<_>>().join("/");
         let other = &self.all[at].file.path;
         // A log that is rotated gains a date. The files of other days are not taken, so none may lose one.
         let is_same_date = dates::date_in(other).is_none_or(|date| dates::date_in(&file.shown) == Some(date));
-        is_same_date && partitions(other) == partitions(&file.shown) && plain_name(other) != plain_name(&file.shown)
+        is_same_date
+            && partitions_of(other) == partitions_of(&file.shown)
+            && plain_name(other) != plain_name(&file.shown)
     }
 
     /// Holds a file against some `earlier` ones, and against those `beginnings` from which it may have grown.
@@ -329,12 +302,6 @@ impl LoadedFiles {
         };
         if let Some(&same) = earlier.iter().find(is_untouched) {
             return Ok(Standing::Same(same));
-        }
-        if earlier.iter().any(has_been_packed) {
-            let hash = file.hash_when_unpacked(resources).await?;
-            if let Some(&same) = earlier.iter().find(|&&at| self.all[at].file.blake3 == hash) {
-                return Ok(Standing::Same(same));
-            }
         }
 
         let mut candidates: Vec<_> = earlier.iter().copied().filter(|at| size_of(at) == file.size).collect();

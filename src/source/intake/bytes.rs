@@ -1,16 +1,17 @@
 //! A text file's bytes as UTF-8: hashed as they come, then unpacked, then decoded.
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use parking_lot::Mutex;
 
-use crate::model::SourceFile;
+use crate::model::{Content, SourceFile};
 use crate::source::Progress;
 use crate::source::find::file::{Readable, Stream, replaced};
+use crate::source::find::pattern::unpacked_name;
 use crate::{Error, Result};
 
 /// Stands in for bytes that are not of the file's encoding. It is not UTF-8, so the parser reports it with its line.
@@ -31,6 +32,25 @@ impl Read for SharedHashing {
         let count = inner.stream.read(buffer)?;
         inner.hasher.update(&buffer[..count]);
         (inner.progress)(count as u64);
+        Ok(count)
+    }
+}
+
+/// Hashes the bytes of a packed file as they are unpacked.
+struct HashingUnpacked {
+    plain: Box<dyn BufRead + Send>,
+    hasher: blake3::Hasher,
+    content: Arc<OnceLock<Content>>,
+}
+
+impl Read for HashingUnpacked {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.plain.read(buffer)?;
+        self.hasher.update(&buffer[..count]);
+        if count == 0 && !buffer.is_empty() {
+            self.content
+                .get_or_init(|| Content { size: self.hasher.count(), blake3: self.hasher.finalize().to_string() });
+        }
         Ok(count)
     }
 }
@@ -106,6 +126,10 @@ impl Text {
         })));
         let stack = || -> io::Result<Self> {
             let mut plain = unpacked(raw.clone(), &file.shown)?;
+            if size == u64::MAX && unpacked_name(&file.shown).is_some() {
+                let hashing = HashingUnpacked { plain, hasher: blake3::Hasher::new(), content: file.unpacked.clone() };
+                plain = Box::new(BufReader::new(hashing));
+            }
             let (encoding, mark) = Encoding::for_bom(plain.fill_buf()?).unwrap_or((encoding.unwrap_or(UTF_8), 0));
             plain.consume(mark);
             let is_misread_utf8 = Arc::<AtomicBool>::default();

@@ -8,7 +8,7 @@ use super::checksum::Checksum;
 use super::segment::{READS_AT_ONCE, read_commit};
 use crate::Result;
 use crate::clock::Time;
-use crate::model::{SeenParents, TableRun, Upstream};
+use crate::model::{Content, SeenParents, TableRun, Upstream};
 use crate::store::Table;
 use crate::store::files::vectors;
 
@@ -65,6 +65,9 @@ pub struct Provenance {
     /// For a load without a date into a table that remembers its files: what [`MergedExtract::marks`] is for one with a date.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub file_marks: Vec<String>,
+    /// For a table that remembers its files, if any is packed: what each file of the run has held.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unpacked: Vec<Vec<Content>>,
     pub restored_version: Option<u64>,
     /// The table's loads from this date on no longer count, although no earlier version was brought back.
     pub undoes_from: Option<Time>,

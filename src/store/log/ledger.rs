@@ -11,7 +11,7 @@ use super::checksum::Checksum;
 use super::edits::Edit;
 use crate::Result;
 use crate::clock::{self, Time};
-use crate::model::{Counts, RunsOfParents, SourceFile, Upstream};
+use crate::model::{Content, Counts, RunsOfParents, SourceFile, Upstream};
 use crate::store::{Action, Commit, MergedExtract, Table};
 
 const FOLDER: &str = "ledgers";
@@ -39,6 +39,8 @@ pub struct LedgerEntry {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub file_marks: Vec<String>,
     pub source_files: Vec<SourceFile>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unpacked: Vec<Vec<Content>>,
     pub snapshots: Option<(i64, i64)>,
     /// The delivered columns were not the table's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -69,6 +71,7 @@ impl LedgerEntry {
         entry.undoes_from = provenance.undoes_from;
         entry.extract.clone_from(&provenance.extract);
         entry.file_marks.clone_from(&provenance.file_marks);
+        entry.unpacked.clone_from(&provenance.unpacked);
         entry.snapshots = provenance.snapshots;
         entry.upstream.clone_from(&provenance.upstream);
         entry.accepts = provenance.accepts;

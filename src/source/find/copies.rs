@@ -1,0 +1,229 @@
+//! Tells whether a file is a copy of one that has been loaded. Packing and unpacking make one, as does a rename in a bucket.
+//!
+//! A copy has other bytes or another creation time than its original. So it is told by what it holds when it is unpacked,
+//! and each member of an archive by itself.
+
+use std::io::{self, BufRead, Read};
+
+use super::dates::date_in;
+use super::file::{FileRef, Readable};
+use super::loaded::{Loaded, LoadedFiles, Standing, name_in_any_folder, partitions_of, plain_name};
+use super::pattern::unpacked_name;
+use crate::config::SourceFormat;
+use crate::engine::Resources;
+use crate::model::Content;
+use crate::source::files::FileDelivery;
+use crate::source::intake::bytes::unpacked;
+use crate::{Error, Result};
+
+/// How a loaded file comes to be held against a new one. An earlier variant says more.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kinship {
+    /// They have one name, but for the packing.
+    Namesake,
+    /// It is no longer there.
+    Gone,
+    /// Just one of the two is an archive. Zipping and unzipping leave the original where it is.
+    Neighbour,
+}
+
+/// What a loaded file has held, or one of its members.
+#[derive(Clone)]
+struct Candidate {
+    /// The file's place among the loaded ones.
+    at: usize,
+    kinship: Kinship,
+    content: Content,
+}
+
+/// A candidate that a file or a member begins with.
+struct Beginning {
+    of: Candidate,
+    /// Nothing follows it.
+    is_all: bool,
+}
+
+/// The loaded files that a new one may be a copy of, each by its place.
+pub(super) struct Originals<'a> {
+    pub namesakes: &'a [usize],
+    pub gone: &'a [usize],
+    /// Those whose names have other content now.
+    pub overwritten: &'a [usize],
+}
+
+impl Loaded {
+    fn is_packed(&self) -> bool {
+        !self.unpacked.is_empty() || unpacked_name(&self.file.path).is_some()
+    }
+
+    fn is_zip(&self) -> bool {
+        self.file.path.to_lowercase().ends_with(".zip")
+    }
+
+    fn contents(&self) -> Vec<Content> {
+        if self.is_packed() { self.unpacked.clone() } else { vec![Content::of(&self.file)] }
+    }
+}
+
+impl LoadedFiles {
+    pub(super) async fn standing_of_copy(
+        &self,
+        file: &FileRef,
+        delivery: &FileDelivery,
+        originals: &Originals<'_>,
+        resources: &Resources,
+    ) -> Result<Standing> {
+        let candidates = self.candidates_for(file, &delivery.format, originals);
+        if candidates.is_empty() {
+            return Ok(Standing::New);
+        }
+        let header_lines = match &delivery.format {
+            SourceFormat::Csv(options) => options.skip_rows.unwrap_or(0) + usize::from(options.header.is_none()),
+            _ => 0,
+        };
+        let compare = move |parts: &[Readable]| {
+            let mut found = Vec::new();
+            for part in parts {
+                found.push((part.shown.clone(), beginnings_of(part, &candidates, header_lines)?));
+            }
+            Ok(found)
+        };
+        let alone = delivery.with_only(vec![file.clone()]);
+        let parts = alone.with_files(resources, move |opened| compare(&opened.files)).await?;
+
+        let mut known = Vec::new();
+        for (name, beginnings) in &parts {
+            if let Some(at) = self.original_of(file, name, beginnings, originals)? {
+                known.push((name, at));
+            }
+        }
+        let Some(&(name, at)) = known.first() else { return Ok(Standing::New) };
+        if known.len() == parts.len() {
+            return Ok(Standing::Same(at));
+        }
+        // A change feed takes an event only once, so an archive that is written over may have old members again.
+        if self.is_of_feed && known.iter().all(|(_, at)| originals.namesakes.contains(at)) {
+            return Ok(Standing::New);
+        }
+        let fault = format!("{name} has been loaded with {}, and other members have not", self.all[at].file.path);
+        Err(Error::source(fault).with_help("have the archive packed anew, with only the members that are new"))
+    }
+
+    /// They are in the order of their sizes.
+    fn candidates_for(&self, file: &FileRef, format: &SourceFormat, originals: &Originals<'_>) -> Vec<Candidate> {
+        let is_packed = unpacked_name(&file.shown).is_some();
+        let is_text = matches!(format, SourceFormat::Csv(_) | SourceFormat::Json { .. });
+        // A file on a disk is younger than its modification time only if it is a copy. A bucket does not tell.
+        let may_be_plain_copy = is_text && file.created().is_none_or(|created| Some(created) > file.modified);
+        let mut kinships = vec![None; self.all.len()];
+        for &at in originals.gone {
+            kinships[at] = Some(Kinship::Gone);
+        }
+        for &at in originals.namesakes {
+            kinships[at] = Some(Kinship::Namesake);
+        }
+
+        let mut candidates = Vec::new();
+        for (at, (loaded, kinship)) in self.all.iter().zip(kinships).enumerate() {
+            let is_repacked = is_packed || loaded.is_packed();
+            let kinship = match kinship {
+                Some(Kinship::Gone) if is_repacked || may_be_plain_copy => Kinship::Gone,
+                Some(Kinship::Namesake) if is_repacked => Kinship::Namesake,
+                _ if loaded.is_zip() != file.is_zip => Kinship::Neighbour,
+                _ => continue,
+            };
+            for content in loaded.contents() {
+                if is_packed || content.size <= file.size {
+                    candidates.push(Candidate { at, kinship, content });
+                }
+            }
+        }
+        candidates.sort_by_key(|candidate| candidate.content.size);
+        candidates
+    }
+
+    /// The loaded file that has had all of a part, which is `file` itself or its member `name`. In doubt it fails.
+    fn original_of(
+        &self,
+        file: &FileRef,
+        name: &str,
+        beginnings: &[Beginning],
+        originals: &Originals<'_>,
+    ) -> Result<Option<usize>> {
+        let mut doubt = None;
+        let mut ranked: Vec<_> = beginnings.iter().rev().collect();
+        ranked.sort_by_key(|beginning| (!beginning.is_all, beginning.of.kinship));
+        for Beginning { of: Candidate { at, kinship, content }, is_all } in ranked {
+            let earlier = &self.all[*at].file.path;
+            if *kinship == Kinship::Neighbour && (!is_all || is_other_delivery(earlier, name)) {
+                continue;
+            }
+            if *is_all {
+                let is_known = *kinship == Kinship::Namesake
+                    || originals.overwritten.contains(at)
+                    || plain_name(earlier) == plain_name(&unzipped_path(file, name))
+                    || self.has_become(*at, file)?;
+                if is_known {
+                    return Ok(Some(*at));
+                }
+                // The same name in another numbered folder is the next batch.
+                if name_in_any_folder(earlier) == name_in_any_folder(&file.shown) {
+                    continue;
+                }
+            }
+            doubt = doubt.or(Some((earlier, content.size)));
+        }
+        let Some((earlier, size)) = doubt else { return Ok(None) };
+        let fault = format!("{name} begins with all {size} bytes of {earlier}, which has been loaded");
+        let help = "if it is that file, list it under the system's `ignore_files`, and deliver any rows after those bytes in a file \
+            of their own; if all its rows are new, save it with other bytes, such as an empty line at its top";
+        Err(Error::source(fault).with_help(help))
+    }
+}
+
+/// Where a member would be if its archive were unpacked in its own folder.
+fn unzipped_path(file: &FileRef, name: &str) -> String {
+    let Some(member) = name.strip_prefix(&file.shown).and_then(|rest| rest.strip_prefix('/')) else {
+        return name.to_owned();
+    };
+    let folder = file.shown.rfind('/').map_or(0, |slash| slash + 1);
+    format!("{}{member}", &file.shown[..folder])
+}
+
+/// Files of different dates or partitions may well have the same bytes. An archive's name need not tell either.
+fn is_other_delivery(one: &str, other: &str) -> bool {
+    let date_of = |path: &str| path.rsplit('/').find_map(date_in).or_else(|| date_in(path));
+    let has_other_date = date_of(one).zip(date_of(other)).is_some_and(|(one, other)| one != other);
+    let (one, other) = (partitions_of(one), partitions_of(other));
+    has_other_date || (!one.is_empty() && !other.is_empty() && one != other)
+}
+
+/// Those of the candidates, whose sizes ascend, that a file begins with when it is unpacked.
+///
+/// One that has no more than the first `header_lines` counts only as the whole of its namesake, since every file begins so.
+fn beginnings_of(file: &Readable, candidates: &[Candidate], header_lines: usize) -> Result<Vec<Beginning>> {
+    let bytes = file.stream()?;
+    let compare = || -> io::Result<Vec<Beginning>> {
+        let mut plain = unpacked(bytes, &file.shown)?;
+        let mut header = Vec::new();
+        for _ in 0..header_lines {
+            plain.read_until(b'\n', &mut header)?;
+        }
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(&header);
+        let mut beginnings = Vec::new();
+        for candidate in candidates.iter().filter(|candidate| candidate.content.size >= header.len() as u64) {
+            hasher.update_reader(plain.by_ref().take(candidate.content.size - hasher.count()))?;
+            if hasher.finalize().to_string() != candidate.content.blake3 {
+                continue;
+            }
+            let is_all = plain.fill_buf()?.is_empty();
+            let has_rows = candidate.content.size > header.len() as u64;
+            if has_rows || (is_all && candidate.kinship == Kinship::Namesake) {
+                beginnings.push(Beginning { of: candidate.clone(), is_all });
+            }
+        }
+        Ok(beginnings)
+    };
+    compare().map_err(|cause| file.unreadable(&cause))
+}
