@@ -38,6 +38,8 @@ pub struct Lineage {
     pub picks_each_row_once: bool,
     /// The columns of the result that are made of it. A mere `now() AS loaded_at` is not among them.
     pub dated_columns: Vec<String>,
+    /// Those mere stamps, if it also picks its rows by the run time.
+    pub stamps: Vec<String>,
     origin: origin::RowOrigin,
 }
 

@@ -128,6 +128,7 @@ impl<'a> Tracer<'a> {
             picks_by_run_time: false,
             picks_each_row_once: false,
             dated_columns: Vec::new(),
+            stamps: Vec::new(),
             origin,
         })
     }

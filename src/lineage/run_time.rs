@@ -86,7 +86,7 @@ fn without_upper_bounds(plan: &LogicalPlan) -> Result<LogicalPlan> {
 /// Finds where the run time goes. For that the query is traced again, as if the clock were one more table.
 pub(super) fn trace(query: &Query, plan: &LogicalPlan, lineage: &mut Lineage) -> Result<()> {
     let plan = without_upper_bounds(plan)?;
-    if only_stamps_rows(&plan)? {
+    if only_stamps_rows(&plan, |_| true)? {
         return Ok(());
     }
     let clock = Field { of_use: lineage.uses.len(), column: "now".into() };
@@ -100,18 +100,22 @@ pub(super) fn trace(query: &Query, plan: &LogicalPlan, lineage: &mut Lineage) ->
     // If it has an effect and is in no column, it orders the rows for a `LIMIT` or groups them.
     lineage.picks_by_run_time = !used.tested.is_empty() || (!used.read.is_empty() && lineage.dated_columns.is_empty());
     lineage.picks_each_row_once = lineage.picks_by_run_time && picks_each_row_once(lineage);
+    let is_no_condition = |node: &LogicalPlan| !matches!(node, LogicalPlan::Filter(_) | LogicalPlan::Join(_));
+    if lineage.picks_by_run_time && only_stamps_rows(&plan, is_no_condition)? {
+        lineage.stamps = std::mem::take(&mut lineage.dated_columns);
+    }
     Ok(())
 }
 
-/// Whether all it does with the run time is to stamp rows that it copies, as with `now() AS loaded_at`.
-fn only_stamps_rows(plan: &LogicalPlan) -> Result<bool> {
+/// Whether all that some nodes do with the run time is to stamp rows that they copy, as with `now() AS loaded_at`.
+fn only_stamps_rows(plan: &LogicalPlan, counts: impl Fn(&LogicalPlan) -> bool) -> Result<bool> {
     let mut does_more = false;
     plan.apply_with_subqueries(|node| {
         does_more |= matches!(node, LogicalPlan::Aggregate(_));
         node.apply_expressions(|expr| {
             let is_now = matches!(expr.clone().unalias(), Expr::ScalarFunction(call) if call.name() == "now");
             let is_stamp = is_now && matches!(node, LogicalPlan::Projection(_));
-            does_more |= !is_stamp && has_clock(expr);
+            does_more |= counts(node) && !is_stamp && has_clock(expr);
             Ok(TreeNodeRecursion::Continue)
         })
     })?;

@@ -4,6 +4,7 @@ mod checks;
 mod environment;
 mod events;
 mod execution;
+mod gaps;
 mod inputs;
 pub mod notes;
 mod origin_checks;
@@ -237,6 +238,8 @@ impl<'a> Load<'a> {
             return Ok(None);
         }
 
+        gaps::check_no_value_is_set_aside(self, execution.table, extract, record).await?;
+
         // An event of a late file must not take a stored one's place only because it is delivered after it.
         if let Some(date) = label.late_from
             && evaluation.request(CORRECTIONS).await?
@@ -284,6 +287,10 @@ impl<'a> Load<'a> {
         let extract = self.read(table, erased, keeps_rows).await?;
         if let Some(refusal) = extract.refusals.first() {
             return Err(refusal.clone());
+        }
+        // A merge keeps one row of each key anyway.
+        if self.rules.strategy.merge().is_none() {
+            source::check_no_file_comes_twice(&extract.files, &extract.unpacked)?;
         }
         if !self.flags.init {
             shortened::check_none_is_stored_whole(&extract, table, &self.environment.resources).await?;

@@ -56,7 +56,8 @@ pub async fn check_is_no_lost_load(load: &Load<'_>, table: &Table, extract: &Ext
 pub async fn check_snapshot_is_new(load: &Load<'_>, table: &Table, extract: &Extract) -> Result<()> {
     let label = load.delivery.label();
     let (Some(stored), Some(dated_by)) = (&table.stored, &label.snapshot_by) else { return Ok(()) };
-    let columns = &extract.delivered.columns;
+    let mut columns = extract.delivered.columns.clone();
+    columns.retain(|column| !has_name(&label.stamps, &column.name));
     let is_new_day = stored.state.last_run_time.is_none_or(|last| last.date_naive() < load.run_time().date_naive());
     if label.is_picked_by_day && is_new_day {
         return Ok(());
@@ -70,7 +71,7 @@ pub async fn check_snapshot_is_new(load: &Load<'_>, table: &Table, extract: &Ext
     let dated: Vec<_> = columns.iter().filter(|column| has_name(dated_by, &column.name)).cloned().collect();
     let session = Session::new(&load.environment.resources, extract.rows.rows());
     let mut shared = 0;
-    for compared in [&dated, columns] {
+    for compared in [&dated, &columns] {
         let (delivered, kept) = comparable_columns(compared, &stored.columns);
         if delivered.is_empty() {
             continue;
@@ -90,7 +91,7 @@ pub async fn check_snapshot_is_new(load: &Load<'_>, table: &Table, extract: &Ext
         label.shown
     );
     let help = "to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, \
-        or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day";
+        and now() too if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day";
     Err(Error::source(fault).with_help(help))
 }
 

@@ -32,7 +32,7 @@ pub use dates::{
 pub use erased::{ErasedKeys, ErasureRule, KeyTexts, Owner, Owners};
 pub use key::Key;
 pub use note::{Note, Warning};
-pub use record::{Content, Counts, Operation, Quote, SourceFile, Status, TableRun};
+pub use record::{Counts, Operation, Quote, SourceFile, Status, TableRun};
 pub use row_change::{ChangeKind, Difference, RowChange};
 pub use shortcut::Shortcut;
 pub use source_time::{HistoryFormat, HistoryTool, SourceTime};

@@ -106,20 +106,6 @@ pub struct SourceFile {
     pub blake3: String,
 }
 
-/// What a packed file or a member of an archive holds, once it is unpacked.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Content {
-    pub size: u64,
-    pub blake3: String,
-}
-
-impl Content {
-    /// That of a file which is not packed.
-    pub fn of(file: &SourceFile) -> Self {
-        Self { size: file.size, blake3: file.blake3.clone() }
-    }
-}
-
 /// Where a note or the error message of a run has a value from the source.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -20,7 +20,7 @@ use super::{Delivery, EarlierLoad, Extract, Label, Reader, Source, csv, delta, e
 use crate::clock::{Time, show_time};
 use crate::config::{ChangeFormat, Config, Input, Settings, SourceFormat, SourceObject, SystemPath};
 use crate::engine::Resources;
-use crate::model::{Content, Note, SourceFile};
+use crate::model::{Note, SourceFile};
 use crate::{Error, Result};
 
 pub struct FileSource {
@@ -272,8 +272,7 @@ impl FileDelivery {
             };
             extract.unpacked = unpacked.iter().map(|content| Vec::from_iter(content.get().cloned())).collect();
             for (members, file, cursor) in opened.archives.into_iter().rev() {
-                let content_of =
-                    |at: usize| unpacked[at].get().cloned().unwrap_or_else(|| Content::of(&extract.files[at]));
+                let content_of = |at: usize| unpacked[at].get().cloned().unwrap_or_else(|| extract.files[at].clone());
                 let contents = members.clone().map(content_of).collect();
                 extract.unpacked.splice(members.clone(), [contents]);
                 extract.files.splice(members, [cursor.finish(&file)?]);

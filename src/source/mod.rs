@@ -29,13 +29,14 @@ use self::intake::{bad_rows, exclusions, sequence};
 use crate::clock::Time;
 use crate::config::{Config, Settings, SourceFormat, SourceObject, System};
 use crate::engine::{Resources, Stage, Staged};
-use crate::model::{Content, DeliveredColumns, Habits, Note, POSITION, ParentView, SeenParents, SourceFile, Upstream};
+use crate::model::{DeliveredColumns, Habits, Note, POSITION, ParentView, SeenParents, SourceFile, Upstream};
 use crate::types;
 use crate::{Error, Result};
 
 pub use changes::dms::is_full_load;
 pub use database::{DatabaseSource, find_drivers_in};
 pub use files::FileDelivery;
+pub use find::copies::check_no_file_comes_twice;
 pub use find::dates::{date_in, dated_name, looks_dated, path_of_copies, path_of_periods};
 pub use find::loaded::{EarlierLoad, LoadedFiles, Rest, gone_files};
 pub use frame::FrameDelivery;
@@ -128,6 +129,8 @@ pub struct Label {
     pub snapshot_by: Option<Vec<String>>,
     /// No row can be picked on two days, so those of another day are other ones, however alike they look.
     pub is_picked_by_day: bool,
+    /// Its columns that only say when a row was picked. They do not make it another row.
+    pub stamps: Vec<String>,
     /// Files that would be part of it, and are still being written.
     pub unfinished: Vec<String>,
     /// For each of its files of which only the end is read, that file as it was loaded before.
@@ -188,7 +191,7 @@ pub struct Extract {
     pub unreadable: Option<Unreadable>,
     pub files: Vec<SourceFile>,
     /// For each of the files, what it has held if it was packed. An archive has an entry for each member.
-    pub unpacked: Vec<Vec<Content>>,
+    pub unpacked: Vec<Vec<SourceFile>>,
     /// The names of the files, members of archives and sheets that the rows are from.
     pub parts: Vec<String>,
     /// Why the rows may not be the ones that were meant. A load fails with the first.

@@ -230,6 +230,42 @@ fn files_that_are_zipped_are_not_appended_again() {
 }
 
 #[test]
+fn a_member_is_known_by_its_own_name_and_date_in_any_archive() {
+    let table = Project::with_system("type: csv, path: \"in/*\"", "strategy: append");
+    let monday: (&str, &[u8]) = ("o_2025-03-03.csv", b"n\n1\n");
+    table.write("in/export_2025-03-04.zip", zip(&[monday]));
+    table.apply(&[]).ok();
+    table.write("in/o_2025-03-03.csv", monday.1);
+    table.apply(&[]).says(&["no new file"]);
+    table.remove_file("in/o_2025-03-03.csv");
+
+    let tuesday: (&str, &[u8]) = ("o_2025-03-04.csv", b"n\n1\n");
+    for again in [monday, (monday.0, b"n\n1\n2\n")] {
+        table.write("in/export_2025-03-05.zip", zip(&[again, tuesday]));
+        table.unchanged_by(|| table.apply(&[]).fails(&["of in/export_2025-03-04.zip/o_2025-03-03.csv"]));
+    }
+    table.write("in/export_2025-03-05.zip", zip(&[tuesday]));
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("n"), ["1", "1"]);
+}
+
+#[test]
+fn an_extract_that_has_a_file_both_packed_and_unpacked_is_refused() {
+    for strategy in ["strategy: append", "strategy: replace"] {
+        let table = Project::with_system("type: csv, path: \"in/**/*\"", strategy);
+        table.write("in/a.csv", "n\n1\n");
+        table.write("in/far/down/a.csv", "n\n1\n");
+        for (name, packed) in [("in/a.csv.gz", gzip("n\n1\n")), ("in/b.zip", zip(&[("a.csv", b"n\n1\n")]))] {
+            table.write(name, packed);
+            table.apply(&[]).fails(&["are one file", name]);
+            table.remove_file(name);
+        }
+        table.apply(&[]).ok();
+        assert_eq!(table.rows("n"), ["1", "1"]);
+    }
+}
+
+#[test]
 fn a_file_that_is_written_over_is_new_even_if_it_keeps_its_size_and_its_modification_time() {
     let table = Project::new("strategy: append");
     for rows in ["n\n1\n", "n\n2\n"] {

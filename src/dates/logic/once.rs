@@ -51,6 +51,7 @@ impl OpenQuery {
     pub fn judge_repeats(&self, repeats: Vec<Repeat>, delivery: &mut QueryDelivery, own: &TableConfig) {
         let lineage = &self.lineage;
         delivery.label.is_picked_by_day = lineage.picks_each_row_once;
+        delivery.label.stamps.clone_from(&lineage.stamps);
         let Some(mut repeat) = repeats.into_iter().min_by_key(Repeat::is_snapshot) else { return };
         repeat.dated_by.extend_from_slice(&lineage.dated_columns);
         repeat.is_picked |= lineage.picks_by_run_time;

@@ -3,6 +3,7 @@
 //! A copy has other bytes or another creation time than its original. So it is told by what it holds when it is unpacked,
 //! and each member of an archive by itself.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, Read};
 
 use super::dates::date_in;
@@ -11,7 +12,7 @@ use super::loaded::{Loaded, LoadedFiles, Standing, name_in_any_folder, partition
 use super::pattern::unpacked_name;
 use crate::config::SourceFormat;
 use crate::engine::Resources;
-use crate::model::Content;
+use crate::model::SourceFile;
 use crate::source::files::FileDelivery;
 use crate::source::intake::bytes::unpacked;
 use crate::{Error, Result};
@@ -23,7 +24,7 @@ enum Kinship {
     Namesake,
     /// It is no longer there.
     Gone,
-    /// Just one of the two is an archive. Zipping and unzipping leave the original where it is.
+    /// One of the two is an archive. Zipping and unzipping leave the original where it is.
     Neighbour,
 }
 
@@ -33,7 +34,7 @@ struct Candidate {
     /// The file's place among the loaded ones.
     at: usize,
     kinship: Kinship,
-    content: Content,
+    content: SourceFile,
 }
 
 /// A candidate that a file or a member begins with.
@@ -57,11 +58,11 @@ impl Loaded {
     }
 
     fn is_zip(&self) -> bool {
-        self.file.path.to_lowercase().ends_with(".zip")
+        is_zip(&self.file.path)
     }
 
-    fn contents(&self) -> Vec<Content> {
-        if self.is_packed() { self.unpacked.clone() } else { vec![Content::of(&self.file)] }
+    fn contents(&self) -> Vec<SourceFile> {
+        if self.is_packed() { self.unpacked.clone() } else { vec![self.file.clone()] }
     }
 }
 
@@ -101,10 +102,6 @@ impl LoadedFiles {
         if known.len() == parts.len() {
             return Ok(Standing::Same(at));
         }
-        // A change feed takes an event only once, so an archive that is written over may have old members again.
-        if self.is_of_feed && known.iter().all(|(_, at)| originals.namesakes.contains(at)) {
-            return Ok(Standing::New);
-        }
         let fault = format!("{name} has been loaded with {}, and other members have not", self.all[at].file.path);
         Err(Error::source(fault).with_help("have the archive packed anew, with only the members that are new"))
     }
@@ -127,9 +124,11 @@ impl LoadedFiles {
         for (at, (loaded, kinship)) in self.all.iter().zip(kinships).enumerate() {
             let is_repacked = is_packed || loaded.is_packed();
             let kinship = match kinship {
+                // A change feed takes an event only once, so its next archive may have old members again.
+                _ if self.is_of_feed && loaded.is_zip() && file.is_zip => continue,
                 Some(Kinship::Gone) if is_repacked || may_be_plain_copy => Kinship::Gone,
                 Some(Kinship::Namesake) if is_repacked => Kinship::Namesake,
-                _ if loaded.is_zip() != file.is_zip => Kinship::Neighbour,
+                _ if loaded.is_zip() || file.is_zip => Kinship::Neighbour,
                 _ => continue,
             };
             for content in loaded.contents() {
@@ -154,20 +153,25 @@ impl LoadedFiles {
         let mut ranked: Vec<_> = beginnings.iter().rev().collect();
         ranked.sort_by_key(|beginning| (!beginning.is_all, beginning.of.kinship));
         for Beginning { of: Candidate { at, kinship, content }, is_all } in ranked {
-            let earlier = &self.all[*at].file.path;
-            if *kinship == Kinship::Neighbour && (!is_all || is_other_delivery(earlier, name)) {
+            let loaded = &self.all[*at];
+            let earlier = &content.path;
+            let is_one_zipped = loaded.is_zip() != file.is_zip;
+            let may_be_it = base_name(earlier) == base_name(name) || (*is_all && is_one_zipped);
+            if *kinship == Kinship::Neighbour && (!may_be_it || is_other_delivery(earlier, name)) {
                 continue;
             }
             if *is_all {
+                let places = unzipped_paths(&loaded.file.path, earlier);
+                let is_in_its_place = unzipped_paths(&file.shown, name).iter().any(|place| places.contains(place));
                 let is_known = *kinship == Kinship::Namesake
                     || originals.overwritten.contains(at)
-                    || plain_name(earlier) == plain_name(&unzipped_path(file, name))
+                    || (is_one_zipped && is_in_its_place)
                     || self.has_become(*at, file)?;
                 if is_known {
                     return Ok(Some(*at));
                 }
                 // The same name in another numbered folder is the next batch.
-                if name_in_any_folder(earlier) == name_in_any_folder(&file.shown) {
+                if name_in_any_folder(&loaded.file.path) == name_in_any_folder(&file.shown) {
                     continue;
                 }
             }
@@ -175,19 +179,61 @@ impl LoadedFiles {
         }
         let Some((earlier, size)) = doubt else { return Ok(None) };
         let fault = format!("{name} begins with all {size} bytes of {earlier}, which has been loaded");
-        let help = "if it is that file, list it under the system's `ignore_files`, and deliver any rows after those bytes in a file \
-            of their own; if all its rows are new, save it with other bytes, such as an empty line at its top";
+        let help = format!(
+            "if it is that file, list {} under the system's `ignore_files`, and deliver any rows after those bytes in a file \
+            of their own; if all its rows are new, save it with other bytes, such as an empty line at its top",
+            file.shown
+        );
         Err(Error::source(fault).with_help(help))
     }
 }
 
-/// Where a member would be if its archive were unpacked in its own folder.
-fn unzipped_path(file: &FileRef, name: &str) -> String {
-    let Some(member) = name.strip_prefix(&file.shown).and_then(|rest| rest.strip_prefix('/')) else {
-        return name.to_owned();
+/// Refuses an extract that has a file both packed and unpacked, or in two archives. Its rows would be there twice.
+///
+/// `unpacked` has what each of the `files` has held, if it was packed.
+pub fn check_no_file_comes_twice(files: &[SourceFile], unpacked: &[Vec<SourceFile>]) -> Result<()> {
+    let mut seen = HashMap::<_, Vec<(&SourceFile, &SourceFile)>>::new();
+    for (file, contents) in files.iter().zip(unpacked) {
+        let contents = if contents.is_empty() { std::slice::from_ref(file) } else { contents };
+        for content in contents {
+            let alike = seen.entry((base_name(&content.path), &content.blake3)).or_default();
+            let is_twin = |(other_file, other): &&(&SourceFile, &SourceFile)| {
+                let is_repacked = plain_name(&other_file.path) == plain_name(&file.path)
+                    || is_zip(&other_file.path)
+                    || is_zip(&file.path);
+                other_file.path != file.path && is_repacked && !is_other_delivery(&other.path, &content.path)
+            };
+            if let Some((other_file, other)) = alike.iter().find(is_twin) {
+                let fault =
+                    format!("{} and {} are one file, so its rows would be loaded twice", other.path, content.path);
+                let help = format!(
+                    "remove {} or {}, or list one under the system's `ignore_files`; if both have rows of their own, give one another name",
+                    other_file.path, file.path
+                );
+                return Err(Error::source(fault).with_help(help));
+            }
+            alike.push((file, content));
+        }
+    }
+    Ok(())
+}
+
+fn is_zip(path: &str) -> bool {
+    path.to_lowercase().ends_with(".zip")
+}
+
+/// A file's or a member's own name, without its packing.
+fn base_name(path: &str) -> String {
+    plain_name(path.rsplit('/').next().unwrap_or(path))
+}
+
+/// Where a `part` of a file lies once that is unpacked: in the file's own folder, or in the one that paths start from.
+fn unzipped_paths(file: &str, part: &str) -> Vec<String> {
+    let Some(member) = part.strip_prefix(file).and_then(|rest| rest.strip_prefix('/')) else {
+        return vec![plain_name(part)];
     };
-    let folder = file.shown.rfind('/').map_or(0, |slash| slash + 1);
-    format!("{}{member}", &file.shown[..folder])
+    let folder = file.rfind('/').map_or(0, |slash| slash + 1);
+    vec![plain_name(&format!("{}{member}", &file[..folder])), plain_name(member)]
 }
 
 /// Files of different dates or partitions may well have the same bytes. An archive's name need not tell either.

@@ -15,7 +15,7 @@ use super::download::{Download, Object};
 use super::partitions::FolderColumn;
 use crate::clock::Time;
 use crate::engine::Resources;
-use crate::model::{Content, SourceFile};
+use crate::model::SourceFile;
 use crate::store::Location;
 use crate::{Error, ErrorKind, Result};
 
@@ -51,7 +51,7 @@ pub struct Readable {
     pub(in crate::source) folders: Vec<FolderColumn>,
     pub(in crate::source) grown_from: Option<SourceFile>,
     /// What it has held without its compression. That is set once a file that has one is read to its end.
-    pub(in crate::source) unpacked: Arc<OnceLock<Content>>,
+    pub(in crate::source) unpacked: Arc<OnceLock<SourceFile>>,
     origin: FileHome,
     /// A format that is not read from front to back gets a copy in the scratch folder, unless it is on the disk.
     scratch: PathBuf,

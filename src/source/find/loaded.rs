@@ -13,7 +13,7 @@ use super::pattern::unpacked_name;
 use crate::clock;
 use crate::config::SourceFormat;
 use crate::engine::Resources;
-use crate::model::{Content, Note, SourceFile};
+use crate::model::{Note, SourceFile};
 use crate::source::files::FileDelivery;
 use crate::text::some_of;
 use crate::{Error, Result};
@@ -30,7 +30,7 @@ pub struct LoadedFiles {
 pub(super) struct Loaded {
     pub file: SourceFile,
     /// What it has held, if it was packed. Storage formats 1 and 2 did not record that.
-    pub unpacked: Vec<Content>,
+    pub unpacked: Vec<SourceFile>,
     /// While this and the size stay, the file is not hashed again. Undated files of storage formats 1 and 2 have none.
     mark: Option<String>,
     load: EarlierLoad,
@@ -99,7 +99,7 @@ pub fn gone_files<'a>(files: &[&'a SourceFile], deliveries: &[&FileDelivery]) ->
 
 impl LoadedFiles {
     /// Adds the files of one load, which is newer than those before. It has `marks` and `unpacked` for each, or for none.
-    pub fn add(&mut self, load: EarlierLoad, files: &[SourceFile], marks: &[String], unpacked: &[Vec<Content>]) {
+    pub fn add(&mut self, load: EarlierLoad, files: &[SourceFile], marks: &[String], unpacked: &[Vec<SourceFile>]) {
         for (at, file) in files.iter().enumerate() {
             self.by_name.entry(plain_name(&file.path)).or_default().push(self.all.len());
             let unpacked = unpacked.get(at).cloned().unwrap_or_default();

@@ -1,7 +1,7 @@
 //! Finds the files of a delivery, and tells which of them a table has had.
 
 pub mod archive;
-mod copies;
+pub mod copies;
 pub mod dates;
 pub mod download;
 pub mod file;

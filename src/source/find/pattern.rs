@@ -74,7 +74,11 @@ impl Pattern {
         let least = if path.contains("://") { 3 } else { 0 };
         let fixed = parts.iter().take_while(is_fixed).count().min(parts.len() - 1).max(least).min(parts.len());
         let base: String = parts[..fixed].iter().map(|part| part.replace("{object}", object) + "/").collect();
-        let rest = parts[fixed..].join("/");
+        let mut rest = parts[fixed..].join("/");
+        // That `*` would be taken for a folder, of which only the files at its top are read.
+        if !literal && rest.ends_with("**/*") {
+            rest.truncate(rest.len() - "/*".len());
+        }
         let glob = match literal {
             true => globset::escape(&rest.replace("{object}", object)),
             false => rest.replace("{date}", DATE_MARK).replace("{object}", &globset::escape(object)),

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use parking_lot::Mutex;
 
-use crate::model::{Content, SourceFile};
+use crate::model::SourceFile;
 use crate::source::Progress;
 use crate::source::find::file::{Readable, Stream, replaced};
 use crate::source::find::pattern::unpacked_name;
@@ -39,8 +39,9 @@ impl Read for SharedHashing {
 /// Hashes the bytes of a packed file as they are unpacked.
 struct HashingUnpacked {
     plain: Box<dyn BufRead + Send>,
+    path: String,
     hasher: blake3::Hasher,
-    content: Arc<OnceLock<Content>>,
+    content: Arc<OnceLock<SourceFile>>,
 }
 
 impl Read for HashingUnpacked {
@@ -48,8 +49,11 @@ impl Read for HashingUnpacked {
         let count = self.plain.read(buffer)?;
         self.hasher.update(&buffer[..count]);
         if count == 0 && !buffer.is_empty() {
-            self.content
-                .get_or_init(|| Content { size: self.hasher.count(), blake3: self.hasher.finalize().to_string() });
+            self.content.get_or_init(|| SourceFile {
+                path: self.path.clone(),
+                size: self.hasher.count(),
+                blake3: self.hasher.finalize().to_string(),
+            });
         }
         Ok(count)
     }
@@ -127,7 +131,12 @@ impl Text {
         let stack = || -> io::Result<Self> {
             let mut plain = unpacked(raw.clone(), &file.shown)?;
             if size == u64::MAX && unpacked_name(&file.shown).is_some() {
-                let hashing = HashingUnpacked { plain, hasher: blake3::Hasher::new(), content: file.unpacked.clone() };
+                let hashing = HashingUnpacked {
+                    plain,
+                    path: file.shown.clone(),
+                    hasher: blake3::Hasher::new(),
+                    content: file.unpacked.clone(),
+                };
                 plain = Box::new(BufReader::new(hashing));
             }
             let (encoding, mark) = Encoding::for_bom(plain.fill_buf()?).unwrap_or((encoding.unwrap_or(UTF_8), 0));

@@ -8,7 +8,7 @@ use super::checksum::Checksum;
 use super::segment::{READS_AT_ONCE, read_commit};
 use crate::Result;
 use crate::clock::Time;
-use crate::model::{Content, SeenParents, TableRun, Upstream};
+use crate::model::{SeenParents, SourceFile, TableRun, Upstream};
 use crate::store::Table;
 use crate::store::files::vectors;
 
@@ -67,7 +67,7 @@ pub struct Provenance {
     pub file_marks: Vec<String>,
     /// For a table that remembers its files, if any is packed: what each file of the run has held.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub unpacked: Vec<Vec<Content>>,
+    pub unpacked: Vec<Vec<SourceFile>>,
     pub restored_version: Option<u64>,
     /// The table's loads from this date on no longer count, although no earlier version was brought back.
     pub undoes_from: Option<Time>,

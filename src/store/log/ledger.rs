@@ -11,13 +11,13 @@ use super::checksum::Checksum;
 use super::edits::Edit;
 use crate::Result;
 use crate::clock::{self, Time};
-use crate::model::{Content, Counts, RunsOfParents, SourceFile, Upstream};
+use crate::model::{Counts, RunsOfParents, SourceFile, Upstream};
 use crate::store::{Action, Commit, MergedExtract, Table};
 
 const FOLDER: &str = "ledgers";
 
 /// It goes up when an entry gets a member that older commits have a value for. A file of another format is made anew.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// The summary of one commit. It holds no value of any row.
 #[serde_with::skip_serializing_none]
@@ -40,7 +40,7 @@ pub struct LedgerEntry {
     pub file_marks: Vec<String>,
     pub source_files: Vec<SourceFile>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub unpacked: Vec<Vec<Content>>,
+    pub unpacked: Vec<Vec<SourceFile>>,
     pub snapshots: Option<(i64, i64)>,
     /// The delivered columns were not the table's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -51,6 +51,8 @@ pub struct LedgerEntry {
     /// It wrote more rows than its new, closed and deleted versions. On scd2 the others may have taken new ignored values.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub wrote_other_rows: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_quarantined: bool,
     #[serde(flatten)]
     pub upstream: Upstream,
     /// Another tool has changed rows.
@@ -78,6 +80,7 @@ impl LedgerEntry {
         if let Some(run) = &provenance.run {
             let Counts { rows_written, inserted, updated, deleted, .. } = run.counts;
             entry.wrote_other_rows = rows_written > inserted + 2 * updated + deleted;
+            entry.has_quarantined = run.counts.quarantined > 0;
             entry.execution_id = Some(run.execution_id);
             entry.run_time = if entry.extract.is_none() { run.run_time } else { None };
             entry.source_files.clone_from(&run.source_files);

@@ -39,7 +39,7 @@ run 3, bronze.m: skipped
 run 3, bronze.t as of 2025-03-02: failed
   note: input not refreshed: bronze.m
 error: bronze.t: SourceError: t.sql for 2025-03-02 gives 1 row(s) that the table has already, as the run time has not made them other ones
-  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
+  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, and now() too if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
 Nothing was written.
 exit code 1
 
@@ -104,7 +104,7 @@ run 3, bronze.m: skipped
 run 3, bronze.t as of 2025-03-02: failed
   note: input not refreshed: bronze.m
 error: bronze.t: SourceError: t.sql for 2025-03-02 gives 1 row(s) that the table has already, as the run time has not made them other ones
-  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
+  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, and now() too if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
 Nothing was written.
 exit code 1
 
@@ -158,7 +158,7 @@ apply --as-of 2025-03-01T20:00:00
 run 2, bronze.o as of 2025-03-01T20:00:00Z: rows_read 1, rows_written 1, inserted 1
 run 2, bronze.t as of 2025-03-01T20:00:00Z: failed
 error: bronze.t: SourceError: t.sql gives 1 row(s) that the table has already, as the run time has not made them other ones
-  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
+  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, and now() too if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
 This table is as it was.
 exit code 1
 

@@ -28,7 +28,7 @@ run 1, bronze.o as of 2025-03-02: rows_read 1, rows_written 1, inserted 1
 run 1, bronze.t as of 2025-03-01: rows_read 1, rows_written 1, inserted 1
 run 1, bronze.t as of 2025-03-02: failed
 error: bronze.t: SourceError: t.sql for 2025-03-02 gives 1 row(s) that the table has already, as the run time has not made them other ones
-  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
+  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, and now() too if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
 The earlier dates are committed.
 exit code 1
 
@@ -57,7 +57,7 @@ run 3, bronze.t as of 2025-03-01: init, rows_read 1, rows_written 1, inserted 1
   note: init: 2 row(s) were replaced; to get them back: pipetree restore --select bronze.t --to-run <run 2>
 run 3, bronze.t as of 2025-03-02: failed
 error: bronze.t: SourceError: t.sql for 2025-03-02 gives 1 row(s) that the table has already, as the run time has not made them other ones
-  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
+  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, and now() too if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
 The earlier dates are committed.
 exit code 1
 
@@ -73,7 +73,24 @@ run 4, bronze.t as of 2025-03-01: init, rows_read 1, rows_written 1, inserted 1
   note: init: 1 row(s) were replaced; to get them back: pipetree restore --select bronze.t --to-run <run 3>
 run 4, bronze.t as of 2025-03-02: failed
 error: bronze.t: SourceError: t.sql for 2025-03-02 gives 1 row(s) that the table has already, as the run time has not made them other ones
-  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, or now() if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
+  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, and now() too if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
+The earlier dates are committed.
+exit code 1
+
+# A stamp does not make it another order.
+write t.sql
+SELECT oid, now() AS loaded_at FROM o WHERE day >= current_date - INTERVAL '1 day'
+---
+
+apply --select t --init
+---
+run 5, bronze.o: skipped
+run 5, bronze.t as of 2025-03-01: init, rows_read 1, rows_written 1, inserted 1
+  note: input not refreshed: bronze.o
+  note: init: 1 row(s) were replaced; to get them back: pipetree restore --select bronze.t --to-run <run 4>
+run 5, bronze.t as of 2025-03-02: failed
+error: bronze.t: SourceError: t.sql for 2025-03-02 gives 1 row(s) that the table has already, as the run time has not made them other ones
+  help: to append only what has been delivered, read that table with new_rows; for a periodic snapshot, select current_date as a column of its own, and now() too if there are several in a day; `pipetree restore` takes back an earlier snapshot of the day
 The earlier dates are committed.
 exit code 1
 
