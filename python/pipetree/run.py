@@ -52,6 +52,7 @@ class TableRun:
     unchanged: int
     quarantined: int
     rows_filtered: int
+    passed_over: int
     missing_ratio: float | None
     missing_limit: float | None
     schema_changes: list[str]

@@ -89,6 +89,7 @@ impl<'py> Keywords<'py> {
         options.selection = self.selection()?;
         options.init = self.get("init")?;
         options.rekey = self.get("rekey")?;
+        options.full = self.get("full")?;
         options.dry_run = self.get("dry_run")?;
         options.as_of = self.time("as_of")?;
         options.max_missing_ratio = self.get("max_missing_ratio")?;

@@ -10,9 +10,10 @@ SELECT
     {{ counting.deletions | join(" + ") or 0 }} AS deleted
 FROM (
     SELECT
-        {{ row_counts(rows, filter, checks) | indent(8) }}
+{% set passed_over = "(SELECT passed_over FROM run) + " %}
+        {{ passed_over if counting.with_passed_over }}{{ row_counts(rows, filter, checks) | indent(8) }}
 {% for name, step in counting.rows %}
-        (SELECT count(*) FROM {{ step }}) AS {{ name }},
+        {{ passed_over if name in counting.with_passed_over }}(SELECT count(*) FROM {{ step }}) AS {{ name }},
 {% endfor %}
 {% if counting.counts_updated_keys %}
         (SELECT count(*) FROM (SELECT DISTINCT {{ key | join(", ") }} FROM changes WHERE _outcome = 'update') AS updates) AS updated_keys,

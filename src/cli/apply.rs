@@ -24,6 +24,9 @@ pub struct ApplyArguments {
     /// Accept a new business_key, sequence_by or valid_from, and keep the rows
     #[arg(long)]
     rekey: bool,
+    /// Compare every record, also those that are known by their fingerprints
+    #[arg(long)]
+    full: bool,
     /// Give the real counts and the guard's verdict, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -78,6 +81,7 @@ pub async fn run(arguments: ApplyArguments, pipeline: &Pipeline) -> Result<bool>
         selection: arguments.selection,
         init: arguments.init,
         rekey: arguments.rekey,
+        full: arguments.full,
         dry_run,
         as_of: arguments.as_of,
         max_missing_ratio: arguments.max_missing_ratio,

@@ -148,8 +148,10 @@ fn line(record: &TableRun, when: &str) -> String {
         _ if !record.compares_rows() => format!(", {} read, {} written", c.rows_read, c.rows_written),
         _ => {
             let late = if c.late > 0 { format!(", {} late", c.late) } else { String::new() };
+            let known =
+                if c.passed_over > 0 { format!(", {} of them passed over", c.passed_over) } else { String::new() };
             format!(
-                ", {} read: {} inserted, {} updated, {} deleted{late}, {} unchanged",
+                ", {} read: {} inserted, {} updated, {} deleted{late}, {} unchanged{known}",
                 c.rows_read, c.inserted, c.updated, c.deleted, c.unchanged
             )
         }

@@ -124,6 +124,15 @@ impl RowChecks {
         })
     }
 
+    pub fn conditions(&self) -> Vec<&str> {
+        self.all.iter().map(|check| check.condition.as_str()).collect()
+    }
+
+    /// The steps that have the rows which fail them.
+    pub fn steps(&self) -> Vec<&str> {
+        self.all.iter().map(|check| check.output.step.as_str()).collect()
+    }
+
     pub fn has_quarantining_checks(&self) -> bool {
         !self.quarantining.is_empty()
     }

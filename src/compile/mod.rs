@@ -28,7 +28,7 @@ mod unknown_member;
 pub use basis::{Basis, Expectation, LoadFacts, LoadFlags};
 pub use checks::{OTHER_TABLES, QUARANTINED};
 pub use finding::{EXAMPLES, Finding, Measures};
-pub use merge::{CONFLICTS, CORRECTIONS, LOOKALIKES, TIES};
+pub use merge::{CONFLICTS, CORRECTIONS, LOOKALIKES, PASSED_OVER, TIES, may_have_fingerprints};
 pub use plan::{NextVersion, Plan, TargetShape, has_step, script, sha256, split_off_logic};
 pub use reading::ReadPlan;
 pub use rewind::rewind;

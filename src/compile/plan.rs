@@ -4,10 +4,11 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use datafusion::scalar::ScalarValue;
 use sha2::{Digest, Sha256};
 
 use super::templates::FinishedSteps;
-use super::{Outputs, REMOVED, ROW_ID, Step};
+use super::{Outputs, PASSED_OVER, REMOVED, ROW_ID, Step};
 use crate::Result;
 use crate::clock::Time;
 use crate::config::RESULT;
@@ -61,6 +62,14 @@ pub struct RememberedInput {
     pub files: Vec<RememberedFile>,
 }
 
+/// The steps that tell whose records a load must not remember. Each has the columns of the key.
+#[derive(Clone)]
+pub struct Fingerprinting {
+    pub unconfirmed: Step,
+    /// It can have rows only if duplicates have been dropped.
+    pub repeated: Step,
+}
+
 /// All that it takes to run one load and to commit it.
 #[derive(Clone)]
 pub struct Plan {
@@ -95,6 +104,8 @@ pub struct Plan {
     pub run: RunValues,
     /// Equal rows may lie far apart in `source`, as they do in daily copies.
     pub has_distant_repeats: bool,
+    /// It is set if a record that has come before need not enter the plan, nor its stored row.
+    pub fingerprinting: Option<Fingerprinting>,
 
     pub next: NextVersion,
     pub completion: Option<Completion>,
@@ -128,6 +139,7 @@ impl Plan {
             remembered: None,
             run: Vec::new(),
             has_distant_repeats: false,
+            fingerprinting: None,
             next: NextVersion { columns: columns.to_vec(), state, split, snapshots: None },
             completion: None,
             schema_changes: Vec::new(),
@@ -158,6 +170,11 @@ impl Plan {
                 .push("`remembered` has the key and the sequence of each delete that no stored row shows.".into());
         }
         self.header.extend(wrap_list("Run", self.run.iter().map(|(name, _)| name.clone())));
+        if self.run.iter().any(|(name, _)| name == PASSED_OVER) {
+            self.header.push(format!(
+                "{PASSED_OVER} counts the records that are known to be as before. They and their stored rows are in no input."
+            ));
+        }
 
         let has_failing_check = self.outputs.checks.iter().any(|check| check.on_failure == OnFailure::Fail);
         let condition = if has_failing_check {
@@ -187,6 +204,12 @@ impl Plan {
         state.apply(Transition::Started(start));
         state.apply(Transition::ErasureList(list));
         state.apply(Transition::Erased(version));
+    }
+
+    pub fn set_run_value(&mut self, name: &str, value: ScalarValue) {
+        if let Some((_, own)) = self.run.iter_mut().find(|(own, _)| own == name) {
+            *own = value;
+        }
     }
 
     pub fn step(&self, name: &str) -> Option<&Step> {

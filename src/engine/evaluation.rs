@@ -36,6 +36,8 @@ pub struct Evaluation<'a> {
     plan: &'a Plan,
     session: Session,
     target: Target,
+    /// The only stored rows that the steps have to see, if those are not all.
+    compared: Option<RowIds>,
     /// The ids in `removed`, once the steps have run.
     removed: RowIds,
     /// The row of `counts`, once that step has run.
@@ -50,7 +52,20 @@ impl<'a> Evaluation<'a> {
             session = session.keeping_downloads();
         }
         session.fetcher = Fetcher::of(&target);
-        Self { plan, session, target, removed: RowIds::default(), measures: Measures::default(), verdicts: Vec::new() }
+        Self {
+            plan,
+            session,
+            target,
+            compared: None,
+            removed: RowIds::default(),
+            measures: Measures::default(),
+            verdicts: Vec::new(),
+        }
+    }
+
+    /// Has the steps see only these stored rows. The others stay as they are, and are in `result`.
+    pub fn compare_only(&mut self, rows: Option<RowIds>) {
+        self.compared = rows;
     }
 
     /// Binds the stored rows, `run` and these other inputs. With the URL of a `cluster`, that is where the steps will run.
@@ -65,7 +80,7 @@ impl<'a> Evaluation<'a> {
         for (name, rows) in inputs {
             session.bind(name, session.executor.import(session, rows).await?)?;
         }
-        session.bind(self.plan.stored_input(), session.executor.stored_rows(target, None)?)?;
+        session.bind(self.plan.stored_input(), session.executor.stored_rows(target, self.compared.as_ref())?)?;
         session.bind("run", constants(self.plan.run.clone())?)
     }
 
@@ -77,6 +92,9 @@ impl<'a> Evaluation<'a> {
             if let Some(refusal) = self.run_and_read(step).instrument(span).await? {
                 return Ok(Some(refusal));
             }
+        }
+        if self.compared.is_some() {
+            self.session.bind("target", self.session.executor.stored_rows(&self.target, None)?)?;
         }
         Ok(None)
     }
@@ -156,6 +174,11 @@ impl<'a> Evaluation<'a> {
     /// Runs a relation in this process.
     pub async fn stream(&self, rows: LogicalPlan) -> Result<BoxStream<'static, Result<RecordBatch>>> {
         Ok(self.session.frame(rows).execute_stream().await?.map_err(Error::from).boxed())
+    }
+
+    /// Runs a step that is not among the plan's own, once those have run.
+    pub async fn stream_of(&self, step: &Step) -> Result<BoxStream<'static, Result<RecordBatch>>> {
+        self.stream(self.session.plan(&step.sql).await?).await
     }
 
     /// The whole table as it would be after the run, once the steps have run.

@@ -14,6 +14,8 @@ pub struct RunEnvironment {
     /// Each plan's SQL and each load's settings are kept below this, under their hash.
     pub meta_folder: Location,
     pub cluster: Option<String>,
+    /// `apply --full`: no record is passed over.
+    pub compares_everything: bool,
     pub observer: Option<Observer>,
     /// `None` in a dry run, and for loads that set no row aside.
     pub quarantine: Option<Arc<Quarantine>>,
@@ -22,7 +24,14 @@ pub struct RunEnvironment {
 impl RunEnvironment {
     /// `home` is the warehouse, or the folder of a table that is in none.
     pub fn new(home: &Location, resources: Arc<Resources>) -> Self {
-        Self { resources, meta_folder: home.child("_meta"), cluster: None, observer: None, quarantine: None }
+        Self {
+            resources,
+            meta_folder: home.child("_meta"),
+            cluster: None,
+            compares_everything: false,
+            observer: None,
+            quarantine: None,
+        }
     }
 
     pub fn tell(&self, event: Event<'_>) {

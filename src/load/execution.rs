@@ -86,6 +86,7 @@ impl<'a> Execution<'a> {
         record.missing_limit = record.missing_ratio.and(measures.share("missing_limit"));
         if refusal.is_none() {
             record.counts = measures.counts()?;
+            record.counts.passed_over = i64::try_from(self.extract.map_or(0, Extract::passed_over)).unwrap_or(i64::MAX);
         }
         Ok(refusal)
     }

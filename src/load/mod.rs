@@ -4,6 +4,7 @@ mod checks;
 mod environment;
 mod events;
 mod execution;
+mod fingerprints;
 mod gaps;
 mod inputs;
 pub mod notes;
@@ -14,11 +15,13 @@ mod renames;
 mod settings;
 mod shortened;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use tracing::{Instrument, info_span};
 
+use self::fingerprints::{Fingerprints, Remainder};
 use self::quarantine::SetAside;
 use crate::Result;
 use crate::clock::{self, Time};
@@ -27,7 +30,7 @@ use crate::config::{Input, Rules, TableConfig};
 use crate::engine::Refusal;
 use crate::model::{DateMemory, ErasedKeys, HistoryFormat, Note, SeenParents, TableRun, Warning};
 use crate::project::{PlannedTables, Project};
-use crate::source::{self, Delivery, Expect, Extract, Reader};
+use crate::source::{self, Delivery, Expect, Extract, Reader, Sieve};
 use crate::store::{Action, MergedExtract, Provenance, Stored, Table, Transaction};
 use crate::text::shell_word;
 
@@ -131,13 +134,12 @@ impl<'a> Load<'a> {
             record.add_note(Note::warning(Warning::Erasure, text));
         }
 
-        // Read the delivery, in the types that the table and its config call for.
+        // Read the delivery, and compile the rules, the stored columns and the delivered ones into SQL.
         environment.tell(Event::Reading { table: &self.origin.table, bytes: label.bytes });
-        let mut extract = environment.unless_stopped(self.read_and_judge(table, &erased, true)).await?;
-        record.add_notes(extract.notes.iter().cloned());
-
-        // Compile the rules, the stored columns and the delivered ones into SQL, and keep that SQL and the settings for auditors.
-        let plan = self.compile_with_advice(table, &erased, &extract, true).await?;
+        let opening = Fingerprints::open(self, table, &erased).instrument(info_span!("fingerprints"));
+        let mut fingerprints = opening.await?;
+        let reading = self.read_and_compile(table, &erased, fingerprints.as_mut(), record);
+        let Remainder { mut extract, plan, compared } = environment.unless_stopped(reading).await?;
         if let Some(note) = overlaps::note_on_same_rows(self, table, &extract).await? {
             record.notes.push(note);
             if !self.flags.rekey {
@@ -147,6 +149,8 @@ impl<'a> Load<'a> {
             // `--rekey` takes effect only with a commit.
             extract.drop_rows(&environment.resources);
         }
+
+        // Keep that SQL and the settings for auditors.
         record.source_files.clone_from(&extract.files);
         record.counts.rows_read = i64::try_from(extract.row_count()).unwrap_or(i64::MAX);
         record.sql_sha256 = Some(environment.store_sql(&plan).await?);
@@ -156,7 +160,8 @@ impl<'a> Load<'a> {
 
         // Run the steps, judge what they have found, and write the new files.
         let mut execution = Execution::new(&plan, table, Some(&extract), environment);
-        let prepared = self.run_and_write(&mut execution, &extract, record).await;
+        execution.evaluation.compare_only(compared);
+        let prepared = self.run_and_write(&mut execution, &extract, fingerprints.as_ref(), record).await;
         execution.evaluation.close().await;
         let (transaction, notes) = prepared?;
 
@@ -167,7 +172,34 @@ impl<'a> Load<'a> {
             return Ok(());
         }
         // Commit the files, the table's state and the record of this load, all or nothing.
-        transaction.commit_run(table, record, notes).await
+        let remembered = transaction.change.provenance.fingerprints.clone();
+        transaction.commit_run(table, record, notes).await?;
+        if let Some(fingerprints) = fingerprints {
+            fingerprints.remove_superseded(table, remembered.as_ref()).await;
+        }
+        Ok(())
+    }
+
+    /// It passes over the records that have come before, where it can. The record gets the notes on the extract.
+    async fn read_and_compile(
+        &self,
+        table: &Table,
+        erased: &ErasedKeys,
+        fingerprints: Option<&mut Fingerprints>,
+        record: &mut TableRun,
+    ) -> Result<Remainder> {
+        let mut sieve = None;
+        if let Some(fingerprints) = fingerprints {
+            if let Some(remainder) = fingerprints.read_remainder(self, table, erased).await {
+                record.add_notes(remainder.extract.notes.iter().cloned());
+                return Ok(remainder);
+            }
+            sieve = Some(fingerprints.sieve(HashSet::new()));
+        }
+        let extract = self.read_and_judge(table, erased, true, sieve).await?;
+        record.add_notes(extract.notes.iter().cloned());
+        let plan = self.compile_with_advice(table, erased, &extract, true).await?;
+        Ok(Remainder { extract, plan, compared: None })
     }
 
     /// All between the plan and the commit. It gives the transaction, and the notes that are true once that has committed.
@@ -175,6 +207,7 @@ impl<'a> Load<'a> {
         &self,
         execution: &mut Execution<'_>,
         extract: &Extract,
+        fingerprints: Option<&Fingerprints>,
         record: &mut TableRun,
     ) -> Result<(Transaction, Vec<Note>)> {
         let Execution { plan, table, .. } = *execution;
@@ -189,6 +222,12 @@ impl<'a> Load<'a> {
         let mut notes = notes::of_load(plan, &evaluation.measures, extract, table, record).await?;
         let of_steps = environment.unless_stopped(evaluation.notes()).await?;
         let mut transaction = execution.write(self.provenance(table, extract), record).await?;
+
+        if let Some(fingerprints) = fingerprints {
+            let writing = fingerprints.write(extract, plan, evaluation, transaction.files());
+            let list = transaction.attempt(writing.instrument(info_span!("remember"))).await?;
+            transaction.change.provenance.fingerprints = list;
+        }
 
         // The rows that are set aside are stored first, so that no commit is without them.
         let set_aside = SetAside { evaluation, plan, conflicts, extract, record };
@@ -262,7 +301,7 @@ impl<'a> Load<'a> {
     /// Reads the delivery and compiles its plan, and runs nothing.
     pub async fn prepare(&self, table: &Table, keeps_rows: bool) -> Result<(Extract, Plan)> {
         let erased = table.erased_keys().await?;
-        let extract = self.read_and_judge(table, &erased, keeps_rows).await?;
+        let extract = self.read_and_judge(table, &erased, keeps_rows, None).await?;
         let plan = self.compile_with_advice(table, &erased, &extract, keeps_rows).await?;
         Ok((extract, plan))
     }
@@ -280,11 +319,17 @@ impl<'a> Load<'a> {
     }
 
     /// Reads the delivery, and fails if it may not be what it is taken for. A replay does not ask that again.
-    async fn read_and_judge(&self, table: &Table, erased: &ErasedKeys, keeps_rows: bool) -> Result<Extract> {
+    async fn read_and_judge(
+        &self,
+        table: &Table,
+        erased: &ErasedKeys,
+        keeps_rows: bool,
+        sieve: Option<Sieve>,
+    ) -> Result<Extract> {
         let label = self.delivery.label();
         origin_checks::check_is_whole(self.rules, label)?;
         origin_checks::check_same_database(table, label, self.flags, &self.origin.command)?;
-        let extract = self.read(table, erased, keeps_rows).await?;
+        let extract = self.read_with(Reader { keeps_rows, sieve, ..self.reader(table, erased)? }).await?;
         if let Some(refusal) = extract.refusals.first() {
             return Err(refusal.clone());
         }
@@ -307,6 +352,14 @@ impl<'a> Load<'a> {
 
     /// Without `keeps_rows`, only the columns are found and the rows are dropped as they come.
     pub async fn read(&self, table: &Table, erased: &ErasedKeys, keeps_rows: bool) -> Result<Extract> {
+        self.read_with(Reader { keeps_rows, ..self.reader(table, erased)? }).await
+    }
+
+    async fn read_with(&self, reader: Reader) -> Result<Extract> {
+        source::read(self.delivery, &reader).instrument(info_span!("read", from = ?self.delivery.label().shown)).await
+    }
+
+    fn reader(&self, table: &Table, erased: &ErasedKeys) -> Result<Reader> {
         let label = self.delivery.label();
         if let Some(date) = label.date {
             clock::check_not_ahead(date, &format!("the date of {}", label.shown))?;
@@ -314,13 +367,11 @@ impl<'a> Load<'a> {
         let expect = Expect::new(self.rules, self.basis(table, erased)?.expectation()?);
         let environment = self.environment.clone();
         let name = self.origin.table.clone();
-        let reader = Reader {
-            keeps_rows,
+        Ok(Reader {
             run_time: Some(self.run_time()),
             progress: Arc::new(move |bytes| environment.tell(Event::Read { table: &name, bytes })),
             ..Reader::new(expect, &self.environment.resources)
-        };
-        source::read(self.delivery, &reader).instrument(info_span!("read", from = ?label.shown)).await
+        })
     }
 
     /// The compiler sees only names. If they look renamed, it is asked again with what the values show.
@@ -352,7 +403,7 @@ impl<'a> Load<'a> {
             system: origin.system.as_deref(),
             logic: origin.logic.as_deref(),
             delivered: &extract.delivered,
-            has_rows: extract.rows.rows() > 0,
+            has_rows: extract.rows.rows() + extract.passed_over() > 0,
             habits: extract.habits,
             start: self.start,
             run_time: self.run_time(),

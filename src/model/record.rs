@@ -92,6 +92,8 @@ pub struct Counts {
     pub quarantined: i64,
     /// Rows that `where` left out. They are no part of `rows_read`.
     pub rows_filtered: i64,
+    /// The part of `unchanged` that was known by its fingerprints, and was not compared.
+    pub passed_over: i64,
 }
 
 /// A file that a run read, the result of a database's query, or the rows that a program gave.

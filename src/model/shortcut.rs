@@ -11,6 +11,8 @@ const VARIABLE: &str = "PIPETREE_DISABLE";
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Shortcut {
+    /// Passing over the records that have come before.
+    Fingerprints,
     /// All of pipetree's own joins and groupings. Without them a join must fit in memory.
     Operators,
     /// The join for a build side that has each key once.

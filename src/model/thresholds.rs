@@ -28,6 +28,8 @@ pub struct Thresholds {
     pub file_rows: usize,
     /// From this many rows on, deletion vectors are worth their price. `new` turns them on, and a run suggests them.
     pub vector_rows: usize,
+    /// From this many rows on, an extract's fingerprints are worth keeping.
+    pub fingerprint_rows: usize,
     /// The least that a worker may hold, however low the memory limit is.
     pub worker_bytes: usize,
     /// The memory limit of a command that is given none, in place of a share of the machine's memory.
@@ -44,6 +46,7 @@ impl Default for Thresholds {
             index_rows: 27_000,
             file_rows: 250_000,
             vector_rows: 1_000_000,
+            fingerprint_rows: 10_000,
             worker_bytes: 4 << 20,
             memory_bytes: None,
         }
@@ -84,11 +87,12 @@ impl Thresholds {
                 "index_rows" => set.index_rows = up_to(usual.index_rows)?,
                 "file_rows" => set.file_rows = up_to(usual.file_rows)?,
                 "vector_rows" => set.vector_rows = up_to(usual.vector_rows)?,
+                "fingerprint_rows" => set.fingerprint_rows = up_to(usual.fingerprint_rows)?,
                 "worker_bytes" => set.worker_bytes = up_to(usual.worker_bytes)?,
                 "memory_bytes" => set.memory_bytes = Some(up_to(usize::MAX)?),
                 _ => {
                     let help = "set some of cores, parallel_rows, batch_rows, chunk_bytes, index_rows, file_rows, \
-                        vector_rows, worker_bytes and memory_bytes, or unset it";
+                        vector_rows, fingerprint_rows, worker_bytes and memory_bytes, or unset it";
                     return Err(Error::config(format!("{VARIABLE} names `{name}`, which is not known")).with_help(help));
                 }
             }

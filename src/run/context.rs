@@ -32,6 +32,7 @@ impl RunContext {
     pub fn new(project: Project, options: ApplyOptions, redos: PendingRedos, resources: Arc<Resources>) -> Self {
         let mut environment = RunEnvironment::new(&project.warehouse, resources);
         environment.cluster.clone_from(&options.cluster);
+        environment.compares_everything = options.full;
         environment.observer.clone_from(&options.observer);
         environment.quarantine = (!options.dry_run).then(|| Arc::new(Quarantine::new(&project)));
         Self {

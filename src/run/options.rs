@@ -21,6 +21,8 @@ pub struct ApplyOptions {
     pub init: bool,
     /// Accept a new `business_key`, `sequence_by` or `valid_from`, and keep the rows.
     pub rekey: bool,
+    /// Compare every record, also those that are known by their fingerprints.
+    pub full: bool,
     /// Do all the work and write nothing to the warehouse.
     pub dry_run: bool,
     /// The run time, in place of the run's start.

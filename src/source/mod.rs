@@ -33,6 +33,7 @@ use crate::model::{DeliveredColumns, Habits, Note, POSITION, ParentView, SeenPar
 use crate::types;
 use crate::{Error, Result};
 
+use self::intake::sieve::Sifting;
 pub use changes::dms::is_full_load;
 pub use database::{DatabaseSource, find_drivers_in};
 pub use files::FileDelivery;
@@ -43,6 +44,7 @@ pub use frame::FrameDelivery;
 pub use given::GivenRows;
 pub use intake::bad_rows::{Unreadable, described};
 pub use intake::expect::Expect;
+pub use intake::sieve::{Sieve, Sifted};
 pub use intake::spreadsheet::{ERROR_WORDS, Shortened};
 pub use intake::sums::has_row_of_sums;
 pub use recall::{PastFiles, check_same_files};
@@ -187,6 +189,8 @@ pub async fn read(delivery: &dyn Delivery, reader: &Reader) -> Result<Extract> {
 pub struct Extract {
     pub delivered: DeliveredColumns,
     pub rows: Arc<Staged>,
+    /// It is set if the extract has been read through a sieve. The records that were passed over are not among `rows`.
+    pub sifted: Option<Sifted>,
     /// The rows that could not be read, if the table quarantines them. They are not among `rows`.
     pub unreadable: Option<Unreadable>,
     pub files: Vec<SourceFile>,
@@ -220,6 +224,8 @@ pub struct Reader {
     pub progress: Progress,
     /// What the clock shows to a query.
     pub run_time: Option<Time>,
+    /// It is set if the rows get fingerprints.
+    pub sieve: Option<Sieve>,
 }
 
 impl Reader {
@@ -230,7 +236,13 @@ impl Reader {
             keeps_rows: true,
             progress: Arc::new(|_| ()),
             run_time: None,
+            sieve: None,
         }
+    }
+
+    /// Begins one read through its sieve, if it has one.
+    fn sifting(&self) -> Option<Sifting> {
+        Some(Sifting::new(self.sieve.as_ref()?, &self.resources))
     }
 
     /// Runs `work` on as many threads as `jobs` and the cores allow, and gives the first error.
@@ -276,6 +288,7 @@ impl Extract {
             delivered,
             rows,
             files,
+            sifted: None,
             unpacked: Vec::new(),
             parts: Vec::new(),
             refusals: Vec::new(),
@@ -301,6 +314,10 @@ impl Extract {
 
     /// All rows, whether they could be read or not.
     pub fn row_count(&self) -> usize {
-        self.rows.rows() + self.unreadable.as_ref().map_or(0, |unreadable| unreadable.rows.rows())
+        self.rows.rows() + self.passed_over() + self.unreadable.as_ref().map_or(0, |unreadable| unreadable.rows.rows())
+    }
+
+    pub fn passed_over(&self) -> usize {
+        self.sifted.as_ref().map_or(0, |sifted| sifted.passed_over)
     }
 }

@@ -5,6 +5,7 @@
 mod commit;
 mod erasure_list;
 mod files;
+mod fingerprints;
 mod held;
 mod io;
 mod labels;
@@ -22,6 +23,7 @@ pub use files::data_file::DataFile;
 pub use files::encode::writer_options;
 pub use files::vectors::live_rows_of;
 pub use files::writer::{NewFiles, Writer};
+pub use fingerprints::{Fingerprint, FingerprintList, Secret, StoredFingerprints};
 pub use io::location::Location;
 pub use io::s3::{Depth, ListedKeys};
 pub use log::commits::{Action, Commit, MergedExtract, Provenance};

@@ -55,6 +55,20 @@ async fn a_merge_survives_each_write_failing() {
 
 #[tokio::test]
 #[ignore = "slow"]
+async fn a_merge_with_fingerprints_survives_each_write_failing() {
+    let day = |changed: usize| keys(1..=10_000, |id| (id <= changed).to_string());
+    let sound = Project::new(SCD1);
+    sound.load(day(0)).ok();
+    sound.load(day(1)).counts(&[("passed_over", 9999)]);
+    sound.write("in.csv", day(2));
+    let new = rows_of(&day(2));
+    for fault in [Fault::Once, Fault::FromThenOn, Fault::AfterLanding, Fault::AsLostRace] {
+        fail_each_write(&sound, fault, &Vec::from_iter(new.iter().map(String::as_str))).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "slow"]
 async fn an_append_is_never_doubled_by_a_retry() {
     // The days share rows. With this setting, no memory of files can hide a retry that commits twice.
     let sound = before_third_day("source: { system: erp, append_repeats: true }, strategy: append");
@@ -127,7 +141,7 @@ fn four_racing_runs_all_land_and_all_are_logged() {
 
 /// Kills the runs of ten days, each at another moment. `value` gives a key's value on a day.
 fn kill_each_day(value: impl Fn(usize, usize) -> usize) -> Project {
-    let project = Project::new(SNAPSHOT);
+    let project = Project::new(SNAPSHOT).with_thresholds("fingerprint_rows=1");
     std::fs::create_dir(project.path("tmp")).unwrap();
     let extract = |day: usize| keys(1..=3000, |id| value(day, id).to_string());
     let start = |day: usize| {

@@ -26,6 +26,8 @@ mod erase_stars;
 mod event_properties;
 mod feed;
 mod feed_properties;
+mod fingerprint_properties;
+mod fingerprints;
 mod follow;
 mod follow_properties;
 mod freshness;

@@ -109,8 +109,9 @@ impl Transcript {
             }
         }
         for (field, value) in record.as_object().unwrap() {
-            let is_count =
-                !["_execution_id", "attempts", "table_version"].contains(&field.as_str()) && !field.ends_with("_ms");
+            // A story gives the same in each way, and only some ways have fingerprints.
+            let is_count = !["_execution_id", "attempts", "table_version", "passed_over"].contains(&field.as_str())
+                && !field.ends_with("_ms");
             if is_count && value.as_i64().is_some_and(|count| count != 0) {
                 facts.push(format!("{field} {value}"));
             }

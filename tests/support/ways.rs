@@ -1,14 +1,14 @@
 //! The other ways in which the same tests can run. `PIPETREE_TEST_ON` lists them, with commas between.
 
 /// So low that a story's few rows come in several chunks and batches, go to many partitions, and fill several files.
-const MANY_CORES: &str = "cores=32,parallel_rows=1,batch_rows=2,chunk_bytes=16,index_rows=2,file_rows=3";
+const MANY_CORES: &str =
+    "cores=32,parallel_rows=1,batch_rows=2,chunk_bytes=16,index_rows=2,file_rows=3,fingerprint_rows=1";
 
 /// No row fits in memory, and a join or a grouping of more than a few rows is cut into buckets.
 const NO_MEMORY: &str = "cores=3,parallel_rows=4,batch_rows=2,memory_bytes=1,worker_bytes=400";
 
 /// Each size is a hundredth of the usual one, so that 500 rows take the ways that 50,000 take without it.
-pub const HUNDREDTH: &str =
-    "cores=4,parallel_rows=500,batch_rows=82,chunk_bytes=10486,index_rows=270,file_rows=2500,worker_bytes=41943";
+pub const HUNDREDTH: &str = "cores=4,parallel_rows=500,batch_rows=82,chunk_bytes=10486,index_rows=270,file_rows=2500,fingerprint_rows=100,worker_bytes=41943";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Ways {
@@ -18,6 +18,8 @@ pub struct Ways {
     pub cores: bool,
     /// The command spills all that it can.
     pub spill: bool,
+    /// An extract of any size leaves fingerprints.
+    pub fingerprints: bool,
     /// The warehouse is in the test bucket.
     pub s3: bool,
     /// `apply` runs on the test cluster.
@@ -40,10 +42,13 @@ impl Ways {
                 "vectors" => self.vectors = true,
                 "cores" => self.cores = true,
                 "spill" => self.spill = true,
+                "fingerprints" => self.fingerprints = true,
                 "s3" => self.s3 = true,
                 "cluster" => self.cluster = true,
                 "turns" => self.turns = true,
-                _ => panic!("there is no way `{way}`; there are vectors, cores, spill, s3, cluster and turns"),
+                _ => panic!(
+                    "there is no way `{way}`; there are vectors, cores, spill, fingerprints, s3, cluster and turns"
+                ),
             }
         }
         self
@@ -57,6 +62,9 @@ impl Ways {
         }
         if self.cores {
             settings.push(MANY_CORES);
+        }
+        if self.fingerprints {
+            settings.push("fingerprint_rows=1");
         }
         settings.join(",")
     }

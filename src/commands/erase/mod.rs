@@ -85,6 +85,7 @@ impl Erasure {
         }
         for (part, record) in self.parts.iter_mut().zip(&mut *records) {
             let erase = async {
+                Retry::run(|| part.table.remove_fingerprints()).await?;
                 // The rows tell the business keys, so this comes first. A run beside it may have made a copy, so it comes last too.
                 let rules = part.rules_with_business_keys(frame).await?;
                 Retry::run(|| part.table.erase_remembered(&rules)).await?;

@@ -9,6 +9,8 @@ use super::{MergeOptions, Outcome};
 pub struct Counting {
     /// The number of rows of a step, or of a part of one.
     rows: Vec<(&'static str, &'static str)>,
+    /// Those counts that the records which were passed over belong to.
+    with_passed_over: Vec<&'static str>,
     /// The number of keys that have one of some outcomes.
     outcomes: Vec<(&'static str, Vec<Outcome>)>,
     /// What is left of one count without some others.
@@ -73,6 +75,11 @@ impl MergeOptions<'_> {
 
         Counting {
             rows,
+            with_passed_over: if self.passes_over() {
+                vec!["keyed_rows", "batch_keys", "active_keys"]
+            } else {
+                Vec::new()
+            },
             outcomes,
             differences: vec![
                 ("null_keys_dropped", without_key),

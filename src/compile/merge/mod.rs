@@ -9,6 +9,7 @@ mod context;
 mod counts;
 mod deletes;
 mod events;
+mod fingerprints;
 mod former;
 mod order;
 
@@ -35,6 +36,7 @@ use crate::{Error, Result};
 
 pub use carrying::{CarriedColumn, Carrying};
 pub use context::MergeContext;
+pub use fingerprints::{PASSED_OVER, may_have_fingerprints};
 pub use order::OrderPart;
 
 /// The guard of the keys whose rows tie and differ, if that fails the run.
@@ -348,8 +350,14 @@ impl<'a> MergeOptions<'a> {
     }
 
     /// The plan with these steps. `effect` says what the strategy does on each outcome, as the end of a sentence.
-    pub fn plan(self, facts: &LoadFacts<'_>, steps: Steps, effect: impl Fn(Outcome) -> &'static str) -> Result<Plan> {
+    pub fn plan(
+        self,
+        facts: &LoadFacts<'_>,
+        mut steps: Steps,
+        effect: impl Fn(Outcome) -> &'static str,
+    ) -> Result<Plan> {
         let basis = self.basis;
+        self.add_fingerprinting(&mut steps)?;
         let manner = match (&self.config.snapshot, self.config.is_feed()) {
             (Some(_), _) => "snapshot merge",
             (None, true) => "change feed",
@@ -366,6 +374,7 @@ impl<'a> MergeOptions<'a> {
         plan.next.state.latest_columns = self.carrying.latest.clone();
         plan.next.state.carried_columns = self.carrying.names();
         plan.next.state.log_positions = if self.is_chained() { self.order.log_positions() } else { Vec::new() };
+        self.complete_fingerprinting(&mut plan);
         self.complete_deletes(&mut plan);
         self.checks.complete(&mut plan, &self.layout);
         if self.checks.has_unreadable {

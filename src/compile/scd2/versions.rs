@@ -83,7 +83,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     if has_late_rows && config.snapshot.is_none() {
         let text =
             "of the duplicate(s) were earlier changes of their key; to keep each as a version, set merge.valid_from";
-        steps.note(template!("scd2/passed_over"), text, Some("duplicates_dropped"))?;
+        steps.note(template!("scd2/superseded"), text, Some("duplicates_dropped"))?;
     }
     steps.end(&added, true)?;
 

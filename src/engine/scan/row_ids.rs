@@ -20,6 +20,12 @@ pub fn first_id(file: usize) -> i64 {
     (file as i64) << 32
 }
 
+/// The number of the file that has the row with this id, and the row's place in it.
+#[inline]
+pub fn file_and_row(id: i64) -> (usize, usize) {
+    ((id >> 32) as usize, id as u32 as usize)
+}
+
 /// Some stored rows: for the number of each file that holds any, a bit for each row of that file.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct RowIds(BTreeMap<usize, BooleanBuffer>);
@@ -31,8 +37,7 @@ impl RowIds {
         let mut batches = futures::stream::select_all(streams);
         while let Some(batch) = batches.try_next().await? {
             for id in batch.column(0).as_primitive::<Int64Type>().iter().flatten() {
-                let number = (id >> 32) as usize;
-                let row = (id - first_id(number)) as usize;
+                let (number, row) = file_and_row(id);
                 let file = &files[number];
                 if row >= file.rows {
                     return Err(Error::damage(format!("the data file {} has more rows than the log says", file.path))
@@ -54,6 +59,11 @@ impl RowIds {
             }
         }
         Ok(ids)
+    }
+
+    /// There are bits for each file, in the order of their numbers.
+    pub fn of_files(bits: impl Iterator<Item = BooleanBuffer>) -> Self {
+        Self(bits.enumerate().filter(|(_, rows)| rows.count_set_bits() > 0).collect())
     }
 
     /// The other rows of the files with these `numbers`.

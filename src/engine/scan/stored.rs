@@ -71,6 +71,11 @@ impl Target {
         self.input_of(None, &FileScan::table)
     }
 
+    /// The same with only the files that have these numbers.
+    pub(in crate::engine) fn input_in(&self, numbers: &[usize]) -> Result<LogicalPlan> {
+        self.input_of(Some(&RowIds::default().others_in(numbers, self.files())), &FileScan::table)
+    }
+
     /// The same with only the `wanted` rows, or with as few more as the `scanner` can do.
     pub(in crate::engine) fn input_of(&self, wanted: Option<&RowIds>, scanner: Scanner<'_>) -> Result<LogicalPlan> {
         self.rows_of(wanted, self.shape.row_id.as_deref(), scanner)

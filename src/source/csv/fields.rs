@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringBuilder};
+use siphasher::sip128::SipHasher13;
 
 use super::chunks::{too_long, wrong_encoding};
 use super::dialect::Dialect;
@@ -32,6 +33,8 @@ pub struct FileShape {
     pub places: Vec<usize>,
     pub evidence: Vec<Evidence>,
     pub faults: Arc<Faults>,
+    /// It is set if its records get fingerprints of their bytes.
+    pub hasher: Option<SipHasher13>,
 }
 
 pub struct Fields<'a> {

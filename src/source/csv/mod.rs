@@ -20,6 +20,7 @@ mod quotes;
 mod records;
 #[cfg(test)]
 mod records_tests;
+mod sifting;
 mod trailer;
 
 use self::chunks::FileEnd;
@@ -134,6 +135,7 @@ fn read_narrowing(
             let delivered = header.delivered(columns);
             let read = pass.files.iter().map(|end| end.read.clone()).collect();
             let mut extract = Extract::new(delivered, rows, &pass.faults.bad_rows, read, &reader.expect)?;
+            extract.sifted = pass.sifted.clone();
             extract.refusals = refusals(&pass, options, Some(&extract));
             extract.shortened = pass.found.shortened();
             extract.notes.extend([pass.notes, decision.notes, null_notes(&header, &pass.found.null_words)].concat());

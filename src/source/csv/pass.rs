@@ -16,12 +16,14 @@ use super::fields::{Fields, FileShape};
 use super::findings::Findings;
 use super::quotes::without_padding;
 use super::records::{FIRST_SHARED, Records};
+use super::sifting::{pass_over_known, record_hasher, without_noted};
 use crate::config::{CsvOptions, Separator};
 use crate::engine::Stage;
 use crate::model::{Note, thresholds};
 use crate::source::Reader;
 use crate::source::find::file::Readable;
 use crate::source::intake::expect::Header;
+use crate::source::intake::sieve::{Sifted, Sifting};
 use crate::source::intake::spreadsheet::is_error_word;
 use crate::types::TEXT;
 use crate::{Error, Result};
@@ -45,6 +47,7 @@ pub struct PassOutcome {
     pub header: Header,
     pub found: Findings,
     pub stage: Arc<Stage>,
+    pub sifted: Option<Sifted>,
     pub faults: Arc<Faults>,
     pub files: Vec<FileEnd>,
     pub delimiters: Vec<Separator>,
@@ -71,6 +74,7 @@ pub struct Pass<'a> {
     /// Reading the files takes turns; parsing what was read does not.
     shared: Mutex<PassState<'a>>,
     found: Mutex<Findings>,
+    sifting: Option<Sifting>,
 }
 
 impl<'a> Pass<'a> {
@@ -84,6 +88,7 @@ impl<'a> Pass<'a> {
             header,
             found: Findings::default(),
             stage: Arc::new(Stage::new(&reader.resources)),
+            sifted: None,
             files: Vec::new(),
             delimiters: Vec::new(),
             notes: Vec::new(),
@@ -91,7 +96,8 @@ impl<'a> Pass<'a> {
             title_lines: 0,
         };
         let shared = Mutex::new(PassState { current: None, outcome, failure: None });
-        Self { reader, options, files, scope, shared, found: Mutex::new(Findings::new(evidence)) }
+        let sifting = if matches!(scope, PassScope::All { .. }) { reader.sifting() } else { None };
+        Self { reader, options, files, scope, shared, found: Mutex::new(Findings::new(evidence)), sifting }
     }
 
     fn is_sample(&self) -> bool {
@@ -119,7 +125,11 @@ impl<'a> Pass<'a> {
         match failure {
             // No chunk is handed out after a failure, so the bad rows that are known come before it.
             Some((_, error)) => outcome.faults.bad_rows.check().and(Err(error)),
-            None => Ok(PassOutcome { found: self.found.into_inner(), ..outcome }),
+            None => Ok(PassOutcome {
+                found: self.found.into_inner(),
+                sifted: self.sifting.as_ref().map(Sifting::finish),
+                ..outcome
+            }),
         }
     }
 
@@ -194,8 +204,11 @@ impl<'a> Pass<'a> {
         let evidence = self.found.lock().evidence.clone();
         let shown = file.shown.clone();
         let faults = outcome.faults.clone();
-        let shape =
-            FileShape { number, shown, dialect, folders, places, header: outcome.header.clone(), evidence, faults };
+        let header = outcome.header.clone();
+        let mut shape = FileShape { number, shown, dialect, folders, places, header, evidence, faults, hasher: None };
+        if let (Some(sifting), PassScope::All { choices, .. }) = (&self.sifting, self.scope) {
+            shape.hasher = record_hasher(sifting, &shape, choices, self.options);
+        }
         Ok((chunker, Arc::new(shape)))
     }
 
@@ -221,6 +234,10 @@ impl<'a> Pass<'a> {
         if !ragged.is_empty() {
             whole.checked_text()?;
             records.remove(&ragged);
+        }
+        let mut fingerprints = None;
+        if let (Some(sifting), Some(hasher)) = (&self.sifting, &file.hasher) {
+            fingerprints = Some(pass_over_known(sifting, hasher, bytes, records)?);
         }
         let chunk = Fields { bytes, records, options, file, first_line };
         let text = chunk.checked_text()?;
@@ -249,6 +266,8 @@ impl<'a> Pass<'a> {
         let context = CsvContext::new(self.reader, options, self.files, Vec::new());
         bad.extend(faults.misfit_rows(&chunk, misfits, &context));
         let shortened = Findings::shortened_in(&chunk, &context)?;
+        let has_null_words = null_words.iter().any(|count| *count > 0);
+        let fingerprints = fingerprints.map(|own| without_noted(own, &chunk, has_null_words)).transpose()?;
 
         // Share what has been found, and stage the rows if this pass may still be the last.
         let position = (file.number, first_line);
@@ -264,7 +283,18 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         bad.sort_by_key(|row| row.line);
-        let (columns, rows) = faults.bad_rows.set_aside(position, &file.shown, bad, columns, records.len())?;
+        // The fingerprints go along as a last column, so that those of bad rows are left out with them.
+        columns.extend(fingerprints);
+        let (mut columns, mut rows) = faults.bad_rows.set_aside(position, &file.shown, bad, columns, records.len())?;
+        if let Some(sifting) = &self.sifting {
+            match columns.split_off(places.len()).pop() {
+                Some(fingerprints) => sifting.keep(position, fingerprints)?,
+                None => {
+                    let names = header.specs.iter().map(|(_, spec)| &spec.name);
+                    (columns, rows) = sifting.sift_values(position, names, columns, rows)?;
+                }
+            }
+        }
         stage.push(position, &unnamed_batch(columns, rows)?)
     }
 

@@ -275,7 +275,8 @@ impl Records {
 
     /// Takes out these rows, which are in ascending order.
     pub fn remove(&mut self, rows: &[usize]) {
+        let mut removed = rows.iter().peekable();
         let mut numbers = 0..;
-        self.rows.retain(|_| numbers.next().is_some_and(|row| rows.binary_search(&row).is_err()));
+        self.rows.retain(|_| numbers.next().is_some_and(|row| removed.next_if_eq(&&row).is_none()));
     }
 }

@@ -10,6 +10,7 @@ pub mod odd_values;
 pub mod row_hash;
 pub mod sequence;
 pub mod settle;
+pub mod sieve;
 pub mod spreadsheet;
 pub mod sums;
 pub mod tail;

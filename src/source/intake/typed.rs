@@ -10,6 +10,7 @@ use rust_xlsxwriter::utility::column_number_to_name;
 use super::bad_rows::{BadRow, BadRows, as_json};
 use super::expect::{ColumnSpec, Header, too_many_members};
 use super::settle::{misfit_error, settle};
+use super::sieve::Sifting;
 use crate::config::ChangeFormat;
 use crate::engine::{Stage, trimmed};
 use crate::message::{Message, message};
@@ -77,6 +78,7 @@ pub struct Intake {
     files: Vec<PartShape>,
     stage: Stage,
     bad_rows: BadRows,
+    sifting: Option<Sifting>,
 }
 
 impl Intake {
@@ -129,6 +131,7 @@ impl Intake {
             columns,
             files,
             stage: Stage::new(&reader.resources),
+            sifting: reader.sifting(),
         })
     }
 
@@ -217,13 +220,18 @@ impl Intake {
             return Ok(());
         }
         let bad: Vec<_> = bad.into_values().collect();
-        let (good, rows) = self.bad_rows.set_aside(order, name, bad, converted, rows)?;
+        let (mut good, mut rows) = self.bad_rows.set_aside(order, name, bad, converted, rows)?;
+        if let Some(sifting) = &self.sifting {
+            (good, rows) = sifting.sift_values(order, self.columns.iter().map(|column| &column.name), good, rows)?;
+        }
         self.stage.push(order, &types::batch_of(self.schema.clone(), good, rows)?)
     }
 
     pub fn finish(&self, files: Vec<SourceFile>) -> Result<Extract> {
         let delivery = self.first.delivered(self.columns.clone());
-        Extract::new(delivery, self.stage.finish(&self.schema), &self.bad_rows, files, &self.reader.expect)
+        let extract =
+            Extract::new(delivery, self.stage.finish(&self.schema), &self.bad_rows, files, &self.reader.expect)?;
+        Ok(Extract { sifted: self.sifting.as_ref().map(Sifting::finish), ..extract })
     }
 }
 

@@ -14,6 +14,9 @@ pub const SET_ASIDE_FOLDER: &str = "_set_aside";
 /// Holds the deletes that the table's rows do not show.
 pub const REMEMBERED_FOLDER: &str = "_remembered";
 
+/// Holds the fingerprints of the last extract. Its files are named as data files are.
+pub const FINGERPRINT_FOLDER: &str = "_fingerprints";
+
 const AHEAD: &str = "-redo";
 const VECTORS_AHEAD: &str = "r";
 

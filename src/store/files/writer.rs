@@ -19,7 +19,7 @@ use parquet::file::metadata::ParquetMetaData;
 
 use super::data_file::Checked;
 use super::encode::Encoder;
-use super::names::{REMEMBERED_FOLDER, is_in, new_stem, vector_folder};
+use super::names::{FINGERPRINT_FOLDER, REMEMBERED_FOLDER, is_in, new_stem, vector_folder};
 use super::stats;
 use crate::clock;
 use crate::message::{Message, message};
@@ -98,8 +98,10 @@ impl NewFiles {
     /// Removes them, as no commit can have them. What this misses, `vacuum` finds.
     pub(in crate::store) async fn discard(&self) {
         let names = std::mem::take(&mut *self.named.lock());
-        let (files, folders): (Vec<_>, Vec<_>) =
-            names.into_iter().partition(|name| name.ends_with(".parquet") || is_in(REMEMBERED_FOLDER, name));
+        let is_file = |name: &String| {
+            name.ends_with(".parquet") || is_in(REMEMBERED_FOLDER, name) || is_in(FINGERPRINT_FOLDER, name)
+        };
+        let (files, folders): (Vec<_>, Vec<_>) = names.into_iter().partition(is_file);
         self.location.remove(&files).await.ok();
         for folder in folders {
             self.location.child(&folder).remove_all().await.ok();
@@ -119,9 +121,16 @@ impl NewFiles {
     }
 
     pub(in crate::store) fn next_name(&self, first_group: bool, extension: &str) -> String {
-        let folder = self.split.partition_column().map(|column| format!("{column}={first_group}/")).unwrap_or_default();
+        match self.split.partition_column() {
+            Some(column) => self.next_name_in(&format!("{column}={first_group}"), extension),
+            None => self.next_name_in("", extension),
+        }
+    }
+
+    pub(in crate::store) fn next_name_in(&self, folder: &str, extension: &str) -> String {
+        let slash = if folder.is_empty() { "" } else { "/" };
         let mut named = self.named.lock();
-        let name = format!("{folder}{}-{:05}{extension}", self.stem, named.len());
+        let name = format!("{folder}{slash}{}-{:05}{extension}", self.stem, named.len());
         named.push(name.clone());
         name
     }

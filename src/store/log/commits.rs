@@ -9,8 +9,8 @@ use super::segment::{READS_AT_ONCE, read_commit};
 use crate::Result;
 use crate::clock::Time;
 use crate::model::{SeenParents, SourceFile, TableRun, Upstream};
-use crate::store::Table;
 use crate::store::files::vectors;
+use crate::store::{FingerprintList, Table};
 
 /// Why a commit was made.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +68,7 @@ pub struct Provenance {
     /// For a table that remembers its files, if any is packed: what each file of the run has held.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unpacked: Vec<Vec<SourceFile>>,
+    pub fingerprints: Option<FingerprintList>,
     pub restored_version: Option<u64>,
     /// The table's loads from this date on no longer count, although no earlier version was brought back.
     pub undoes_from: Option<Time>,

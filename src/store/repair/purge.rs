@@ -93,6 +93,7 @@ impl Table {
     ///
     /// No search finds the rows of those files, but their values may be bounds. With `clears_notes`, quoted values go too.
     pub async fn purge_log(&mut self, clears_notes: bool) -> Result<()> {
+        self.remove_fingerprints().await?;
         let location = self.location.clone();
         let names = location.names().await?;
         let there: HashSet<&str> = names.iter().map(String::as_str).collect();

@@ -11,7 +11,7 @@ use crate::model::Transition;
 use crate::store::files::names::{SET_ASIDE_FOLDER, is_in, meant_for_version};
 use crate::store::io::durable::UNFINISHED;
 use crate::store::log::segment::checkpoint_version;
-use crate::store::{Change, DataFile, Location, Table};
+use crate::store::{Change, DataFile, FingerprintList, Location, Table};
 use crate::{ErrorKind, Result};
 
 /// The files of a table that can go.
@@ -54,7 +54,9 @@ impl Sweep {
         let commits = table.check_log(&names).await?;
 
         let files = table.stored.iter().flat_map(|stored| &stored.files);
-        let live: HashSet<&str> = files.flat_map(DataFile::paths).map(String::as_str).collect();
+        let mut live: HashSet<&str> = files.flat_map(DataFile::paths).map(String::as_str).collect();
+        let fingerprints = table.fingerprint_list().await?;
+        live.extend(fingerprints.iter().flat_map(FingerprintList::names));
         let mut removed = HashMap::new();
         for commit in &commits {
             removed.extend(commit.removed.iter().map(|(path, when)| (path.as_str(), (commit.version, *when))));

@@ -1,0 +1,110 @@
+//! Hashes business keys, which ties each fingerprint to its stored row and to the other records of its key.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BooleanBufferBuilder};
+use arrow::compute::cast;
+use arrow::datatypes::Int64Type;
+use datafusion::common::hash_utils::{RandomState, create_hashes};
+use datafusion::common::runtime::JoinSet;
+use datafusion::logical_expr::{LogicalPlanBuilder, ident};
+use futures::TryStreamExt;
+use parking_lot::Mutex;
+
+use super::{Known, Sightings};
+use crate::engine::scan::row_ids::{RowIds, file_and_row};
+use crate::engine::{Resources, Session, Staged, Target};
+use crate::store::{DataFile, Secret};
+use crate::types::{self, Column};
+use crate::{Error, Result};
+
+/// Two keys may share a hash. That is found when the stored rows are counted, and costs a run its fingerprints.
+#[derive(Clone)]
+pub struct KeyHasher {
+    /// In the types that the table has.
+    key: Vec<Column>,
+    state: RandomState,
+}
+
+impl KeyHasher {
+    pub fn new(key: Vec<Column>, secret: &Secret) -> Self {
+        let seed = u64::from_le_bytes(secret.as_chunks().0[0]);
+        Self { key, state: RandomState::with_seed(seed) }
+    }
+
+    /// The parts of the key are the first of the `columns`.
+    pub fn hashes(&self, columns: &[ArrayRef]) -> Result<Vec<u64>> {
+        let mut parts = Vec::new();
+        for (values, part) in columns.iter().zip(&self.key) {
+            parts.push(cast(values, &part.data_type)?);
+        }
+        let mut hashes = vec![0; columns.first().map_or(0, |first| first.len())];
+        create_hashes(&parts, &self.state, &mut hashes)?;
+        Ok(hashes)
+    }
+
+    /// Those of an extract's rows, batch by batch.
+    pub fn of_staged<'a>(&'a self, rows: &'a Staged) -> Result<impl Iterator<Item = Result<Vec<u64>>> + 'a> {
+        let delivered = types::columns_of(rows.schema());
+        let mut places = Vec::new();
+        for part in &self.key {
+            let place = delivered.iter().position(|column| column.name == part.name);
+            places.push(place.ok_or_else(|| Error::internal("an extract lacks a part of its key"))?);
+        }
+        Ok((0..rows.batches()).map(move |batch| self.hashes(&rows.read_held(batch, &places)?)))
+    }
+
+    /// The stored rows without the current ones of the records that were seen, and how many of those it has left out.
+    pub async fn rows_to_compare(
+        &self,
+        target: &Target,
+        known: &Arc<Known>,
+        seen: &Arc<Sightings>,
+        resources: &Arc<Resources>,
+    ) -> Result<(RowIds, usize)> {
+        let files = target.files();
+        // Only the versions that have ended are in the partition `false`.
+        let mut current: Vec<_> = (0..files.len()).collect();
+        current.retain(|&number| files[number].partition != Some(false));
+        let row_id = target.shape.row_id.as_ref().ok_or_else(|| Error::internal("a merge has no row ids"))?;
+        let names = self.key.iter().map(|part| &part.name).chain([row_id]);
+        let keys = LogicalPlanBuilder::from(target.input_in(&current)?).project(names.map(ident))?.build()?;
+
+        let none_yet = |file: &DataFile| {
+            let mut bits = BooleanBufferBuilder::new(file.rows);
+            bits.append_n(file.rows, false);
+            bits
+        };
+        let passed = Arc::new(Mutex::new(files.iter().map(none_yet).collect::<Vec<_>>()));
+        let session = Session::new(resources, files.iter().map(DataFile::live_rows).sum());
+        let mut tasks = JoinSet::<Result<()>>::new();
+        for mut batches in session.streams(&keys).await? {
+            let (hasher, known, seen, passed) = (self.clone(), known.clone(), seen.clone(), passed.clone());
+            tasks.spawn(async move {
+                let mut next = 0;
+                while let Some(batch) = batches.try_next().await? {
+                    let ids = batch.column(hasher.key.len()).as_primitive::<Int64Type>().values();
+                    let mut found = Vec::with_capacity(ids.len());
+                    for (key, id) in hasher.hashes(batch.columns())?.into_iter().zip(ids) {
+                        if known.place_of_key(key, &mut next).is_some_and(|place| seen.has(place)) {
+                            found.push(file_and_row(*id));
+                        }
+                    }
+                    let mut passed = passed.lock();
+                    for (file, row) in found {
+                        if row < passed[file].len() {
+                            passed[file].set_bit(row, true);
+                        }
+                    }
+                }
+                Ok(())
+            });
+        }
+        while let Some(done) = tasks.join_next().await {
+            done??;
+        }
+
+        let passed = RowIds::of_files(passed.lock().iter_mut().map(BooleanBufferBuilder::finish));
+        Ok((passed.others_in(&Vec::from_iter(0..files.len()), files), passed.count()))
+    }
+}
