@@ -62,8 +62,8 @@ def require_equal(what: str, ours: str, theirs: str) -> None:
 
 
 def copy_or_link(source: str, target: str) -> None:
-    """A data file never changes, so copies of a table share it."""
-    if source.endswith(".parquet"):
+    """A data file or one of fingerprints never changes, so copies of a table share it."""
+    if source.endswith((".parquet", ".hashes")):
         os.link(source, target)
     else:
         shutil.copy2(source, target)

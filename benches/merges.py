@@ -3,37 +3,81 @@
 import json
 import os
 import shutil
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from measure import FEED, SCD2, VECTORS, Bench, Sample, report, require_equal
-from workload import BAD_ROWS, VALUES, extract, feed_history, scattered_keys, spoiled_extract, wide_extract
+from workload import BAD_ROWS, VALUES, extract, feed_history, restamped_extract, scattered_keys, shuffled_extract, spoiled_extract, wide_extract
 
 HAS_DBT = bool(os.environ.get("DBT") or shutil.which("dbt"))
 
 
-def loaded(bench: Bench, name: str, rows: int, table: dict[str, object], suffix: str = "csv") -> Callable[[], Sample]:
+@contextmanager
+def disabled(shortcuts: str) -> Iterator[None]:
+    os.environ["PIPETREE_DISABLE"] = shortcuts
+    yield
+    del os.environ["PIPETREE_DISABLE"]
+
+
+def loaded(bench: Bench, name: str, rows: int, table: dict[str, object], suffix: str = "csv", flags: Sequence[str] = ()) -> Callable[[], Sample]:
     """Loads day 1 once, and gives a function that measures day 2 on a copy."""
     first = bench.fresh(f"{name}-day1")
     bench.apply(first, extract(bench.data, rows, 1, suffix), table)
     second = extract(bench.data, rows, 2, suffix)
-    return lambda: bench.apply(bench.fresh("day2", first), second, table)
+    return lambda: bench.apply(bench.fresh("day2", first), second, table, *flags)
 
 
 def merge(bench: Bench) -> None:
+    """Each job beside DuckDB's, which always reads the CSV."""
     one, two = (extract(bench.data, bench.rows, day) for day in (1, 2))
     again = Path(shutil.copy(two, bench.fresh("again")))
-    days = {"First load": one, "Day 2": two, "The same rows again": again}
-    ours: dict[str, list[Sample]] = {job: [] for job in days}
-    theirs: dict[str, list[Sample]] = {job: [] for job in days}
+    marking = loaded(bench, "marking", bench.rows, SCD2 | VECTORS)
+    typed = loaded(bench, "typed", bench.rows, SCD2 | VECTORS, "parquet")
+    ours: dict[str, list[Sample]] = defaultdict(list)
+    theirs: dict[str, list[Sample]] = defaultdict(list)
     for _ in range(bench.rounds):
         home, state = bench.fresh("ours"), bench.fresh("theirs")
-        for job, path in days.items():
+        for job, path in {"First load": one, "Day 2": two, "The same rows again": again}.items():
             ours[job].append(bench.apply(home, path, SCD2))
             theirs[job].append(bench.peer("duckdb", state, path))
             require_equal(job, bench.versions(home), theirs[job][-1].output)
-    for job in days:
+        for job, run in {"Day 2 with deletion vectors": marking, "Day 2 from Parquet, with them": typed}.items():
+            ours[job].append(run())
+            theirs[job].append(theirs["Day 2"][-1])
+            require_equal(job, bench.versions(bench.folder / "state" / "day2"), theirs[job][-1].output)
+    for job in ours:
         report(f"{job}, {bench.rows:,} rows", ours[job], "duckdb", theirs[job])
+
+
+def hashes(bench: Bench) -> None:
+    our_day, their_first = loaded(bench, "ours", bench.rows, SCD2 | VECTORS), bench.fresh("theirs")
+    bench.peer("hashes", their_first, extract(bench.data, bench.rows, 1))
+    ours, theirs = [], []
+    for _ in range(bench.rounds):
+        ours.append(our_day())
+        theirs.append(bench.peer("hashes", bench.fresh("their-next", their_first), extract(bench.data, bench.rows, 2)))
+        require_equal("day 2", bench.versions(bench.folder / "state" / "day2"), theirs[-1].output)
+    report("Day 2 with deletion vectors", ours, "hashes", theirs)
+
+
+def fingerprints(bench: Bench) -> None:
+    """The extracts that are hardest on them."""
+    table = SCD2 | VECTORS
+    plain = loaded(bench, "plain", bench.rows, table)
+    first = bench.folder / "state" / "plain-day1"
+    shuffled, restamped = shuffled_extract(bench.data, bench.rows), restamped_extract(bench.data, bench.rows)
+    in_order, out_of_order, with_them, without = [], [], [], []
+    for _ in range(bench.rounds):
+        in_order.append(plain())
+        out_of_order.append(bench.apply(bench.fresh("day2", first), shuffled, table))
+    for _ in range(bench.rounds):
+        with_them.append(bench.apply(bench.fresh("day2", first), restamped, table))
+        with disabled("fingerprints"):
+            without.append(bench.apply(bench.fresh("day2", first), restamped, table))
+    report("Day 2 with deletion vectors, and its lines shuffled", out_of_order, "in their order", in_order)
+    report("Day 2 with every line changed", with_them, "without fingerprints", without)
 
 
 def dbt(bench: Bench) -> None:
@@ -76,9 +120,13 @@ def variants(bench: Bench) -> None:
 def shortcuts(bench: Bench) -> None:
     """What each shortcut gains: the job without it, against the job with it."""
     history = feed_history(bench.data, bench.rows // 5, 0)
+    first = extract(bench.data, bench.rows, 1)
+    marking = loaded(bench, "marking", bench.rows, SCD2 | VECTORS)
+    full = loaded(bench, "full", bench.rows, SCD2 | VECTORS, flags=["--full"])
     jobs: dict[str, tuple[Callable[[], Sample], list[str]]] = {
-        "Day 2": (loaded(bench, "plain", bench.rows, SCD2), ["operators", "lookup", "dedup"]),
-        "Day 2 with deletion vectors": (loaded(bench, "marking", bench.rows, SCD2 | VECTORS), ["partners"]),
+        "First load": (lambda: bench.apply(bench.fresh("first"), first, SCD2), ["streaming"]),
+        "Day 2 with deletion vectors": (marking, ["fingerprints", "partners"]),
+        "The same with `--full`": (full, ["operators", "lookup", "dedup"]),
         "Day 2, 1,000 columns": (wide_day(bench, 1000), ["wildcards"]),
         "A feed's first load": (lambda: bench.apply(bench.fresh("first"), history, FEED), ["neighbours"]),
     }
@@ -88,32 +136,25 @@ def shortcuts(bench: Bench) -> None:
         for _ in range(bench.rounds):
             usual.append(run())
             for name in names:
-                os.environ["PIPETREE_DISABLE"] = name
-                without[name].append(run())
-                del os.environ["PIPETREE_DISABLE"]
+                with disabled(name):
+                    without[name].append(run())
         for name in names:
             report(f"{job} without `{name}`", without[name], "with it", usual)
 
 
 def vectors(bench: Bench) -> None:
-    """Day 2 with deletion vectors and what it writes, and a few keys in its place."""
-    one, two = (extract(bench.data, bench.rows, day) for day in (1, 2))
-    ours, theirs = bench.fresh("ours"), bench.fresh("theirs")
-    bench.apply(ours, one, SCD2 | VECTORS)
-    bench.peer("duckdb", theirs, one)
-    days, peers, few_keys = [], [], []
+    """What day 2 writes with deletion vectors, and a few keys in its place."""
+    day2 = loaded(bench, "ours", bench.rows, SCD2 | VECTORS)
+    first, keys = bench.folder / "state" / "ours-day1", scattered_keys(bench.data, bench.rows)
+    days, few_keys = [], []
     for _ in range(bench.rounds):
-        home, state = bench.fresh("next", ours), bench.fresh("their-next", theirs)
-        days.append(bench.apply(home, two, SCD2 | VECTORS))
-        peers.append(bench.peer("duckdb", state, two))
-        require_equal("day 2", bench.versions(home), peers[-1].output)
-        keys = scattered_keys(bench.data, bench.rows)
-        few_keys.append(bench.apply(bench.fresh("keys", ours), keys, SCD2 | VECTORS | {"merge": {}}))
+        days.append(day2())
+        few_keys.append(bench.apply(bench.fresh("keys", first), keys, SCD2 | VECTORS | {"merge": {}}))
     before, after = (
-        sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) for folder in (ours, home)
+        sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+        for folder in (first, bench.folder / "state" / "day2")
     )
-    report(f"Day 2 with deletion vectors, which writes {after / before - 1:.1%} of the table", days, "duckdb", peers)
-    report("1,000 scattered keys, no `snapshot`", few_keys, "that day 2", days)
+    report("1,000 scattered keys, no `snapshot`", few_keys, f"day 2, which writes {after / before - 1:.1%} of the table", days)
 
 
 def checks(bench: Bench) -> None:
@@ -176,18 +217,18 @@ def aging(bench: Bench) -> None:
     report("Reading its current rows", [pair[0] for pair in rounds], "a new table", [pair[1] for pair in rounds])
 
 
-def tenfold(bench: Bench, name: str, table: dict[str, object]) -> None:
+def tenfold(bench: Bench, name: str, table: dict[str, object], limit: str) -> None:
     jobs = ["First load", "Day 2"]
     base: dict[str, list[Sample]] = {job: [] for job in jobs}
     limited: dict[str, list[Sample]] = {job: [] for job in jobs}
     for _ in range(bench.rounds):
-        for rows, samples, flags in [(bench.rows, base, []), (bench.rows * 10, limited, ["--memory-limit", "4GiB"])]:
+        for rows, samples, flags in [(bench.rows, base, []), (bench.rows * 10, limited, ["--memory-limit", limit])]:
             home = bench.fresh("tenfold")
             for day, job in enumerate(jobs, 1):
                 samples[job].append(bench.apply(home, extract(bench.data, rows, day), table, *flags))
     for job in jobs:
-        report(f"{job}, {name}, {bench.rows * 10:,} rows under 4 GiB", limited[job], f"{bench.rows:,} rows", base[job])
+        report(f"{job}, {name}, {bench.rows * 10:,} rows under {limit}", limited[job], f"{bench.rows:,} rows", base[job])
 
 
 def memory(bench: Bench) -> None:
-    tenfold(bench, "scd2", SCD2)
+    tenfold(bench, "scd2 with deletion vectors", SCD2 | VECTORS, "3GiB")

@@ -47,6 +47,22 @@ def duckdb_merge(state: Path, extract: str) -> str:
         return versions(connection, "product", "until")
 
 
+def hashes(state: Path, extract: str) -> str:
+    """The least that a merge can do: it compares 64-bit hashes of rows, and only logs what has come and gone."""
+    import polars
+
+    delivered = polars.read_csv(extract, try_parse_dates=True)
+    delivered = delivered.with_columns(row_hash=delivered.hash_rows())
+    current = delivered.select("id", "row_hash")
+    day = len(list(state.glob("gone-*.parquet")))
+    before = polars.read_parquet(state / "current.parquet") if day else current.clear()
+    delivered.join(before, on="row_hash", how="anti").write_parquet(state / f"come-{day}.parquet")
+    before.join(current, on="row_hash", how="anti").write_parquet(state / f"gone-{day}.parquet")
+    current.write_parquet(state / "current.parquet", compression="uncompressed")
+    gone = polars.scan_parquet(state / "gone-*.parquet").select(polars.len()).collect().item()
+    return f"{delivered.height},{gone}"
+
+
 def duckdb_feed(state: Path, events: str) -> str:
     """A change feed by hand: store the new events, and derive the validity of their keys' rows again."""
     with duckdb.connect(str(state / "store.duckdb")) as connection:
@@ -153,6 +169,7 @@ def duckdb_snapshots(state: Path, days: str) -> str:
 
 JOBS: dict[str, Callable[[Path, str], str]] = {
     "duckdb": duckdb_merge,
+    "hashes": hashes,
     "feed": duckdb_feed,
     "debezium": duckdb_debezium,
     "dbt": dbt_merge,

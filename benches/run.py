@@ -12,7 +12,7 @@ from pathlib import Path
 
 from feeds import debezium, feed, feed_growth
 from measure import Bench
-from merges import aging, checks, dbt, memory, merge, shortcuts, variants, vectors, wide
+from merges import aging, checks, dbt, fingerprints, hashes, memory, merge, shortcuts, variants, vectors, wide
 from pipelines import commits, layers, pipeline
 from services import cluster, postgres, s3
 from timelines import timeline, timeline_memory
@@ -21,6 +21,8 @@ SUITES = {
     suite.__name__: suite
     for suite in [
         merge,
+        hashes,
+        fingerprints,
         dbt,
         variants,
         shortcuts,

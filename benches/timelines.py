@@ -42,7 +42,7 @@ def timeline(bench: Bench) -> None:
 
 
 def timeline_memory(bench: Bench) -> None:
-    tenfold(bench, "timeline", {"strategy": "timeline"})
+    tenfold(bench, "timeline", {"strategy": "timeline"}, "4GiB")
 
 
 def parquet_rows(folder: Path) -> int:

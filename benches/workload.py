@@ -79,6 +79,18 @@ def extract(folder: Path, rows: int, day: int, suffix: str = "csv", *, dated: bo
     return made(path, f"SELECT *{stamp} FROM ({day_query(rows, day)})")
 
 
+def shuffled_extract(folder: Path, rows: int) -> Path:
+    """Day 2 with its lines in another order than day 1 has."""
+    query = f"SELECT * FROM ({day_query(rows, 2)}) ORDER BY hash(id, 'shuffled')"
+    return made(folder / f"{rows}-rows" / "day002-shuffled.csv", query)
+
+
+def restamped_extract(folder: Path, rows: int) -> Path:
+    """Day 2 with another `modified_at` in every line."""
+    query = f"SELECT * REPLACE (modified_at + INTERVAL 1 DAY AS modified_at) FROM ({day_query(rows, 2)})"
+    return made(folder / f"{rows}-rows" / "day002-restamped.csv", query)
+
+
 def spoiled_extract(folder: Path, rows: int, stock: str) -> Path:
     """Day 2 with this text as the `stock` of rows that lie all over the file."""
     is_bad = f"row_number() OVER () % {rows // BAD_ROWS} = {rows // BAD_ROWS // 2}"

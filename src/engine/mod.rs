@@ -29,7 +29,7 @@ mod write;
 
 pub use evaluation::{Evaluation, Refusal};
 pub use file_changes::small_files_by_partition;
-pub use fingerprints::{KeyHasher, Known, Sightings};
+pub use fingerprints::{KeyHasher, Known, Outlived, Sightings, has_repeats};
 pub use memory::Resources;
 pub use offload::offloaded;
 pub use query::QueryPlan;

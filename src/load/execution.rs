@@ -1,5 +1,7 @@
 //! What follows a plan: running its steps, judging what they have found, and writing the new files.
 
+use std::sync::Arc;
+
 use tracing::{Instrument, info_span};
 
 use super::{Event, RunEnvironment, checks, given_inputs, session_for};
@@ -8,7 +10,7 @@ use crate::compile::{Finding, LOOKALIKES, NextVersion, Plan, REMEMBERING, Step};
 use crate::engine::{Evaluation, Refusal, Target};
 use crate::model::{OnFailure, TableRun};
 use crate::source::{Extract, Label};
-use crate::store::{Change, Provenance, Stored, Table, Transaction};
+use crate::store::{Change, NewFiles, Provenance, Stored, Table, Transaction};
 use crate::{Error, ErrorKind, Result};
 
 /// A plan on its way to a commit.
@@ -18,6 +20,8 @@ pub struct Execution<'a> {
     extract: Option<&'a Extract>,
     environment: &'a RunEnvironment,
     pub(super) evaluation: Evaluation<'a>,
+    /// The files of the earlier slices of the extract, if it is the last of several.
+    pub(super) written_ahead: Option<Arc<NewFiles>>,
 }
 
 impl<'a> Execution<'a> {
@@ -29,7 +33,14 @@ impl<'a> Execution<'a> {
     ) -> Self {
         let target = Target::new(table, plan);
         let session = session_for(plan, &target, extract, &environment.resources);
-        Self { plan, table, extract, environment, evaluation: Evaluation::new(plan, session, target) }
+        Self {
+            plan,
+            table,
+            extract,
+            environment,
+            evaluation: Evaluation::new(plan, session, target),
+            written_ahead: None,
+        }
     }
 
     /// Runs and judges a plan that is no load, and writes nothing. The record gets the counts.
@@ -91,6 +102,14 @@ impl<'a> Execution<'a> {
         Ok(refusal)
     }
 
+    /// Runs the steps over one slice of an extract, and tells nobody of them.
+    pub(super) async fn run_slice(&mut self) -> Result<Option<Refusal>> {
+        let resources = &self.environment.resources;
+        let inputs = given_inputs(self.plan, self.extract, &self.table.location, None, resources).await?;
+        self.evaluation.bind(inputs, self.table, None).await?;
+        self.evaluation.run_steps(&|_| ()).await
+    }
+
     /// Records how the table's own checks went, and fails if one of them or a guard refuses the delivery.
     ///
     /// `command` is the one that runs this table alone.
@@ -139,7 +158,10 @@ impl<'a> Execution<'a> {
         let mut change = change_to(&next, provenance);
         change.remove = if self.plan.builds_on_stored_rows { file_changes.touched(stored) } else { stored.to_vec() };
 
-        let mut transaction = Transaction::begin(self.table, change, next.split);
+        let mut transaction = match &self.written_ahead {
+            Some(files) => Transaction::continuing(files.clone(), change),
+            None => Transaction::begin(self.table, change, next.split),
+        };
         if let Some(remembered) = &self.plan.remembered
             && self.plan.step(REMEMBERING).is_some()
         {
@@ -147,7 +169,7 @@ impl<'a> Execution<'a> {
         }
         let writing = self.evaluation.write(&file_changes, transaction.files()).instrument(info_span!("write"));
         let written = transaction.attempt(self.environment.unless_stopped(writing)).await?;
-        record.counts.rows_written = i64::try_from(written).unwrap_or(i64::MAX);
+        record.counts.rows_written += i64::try_from(written).unwrap_or(i64::MAX);
         Ok(transaction)
     }
 }

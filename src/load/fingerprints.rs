@@ -13,10 +13,10 @@ use futures::TryStreamExt;
 use super::Load;
 use crate::compile::{PASSED_OVER, Plan, may_have_fingerprints, sha256};
 use crate::config::{Checks, Rules};
-use crate::engine::{Evaluation, KeyHasher, Known, RowIds, Target};
+use crate::engine::{Evaluation, KeyHasher, Known, Outlived, RowIds, Target};
 use crate::model::{ErasedKeys, Shortcut, thresholds};
-use crate::source::{Extract, Sieve, Sifted};
-use crate::store::{Fingerprint, FingerprintList, NewFiles, Table};
+use crate::source::{Extract, Outlet, Sieve, Sifted};
+use crate::store::{Fingerprint, FingerprintFile, FingerprintList, NewFiles, Table};
 use crate::{Error, Result, types};
 
 /// The most fingerprints in one file.
@@ -33,6 +33,9 @@ pub struct Fingerprints {
     earlier: Option<FingerprintList>,
     /// The hash of this load's settings.
     settings: String,
+    /// Once the extract is read: the earlier files that stay, as most of what they have still holds, and what to add of the known ones.
+    staying: Vec<FingerprintFile>,
+    outlived: Outlived,
 }
 
 /// An extract without the records that have come before, and what else the load needs for it.
@@ -50,10 +53,12 @@ fn hash_of_settings(rules: &Rules) -> String {
     sha256(&format!("{:?}", (env!("CARGO_PKG_VERSION"), rules)))
 }
 
-fn hash_of_plan(plan: &Plan) -> String {
+/// Plans with one hash do the same to the same rows.
+pub fn hash_of_plan(plan: &Plan) -> String {
     let steps: Vec<_> = plan.steps.iter().map(|step| &step.sql).collect();
-    let delivered: Vec<_> = plan.source.iter().map(|column| (&column.name, &column.data_type)).collect();
-    sha256(&format!("{:?}", (steps, delivered, &plan.next.columns)))
+    let columns: Vec<_> =
+        plan.source.iter().chain(&plan.next.columns).map(|column| (&column.name, &column.data_type)).collect();
+    sha256(&format!("{:?}", (steps, columns)))
 }
 
 impl Fingerprints {
@@ -82,12 +87,16 @@ impl Fingerprints {
                 Err(error) => tracing::debug!("fingerprints: they cannot be read: {}", error.message()),
             }
         }
-        Ok(Some(Self { known: Arc::new(known), earlier, settings }))
+        Ok(Some(Self { known: Arc::new(known), earlier, settings, staying: Vec::new(), outlived: Outlived::default() }))
     }
 
     /// For a read that passes over the known records, but for those at the `wanted` places.
-    pub fn sieve(&self, wanted: HashSet<usize>) -> Sieve {
-        Sieve { known: self.known.clone(), wanted: Arc::new(wanted) }
+    pub fn sieve(&self, wanted: HashSet<u32>) -> Sieve {
+        Sieve { known: self.known.clone(), wanted: Arc::new(wanted), outlet: None }
+    }
+
+    pub fn sieve_with_outlet(&self, outlet: Outlet) -> Sieve {
+        Sieve { outlet: Some(outlet), ..self.sieve(HashSet::new()) }
     }
 
     /// Reads the delivery without the known records. After `None` none is known, and the caller has to read all.
@@ -100,8 +109,14 @@ impl Fingerprints {
             tracing::debug!("fingerprints: everything is compared after an error of the kind {:?}", error.kind());
             None
         });
-        if remainder.is_none() {
-            self.known = Arc::new(Known::none());
+
+        // The memory of the known ones is free for the steps from here on.
+        let known = std::mem::replace(&mut self.known, Arc::new(Known::none()));
+        if let Some(sifted) = remainder.as_ref().and_then(|remainder| remainder.extract.sifted.as_ref()) {
+            let staying = self.earlier.as_ref().filter(|earlier| is_worth_keeping(earlier, sifted.passed_over));
+            self.known = Arc::new(Known::none_under(known.secret));
+            self.outlived = known.sorted_out(&sifted.seen, staying.is_none());
+            self.staying = staying.map(|earlier| earlier.files.clone()).unwrap_or_default();
         }
         remainder
     }
@@ -142,18 +157,17 @@ impl Fingerprints {
         Ok(None)
     }
 
-    fn key_hasher(&self, plan: &Plan) -> Result<KeyHasher> {
+    pub fn key_hasher(&self, plan: &Plan) -> Result<KeyHasher> {
         let key = plan.target.key.iter().map(|name| types::find(&plan.target.columns, name).cloned());
         let key = key.collect::<Option<_>>().ok_or_else(|| Error::internal("a table lacks a part of its key"))?;
         Ok(KeyHasher::new(key, &self.known.secret))
     }
 
     /// The places of the records that were passed over, and whose key has come again.
-    fn contested(&self, extract: &Extract, sifted: &Sifted, keys: &KeyHasher) -> Result<Vec<usize>> {
+    fn contested(&self, extract: &Extract, sifted: &Sifted, keys: &KeyHasher) -> Result<Vec<u32>> {
         let mut contested: Vec<_> = sifted.seen.repeated().collect();
-        let mut next = 0;
         for batch in keys.of_staged(&extract.rows)? {
-            let places = batch?.into_iter().filter_map(|key| self.known.place_of_key(key, &mut next));
+            let places = self.known.places_of_keys(&batch?).into_iter().flatten();
             contested.extend(places.filter(|&place| sifted.seen.has(place)));
         }
         Ok(contested)
@@ -182,25 +196,15 @@ impl Fingerprints {
             }
         }
 
-        // The earlier files stay while most of what they have still holds.
         let secret = &self.known.secret;
-        let mut list = FingerprintList { settings: self.settings.clone(), plan: hash_of_plan(plan), files: Vec::new() };
-        let mut waiting = Vec::new();
-        let mut dropped = Vec::new();
-        if let Some(earlier) = self.earlier.as_ref().filter(|earlier| is_worth_keeping(earlier, sifted.passed_over)) {
-            list.files.clone_from(&earlier.files);
-            dropped
-                .extend(self.known.each().filter(|(place, _)| !sifted.seen.has(*place)).map(|(place, _)| place as u32));
-        } else {
-            for (_, fingerprint) in self.known.each().filter(|(place, _)| sifted.seen.has(*place)) {
-                waiting.push(*fingerprint);
-                if waiting.len() >= FILE_FINGERPRINTS {
-                    list.files.push(files.write_fingerprints(secret, &[], &waiting).await?);
-                    waiting.clear();
-                }
-            }
+        let Outlived { kept, dropped } = &self.outlived;
+        let mut list =
+            FingerprintList { settings: self.settings.clone(), plan: hash_of_plan(plan), files: self.staying.clone() };
+        let mut full_files = kept.chunks_exact(FILE_FINGERPRINTS);
+        for full in full_files.by_ref() {
+            list.files.push(files.write_fingerprints(secret, &[], full).await?);
         }
-
+        let mut waiting = full_files.remainder().to_vec();
         for (hashes, records) in keys.of_staged(&extract.rows)?.zip(sifted.fingerprints.column(0)) {
             let (hashes, records) = (hashes?, records?);
             if hashes.len() != records.len() {
@@ -219,7 +223,7 @@ impl Fingerprints {
             }
         }
         if !waiting.is_empty() || !dropped.is_empty() {
-            list.files.push(files.write_fingerprints(secret, &dropped, &waiting).await?);
+            list.files.push(files.write_fingerprints(secret, dropped, &waiting).await?);
         }
         Ok(Some(list))
     }
@@ -235,5 +239,5 @@ impl Fingerprints {
 /// `seen` of its fingerprints go on holding.
 fn is_worth_keeping(list: &FingerprintList, seen: usize) -> bool {
     let all = list.fingerprints();
-    seen > 0 && (all - seen) * WORN < all && list.files.len() < all / FILE_FINGERPRINTS + ADDED_FILES
+    seen > 0 && (all - seen) * WORN < all && list.files.len() < 2 * all / FILE_FINGERPRINTS + ADDED_FILES
 }

@@ -14,6 +14,7 @@ mod quarantine;
 mod renames;
 mod settings;
 mod shortened;
+mod streaming;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -23,7 +24,7 @@ use tracing::{Instrument, info_span};
 
 use self::fingerprints::{Fingerprints, Remainder};
 use self::quarantine::SetAside;
-use crate::Result;
+use self::streaming::WrittenAhead;
 use crate::clock::{self, Time};
 use crate::compile::{Basis, CONFLICTS, CORRECTIONS, LoadFacts, LoadFlags, Plan, TIES};
 use crate::config::{Input, Rules, TableConfig};
@@ -33,6 +34,7 @@ use crate::project::{PlannedTables, Project};
 use crate::source::{self, Delivery, Expect, Extract, Reader, Sieve};
 use crate::store::{Action, MergedExtract, Provenance, Stored, Table, Transaction};
 use crate::text::shell_word;
+use crate::{ErrorKind, Result};
 
 pub use checks::OtherTables;
 pub use environment::RunEnvironment;
@@ -120,6 +122,16 @@ impl<'a> Load<'a> {
 
     /// Carries the load out. It fills `record` in as it goes, so that a failed load still tells what it read and ran.
     pub async fn apply(&self, table: &mut Table, record: &mut TableRun) -> Result<()> {
+        let mut ahead = WrittenAhead::default();
+        let outcome = self.apply_with(&mut ahead, table, record).await;
+        if outcome.as_ref().is_err_and(|error| error.kind() != ErrorKind::CommitUnknown) {
+            ahead.discard().await;
+        }
+        outcome
+    }
+
+    /// `ahead` gets the files that are written while the extract is being read.
+    async fn apply_with(&self, ahead: &mut WrittenAhead, table: &mut Table, record: &mut TableRun) -> Result<()> {
         let environment = self.environment;
         let label = self.delivery.label();
         if !self.flags.is_standalone {
@@ -138,7 +150,7 @@ impl<'a> Load<'a> {
         environment.tell(Event::Reading { table: &self.origin.table, bytes: label.bytes });
         let opening = Fingerprints::open(self, table, &erased).instrument(info_span!("fingerprints"));
         let mut fingerprints = opening.await?;
-        let reading = self.read_and_compile(table, &erased, fingerprints.as_mut(), record);
+        let reading = self.read_and_compile(table, &erased, fingerprints.as_mut(), ahead, record);
         let Remainder { mut extract, plan, compared } = environment.unless_stopped(reading).await?;
         if let Some(note) = overlaps::note_on_same_rows(self, table, &extract).await? {
             record.notes.push(note);
@@ -161,7 +173,8 @@ impl<'a> Load<'a> {
         // Run the steps, judge what they have found, and write the new files.
         let mut execution = Execution::new(&plan, table, Some(&extract), environment);
         execution.evaluation.compare_only(compared);
-        let prepared = self.run_and_write(&mut execution, &extract, fingerprints.as_ref(), record).await;
+        execution.written_ahead = ahead.files().cloned();
+        let prepared = self.run_and_write(&mut execution, &extract, fingerprints.as_ref(), ahead, record).await;
         execution.evaluation.close().await;
         let (transaction, notes) = prepared?;
 
@@ -180,17 +193,22 @@ impl<'a> Load<'a> {
         Ok(())
     }
 
-    /// It passes over the records that have come before, where it can. The record gets the notes on the extract.
+    /// Where it can, it passes over the records that have come before, or writes those of a first load as they come. The record gets the notes on the extract.
     async fn read_and_compile(
         &self,
         table: &Table,
         erased: &ErasedKeys,
         fingerprints: Option<&mut Fingerprints>,
+        ahead: &mut WrittenAhead,
         record: &mut TableRun,
     ) -> Result<Remainder> {
         let mut sieve = None;
         if let Some(fingerprints) = fingerprints {
-            if let Some(remainder) = fingerprints.read_remainder(self, table, erased).await {
+            let remainder = match fingerprints.read_remainder(self, table, erased).await {
+                None => ahead.read_remainder(self, table, erased, fingerprints).await,
+                found => found,
+            };
+            if let Some(remainder) = remainder {
                 record.add_notes(remainder.extract.notes.iter().cloned());
                 return Ok(remainder);
             }
@@ -208,11 +226,15 @@ impl<'a> Load<'a> {
         execution: &mut Execution<'_>,
         extract: &Extract,
         fingerprints: Option<&Fingerprints>,
+        ahead: &WrittenAhead,
         record: &mut TableRun,
     ) -> Result<(Transaction, Vec<Note>)> {
         let Execution { plan, table, .. } = *execution;
         let environment = self.environment;
         let refusal = execution.run_steps(self.former.as_deref(), record).await?;
+        if refusal.is_none() {
+            record.counts = record.counts + ahead.counts;
+        }
         let looking = self.look_closer(execution, extract, refusal.as_ref(), record);
         let conflicts = environment.unless_stopped(looking).await?;
         let judged = execution.judge(refusal, self.delivery.label(), &self.origin.command, record);
@@ -225,7 +247,10 @@ impl<'a> Load<'a> {
 
         if let Some(fingerprints) = fingerprints {
             let writing = fingerprints.write(extract, plan, evaluation, transaction.files());
-            let list = transaction.attempt(writing.instrument(info_span!("remember"))).await?;
+            let mut list = transaction.attempt(writing.instrument(info_span!("remember"))).await?;
+            if let Some(list) = &mut list {
+                list.files.splice(..0, ahead.fingerprints.iter().cloned());
+            }
             transaction.change.provenance.fingerprints = list;
         }
 
@@ -403,7 +428,7 @@ impl<'a> Load<'a> {
             system: origin.system.as_deref(),
             logic: origin.logic.as_deref(),
             delivered: &extract.delivered,
-            has_rows: extract.rows.rows() + extract.passed_over() > 0,
+            has_rows: extract.readable_rows() > 0,
             habits: extract.habits,
             start: self.start,
             run_time: self.run_time(),

@@ -13,6 +13,8 @@ const VARIABLE: &str = "PIPETREE_DISABLE";
 pub enum Shortcut {
     /// Passing over the records that have come before.
     Fingerprints,
+    /// Writing the rows of a first load while its extract is being read.
+    Streaming,
     /// All of pipetree's own joins and groupings. Without them a join must fit in memory.
     Operators,
     /// The join for a build side that has each key once.

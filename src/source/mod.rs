@@ -44,6 +44,7 @@ pub use frame::FrameDelivery;
 pub use given::GivenRows;
 pub use intake::bad_rows::{Unreadable, described};
 pub use intake::expect::Expect;
+pub use intake::outlet::Outlet;
 pub use intake::sieve::{Sieve, Sifted};
 pub use intake::spreadsheet::{ERROR_WORDS, Shortened};
 pub use intake::sums::has_row_of_sums;
@@ -285,19 +286,30 @@ impl Extract {
     ) -> Result<Self> {
         Ok(Self {
             unreadable: bad_rows.finish(&delivered.columns)?,
+            files,
+            notes: bad_rows.note_on_erased().into_iter().map(Note::from).collect(),
+            habits: expect.habits,
+            ..Self::of_rows(delivered, rows)
+        })
+    }
+
+    /// Nothing is known of it but its rows.
+    fn of_rows(delivered: DeliveredColumns, rows: Arc<Staged>) -> Self {
+        Self {
             delivered,
             rows,
-            files,
             sifted: None,
+            unreadable: None,
+            files: Vec::new(),
             unpacked: Vec::new(),
             parts: Vec::new(),
             refusals: Vec::new(),
             shortened: Vec::new(),
-            notes: bad_rows.note_on_erased().into_iter().map(Note::from).collect(),
+            notes: Vec::new(),
             guesses: Vec::new(),
-            habits: expect.habits,
+            habits: Habits::default(),
             title_lines: 0,
-        })
+        }
     }
 
     /// The same extract, with messages that quote nothing.
@@ -314,7 +326,17 @@ impl Extract {
 
     /// All rows, whether they could be read or not.
     pub fn row_count(&self) -> usize {
-        self.rows.rows() + self.passed_over() + self.unreadable.as_ref().map_or(0, |unreadable| unreadable.rows.rows())
+        self.readable_rows() + self.unreadable.as_ref().map_or(0, |unreadable| unreadable.rows.rows())
+    }
+
+    /// Those that could be read, whether or not they are among `rows`.
+    pub fn readable_rows(&self) -> usize {
+        self.rows.rows() + self.passed_over() + self.streamed()
+    }
+
+    /// How many rows have been handed on in slices.
+    pub fn streamed(&self) -> usize {
+        self.sifted.as_ref().map_or(0, |sifted| sifted.streamed)
     }
 
     pub fn passed_over(&self) -> usize {

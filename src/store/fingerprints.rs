@@ -149,6 +149,9 @@ impl Table {
 
     /// Removes all files of fingerprints, whichever version they are of.
     pub async fn remove_fingerprints(&self) -> Result<()> {
-        self.location.child(FINGERPRINT_FOLDER).remove_all().await
+        let folder = self.location.child(FINGERPRINT_FOLDER);
+        let mut names = folder.names().await?;
+        names.retain(|name| !name.is_empty());
+        folder.remove(&names).await
     }
 }

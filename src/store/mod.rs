@@ -23,7 +23,7 @@ pub use files::data_file::DataFile;
 pub use files::encode::writer_options;
 pub use files::vectors::live_rows_of;
 pub use files::writer::{NewFiles, Writer};
-pub use fingerprints::{Fingerprint, FingerprintList, Secret, StoredFingerprints};
+pub use fingerprints::{Fingerprint, FingerprintFile, FingerprintList, Secret, StoredFingerprints};
 pub use io::location::Location;
 pub use io::s3::{Depth, ListedKeys};
 pub use log::commits::{Action, Commit, MergedExtract, Provenance};

@@ -21,6 +21,11 @@ impl Transaction {
         Self { files: NewFiles::new(table, &change.columns, split), change }
     }
 
+    /// For a change that has written some of its files already.
+    pub fn continuing(files: Arc<NewFiles>, change: Change) -> Self {
+        Self { change, files }
+    }
+
     /// For a change that writes no rows.
     pub fn without_rows(table: &Table, change: Change) -> Self {
         Self::begin(table, change, Split::None)

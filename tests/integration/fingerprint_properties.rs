@@ -206,7 +206,9 @@ impl Twins {
         let (records, passed_over) = records_of(&one);
         self.passed_over += passed_over;
         assert_eq!((one.code, records, 0), (other.code, records_of(&other).0, records_of(&other).1));
-        assert!(matches!(one.code, Some(0 | 1)), "{}", one.stderr);
+        let is_broken =
+            ["IoError", "InternalError", "stopped unexpectedly"].iter().any(|text| one.stderr.contains(text));
+        assert!(matches!(one.code, Some(0 | 1)) && !is_broken, "{}", one.stderr);
         assert_eq!(contents_of(with.0), contents_of(without.0));
         one.code == Some(0)
     }

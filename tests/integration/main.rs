@@ -58,6 +58,7 @@ mod replay_past;
 mod rounds;
 mod s3_faults;
 mod source_time;
+mod streaming;
 #[path = "../support/mod.rs"]
 pub mod support;
 mod thresholds;

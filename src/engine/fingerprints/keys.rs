@@ -18,6 +18,20 @@ use crate::store::{DataFile, Secret};
 use crate::types::{self, Column};
 use crate::{Error, Result};
 
+/// Whether a hash comes twice in these lists.
+pub fn has_repeats(lists: Vec<Vec<u64>>) -> bool {
+    // Each group is small enough to be sorted within a processor's cache.
+    let count: usize = lists.iter().map(Vec::len).sum();
+    let mut groups: Vec<Vec<u64>> = (0..256).map(|_| Vec::with_capacity(count / 240)).collect();
+    for hash in lists.into_iter().flatten() {
+        groups[(hash >> 56) as usize].push(hash);
+    }
+    groups.into_iter().any(|mut group| {
+        group.sort_unstable();
+        group.array_windows().any(|[one, next]| one == next)
+    })
+}
+
 /// Two keys may share a hash. That is found when the stored rows are counted, and costs a run its fingerprints.
 #[derive(Clone)]
 pub struct KeyHasher {
@@ -54,6 +68,11 @@ impl KeyHasher {
         Ok((0..rows.batches()).map(move |batch| self.hashes(&rows.read_held(batch, &places)?)))
     }
 
+    /// The same in one list.
+    pub fn of_all(&self, rows: &Staged) -> Result<Vec<u64>> {
+        Ok(self.of_staged(rows)?.collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// The stored rows without the current ones of the records that were seen, and how many of those it has left out.
     pub async fn rows_to_compare(
         &self,
@@ -81,12 +100,11 @@ impl KeyHasher {
         for mut batches in session.streams(&keys).await? {
             let (hasher, known, seen, passed) = (self.clone(), known.clone(), seen.clone(), passed.clone());
             tasks.spawn(async move {
-                let mut next = 0;
                 while let Some(batch) = batches.try_next().await? {
                     let ids = batch.column(hasher.key.len()).as_primitive::<Int64Type>().values();
                     let mut found = Vec::with_capacity(ids.len());
-                    for (key, id) in hasher.hashes(batch.columns())?.into_iter().zip(ids) {
-                        if known.place_of_key(key, &mut next).is_some_and(|place| seen.has(place)) {
+                    for (place, id) in known.places_of_keys(&hasher.hashes(batch.columns())?).into_iter().zip(ids) {
+                        if place.is_some_and(|place| seen.has(place)) {
                             found.push(file_and_row(*id));
                         }
                     }

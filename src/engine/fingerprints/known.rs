@@ -1,13 +1,14 @@
 //! Finds a fingerprint by its record or by its key, and counts how often each is seen.
 
+use std::hint::black_box;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use datafusion::execution::memory_pool::MemoryReservation;
-use hashbrown::HashTable;
 use tokio::task::spawn_blocking;
 
+use super::places::{BLOCK, PlaceTable};
 use crate::Result;
 use crate::engine::Resources;
 use crate::store::{Fingerprint, Secret, StoredFingerprints};
@@ -23,8 +24,8 @@ const NEAR: usize = 2;
 pub struct Known {
     pub secret: Secret,
     places: Arc<Places>,
-    by_record: HashTable<u32>,
-    by_key: HashTable<u32>,
+    by_record: Option<PlaceTable>,
+    by_key: Option<PlaceTable>,
     _reservation: Option<MemoryReservation>,
 }
 
@@ -40,32 +41,52 @@ fn record_hash(record: &[u8; 16]) -> u64 {
 }
 
 impl Places {
-    fn table_by(&self, hash_of: impl Fn(&Fingerprint) -> u64) -> HashTable<u32> {
-        let mut table = HashTable::with_capacity(self.holds.iter().filter(|holds| **holds).count());
-        for ((place, fingerprint), holds) in (0..).zip(&self.all).zip(&self.holds) {
-            if *holds {
-                table.insert_unique(hash_of(fingerprint), place, |other| hash_of(&self.all[*other as usize]));
-            }
-        }
-        table
+    fn table_by(&self, hash_of: impl Fn(&Fingerprint) -> u64) -> PlaceTable {
+        let holding = (0..).zip(&self.all).filter(|(place, _)| self.holds[*place as usize]);
+        PlaceTable::new(self.all.len() as u32, holding.map(|(place, fingerprint)| (place, hash_of(fingerprint))))
     }
 
-    /// `next` is the place after the last one that was found.
-    #[inline]
-    fn find(
+    /// The place of each of the `wanted`, if it has one.
+    fn find_all<T>(
         &self,
-        table: &HashTable<u32>,
-        hash: u64,
-        next: &mut usize,
-        is_it: impl Fn(&Fingerprint) -> bool,
-    ) -> Option<usize> {
-        let mut near = *next..self.all.len().min(*next + NEAR);
-        let place = match near.find(|&place| is_it(&self.all[place]) && self.holds[place]) {
-            Some(place) => place,
-            None => *table.find(hash, |place| is_it(&self.all[*place as usize]))? as usize,
-        };
-        *next = place + 1;
-        Some(place)
+        table: Option<&PlaceTable>,
+        wanted: &[T],
+        hash_of: impl Fn(&T) -> u64,
+        is_it: impl Fn(&Fingerprint, &T) -> bool,
+    ) -> Vec<Option<u32>> {
+        let Some(table) = table else { return vec![None; wanted.len()] };
+        let mut found = Vec::with_capacity(wanted.len());
+        let mut next = 0;
+        let mut is_in_order = true;
+        for block in wanted.chunks(BLOCK) {
+            if !is_in_order {
+                self.read_ahead(table, block.iter().map(&hash_of));
+            }
+            let mut jumps = 0;
+            for one in block {
+                let mut near = next..self.all.len().min(next + if is_in_order { NEAR } else { 0 });
+                let mut place = near.find(|&place| is_it(&self.all[place], one) && self.holds[place]);
+                if place.is_none() {
+                    place = table.find(hash_of(one), |place| is_it(&self.all[place], one));
+                    jumps += usize::from(place != Some(next));
+                }
+                next = place.map_or(next, |place| place + 1);
+                found.push(place.map(|place| place as u32));
+            }
+            is_in_order = jumps < BLOCK / 2;
+        }
+        found
+    }
+
+    /// Brings the slots of these hashes into the cache, and then the fingerprints that they name.
+    fn read_ahead(&self, table: &PlaceTable, hashes: impl Iterator<Item = u64> + Clone) {
+        table.read_ahead(hashes.clone());
+        let places: Vec<_> = hashes.filter_map(|hash| table.find(hash, |_| true)).collect();
+        let mut all = 0;
+        for place in places {
+            all |= self.all[place].key | record_hash(&self.all[place].record);
+        }
+        black_box(all);
     }
 }
 
@@ -73,12 +94,16 @@ impl Known {
     /// None, under a new secret.
     pub fn none() -> Self {
         let random = [uuid::Uuid::new_v4().into_bytes(), uuid::Uuid::new_v4().into_bytes()];
-        Self { secret: blake3::hash(random.as_flattened()).into(), ..Self::default() }
+        Self::none_under(blake3::hash(random.as_flattened()).into())
+    }
+
+    pub fn none_under(secret: Secret) -> Self {
+        Self { secret, ..Self::default() }
     }
 
     /// The memory for so many, if the limit has room for it.
     pub fn reserve(count: usize, resources: &Resources) -> Option<MemoryReservation> {
-        u32::try_from(count).ok()?;
+        i32::try_from(count).ok()?;
         resources.try_reserve("fingerprints", count * BYTES_EACH)
     }
 
@@ -94,28 +119,48 @@ impl Known {
         let (for_records, for_keys) = (places.clone(), places.clone());
         let by_record = spawn_blocking(move || for_records.table_by(|fingerprint| record_hash(&fingerprint.record)));
         let by_key = spawn_blocking(move || for_keys.table_by(|fingerprint| fingerprint.key));
-        Ok(Self { secret, places, by_record: by_record.await?, by_key: by_key.await?, _reservation: Some(reservation) })
+        Ok(Self {
+            secret,
+            places,
+            by_record: Some(by_record.await?),
+            by_key: Some(by_key.await?),
+            _reservation: Some(reservation),
+        })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.by_record.is_empty()
+        self.places.all.is_empty()
     }
 
-    /// Each that holds, with its place.
-    pub fn each(&self) -> impl Iterator<Item = (usize, &Fingerprint)> {
-        self.places.all.iter().enumerate().filter(|(place, _)| self.places.holds[*place])
+    pub fn places_of_records(&self, records: &[[u8; 16]]) -> Vec<Option<u32>> {
+        self.places.find_all(self.by_record.as_ref(), records, record_hash, |known, record| known.record == *record)
     }
 
-    /// `next` is where to look first. The caller keeps it from one record to the next.
-    #[inline]
-    pub fn place_of_record(&self, record: &[u8; 16], next: &mut usize) -> Option<usize> {
-        self.places.find(&self.by_record, record_hash(record), next, |known| known.record == *record)
+    pub fn places_of_keys(&self, keys: &[u64]) -> Vec<Option<u32>> {
+        self.places.find_all(self.by_key.as_ref(), keys, |key| *key, |known, key| known.key == *key)
     }
 
-    #[inline]
-    pub fn place_of_key(&self, key: u64, next: &mut usize) -> Option<usize> {
-        self.places.find(&self.by_key, key, next, |known| known.key == key)
+    /// Those that were `seen` go on holding. With `are_all_written`, none of the earlier files stays.
+    pub fn sorted_out(&self, seen: &Sightings, are_all_written: bool) -> Outlived {
+        let mut outlived = Outlived::default();
+        for (place, fingerprint) in (0..).zip(&self.places.all) {
+            if seen.has(place) {
+                outlived.kept.extend(are_all_written.then_some(*fingerprint));
+            } else if self.places.holds[place as usize] && !are_all_written {
+                outlived.dropped.push(place);
+            }
+        }
+        outlived
     }
+}
+
+/// What the next file of fingerprints has to say of the known ones.
+#[derive(Default)]
+pub struct Outlived {
+    /// Those that are written anew.
+    pub kept: Vec<Fingerprint>,
+    /// The places of those that no longer hold, in files that stay.
+    pub dropped: Vec<u32>,
 }
 
 /// How often one read of an extract has met each known record: never, once, or more often.
@@ -130,20 +175,27 @@ impl Sightings {
         Self(known.places.all.iter().map(|_| AtomicU8::new(0)).collect())
     }
 
+    /// Fetching them all first lets the waits for memory overlap, which an atomic swap would not.
+    pub fn add_all(&self, places: &[u32]) {
+        black_box(places.iter().filter(|&&place| self.has(place)).count());
+        places.iter().for_each(|&place| self.add(place));
+    }
+
     #[inline]
-    pub fn add(&self, place: usize) {
-        if self.0[place].swap(ONCE, Relaxed) != 0 {
-            self.0[place].store(AGAIN, Relaxed);
+    fn add(&self, place: u32) {
+        let sightings = &self.0[place as usize];
+        if sightings.swap(ONCE, Relaxed) != 0 {
+            sightings.store(AGAIN, Relaxed);
         }
     }
 
     #[inline]
-    pub fn has(&self, place: usize) -> bool {
-        self.0[place].load(Relaxed) != 0
+    pub fn has(&self, place: u32) -> bool {
+        self.0[place as usize].load(Relaxed) != 0
     }
 
     /// The places of the records that have come several times.
-    pub fn repeated(&self) -> impl Iterator<Item = usize> {
-        (0..self.0.len()).filter(|&place| self.0[place].load(Relaxed) == AGAIN)
+    pub fn repeated(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.0).filter(|(_, sightings)| sightings.load(Relaxed) == AGAIN).map(|(place, _)| place)
     }
 }

@@ -2,6 +2,7 @@
 
 mod keys;
 mod known;
+mod places;
 
-pub use keys::KeyHasher;
-pub use known::{Known, Sightings};
+pub use keys::{KeyHasher, has_repeats};
+pub use known::{Known, Outlived, Sightings};

@@ -38,11 +38,11 @@ pub struct Chunker<'a> {
 }
 
 /// What has been put into a chunk.
-#[derive(Clone, Copy)]
 pub struct Piece {
     pub first_line: usize,
     /// It is one line, which cannot be split into fields.
     pub has_stray_quote: bool,
+    pub quotes: Quotes,
 }
 
 /// What is known of a file once all of it has been read.
@@ -177,17 +177,17 @@ impl<'a> Chunker<'a> {
     fn cut(&mut self, chunk: &mut Vec<u8>, mut wanted: usize) -> Result<Option<Piece>> {
         chunk.clear();
         let mut has_stray_quote = false;
-        let length = loop {
+        let (length, quotes) = loop {
             self.read_on(chunk, wanted)?;
             let quotes = Quotes::scan(chunk, self.dialect.syntax);
             let is_whole = self.is_used_up() && quotes.unclosed.is_none() && quotes.stray.is_none();
             // Records before a fault go first, so that errors come in the order of the file.
             match if is_whole { Some(chunk.len()) } else { quotes.whole_records(chunk) } {
-                Some(length) => break length,
+                Some(length) => break (length, quotes),
                 None if self.sets_strays_aside && quotes.stray.is_some() => {
                     if let Some(length) = self.line_with_stray_quote(chunk, &quotes) {
                         has_stray_quote = true;
-                        break length;
+                        break (length, quotes);
                     }
                     // The chunk may end within that line.
                     if self.is_used_up() || count_lines(chunk) > 1 || chunk.len() > MAX_FIELD {
@@ -201,7 +201,7 @@ impl<'a> Chunker<'a> {
         self.pending.splice(..0, chunk.drain(length..));
         let first_line = self.line;
         self.line += count_lines(chunk);
-        Ok((length > 0).then_some(Piece { first_line, has_stray_quote }))
+        Ok((length > 0).then_some(Piece { first_line, has_stray_quote, quotes }))
     }
 
     /// The length of the first line, if it has the stray quote and is a whole row. Otherwise nothing tells where rows begin.

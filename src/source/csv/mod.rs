@@ -24,7 +24,7 @@ mod sifting;
 mod trailer;
 
 use self::chunks::FileEnd;
-use self::decide::{Choice, CsvContext, Decision};
+use self::decide::{Choice, CsvContext};
 use self::evidence::Evidence;
 use self::fitting::Fitting;
 use self::pass::{Pass, PassOutcome, PassScope};
@@ -130,7 +130,7 @@ fn read_narrowing(
         }
         let read_alike = choices.iter().zip(&decision.choices).all(|(used, right)| used.reads_like(right));
         if all_fit && read_alike && decision.choices.iter().all(|choice| !matches!(choice, Choice::Open)) {
-            let columns = columns(&header, &decision, &evidence);
+            let columns = columns(&header, &decision.choices, &evidence);
             let rows = pass.stage.finish(&types::schema_of(&columns));
             let delivered = header.delivered(columns);
             let read = pass.files.iter().map(|end| end.read.clone()).collect();
@@ -150,10 +150,10 @@ fn read_narrowing(
         .with_help("run again when the delivery is complete"))
 }
 
-fn columns(header: &Header, decision: &Decision, evidence: &[Evidence]) -> Vec<Column> {
+fn columns(header: &Header, choices: &[Choice], evidence: &[Evidence]) -> Vec<Column> {
     let mut columns = Vec::new();
     for (at, (_, spec)) in header.specs.iter().enumerate() {
-        columns.push(match &decision.choices[at] {
+        columns.push(match &choices[at] {
             Choice::Typed(reading) => Column::new(&spec.name, reading.data_type.clone()),
             Choice::TextSoFar if !evidence[at].has_text => Column::undecided(&spec.name),
             _ => Column::new(&spec.name, types::TEXT),

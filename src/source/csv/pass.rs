@@ -1,5 +1,6 @@
 //! One read through an extract's files: rows for the columns that have a reading, evidence for the others.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use super::fields::{Fields, FileShape};
 use super::findings::Findings;
 use super::quotes::without_padding;
 use super::records::{FIRST_SHARED, Records};
-use super::sifting::{pass_over_known, record_hasher, without_noted};
+use super::sifting::{pass_over_known, record_hasher, without_known_lines, without_noted};
 use crate::config::{CsvOptions, Separator};
 use crate::engine::Stage;
 use crate::model::{Note, thresholds};
@@ -112,7 +113,7 @@ impl<'a> Pass<'a> {
             let mut chunk = Vec::new();
             let mut records = Records::default();
             while let Some((piece, file)) = self.next(&mut chunk) {
-                if let Err(error) = self.parse(&chunk, &mut records, piece, &file, &stage) {
+                if let Err(error) = self.parse(&chunk, &mut records, &piece, &file, &stage) {
                     self.shared.lock().fail((file.number, piece.first_line), error);
                 }
                 if self.is_sample() {
@@ -212,10 +213,17 @@ impl<'a> Pass<'a> {
         Ok((chunker, Arc::new(shape)))
     }
 
-    fn parse(&self, bytes: &[u8], records: &mut Records, piece: Piece, file: &FileShape, stage: &Stage) -> Result<()> {
-        let Piece { first_line, has_stray_quote } = piece;
+    fn parse(&self, bytes: &[u8], records: &mut Records, piece: &Piece, file: &FileShape, stage: &Stage) -> Result<()> {
+        let Piece { first_line, has_stray_quote, ref quotes } = *piece;
         let FileShape { faults, places, header, .. } = file;
         let options = self.options;
+
+        let sifting = self.sifting.as_ref().zip(file.hasher.as_ref());
+        let mut unknown = Cow::Borrowed(bytes);
+        if let Some((sifting, hasher)) = sifting.filter(|_| !has_stray_quote) {
+            unknown = without_known_lines(sifting, hasher, bytes, quotes, file.dialect.syntax)?;
+        }
+        let bytes = &*unknown;
 
         // Split the chunk into fields. A line with a stray quote has none.
         let stray = has_stray_quote.then(|| faults.stray_row(file, first_line, bytes));
@@ -235,10 +243,8 @@ impl<'a> Pass<'a> {
             whole.checked_text()?;
             records.remove(&ragged);
         }
-        let mut fingerprints = None;
-        if let (Some(sifting), Some(hasher)) = (&self.sifting, &file.hasher) {
-            fingerprints = Some(pass_over_known(sifting, hasher, bytes, records)?);
-        }
+        let fingerprints =
+            sifting.map(|(sifting, hasher)| pass_over_known(sifting, hasher, bytes, records)).transpose()?;
         let chunk = Fields { bytes, records, options, file, first_line };
         let text = chunk.checked_text()?;
 
@@ -285,17 +291,17 @@ impl<'a> Pass<'a> {
         bad.sort_by_key(|row| row.line);
         // The fingerprints go along as a last column, so that those of bad rows are left out with them.
         columns.extend(fingerprints);
-        let (mut columns, mut rows) = faults.bad_rows.set_aside(position, &file.shown, bad, columns, records.len())?;
-        if let Some(sifting) = &self.sifting {
-            match columns.split_off(places.len()).pop() {
-                Some(fingerprints) => sifting.keep(position, fingerprints)?,
-                None => {
-                    let names = header.specs.iter().map(|(_, spec)| &spec.name);
-                    (columns, rows) = sifting.sift_values(position, names, columns, rows)?;
-                }
-            }
-        }
-        stage.push(position, &unnamed_batch(columns, rows)?)
+        let (mut columns, rows) = faults.bad_rows.set_aside(position, &file.shown, bad, columns, records.len())?;
+        let (Some(sifting), PassScope::All { choices, .. }) = (&self.sifting, self.scope) else {
+            return stage.push(position, &unnamed_batch(columns, rows)?);
+        };
+        let (columns, fingerprints) = match columns.split_off(places.len()).pop() {
+            Some(fingerprints) => (columns, fingerprints),
+            None => sifting.sift_values(header.specs.iter().map(|(_, spec)| &spec.name), columns, rows)?,
+        };
+        let batch = unnamed_batch(columns, fingerprints.len())?;
+        let delivered = || header.delivered(super::columns(header, choices, &self.found.lock().evidence));
+        sifting.stage(stage, position, &batch, fingerprints, delivered)
     }
 
     /// One column's values, unless its reading is open or wrong, and the rows whose value fits no reading at all.

@@ -140,6 +140,19 @@ impl Quotes {
         }
     }
 
+    /// Where each line ends, after its LF. An LF inside quotes ends none.
+    pub fn line_ends(&self, bytes: &[u8]) -> Vec<usize> {
+        let mut ends = Vec::new();
+        let mut spans = self.spans.iter().peekable();
+        for at in memchr_iter(b'\n', bytes) {
+            while spans.next_if(|span| span.end <= at).is_some() {}
+            if spans.peek().is_none_or(|span| at < span.start) {
+                ends.push(at + 1);
+            }
+        }
+        ends
+    }
+
     /// Where the separators are that are not inside quotes.
     pub fn separators<'a>(&'a self, bytes: &'a [u8], delimiter: Separator) -> impl Iterator<Item = usize> + 'a {
         memmem::find_iter(bytes, delimiter.as_bytes()).into_owned().filter(|&at| self.holding(at).is_none())

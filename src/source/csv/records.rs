@@ -44,6 +44,11 @@ fn is_break(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
 }
 
+/// A line with any other byte is a record.
+pub fn is_filler(byte: u8, delimiter: u8) -> bool {
+    byte == delimiter || b" \t\r\n\x1a".contains(&byte)
+}
+
 /// The bits of [`Records::ends`] for 64 bytes.
 #[inline]
 fn ends_in(block: &[u8; 64], delimiter: u8) -> u64 {
@@ -174,9 +179,8 @@ impl Records {
             }
             at = at.min(input.len());
             let own = &fields[first_field..];
-            let is_filler = |byte| byte == delimiter || b" \t\r\n\x1a".contains(&byte);
             let has_spaces = || own.len() > 1 && own.iter().any(|[start, end]| start < end);
-            if !input[start..at].iter().copied().all(is_filler) || has_spaces() {
+            if !input[start..at].iter().all(|&byte| is_filler(byte, delimiter)) || has_spaces() {
                 let [first_field, width, start, end] = [first_field, own.len(), start, at].map(|number| number as u32);
                 rows.push(RecordBounds { first_field, width, start, end });
             }

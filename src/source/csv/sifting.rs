@@ -1,5 +1,7 @@
 //! Fingerprints of whole CSV records, so that one which has come before need not be parsed.
 
+use std::borrow::Cow;
+
 use arrow::array::{ArrayRef, BooleanArray};
 use arrow::compute::nullif;
 use arrow::datatypes::DataType;
@@ -8,11 +10,13 @@ use siphasher::sip128::SipHasher13;
 use super::decide::Choice;
 use super::evidence::is_null_word;
 use super::fields::{Fields, FileShape};
-use super::records::{FIRST_SHARED, Records};
+use super::quotes::{Quotes, Syntax, count_lines};
+use super::records::{FIRST_SHARED, Records, is_filler};
 use crate::Result;
 use crate::config::CsvOptions;
 use crate::source::intake::expect::ColumnSpec;
 use crate::source::intake::sieve::Sifting;
+use crate::source::intake::tail;
 use crate::types::parse::number::NumberStyle;
 use crate::types::parse::{Exponents, Reading, TypeOrigin};
 
@@ -50,6 +54,49 @@ fn once_stored(choice: &Choice, spec: &ColumnSpec) -> Choice {
         Choice::TextSoFar => Choice::Text,
         other => other.clone(),
     }
+}
+
+/// The chunk with blank lines in place of the known records, which need not even be split into fields then.
+///
+/// Its last rows stay, as they may be those of the file, which are looked at for a total.
+pub fn without_known_lines<'a>(
+    sifting: &Sifting,
+    hasher: &SipHasher13,
+    bytes: &'a [u8],
+    quotes: &Quotes,
+    syntax: Syntax,
+) -> Result<Cow<'a, [u8]>> {
+    let Some(delimiter) = syntax.plain_sign().filter(|_| !syntax.padded && sifting.has_passed_any()) else {
+        return Ok(bytes.into());
+    };
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for end in quotes.line_ends(bytes) {
+        lines.push(&bytes[start..end]);
+        start = end;
+    }
+    let mut last_rows = 0;
+    while last_rows < tail::ROWS
+        && let Some(line) = lines.pop()
+    {
+        start -= line.len();
+        last_rows += usize::from(!line.iter().all(|&byte| is_filler(byte, delimiter)));
+    }
+
+    let records = lines.iter().map(|line| line.strip_suffix(b"\r\n").unwrap_or(&line[..line.len() - 1]));
+    let mut known = sifting.sort(hasher, records)?.known.into_iter().peekable();
+    // The lines keep their numbers, also after a record that has several.
+    let are_single_lines = count_lines(&bytes[..start]) == lines.len();
+    let mut others = Vec::new();
+    for (number, line) in lines.into_iter().enumerate() {
+        match known.next_if_eq(&number) {
+            Some(_) if are_single_lines => others.push(b'\n'),
+            Some(_) => others.extend(std::iter::repeat_n(b'\n', count_lines(line))),
+            None => others.extend_from_slice(line),
+        }
+    }
+    others.extend_from_slice(&bytes[start..]);
+    Ok(others.into())
 }
 
 /// Takes the known records out, and gives the fingerprints of the others.

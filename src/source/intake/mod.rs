@@ -7,6 +7,7 @@ pub mod exclusions;
 pub mod expect;
 pub mod foreign;
 pub mod odd_values;
+pub mod outlet;
 pub mod row_hash;
 pub mod sequence;
 pub mod settle;

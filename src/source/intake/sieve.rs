@@ -12,14 +12,19 @@ use arrow::array::{ArrayRef, BooleanArray, FixedSizeBinaryArray, RecordBatch, ne
 use arrow::compute::filter;
 use arrow::datatypes::{DataType, Field, Schema};
 use arrow::row::{RowConverter, SortField};
+use parking_lot::Mutex;
 use siphasher::sip128::SipHasher13;
 
-use crate::Result;
+use super::odd_values::OddValues;
+use super::outlet::Outlet;
 use crate::engine::{Known, Resources, Sightings, Stage, Staged};
+use crate::model::{DeliveredColumns, thresholds};
+use crate::source::Extract;
+use crate::{Result, types};
 
 const FINGERPRINT: DataType = DataType::FixedSizeBinary(16);
 
-/// After this many batches without a known record, only one in [`SAMPLED`] is hashed until one has some again.
+/// After this many batches without any known record, only one in [`SAMPLED`] is hashed until one has some.
 ///
 /// So an extract that has its export time in each line costs no more than it would without fingerprints.
 const PATIENCE: usize = 8;
@@ -30,7 +35,9 @@ const SAMPLED: usize = 16;
 pub struct Sieve {
     pub known: Arc<Known>,
     /// The places of those that are to be read all the same.
-    pub wanted: Arc<HashSet<usize>>,
+    pub wanted: Arc<HashSet<u32>>,
+    /// It is set if the rows are to be handed on in slices, and only the last is to be kept.
+    pub outlet: Option<Outlet>,
 }
 
 /// One read of an extract through a [`Sieve`].
@@ -38,15 +45,27 @@ pub struct Sifting {
     sieve: Sieve,
     seen: Arc<Sightings>,
     passed_over: AtomicUsize,
-    /// How many batches have come since the last one that had a known record.
-    barren: AtomicUsize,
+    batches: AtomicUsize,
     fingerprints: Stage,
+    slices: Mutex<Slices>,
+}
+
+/// How far the rows have been handed on.
+#[derive(Default)]
+struct Slices {
+    streamed: usize,
+    /// The rows that have been staged since.
+    staged: usize,
+    odd_values: OddValues,
 }
 
 /// What a sieve has found in an extract.
 #[derive(Debug, Clone)]
 pub struct Sifted {
     pub passed_over: usize,
+    /// How many rows have gone to the outlet, and what was odd among them.
+    pub streamed: usize,
+    pub(super) odd_values: OddValues,
     pub seen: Arc<Sightings>,
     /// The fingerprint of each row that was read, in the same batches. It is NULL for one that cannot be remembered.
     pub fingerprints: Arc<Staged>,
@@ -62,11 +81,14 @@ pub struct Sorted {
 
 impl Sifting {
     pub fn new(sieve: &Sieve, resources: &Arc<Resources>) -> Self {
+        let mut sieve = sieve.clone();
+        sieve.outlet.take_if(|outlet| outlet.has_sent());
         Self {
             seen: Arc::new(Sightings::new(&sieve.known)),
-            sieve: sieve.clone(),
+            sieve,
             passed_over: AtomicUsize::new(0),
-            barren: AtomicUsize::new(0),
+            batches: AtomicUsize::new(0),
+            slices: Mutex::default(),
             fingerprints: Stage::new(resources),
         }
     }
@@ -79,8 +101,12 @@ impl Sifting {
 
     /// Whether the next batch is worth hashing.
     pub fn wants_batch(&self) -> bool {
-        let barren = self.barren.fetch_add(1, Relaxed);
-        self.sieve.known.is_empty() || barren < PATIENCE || barren.is_multiple_of(SAMPLED)
+        let number = self.batches.fetch_add(1, Relaxed);
+        self.sieve.known.is_empty() || self.has_passed_any() || number < PATIENCE || number.is_multiple_of(SAMPLED)
+    }
+
+    pub fn has_passed_any(&self) -> bool {
+        self.passed_over.load(Relaxed) > 0
     }
 
     /// For a batch that is not hashed.
@@ -90,37 +116,32 @@ impl Sifting {
 
     pub fn sort<'a>(&self, hasher: &SipHasher13, records: impl Iterator<Item = &'a [u8]>) -> Result<Sorted> {
         // All are hashed first, so that the lookups do not wait for each other's memory.
-        let hashes: Vec<_> = records.map(|record| hasher.hash(record).as_bytes()).collect();
-        let Sieve { known, wanted } = &self.sieve;
-        let mut passed = Vec::new();
+        let hashes: Vec<_> = records.map(|record| hasher.hash(record).as_u128().to_le_bytes()).collect();
+        let Sieve { known, wanted, .. } = &self.sieve;
+        let mut passed = Vec::with_capacity(hashes.len());
+        let mut places = Vec::with_capacity(hashes.len());
         let mut others = Vec::new();
-        let mut next = 0;
-        for (row, hash) in hashes.iter().enumerate() {
-            match known.place_of_record(hash, &mut next) {
+        for (row, place) in known.places_of_records(&hashes).into_iter().enumerate() {
+            match place {
                 Some(place) if wanted.is_empty() || !wanted.contains(&place) => {
-                    self.seen.add(place);
                     passed.push(row);
+                    places.push(place);
                 }
-                _ => others.extend_from_slice(hash),
+                _ => others.extend_from_slice(&hashes[row]),
             }
         }
-        if !passed.is_empty() {
-            self.passed_over.fetch_add(passed.len(), Relaxed);
-            self.barren.store(0, Relaxed);
-        }
+        self.seen.add_all(&places);
+        self.passed_over.fetch_add(passed.len(), Relaxed);
         Ok(Sorted { known: passed, others: Arc::new(FixedSizeBinaryArray::try_new(16, others.into(), None)?) })
     }
 
-    /// Sorts typed rows, keeps the fingerprints of those that are not known, and gives those rows.
-    ///
-    /// `names` are those of the columns.
+    /// Sorts typed rows, and gives those that are not known with their fingerprints. `names` are those of the columns.
     pub fn sift_values<'a>(
         &self,
-        order: (usize, usize),
         names: impl Iterator<Item = &'a String>,
         columns: Vec<ArrayRef>,
         rows: usize,
-    ) -> Result<(Vec<ArrayRef>, usize)> {
+    ) -> Result<(Vec<ArrayRef>, ArrayRef)> {
         let fields: Vec<_> = columns.iter().map(|column| SortField::new(column.data_type().clone())).collect();
         let mut sorted = Self::unsorted(rows);
         if !columns.is_empty() && RowConverter::supports_fields(&fields) && self.wants_batch() {
@@ -128,9 +149,8 @@ impl Sifting {
             let encoded = RowConverter::new(fields)?.convert_columns(&columns)?;
             sorted = self.sort(&self.hasher(&format!("{described:?}")), encoded.iter().map(|row| row.data()))?;
         }
-        self.keep(order, sorted.others)?;
         if sorted.known.is_empty() {
-            return Ok((columns, rows));
+            return Ok((columns, sorted.others));
         }
         let mut is_new = vec![true; rows];
         for &row in &sorted.known {
@@ -138,17 +158,52 @@ impl Sifting {
         }
         let is_new = BooleanArray::from(is_new);
         let others = columns.iter().map(|column| filter(column, &is_new)).collect::<Result<_, _>>()?;
-        Ok((others, rows - sorted.known.len()))
+        Ok((others, sorted.others))
     }
 
-    /// Keeps the fingerprints of the rows that are staged with the same `order`.
-    pub fn keep(&self, order: (usize, usize), fingerprints: ArrayRef) -> Result<()> {
-        self.fingerprints.push(order, &RecordBatch::try_from_iter([("", fingerprints)])?)
+    /// Stages a batch and its fingerprints. With an outlet, the rows before it go there once they fill a data file.
+    ///
+    /// `delivered` gives the extract's columns, as far as they are known.
+    pub fn stage(
+        &self,
+        stage: &Stage,
+        order: (usize, usize),
+        batch: &RecordBatch,
+        fingerprints: ArrayRef,
+        delivered: impl FnOnce() -> DeliveredColumns,
+    ) -> Result<()> {
+        let push = || {
+            stage.push(order, batch)?;
+            self.fingerprints.push(order, &RecordBatch::try_from_iter([("", fingerprints)])?)
+        };
+        let Some(outlet) = &self.sieve.outlet else { return push() };
+        let mut slices = self.slices.lock();
+        let mut full = None;
+        if slices.staged > 0 && slices.staged + batch.num_rows() > thresholds().file_rows {
+            let delivered = delivered();
+            let rows = stage.finish(&types::schema_of(&delivered.columns));
+            slices.odd_values.add(&delivered.columns, &rows)?;
+            slices.streamed += std::mem::take(&mut slices.staged);
+            full = Some(Extract { sifted: Some(self.sifted(&Slices::default())), ..Extract::of_rows(delivered, rows) });
+        }
+        slices.staged += batch.num_rows();
+        push()?;
+        drop(slices);
+        full.map_or(Ok(()), |slice| outlet.send(slice))
     }
 
     pub fn finish(&self) -> Sifted {
-        let schema = Schema::new(vec![Field::new("fingerprint", FINGERPRINT, true)]);
-        let passed_over = self.passed_over.load(Relaxed);
-        Sifted { passed_over, seen: self.seen.clone(), fingerprints: self.fingerprints.finish(&schema) }
+        self.sifted(&self.slices.lock())
+    }
+
+    /// It takes the fingerprints that are staged.
+    fn sifted(&self, earlier: &Slices) -> Sifted {
+        Sifted {
+            passed_over: self.passed_over.load(Relaxed),
+            streamed: earlier.streamed,
+            odd_values: earlier.odd_values.clone(),
+            seen: self.seen.clone(),
+            fingerprints: self.fingerprints.finish(&Schema::new(vec![Field::new("fingerprint", FINGERPRINT, true)])),
+        }
     }
 }

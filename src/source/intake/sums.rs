@@ -14,9 +14,9 @@ struct Last {
 
 /// Whether at least half of the numbers in the last row that has any are the sums of their columns. The others may be averages.
 ///
-/// Records that were passed over cannot be added up, so then it may be so. The load reads them all before it refuses.
+/// Rows that it does not hold cannot be added up, so then it may be so. The load reads them all again before it refuses.
 pub fn has_row_of_sums(extract: &Extract) -> bool {
-    if extract.passed_over() > 0 {
+    if extract.rows.rows() < extract.readable_rows() {
         return true;
     }
     let numeric = extract.delivered.columns.iter().enumerate().filter(|(_, column)| column.data_type.is_numeric());

@@ -220,11 +220,13 @@ impl Intake {
             return Ok(());
         }
         let bad: Vec<_> = bad.into_values().collect();
-        let (mut good, mut rows) = self.bad_rows.set_aside(order, name, bad, converted, rows)?;
-        if let Some(sifting) = &self.sifting {
-            (good, rows) = sifting.sift_values(order, self.columns.iter().map(|column| &column.name), good, rows)?;
-        }
-        self.stage.push(order, &types::batch_of(self.schema.clone(), good, rows)?)
+        let (good, rows) = self.bad_rows.set_aside(order, name, bad, converted, rows)?;
+        let Some(sifting) = &self.sifting else {
+            return self.stage.push(order, &types::batch_of(self.schema.clone(), good, rows)?);
+        };
+        let (new, fingerprints) = sifting.sift_values(self.columns.iter().map(|column| &column.name), good, rows)?;
+        let batch = types::batch_of(self.schema.clone(), new, fingerprints.len())?;
+        sifting.stage(&self.stage, order, &batch, fingerprints, || self.first.delivered(self.columns.clone()))
     }
 
     pub fn finish(&self, files: Vec<SourceFile>) -> Result<Extract> {

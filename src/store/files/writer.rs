@@ -96,7 +96,7 @@ impl NewFiles {
     }
 
     /// Removes them, as no commit can have them. What this misses, `vacuum` finds.
-    pub(in crate::store) async fn discard(&self) {
+    pub async fn discard(&self) {
         let names = std::mem::take(&mut *self.named.lock());
         let is_file = |name: &String| {
             name.ends_with(".parquet") || is_in(REMEMBERED_FOLDER, name) || is_in(FINGERPRINT_FOLDER, name)

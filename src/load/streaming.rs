@@ -1,0 +1,163 @@
+//! Writes the rows of a first load while its extract is still being read, so that this is never held whole.
+//!
+//! Without stored rows, a key's outcome depends on its own records alone. So the plan can run over one slice of the extract
+//! after another, provided that no key is in two slices and that the columns stay as they began. Both are known only at the
+//! end. If either fails, the files are removed and the extract is loaded as a whole. The last slice takes the usual way.
+
+use std::sync::{Arc, OnceLock};
+
+use futures::{StreamExt, TryStreamExt};
+use tracing::{Instrument, info_span};
+
+use super::fingerprints::{Fingerprints, Remainder, hash_of_plan};
+use super::{Execution, Load};
+use crate::config::Merge;
+use crate::engine::has_repeats;
+use crate::model::{Counts, ErasedKeys, Shortcut};
+use crate::source::{Extract, Outlet};
+use crate::store::{FingerprintFile, NewFiles, Table};
+use crate::{Error, Result};
+
+/// What the slices before the last one have written.
+#[derive(Default)]
+pub struct WrittenAhead {
+    files: OnceLock<Arc<NewFiles>>,
+    pub counts: Counts,
+    pub fingerprints: Vec<FingerprintFile>,
+}
+
+/// One slice, once it is written.
+struct Written {
+    plan: String,
+    counts: Counts,
+    keys: Vec<u64>,
+    fingerprints: Vec<FingerprintFile>,
+}
+
+/// One first load, as its slices see it.
+#[derive(Clone, Copy)]
+struct Slicing<'a> {
+    load: &'a Load<'a>,
+    table: &'a Table,
+    erased: &'a ErasedKeys,
+    fingerprints: &'a Fingerprints,
+    files: &'a OnceLock<Arc<NewFiles>>,
+}
+
+/// It ends the attempt. Nobody sees this error, as the extract is then loaded as a whole.
+fn needs_whole(reason: &str) -> Error {
+    Error::internal(reason)
+}
+
+/// Whether nothing in the table's rules looks at all rows together. Its columns may still rule slices out.
+fn can_be_sliced(load: &Load<'_>, table: &Table) -> bool {
+    let rules = load.rules;
+    let is_by_key = |merge: &Merge| {
+        let remembers_deletes = merge.delete_when.is_some() && !rules.sequence_by().is_empty();
+        merge.surrogate_key.is_none() && !merge.orders_by_position && !remembers_deletes
+    };
+    let has_checks = !rules.checks.list.is_empty() || rules.checks.quarantines_unreadable;
+    let is_first = table.stored.is_none() || load.flags.init;
+    is_first
+        && Shortcut::Streaming.is_on()
+        && load.delivery.as_files().is_some()
+        && rules.strategy.merge().is_some_and(is_by_key)
+        && !rules.unknown_member
+        && !has_checks
+}
+
+impl WrittenAhead {
+    /// `None` if no slice has been written.
+    pub fn files(&self) -> Option<&Arc<NewFiles>> {
+        self.files.get()
+    }
+
+    /// Reads the delivery, and writes all but its last slice. After `None` nothing is written, and the caller has to read all.
+    pub async fn read_remainder(
+        &mut self,
+        load: &Load<'_>,
+        table: &Table,
+        erased: &ErasedKeys,
+        fingerprints: &Fingerprints,
+    ) -> Option<Remainder> {
+        if !can_be_sliced(load, table) {
+            return None;
+        }
+        match (Slicing { load, table, erased, fingerprints, files: &self.files }).read().await {
+            Ok((remainder, slices)) if !slices.is_empty() => {
+                tracing::debug!("streaming: {} slice(s) were written as they were read", slices.len());
+                for slice in slices {
+                    self.counts = self.counts + slice.counts;
+                    self.fingerprints.extend(slice.fingerprints);
+                }
+                Some(remainder)
+            }
+            outcome => {
+                self.discard().await;
+                outcome.inspect_err(|error| tracing::debug!("whole: {:?}", error.kind())).ok().map(|(whole, _)| whole)
+            }
+        }
+    }
+
+    /// Removes its files, which no commit has.
+    pub async fn discard(&mut self) {
+        if let Some(files) = std::mem::take(self).files() {
+            files.discard().await;
+        }
+    }
+}
+
+impl Slicing<'_> {
+    /// Gives the last slice, and those before it. There are none of those if the last has all rows.
+    async fn read(self) -> Result<(Remainder, Vec<Written>)> {
+        let Self { load, table, erased, fingerprints, .. } = self;
+        let (outlet, slices) = Outlet::new();
+        let sieve = fingerprints.sieve_with_outlet(outlet);
+        let writes = slices.map(|slice| self.write(slice).instrument(info_span!("slice")));
+        let writing = writes.buffered(load.environment.resources.cores).try_collect::<Vec<_>>();
+        // Once the writing has failed, the reader finds the outlet closed.
+        let (extract, written) = futures::join!(load.read_and_judge(table, erased, true, Some(sieve)), writing);
+        let extract = extract?;
+        let plan = load.compile(table, erased, &extract)?;
+        if extract.streamed() == 0 {
+            return Ok((Remainder { extract, plan, compared: None }, Vec::new()));
+        }
+
+        let mut written = written?;
+        let whole_plan = hash_of_plan(&plan);
+        if written.iter().any(|slice| slice.plan != whole_plan) {
+            return Err(needs_whole("the last rows call for another plan"));
+        }
+        let mut keys: Vec<_> = written.iter_mut().map(|slice| std::mem::take(&mut slice.keys)).collect();
+        keys.push(fingerprints.key_hasher(&plan)?.of_all(&extract.rows)?);
+        if tokio::task::spawn_blocking(move || has_repeats(keys)).await? {
+            return Err(needs_whole("a key is in two slices"));
+        }
+        Ok((Remainder { extract, plan, compared: None }, written))
+    }
+
+    async fn write(self, slice: Extract) -> Result<Written> {
+        let Self { load, table, erased, fingerprints, files } = self;
+        let plan = load.compile(table, erased, &slice)?;
+        if plan.fingerprinting.is_none() {
+            return Err(needs_whole("a key's outcome may depend on other keys"));
+        }
+        let files = files.get_or_init(|| NewFiles::new(table, &plan.next.columns, plan.next.split.clone()));
+        let mut execution = Execution::new(&plan, table, Some(&slice), load.environment);
+        let refusal = execution.run_slice().await?;
+        let evaluation = &execution.evaluation;
+        let counts = evaluation.measures.counts()?;
+        // Messages and the quarantine are of the whole extract.
+        if refusal.is_some() || counts.duplicates_dropped > 0 || !evaluation.notes().await?.is_empty() {
+            return Err(needs_whole("a slice has something to tell"));
+        }
+
+        let rows = evaluation.write(&evaluation.file_changes(), files).await?;
+        Ok(Written {
+            plan: hash_of_plan(&plan),
+            counts: Counts { rows_written: i64::try_from(rows).unwrap_or(i64::MAX), ..counts },
+            keys: fingerprints.key_hasher(&plan)?.of_all(&slice.rows)?,
+            fingerprints: fingerprints.write(&slice, &plan, evaluation, files).await?.unwrap_or_default().files,
+        })
+    }
+}
