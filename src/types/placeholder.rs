@@ -16,7 +16,7 @@ const DEBEZIUM_UUID: &str = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
 
 #[derive(Debug, Clone)]
 pub struct Placeholder {
-    /// In a column of text. The first is the text itself, and the others are how JSON has it for bytes, a map and a list.
+    /// In a column of text. The first is the text itself and the shortest, and the others are how JSON has it for bytes, a map and a list.
     texts: Vec<String>,
     /// The items of a list, with commas between them.
     lists: Vec<String>,
@@ -61,15 +61,21 @@ impl Placeholder {
     }
 
     pub fn is_in(&self, values: &ArrayRef) -> bool {
-        // Almost no text has the length of a spelling, and a view tells its length without the text.
-        if let Some(texts) = values.as_string_view_opt() {
-            let lengths: Vec<_> = self.texts.iter().map(String::len).collect();
-            let mut suspects = texts.lengths().enumerate().filter(|(_, length)| lengths.contains(&(*length as usize)));
-            return suspects.any(|(row, _)| self.is_at(values, row));
+        // Almost no text has the length of a spelling, and that is known without looking at the text.
+        let lengths: Vec<_> = self.texts.iter().map(String::len).collect();
+        let shortest = self.text().len();
+        let is_it =
+            |(row, length): (usize, usize)| length >= shortest && lengths.contains(&length) && self.is_at(values, row);
+        match values.data_type() {
+            DataType::Utf8View => {
+                values.as_string_view().lengths().map(|length| length as usize).enumerate().any(is_it)
+            }
+            DataType::Utf8 => values.as_string::<i32>().offsets().lengths().enumerate().any(is_it),
+            DataType::Binary | DataType::BinaryView | DataType::List(_) => {
+                (0..values.len()).any(|row| self.is_at(values, row))
+            }
+            _ => false,
         }
-        let can_have_it =
-            matches!(values.data_type(), DataType::Utf8 | DataType::Binary | DataType::BinaryView | DataType::List(_));
-        can_have_it && (0..values.len()).any(|row| self.is_at(values, row))
     }
 
     pub fn is_at(&self, values: &ArrayRef, row: usize) -> bool {
