@@ -9,7 +9,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from measure import FEED, SCD2, VECTORS, Bench, Sample, report, require_equal
-from workload import BAD_ROWS, VALUES, extract, feed_history, restamped_extract, scattered_keys, shuffled_extract, spoiled_extract, wide_extract
+from workload import (
+    BAD_ROWS,
+    VALUES,
+    extract,
+    feed_history,
+    restamped_extract,
+    scattered_keys,
+    shuffled_extract,
+    spoiled_extract,
+    wide_extract,
+)
 
 HAS_DBT = bool(os.environ.get("DBT") or shutil.which("dbt"))
 
@@ -21,7 +31,9 @@ def disabled(shortcuts: str) -> Iterator[None]:
     del os.environ["PIPETREE_DISABLE"]
 
 
-def loaded(bench: Bench, name: str, rows: int, table: dict[str, object], suffix: str = "csv", flags: Sequence[str] = ()) -> Callable[[], Sample]:
+def loaded(
+    bench: Bench, name: str, rows: int, table: dict[str, object], suffix: str = "csv", flags: Sequence[str] = ()
+) -> Callable[[], Sample]:
     """Loads day 1 once, and gives a function that measures day 2 on a copy."""
     first = bench.fresh(f"{name}-day1")
     bench.apply(first, extract(bench.data, rows, 1, suffix), table)
@@ -154,7 +166,12 @@ def vectors(bench: Bench) -> None:
         sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
         for folder in (first, bench.folder / "state" / "day2")
     )
-    report("1,000 scattered keys, no `snapshot`", few_keys, f"day 2, which writes {after / before - 1:.1%} of the table", days)
+    report(
+        "1,000 scattered keys, no `snapshot`",
+        few_keys,
+        f"day 2, which writes {after / before - 1:.1%} of the table",
+        days,
+    )
 
 
 def checks(bench: Bench) -> None:
@@ -227,7 +244,9 @@ def tenfold(bench: Bench, name: str, table: dict[str, object], limit: str) -> No
             for day, job in enumerate(jobs, 1):
                 samples[job].append(bench.apply(home, extract(bench.data, rows, day), table, *flags))
     for job in jobs:
-        report(f"{job}, {name}, {bench.rows * 10:,} rows under {limit}", limited[job], f"{bench.rows:,} rows", base[job])
+        report(
+            f"{job}, {name}, {bench.rows * 10:,} rows under {limit}", limited[job], f"{bench.rows:,} rows", base[job]
+        )
 
 
 def memory(bench: Bench) -> None:
