@@ -360,7 +360,7 @@ impl<'a> Load<'a> {
         }
         // A merge keeps one row of each key anyway.
         if self.rules.strategy.merge().is_none() {
-            source::check_no_file_comes_twice(&extract.files, &extract.unpacked)?;
+            source::check_no_file_comes_twice(&extract)?;
         }
         if !self.flags.init {
             shortened::check_none_is_stored_whole(&extract, table, &self.environment.resources).await?;

@@ -199,6 +199,8 @@ pub struct Extract {
     pub unpacked: Vec<Vec<SourceFile>>,
     /// The names of the files, members of archives and sheets that the rows are from.
     pub parts: Vec<String>,
+    /// Those of the files and members that have only a header.
+    pub empty_parts: Vec<String>,
     /// Why the rows may not be the ones that were meant. A load fails with the first.
     pub refusals: Vec<Error>,
     /// Values that a spreadsheet may have shortened, in the order of their columns. Only the stored rows can tell.
@@ -302,6 +304,7 @@ impl Extract {
             unreadable: None,
             files: Vec::new(),
             unpacked: Vec::new(),
+            empty_parts: Vec::new(),
             parts: Vec::new(),
             refusals: Vec::new(),
             shortened: Vec::new(),

@@ -6,6 +6,9 @@ mod json;
 mod parse;
 mod query;
 
+use std::ops::ControlFlow;
+
+use sqlparser::ast::{Expr, visit_expressions};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::tokenizer::{Token, Tokenizer, Word};
 
@@ -48,7 +51,20 @@ pub fn bare_words(sql: &str) -> Result<Vec<String>> {
     Ok(words)
 }
 
-/// The statement with each such word replaced for which `rename` gives another.
+/// The functions that an expression calls, in lower case, however their names are quoted.
+pub fn called_functions(sql: &str) -> Result<Vec<String>> {
+    let expression = parse::parse_one(parse::tokenize(sql)?, "one expression", |parser| parser.parse_expr())?;
+    let mut names = Vec::new();
+    _ = visit_expressions(&expression, |part| {
+        if let Expr::Function(function) = part {
+            names.extend(function.name.0.iter().filter_map(|part| Some(part.as_ident()?.value.to_lowercase())));
+        }
+        ControlFlow::<()>::Continue(())
+    });
+    Ok(names)
+}
+
+/// The statement with each bare word replaced for which `rename` gives another.
 pub fn rename_bare_words(sql: &str, rename: impl Fn(&str) -> Option<String>) -> Result<String> {
     let mut renamed = String::new();
     for token in exact_tokens(sql)? {

@@ -250,6 +250,15 @@ fn a_member_is_known_by_its_own_name_and_date_in_any_archive() {
 }
 
 #[test]
+fn two_archives_may_each_have_a_member_with_only_the_header() {
+    let table = Project::with_system("type: csv, path: \"in/*\"", "strategy: append");
+    table.write("in/north.zip", zip(&[("sales.csv", b"n\n1\n"), ("returns.csv", b"n\n")]));
+    table.write("in/south.zip", zip(&[("sales.csv", b"n\n2\n"), ("returns.csv", b"n\n")]));
+    table.apply(&[]).ok();
+    assert_eq!(table.rows("n"), ["1", "2"]);
+}
+
+#[test]
 fn an_extract_that_has_a_file_both_packed_and_unpacked_is_refused() {
     for strategy in ["strategy: append", "strategy: replace"] {
         let table = Project::with_system("type: csv, path: \"in/**/*\"", strategy);

@@ -114,3 +114,13 @@ fn an_extract_in_which_every_line_changes_keeps_only_a_sample_until_its_lines_st
     table.apply(&[]).counts(&[("unchanged", 1000)]);
     table.apply(&[]).counts(&[("passed_over", 1000)]);
 }
+
+#[test]
+fn a_condition_that_reads_the_clock_sees_every_record_however_the_function_is_quoted() {
+    for today in ["current_date", "\"current_date\"()", "CAST(`now`() AS DATE)"] {
+        let table = small(&format!("{SNAPSHOT}, source: {{ system: erp, where: 'until >= {today}' }}"));
+        table.write("in.csv", "id,until\n1,2025-03-01\n2,2025-03-09\n3,2025-03-09\n");
+        table.apply(&["--as-of", "2025-03-01"]).counts(&[("inserted", 3)]);
+        table.apply(&["--as-of", "2025-03-02"]).counts(&[("deleted", 1), ("passed_over", 0)]);
+    }
+}

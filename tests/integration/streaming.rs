@@ -1,5 +1,9 @@
 //! A first load that is written as it is read gives what one gives that holds its whole extract.
 
+use std::sync::Arc;
+
+use arrow::array::StringArray;
+
 use crate::support::files::{ids, keys, parquet};
 use crate::support::{Project, SCD1, SNAPSHOT};
 
@@ -70,4 +74,13 @@ fn an_odd_value_in_an_early_slice_gets_its_note() {
     let (table, has_streamed) = load_csv(SCD1, &many_rows().replace("\n2,2\n", "\n2,two\n"));
     assert!(has_streamed);
     table.run(&["log", "--format", "json"]).says(&["v is kept as text, as 1 of its values are not numbers"]);
+}
+
+#[test]
+fn a_sequence_of_text_is_typed_by_the_values_of_all_slices() {
+    let table = "business_key: [id], strategy: scd2, merge: { sequence_by: [s] }";
+    let times = (1..=15).map(|id| if id == 1 { "2025-01-01 00:00:00" } else { "2025-01-02" });
+    let file = parquet(vec![ids(15), ("s", Arc::new(StringArray::from_iter_values(times)))]);
+    let (table, _) = load_both_ways("type: parquet, path: in.parquet", table, "in.parquet", file);
+    assert_eq!(table.rows("DISTINCT arrow_typeof(s) LIKE 'Timestamp%'"), ["true"]);
 }

@@ -16,7 +16,7 @@ use crate::compile::Plan;
 use crate::compile::plan::Fingerprinting;
 use crate::compile::templates::{Steps, template};
 use crate::config::Rules;
-use crate::syntax::bare_words;
+use crate::syntax::called_functions;
 use crate::types::{self, TEXT};
 
 /// The value of `run`, and the count, that has the number of those records.
@@ -63,7 +63,7 @@ impl MergeOptions<'_> {
         let mut conditions = self.checks.conditions();
         conditions.extend(self.filter.iter().chain(&self.delete_when).map(|condition| condition.sql.as_str()));
         for condition in conditions {
-            if bare_words(condition)?.iter().any(|word| CHANGING_FUNCTIONS.contains(&word.to_lowercase())) {
+            if called_functions(condition)?.iter().any(|name| CHANGING_FUNCTIONS.contains(name)) {
                 return Ok(false);
             }
         }

@@ -13,6 +13,7 @@ use super::pattern::unpacked_name;
 use crate::config::SourceFormat;
 use crate::engine::Resources;
 use crate::model::SourceFile;
+use crate::source::Extract;
 use crate::source::files::FileDelivery;
 use crate::source::intake::bytes::unpacked;
 use crate::{Error, Result};
@@ -189,13 +190,11 @@ impl LoadedFiles {
 }
 
 /// Refuses an extract that has a file both packed and unpacked, or in two archives. Its rows would be there twice.
-///
-/// `unpacked` has what each of the `files` has held, if it was packed.
-pub fn check_no_file_comes_twice(files: &[SourceFile], unpacked: &[Vec<SourceFile>]) -> Result<()> {
+pub fn check_no_file_comes_twice(extract: &Extract) -> Result<()> {
     let mut seen = HashMap::<_, Vec<(&SourceFile, &SourceFile)>>::new();
-    for (file, contents) in files.iter().zip(unpacked) {
+    for (file, contents) in extract.files.iter().zip(&extract.unpacked) {
         let contents = if contents.is_empty() { std::slice::from_ref(file) } else { contents };
-        for content in contents {
+        for content in contents.iter().filter(|content| !extract.empty_parts.contains(&content.path)) {
             let alike = seen.entry((base_name(&content.path), &content.blake3)).or_default();
             let is_twin = |(other_file, other): &&(&SourceFile, &SourceFile)| {
                 let is_repacked = plain_name(&other_file.path) == plain_name(&file.path)

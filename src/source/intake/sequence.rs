@@ -80,8 +80,8 @@ pub async fn read_typed(delivery: &dyn Delivery, reader: &Reader) -> Result<Extr
         return Ok(extract);
     }
     let reader = &Reader { keeps_rows: true, progress: std::sync::Arc::new(|_| ()), ..reader.clone() };
-    if extract.row_count() == 0 {
-        // `plan` drops the rows as they come, and now they are needed.
+    if extract.row_count() == 0 || extract.streamed() > 0 {
+        // `plan` drops the rows as they come, and a first load hands them on. Now all are needed.
         extract = delivery.read(reader).await?;
     }
 
