@@ -276,9 +276,23 @@ class Pipeline:
         """One key's life, with a row for each change of a column. The values are text."""
         return Rows(self._native.history(table, key_pairs(key)))
 
-    def diff(self, table: str, *, run: int | None = None) -> Rows:
-        """What a run did to a table, in the columns of `history`. Without a run, that is the table's last."""
-        return Rows(self._native.diff(table, run))
+    def diff(
+        self,
+        table: str,
+        *,
+        run: int | None = None,
+        from_: Time | None = None,
+        to: Time | None = None,
+        summary: bool = False,
+    ) -> Rows:
+        """What a run did to a table, by default its last, or else the net change between two times.
+
+        The columns are those of `history`. With `summary` they are counts, by kind and by column.
+        """
+        if (run is not None and from_ is not None) or (to is not None and from_ is None):
+            raise TypeError("give `run`, or `from_` with or without `to`")
+        keywords = dict(run=run, from_=optional_text(from_), to=optional_text(to))
+        return Rows(self._native.diff_summary(table, keywords) if summary else self._native.diff(table, keywords))
 
     def quarantine(self, table: str, *, run: int | None = None) -> Rows:
         """The rows that a run has set aside. Without a run, that is the last that loaded the table."""

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use pipetree::timeline::{Timestamp, TransformOptions};
 use pipetree::{
-    ApplyOptions, EraseOptions, ImportOptions, NewOptions, PlanOptions, QueryOptions, RestoreOptions, Selection,
+    ApplyOptions, EraseOptions, ImportOptions, NewOptions, PlanOptions, QueryOptions, RestoreOptions, Selection, Span,
     VacuumOptions, wheel,
 };
 use pyo3::exceptions::PyTypeError;
@@ -82,6 +82,13 @@ impl<'py> Keywords<'py> {
         options.explain = self.get("explain")?;
         options.replay = self.get("replay")?;
         Ok(options)
+    }
+
+    pub fn for_diff(&self) -> PyResult<Span> {
+        match self.time("from_")? {
+            Some(from) => Ok(Span::Between { from, to: self.time("to")? }),
+            None => Ok(Span::Run(self.get("run")?)),
+        }
     }
 
     pub fn for_apply(&self) -> PyResult<ApplyOptions> {

@@ -148,11 +148,16 @@ impl Pipeline {
         wait(py, async { Rows::of_batch(changes::batch_of(&self.0.history(table, &key).await?)?) })
     }
 
-    fn diff(&self, py: Python<'_>, table: &str, run: Option<i64>) -> PyResult<Rows> {
+    fn diff(&self, py: Python<'_>, table: &str, keywords: Keywords<'_>) -> PyResult<Rows> {
+        let span = keywords.for_diff()?;
         wait(py, async {
-            let all: Vec<_> = self.0.diff(table, run).await?.try_collect().await?;
+            let all: Vec<_> = self.0.diff(table, span).await?.try_collect().await?;
             Rows::of_batch(changes::batch_of(&all)?)
         })
+    }
+
+    fn diff_summary(&self, py: Python<'_>, table: &str, keywords: Keywords<'_>) -> PyResult<Rows> {
+        wait(py, self.0.diff_summary(table, keywords.for_diff()?)).map(Rows::of)
     }
 
     fn quarantine(&self, py: Python<'_>, table: &str, run: Option<i64>) -> PyResult<Rows> {

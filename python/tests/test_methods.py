@@ -76,6 +76,8 @@ def test_history_diff_log_and_the_past(two_days):
     assert len(history.history("t", {"id": 9})) == 0
     assert sorted(tuples(history.diff("t"), "id", "change")) == [("1", "updated"), ("3", "inserted")]
     assert len(history.diff("t", run=first)) == 2
+    assert sorted(tuples(history.diff("t", from_="2000-01-01"), "id", "change")) == [(id, "inserted") for id in "123"]
+    assert tuples(history.diff("t", run=first, summary=True), "change", "count") == [("inserted", 2)]
     assert tuples(history.log(), "_execution_id", "inserted") == [(second, 1), (first, 2)]
     assert len(history.log("t", limit=1)) == 1
     for past in [dict(as_of=datetime(2025, 3, 1, 12)), dict(after_run=first)]:

@@ -6,10 +6,11 @@ use futures::TryStreamExt;
 use serde_json::Value;
 
 use super::output::{self, Results, unwritable};
-use super::rows::{RowFormat, Style};
+use super::rows::{Destination, RowFormat, Style};
+use crate::clock::Time;
 use crate::export::{CsvLines, Formulas};
 use crate::text::{printable, some_of};
-use crate::{ChangeKind, Pipeline, Result, RowChange};
+use crate::{ChangeKind, Pipeline, Result, RowChange, Span};
 
 #[derive(clap::Args)]
 pub struct History {
@@ -29,6 +30,15 @@ pub struct Diff {
     /// The run [default: the table's last]
     #[arg(long, value_name = "ID")]
     run: Option<i64>,
+    /// Show the net change since this time, in place of a run's
+    #[arg(long, value_name = "TIME", conflicts_with = "run", value_parser = super::arguments::time)]
+    from: Option<Time>,
+    /// The time up to which it goes [default: now]
+    #[arg(long, value_name = "TIME", requires = "from", value_parser = super::arguments::time)]
+    to: Option<Time>,
+    /// Give counts by kind and by column, with each column's commonest changes
+    #[arg(long)]
+    summary: bool,
     #[command(flatten)]
     style: Style,
 }
@@ -42,12 +52,21 @@ pub async fn history(arguments: History, pipeline: &Pipeline) -> Result<bool> {
 }
 
 pub async fn diff(arguments: Diff, pipeline: &Pipeline) -> Result<bool> {
+    let (span, if_none) = match arguments.from {
+        Some(from) => (Span::Between { from, to: arguments.to }, "The table has the same rows at both times."),
+        None => (Span::Run(arguments.run), "The run changed no row of this table."),
+    };
+    if arguments.summary {
+        return Destination::printing(arguments.style)
+            .write(pipeline.diff_summary(&arguments.table, span).await?)
+            .await;
+    }
     let mut printer = Printer::new(arguments.style, false)?;
-    let mut changes = pipeline.diff(&arguments.table, arguments.run).await?;
+    let mut changes = pipeline.diff(&arguments.table, span).await?;
     while let Some(change) = changes.try_next().await? {
         printer.add(&change)?;
     }
-    printer.finish("The run changed no row of this table.")
+    printer.finish(if_none)
 }
 
 struct Printer {
@@ -144,6 +163,7 @@ impl Printer {
         let own_time = if change.time == self.first_time { String::new() } else { format!(", as of {time}") };
         let mut text = match (self.is_history, is_first) {
             (true, _) => format!("{time}  {}{run}{files}\n", change.change.name()),
+            (false, _) if change.time.is_none() => format!("{}{}\n", change.change.name(), key.concat()),
             (false, true) => format!("Changes{run}, as of {time}{files}\n{}{}\n", change.change.name(), key.concat()),
             (false, false) => format!("{}{}{own_time}\n", change.change.name(), key.concat()),
         };

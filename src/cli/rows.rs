@@ -74,6 +74,10 @@ pub struct Destination {
 }
 
 impl Destination {
+    pub fn printing(style: Style) -> Self {
+        Self { style, output: None }
+    }
+
     pub async fn write(&self, rows: DataFrame) -> Result<bool> {
         if let Some(path) = &self.output {
             let is_csv = matches!(FileFormat::of(path, Formulas::Keep)?, FileFormat::Csv(_));

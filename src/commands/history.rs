@@ -9,7 +9,7 @@ use arrow::array::{BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use serde_json::Value;
 
-use super::diff::{joint_columns, sides_of};
+use super::diff::compared::{joint_columns, sides_of};
 use crate::clock::{self, show_time};
 use crate::compile::reading::{Cause, Comparison, HistoryPlan};
 use crate::compile::{ReadPlan, compiler_of};

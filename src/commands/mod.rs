@@ -1,5 +1,6 @@
 //! The commands besides `apply`, with a file or a folder for each.
 
+mod changes;
 pub mod diff;
 pub mod erase;
 pub mod history;

@@ -7,6 +7,7 @@
 //! Start at [`Basis`], which is where a load enters.
 
 mod basis;
+pub mod changes;
 mod checks;
 mod drift;
 pub mod erasure;
@@ -106,6 +107,11 @@ pub trait StrategyCompiler: Sync {
 
     /// How a run's changes are read from the table's own rows. `None` if only old files can tell them.
     fn diff(&self, _table: Definition<'_>, _run: RunMark) -> Result<Option<DiffPlan>> {
+        Ok(None)
+    }
+
+    /// How all changes of all keys are read from the table's own rows. `None` if only old files can tell them.
+    fn changes(&self, _table: Definition<'_>) -> Result<Option<changes::OwnChanges>> {
         Ok(None)
     }
 

@@ -17,9 +17,10 @@ use super::{
     Input, OnDuplicates, Rules, Scd1Deletes, Scd2Deletes, SchemaPolicy, SourceObject, Strategy, System, TableConfig,
     TableName, TimelineOptions,
 };
+use crate::Error;
 use crate::model::audit_columns::is_audit_column;
 use crate::model::{POSITION, StrategyKind};
-use crate::syntax::{Condition, Expression, Query};
+use crate::syntax::{Condition, Expression, Query, WantedRows};
 use crate::text::{did_you_mean, fold, has_name, same_name};
 use crate::types::{TYPE_NAMES, parse_type, timestamptz};
 
@@ -220,9 +221,22 @@ pub fn read_query(file: &Entry<String>, key: &str, files: &SqlFiles<'_>) -> Opti
         );
         return None;
     }
-    let query = files.read(path).and_then(|text| Query::parse(&text).map_err(|error| error.at(path)));
+    let parse = |text: String| Query::parse(&text).and_then(refuse_looking_back).map_err(|error| error.at(path));
+    let query = files.read(path).and_then(parse);
     let help = format!("`{key}` names a file with one SELECT; its path starts at the config's folder");
     file.spot.check(query.map_err(|error| error.or_help(help))).map(Arc::new)
+}
+
+/// A run shows a query its parents as of its own date, and a redo or an erasure could not follow any other.
+fn refuse_looking_back(query: Query) -> crate::Result<Query> {
+    for input in query.inputs() {
+        if let (WantedRows::AsOf(_) | WantedRows::Changes, Some(function)) = (input.wanted, input.wanted.function()) {
+            let table = input.table();
+            return Err(Error::sql(format!("{function} is for `pipetree query`, and not for a table or a check"))
+                .with_help(format!("read all_versions({table}), and pick versions by _valid_from and _valid_to")));
+        }
+    }
+    Ok(query)
 }
 
 fn input(table: &str, keys: &TableKeys, around: &Surroundings<'_>) -> Option<Input> {

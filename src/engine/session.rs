@@ -15,6 +15,7 @@ use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
 use datafusion::scalar::ScalarValue;
 use futures::TryStreamExt;
 
+use super::as_text::as_text;
 use super::executor::Executor;
 use super::local::LocalExecutor;
 use super::patches::calendar::date_functions;
@@ -100,7 +101,7 @@ pub(super) async fn stage(
 /// A session with DataFusion's functions and pipetree's. Of two with one name, the later one counts.
 pub(super) fn session_builder() -> SessionStateBuilder {
     let mut builder = SessionStateBuilder::new().with_default_features();
-    let ours = date_functions().into_iter().chain([sort_maps(), timezone()]);
+    let ours = date_functions().into_iter().chain([as_text(), sort_maps(), timezone()]);
     builder.scalar_functions().get_or_insert_default().extend(ours.map(Arc::new));
     builder
 }

@@ -14,7 +14,7 @@ use arrow::array::RecordBatchReader;
 use datafusion::prelude::DataFrame;
 use object_store::ObjectStore;
 
-use crate::commands::diff::{self, RowChanges};
+use crate::commands::diff::{self, RowChanges, Span};
 use crate::commands::erase::{self, EraseOptions};
 use crate::commands::import::{self, ImportOptions};
 use crate::commands::new::{self, NewOptions, NewTable};
@@ -28,6 +28,7 @@ use crate::commands::{history, quarantine, query, report};
 use crate::config::{self, Config, Selection, TableName};
 use crate::engine::{Resources, offloaded, runtime};
 use crate::model::{RowChange, Status, TableRun};
+use crate::project::then::Moment;
 use crate::project::{self, Project, own_tables, runs};
 use crate::run::{self, ApplyOptions, Run, standing, strays};
 use crate::syntax::Query;
@@ -161,7 +162,7 @@ impl Pipeline {
             let query = Query::parse(&sql)?;
             let resources = Resources::within(options.memory_limit)?;
             project.warehouse.check_reachable().await?;
-            let moment = query::Moment { after_run: options.after_run, as_of: options.as_of };
+            let moment = Moment { after_run: options.after_run, as_of: options.as_of };
             query::query(&project, &query, moment, &resources).await.map(offloaded)
         })
         .await
@@ -211,12 +212,22 @@ impl Pipeline {
         .await
     }
 
-    /// `pipetree diff`: what a run did to a table. Without a run, that is the table's last.
-    pub async fn diff(&self, table: &str, execution_id: Option<i64>) -> Result<RowChanges> {
-        let name = self.name_of(table)?;
+    /// `pipetree diff`: what has changed in a table. The span may be just a run, or `None` for the table's last.
+    pub async fn diff(&self, table: &str, span: impl Into<Span>) -> Result<RowChanges> {
+        let (name, span) = (self.name_of(table)?, span.into());
         self.run(move |project| async move {
             project.warehouse.check_reachable().await?;
-            diff::diff(&project, &name, execution_id, &Resources::standard()?).await
+            diff::diff(&project, &name, span, &Resources::standard()?).await
+        })
+        .await
+    }
+
+    /// `pipetree diff --summary`: the counts of those changes, by kind and by column.
+    pub async fn diff_summary(&self, table: &str, span: impl Into<Span>) -> Result<DataFrame> {
+        let (name, span) = (self.name_of(table)?, span.into());
+        self.run(move |project| async move {
+            project.warehouse.check_reachable().await?;
+            diff::summary(&project, &name, span, &Resources::standard()?).await
         })
         .await
     }

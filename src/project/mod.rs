@@ -8,6 +8,7 @@ mod planning;
 mod retry;
 pub mod run_log;
 pub mod runs;
+pub mod then;
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;

@@ -27,6 +27,8 @@ pub struct Past {
     pub ledger: Ledger,
     pub compiler: &'static dyn StrategyCompiler,
     pub versions: OldVersions,
+    /// The config's `ignore_columns`.
+    ignored: Vec<String>,
     /// The columns whose earlier values the present rows may have lost, as far as they matter to the caller.
     refreshed: Vec<String>,
     /// The version of the last edit by another tool that the present rows build on.
@@ -94,6 +96,7 @@ impl Past {
             last_edit: ledger.edits().last().map(|edit| edit.version),
             present,
             ledger,
+            ignored: ignored.to_vec(),
             refreshed,
             times,
             seen_by_time,
@@ -103,6 +106,15 @@ impl Past {
     /// From here on it is exact if these columns are.
     pub fn only_for(&mut self, columns: &[String]) {
         self.refreshed.retain(|name| has_name(columns, name));
+    }
+
+    /// The columns whose changes its history does not record. There are none if it keeps no history.
+    pub fn untracked_columns(&self) -> Vec<String> {
+        if !self.compiler.traits().keeps_history {
+            return Vec::new();
+        }
+        let state = &self.present.state;
+        self.ignored.iter().chain(&state.refreshed_columns).chain(&state.latest_columns.ever).cloned().collect()
     }
 
     /// The columns in which the present rows may have later values than they had after the load at this position.
@@ -343,13 +355,18 @@ impl PastRows {
     ///
     /// A column that the query names and that came later is NULL. One that had had no value yet has its present type.
     pub fn for_query(self, query: &Query, present: &[Column]) -> Result<LogicalPlan> {
+        self.with_columns(&query.named_among(present), present)
+    }
+
+    /// The same for a reader that has `named` these columns.
+    pub fn with_columns(self, named: &[String], present: &[Column]) -> Result<LogicalPlan> {
         let mut columns = self.columns;
         for now in present {
             match columns.iter_mut().find(|then| crate::text::same_name(&then.name, &now.name)) {
                 Some(then) if then.undecided || !then.undecided_parts.is_empty() => {
                     then.data_type = now.data_type.clone()
                 }
-                None if query.names(&now.name.to_lowercase()) => columns.push(now.clone()),
+                None if named.contains(&now.name) => columns.push(now.clone()),
                 _ => {}
             }
         }

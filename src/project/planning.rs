@@ -8,7 +8,7 @@ use super::{Named, PlannedTables, Project};
 use crate::Result;
 use crate::config::RESULT;
 use crate::engine::{QueryPlan, Resources, with_undecided_as_null};
-use crate::syntax::{Query, QueryInput};
+use crate::syntax::{Query, QueryInput, WantedRows};
 use crate::types::Column;
 
 /// Where the tables of a query are.
@@ -40,12 +40,15 @@ impl<'a> Planner<'a> {
         QueryPlan::new(self.resources, query, reopened).await.map_err(|_| error)
     }
 
-    /// There are none for pipetree's own tables, whose types are all settled.
+    /// There are none for pipetree's own tables and for `changes(t)`, whose types are all settled.
     async fn columns_of(&self, input: &QueryInput) -> Result<Vec<Column>> {
         if input.parts == [RESULT] && !self.result.is_empty() {
             return Ok(self.result.to_vec());
         }
         let Named::Configured(name) = Named::by(input, self.project)? else { return Ok(Vec::new()) };
+        if input.wanted == WantedRows::Changes {
+            return Ok(Vec::new());
+        }
         if let Some(planned) = self.planned.and_then(|planned| planned.get(&name)) {
             return Ok(planned.shape.columns.clone());
         }

@@ -1,4 +1,4 @@
-//! The ways in which a query names a table: `t`, `all_versions(t)` and `new_rows(t)`.
+//! The ways in which a query names a table: `t`, `all_versions(t)`, `new_rows(t)`, `as_of(t, TIME)` and `changes(t)`.
 
 use std::ops::ControlFlow;
 
@@ -6,7 +6,8 @@ use sqlparser::ast::{
     Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Statement, TableAlias, TableFactor, VisitMut, VisitorMut,
 };
 
-use crate::{Error, Result};
+use crate::clock::{Time, show_time};
+use crate::{Error, Result, parse_time};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct QueryInput {
@@ -22,9 +23,24 @@ pub enum WantedRows {
     AllVersions,
     /// Those that it has gained since the query last ran.
     New,
+    /// Those that it had at a time.
+    AsOf(Time),
+    /// One for each key, change and column.
+    Changes,
 }
 
-const FUNCTIONS: [(&str, WantedRows); 2] = [("all_versions", WantedRows::AllVersions), ("new_rows", WantedRows::New)];
+impl WantedRows {
+    /// The function that asks for these rows.
+    pub fn function(self) -> Option<&'static str> {
+        match self {
+            Self::Stored => None,
+            Self::AllVersions => Some("all_versions"),
+            Self::New => Some("new_rows"),
+            Self::AsOf(_) => Some("as_of"),
+            Self::Changes => Some("changes"),
+        }
+    }
+}
 
 impl QueryInput {
     /// The table's name, as the query has it.
@@ -34,27 +50,51 @@ impl QueryInput {
 
     /// The parts of the name under which the planner looks it up.
     pub fn planned_name(&self) -> Vec<String> {
-        match FUNCTIONS.iter().find(|(_, wanted)| *wanted == self.wanted) {
-            Some((function, _)) => vec![format!("{function}({})", self.table())],
-            None => self.parts.clone(),
+        match (self.wanted.function(), self.wanted) {
+            (Some(function), WantedRows::AsOf(time)) => {
+                vec![format!("{function}({}, {})", self.table(), show_time(time))]
+            }
+            (Some(function), _) => vec![format!("{function}({})", self.table())],
+            (None, _) => self.parts.clone(),
         }
     }
 }
 
-/// `None` unless it is a call of one of the two functions.
+/// `None` unless it is a call of one of those functions.
 pub(super) fn called_by(factor: &TableFactor) -> Result<Option<QueryInput>> {
     let TableFactor::Table { name, args: Some(arguments), .. } = factor else { return Ok(None) };
-    let name = name.to_string().to_lowercase();
-    let Some(&(function, wanted)) = FUNCTIONS.iter().find(|(function, _)| *function == name) else { return Ok(None) };
-    let parts = match &arguments.args[..] {
+    let function = name.to_string().to_lowercase();
+    let (wanted, table) = match (function.as_str(), &arguments.args[..]) {
+        ("all_versions", table) => (WantedRows::AllVersions, table),
+        ("new_rows", table) => (WantedRows::New, table),
+        ("changes", table) => (WantedRows::Changes, table),
+        ("as_of", both) => (WantedRows::AsOf(time_in(both)?), &both[..1]),
+        _ => return Ok(None),
+    };
+    let parts = match table {
         [FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Identifier(table)))] => std::slice::from_ref(table),
         [FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::CompoundIdentifier(parts)))] => parts,
         _ => {
+            let time = if function == "as_of" { ", '2026-01-31'" } else { "" };
             return Err(Error::sql(format!("{function} takes the name of one table"))
-                .with_help(format!("write it without quotes, as in {function}(bronze.orders)")));
+                .with_help(format!("write it without quotes, as in {function}(bronze.orders{time})")));
         }
     };
     Ok(Some(QueryInput { parts: parts.iter().map(|part| part.value.to_lowercase()).collect(), wanted }))
+}
+
+/// The time among the arguments of `as_of`. It may have its type before it, as in `DATE '2026-01-31'`.
+fn time_in(arguments: &[FunctionArg]) -> Result<Time> {
+    let text = match arguments {
+        [_, FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(time)))] => time.clone().into_string(),
+        [_, FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::TypedString(time)))] => time.value.clone().into_string(),
+        _ => None,
+    };
+    let text = text.ok_or_else(|| {
+        Error::sql("as_of takes a table and a time in quotes")
+            .with_help("write it like as_of(bronze.orders, '2026-01-31')")
+    })?;
+    parse_time(&text)
 }
 
 /// Makes each call a plain table of its [planned name](QueryInput::planned_name). Its alias is the table's own name by default.

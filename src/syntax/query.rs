@@ -11,6 +11,7 @@ use sqlparser::tokenizer::Token;
 
 use super::inputs::{self, QueryInput, WantedRows};
 use super::parse::{parse_one, tokenize};
+use crate::types::Column;
 use crate::{Error, Result};
 
 /// Twenty WITH queries that each read the last one twice are a million SELECTs to the planner.
@@ -82,6 +83,11 @@ impl Query {
     /// Whether this lower-case name occurs outside comments and strings.
     pub fn names(&self, word: &str) -> bool {
         self.words.contains(word)
+    }
+
+    /// The names of those columns that it [names](Self::names).
+    pub fn named_among(&self, columns: &[Column]) -> Vec<String> {
+        columns.iter().map(|column| column.name.clone()).filter(|name| self.names(&name.to_lowercase())).collect()
     }
 
     /// How the query spells the alias with this lower-case name.

@@ -7,6 +7,7 @@ mod archives;
 mod audit;
 mod backfill;
 mod change_formats;
+mod changes_properties;
 mod checks;
 mod commands;
 mod config;

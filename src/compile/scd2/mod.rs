@@ -14,18 +14,26 @@ mod source_time;
 mod truncates;
 mod versions;
 
+use minijinja::context;
+
+use super::changes::OwnChanges;
 use super::merge::MergeOptions;
 use super::reading::{Comparison, DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
 use super::stamped::Keys;
-use super::templates::template;
-use super::{Basis, LoadFacts, Plan, ReadPlan, StrategyCompiler, Traits, merge, stamped};
+use super::templates::{Steps, quoted, template};
+use super::{Basis, LoadFacts, Plan, ReadPlan, StrategyCompiler, Traits, merge, stamped, unknown_member};
 use crate::Result;
 use crate::clock::{self, Time};
 use crate::model::{Definition, Key, Split, audit_columns};
 use crate::text::has_name;
-use crate::types::time_value;
+use crate::types::{self, time_value};
 
 pub struct Scd2;
+
+/// Whether the table is or was a change feed, so that its versions are in the order of their times, and not of the runs.
+fn has_events(table: Definition<'_>) -> bool {
+    table.state.is_feed() || table.state.rows_tell_from.is_some()
+}
 
 /// Closed versions have files of their own, so most runs never have to read or rewrite them.
 fn by_currency() -> Split {
@@ -97,8 +105,7 @@ impl StrategyCompiler for Scd2 {
         // A version may have those of a later run.
         columns.retain(|column| !table.state.latest_columns.ever.contains(&column.name));
         let key_columns = key.columns.clone();
-        let has_events = table.state.is_feed() || table.state.rows_tell_from.is_some();
-        let tell = if has_events { history::of_events } else { history::of_versions };
+        let tell = if has_events(table) { history::of_events } else { history::of_versions };
         let tell = Box::new(move |rows: &_| Ok(tell(rows, &columns, &key_columns)));
         Ok(Some(HistoryPlan { read: ReadPlan::rows_of(key)?, tell }))
     }
@@ -125,6 +132,27 @@ impl StrategyCompiler for Scd2 {
             old_rows: Some(ReadPlan::of_template(template!("audit/closed_by_run"), values.clone())?),
             new_rows: ReadPlan::of_template(template!("audit/opened_by_run"), values)?,
             comparison,
+        }))
+    }
+
+    fn changes(&self, table: Definition<'_>) -> Result<Option<OwnChanges>> {
+        let state = table.state;
+        let columns = stamped::source_columns(table);
+        let mut steps = Steps::new(&context! {
+            key => quoted(&state.business_key),
+            columns => quoted(&types::names(&columns)),
+            unknown_member => state.unknown_member,
+            has_events => has_events(table),
+        });
+        steps.view(template!("audit/version_changes"))?;
+        let run = if state.unknown_member {
+            unknown_member::run_values(table.columns, &state.business_key)?
+        } else {
+            Vec::new()
+        };
+        Ok(Some(OwnChanges {
+            read: ReadPlan::new(steps.finish(table.columns)?, run),
+            comparison: Comparison { columns, key: state.business_key.clone(), has_late_rows: false },
         }))
     }
 

@@ -1,0 +1,65 @@
+//! `changes(t)`: a table's whole past, with a row for each key, change and column.
+//!
+//! An scd2 table tells it from its own rows. For an scd1 table each load is held against the one before it.
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::{LogicalPlan, Union};
+
+use super::diff::compared::by_files;
+use crate::compile::changes::{OwnChanges, column_changes};
+use crate::config::TableName;
+use crate::engine::{Resources, Session, fit_columns};
+use crate::project::{Past, Project};
+use crate::types::{self, Column};
+use crate::{Error, Result};
+
+pub async fn changes_of(project: &Project, name: &TableName, resources: &Arc<Resources>) -> Result<LogicalPlan> {
+    let table = project.open(name).await?;
+    let past = project.past_of(name, &table).await?;
+    table.check_all_edits_accepted(&table.commits().await?)?;
+    let Some(OwnChanges { read, comparison }) = past.compiler.changes(past.present.definition())? else {
+        return load_by_load(&past, resources).await;
+    };
+    let session = Session::over(resources, &table.location, &past.present)?;
+    session.bind("compared", session.read(&read).await?)?;
+    session.read(&column_changes(&comparison, &past.untracked_columns())?).await
+}
+
+async fn load_by_load(past: &Past, resources: &Arc<Resources>) -> Result<LogicalPlan> {
+    let key = past.compiler.standing_rows(past.present.definition())?.key;
+    let way_on = "`pipetree diff` compares whole rows, for a run or with --from and --to";
+    if key.is_empty() {
+        return Err(Error::sql("changes needs a table with one row or version for each key").with_help(way_on));
+    }
+    let loads = past.ledger.loads();
+    if (0..loads.len()).any(|last| !past.can_give(&(0..=last).collect::<Vec<_>>())) {
+        let remover = past.present.state.remover_of(loads.first().map_or(0, |first| first.version));
+        return Err(Error::table(format!("{remover} has removed the files that would show its earlier changes"))
+            .with_help("`pipetree diff` shows those of recent runs; an scd2 table keeps all of them in its rows"));
+    }
+
+    let mut parts = Vec::new();
+    let mut columns: Option<Vec<Column>> = None;
+    for (position, load) in loads.iter().enumerate().rev() {
+        let before = position.checked_sub(1).map(|previous| loads[previous].version);
+        let compared = by_files(past.table(), before, load.version, resources).await?;
+        if compared.comparison.key != key {
+            return Err(
+                Error::table("its key has changed, so its earlier changes are those of other keys").with_help(way_on)
+            );
+        }
+        let session = Session::new(resources, past.present.rows());
+        session.bind("compared", compared.stamped(load.time(), load.execution_id)?)?;
+        let rows = session.read(&column_changes(&compared.comparison, &[])?).await?;
+        // The newest load has the key in its widest type.
+        let columns = columns.get_or_insert_with(|| types::columns_of(rows.schema().as_arrow()));
+        parts.push(Arc::new(fit_columns(rows, columns)?));
+    }
+    parts.reverse();
+    match &parts[..] {
+        [] => Err(Error::table("it has no load yet").with_help("load it with `pipetree apply`")),
+        [only] => Ok(only.as_ref().clone()),
+        _ => Ok(LogicalPlan::Union(Union::try_new_with_loose_types(parts)?)),
+    }
+}

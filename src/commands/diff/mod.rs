@@ -1,0 +1,114 @@
+//! `diff`: what has changed in a table, in one run or between two times.
+
+mod between;
+pub(super) mod compared;
+mod run;
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use datafusion::prelude::DataFrame;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+
+use crate::clock::{Time, show_time};
+use crate::compile::changes;
+use crate::compile::reading::Comparison;
+use crate::config::TableName;
+use crate::engine::{Resources, Session, no_rows, offloaded};
+use crate::model::row_change::StoredRow;
+use crate::model::{ChangeKind, RowChange, TableRun};
+use crate::project::Project;
+use crate::types::{self, Column, show_value};
+use crate::{Error, Result};
+use compared::{Compared, sides_of};
+
+/// The changes of a run, as they are found. A run may have changed more rows than fit in memory.
+pub type RowChanges = BoxStream<'static, Result<RowChange>>;
+
+/// What [`Pipeline::diff`](crate::Pipeline::diff) compares.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Span {
+    /// The table before and after this run, or else its last.
+    Run(Option<i64>),
+    /// The table as of two times. What came and went in between is not told.
+    Between {
+        /// The earlier time.
+        from: Time,
+        /// The later time, or else now.
+        to: Option<Time>,
+    },
+}
+
+impl From<Option<i64>> for Span {
+    fn from(run: Option<i64>) -> Self {
+        Self::Run(run)
+    }
+}
+
+struct Difference {
+    compared: Compared,
+    /// The columns whose new values may be those of a later run.
+    overwritten: Vec<String>,
+    /// The run that made all of it.
+    run: Option<TableRun>,
+}
+
+/// `None` if the span is a run that has not written to the table.
+async fn difference(
+    project: &Project,
+    name: &TableName,
+    span: Span,
+    resources: &Arc<Resources>,
+) -> Result<Option<Difference>> {
+    match span {
+        Span::Run(id) => run::of_run(project, name, id, resources).await,
+        Span::Between { from, to } => {
+            between::between(project, name, from, to, resources).await.map(Some).map_err(|error| error.at(name))
+        }
+    }
+}
+
+pub async fn diff(project: &Project, name: &TableName, span: Span, resources: &Arc<Resources>) -> Result<RowChanges> {
+    let Some(Difference { compared, overwritten, run }) = difference(project, name, span, resources).await? else {
+        return Ok(stream::empty().boxed());
+    };
+    let Compared { rows, comparison } = compared;
+    let changes = offloaded(rows).execute_stream().await?.map_ok(move |batch| {
+        let changes =
+            changes_in(&batch, &comparison, run.as_ref()).into_iter().map(|change| Ok(change.without(&overwritten)));
+        stream::iter(changes.collect::<Vec<_>>())
+    });
+    Ok(changes.map_err(Error::from).try_flatten().boxed())
+}
+
+/// The counts of those changes, by kind and by column.
+pub async fn summary(project: &Project, name: &TableName, span: Span, resources: &Arc<Resources>) -> Result<DataFrame> {
+    let session = Session::new(resources, project.open(name).await?.stored.map_or(0, |stored| stored.rows()));
+    let Some(Difference { compared, overwritten, .. }) = difference(project, name, span, resources).await? else {
+        let text = |name| Column::new(name, types::TEXT);
+        let count = Column::new("count", arrow::datatypes::DataType::Int64);
+        let columns = [text("change"), text("column_name"), count, text("commonest")];
+        return Ok(session.frame(no_rows(&types::schema_of(&columns))?));
+    };
+    session.bind("compared", compared.stamped(None, None)?)?;
+    Ok(offloaded(session.frame(session.read(&changes::summary(&compared.comparison, &overwritten)?).await?)))
+}
+
+/// `batch` has rows of the comparison's plan.
+fn changes_in(batch: &RecordBatch, comparison: &Comparison, run: Option<&TableRun>) -> Vec<RowChange> {
+    let mut changes = Vec::new();
+    for (row, whole) in StoredRow::all(batch).enumerate() {
+        let (old, new) = sides_of(batch, row, &comparison.columns);
+        let (change, old, new) = match show_value(batch.column(0), row).as_deref() {
+            Some("updated") => (ChangeKind::Updated, Some(&old), Some(&new)),
+            Some("deleted") => (ChangeKind::Deleted, Some(&old), None),
+            Some("late") => (ChangeKind::Late, None, Some(&new)),
+            _ => (ChangeKind::Inserted, None, Some(&new)),
+        };
+        let time = whole.time("_valid_from").map(show_time);
+        changes.push(RowChange { time, ..RowChange::between(change, old, new, &comparison.key) }.by(run));
+    }
+    changes
+}
