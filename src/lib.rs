@@ -68,7 +68,8 @@ pub use object_store;
 pub use cli::main as command_line;
 #[doc(hidden)]
 pub use cli::wheel;
-pub use commands::diff::{RowChanges, Span};
+pub use commands::column_graph::{ColumnFlow, ColumnUse};
+pub use commands::diff::{RowChanges, Span, TableDiff};
 pub use commands::erase::EraseOptions;
 pub use commands::import::ImportOptions;
 pub use commands::new::{NewOptions, NewTable};

@@ -27,7 +27,7 @@ from .errors import (
     StaleSourceError,
     TableError,
 )
-from .outcomes import NewTable, Plan, Recovered, Replayed, TableInfo, Tidied, Verified
+from .outcomes import ColumnFlow, NewTable, Plan, Recovered, Replayed, TableInfo, Tidied, Verified
 from .pipeline import Pipeline
 from .rows import ArrowStream, Rows
 from .run import CheckOutcome, Run, SourceFile, TableRun
@@ -40,6 +40,7 @@ __all__ = [
     "CheckError",
     "CheckOutcome",
     "ClusterError",
+    "ColumnFlow",
     "CommitUnknownError",
     "ConfigError",
     "ConflictError",

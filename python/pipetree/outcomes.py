@@ -29,6 +29,19 @@ class TableInfo:
 
 
 @dataclass(frozen=True)
+class ColumnFlow:
+    """One step of a column's way through the pipeline."""
+
+    from_table: str
+    from_column: str
+    to_table: str
+    to_column: str | None
+    """`None` where the column only decides which rows the table has."""
+    how: str
+    """`copied`, `computed`, `aggregated` or `tested`."""
+
+
+@dataclass(frozen=True)
 class Plan:
     """One table's SQL, which is also what it prints as."""
 

@@ -32,7 +32,7 @@ from ._arguments import (
 )
 from ._frames import prepared
 from ._results import checked_run, checked_tables, saved, write_text
-from .outcomes import NewTable, Plan, Recovered, Replayed, TableInfo, Tidied, Verified
+from .outcomes import ColumnFlow, NewTable, Plan, Recovered, Replayed, TableInfo, Tidied, Verified
 from .rows import ArrowStream, Rows
 from .run import Run
 
@@ -114,6 +114,10 @@ class Pipeline:
     def graph(self, **selection: Unpack[Selection]) -> list[TableInfo]:
         """The tables, parents first."""
         return [TableInfo(**table) for table in json.loads(self._native.graph(chosen(selection)))]
+
+    def column_graph(self, column: str) -> list[ColumnFlow]:
+        """The steps by which `TABLE.COLUMN` is made, and those that use it."""
+        return [ColumnFlow(**flow) for flow in json.loads(self._native.column_graph(column))]
 
     def mermaid(self, **selection: Unpack[Selection]) -> str:
         """The graph as a Mermaid flowchart."""
@@ -283,16 +287,24 @@ class Pipeline:
         run: int | None = None,
         from_: Time | None = None,
         to: Time | None = None,
+        pending: bool = False,
+        redo_from: Time | None = None,
         summary: bool = False,
     ) -> Rows:
-        """What a run did to a table, by default its last, or else the net change between two times.
+        """What a run did to a table, by default its last; or the net change between two times; or what is pending.
 
-        The columns are those of `history`. With `summary` they are counts, by kind and by column.
+        The columns are those of `history`. With `summary` they are counts, by kind and by column. A guard that would
+        refuse pending changes gives a warning.
         """
-        if (run is not None and from_ is not None) or (to is not None and from_ is None):
-            raise TypeError("give `run`, or `from_` with or without `to`")
-        keywords = dict(run=run, from_=optional_text(from_), to=optional_text(to))
-        return Rows(self._native.diff_summary(table, keywords) if summary else self._native.diff(table, keywords))
+        if sum([run is not None, from_ is not None, pending]) > 1:
+            raise TypeError("give only one of `run`, `from_` and `pending`")
+        if (to is not None and from_ is None) or (redo_from is not None and not pending):
+            raise TypeError("`to` goes with `from_`, and `redo_from` with `pending`")
+        span = dict(from_=optional_text(from_), to=optional_text(to), redo_from=optional_text(redo_from))
+        rows, refusals = self._native.diff(table, dict(span, run=run, pending=pending, summary=summary))
+        for refusal in refusals:
+            warnings.warn(_native.printable(f"a guard would refuse this run: {refusal}"), stacklevel=2)
+        return Rows(rows)
 
     def quarantine(self, table: str, *, run: int | None = None) -> Rows:
         """The rows that a run has set aside. Without a run, that is the last that loaded the table."""

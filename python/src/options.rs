@@ -85,6 +85,9 @@ impl<'py> Keywords<'py> {
     }
 
     pub fn for_diff(&self) -> PyResult<Span> {
+        if self.get("pending")? {
+            return Ok(Span::Pending { redo_from: self.time("redo_from")? });
+        }
         match self.time("from_")? {
             Some(from) => Ok(Span::Between { from, to: self.time("to")? }),
             None => Ok(Span::Run(self.get("run")?)),

@@ -89,13 +89,11 @@ impl Pipeline {
     }
 
     fn graph(&self, keywords: Keywords<'_>) -> PyResult<String> {
-        let mut tables = Vec::new();
-        for info in self.0.graph(&keywords.selection()?).map_err(raised)? {
-            tables.push(
-                json!({"table": info.table, "strategy": info.strategy, "parents": info.parents, "tags": info.tags}),
-            );
-        }
-        Ok(json!(tables).to_string())
+        Ok(json!(self.0.graph(&keywords.selection()?).map_err(raised)?).to_string())
+    }
+
+    fn column_graph(&self, py: Python<'_>, column: &str) -> PyResult<String> {
+        Ok(json!(wait(py, self.0.column_graph(column))?).to_string())
     }
 
     fn mermaid(&self, keywords: Keywords<'_>) -> PyResult<String> {
@@ -148,16 +146,18 @@ impl Pipeline {
         wait(py, async { Rows::of_batch(changes::batch_of(&self.0.history(table, &key).await?)?) })
     }
 
-    fn diff(&self, py: Python<'_>, table: &str, keywords: Keywords<'_>) -> PyResult<Rows> {
-        let span = keywords.for_diff()?;
+    /// Gives the rows, and the messages of the guards that would refuse pending changes.
+    fn diff(&self, py: Python<'_>, table: &str, keywords: Keywords<'_>) -> PyResult<(Rows, Vec<String>)> {
+        let (span, wants_summary) = (keywords.for_diff()?, keywords.get("summary")?);
         wait(py, async {
-            let all: Vec<_> = self.0.diff(table, span).await?.try_collect().await?;
-            Rows::of_batch(changes::batch_of(&all)?)
+            let diff = self.0.compare(table, span).await?;
+            let refusals = diff.refusals.clone();
+            if wants_summary {
+                return Ok((Rows::of(diff.summary().await?), refusals));
+            }
+            let all: Vec<_> = diff.changes().await?.try_collect().await?;
+            Ok((Rows::of_batch(changes::batch_of(&all)?)?, refusals))
         })
-    }
-
-    fn diff_summary(&self, py: Python<'_>, table: &str, keywords: Keywords<'_>) -> PyResult<Rows> {
-        wait(py, self.0.diff_summary(table, keywords.for_diff()?)).map(Rows::of)
     }
 
     fn quarantine(&self, py: Python<'_>, table: &str, run: Option<i64>) -> PyResult<Rows> {

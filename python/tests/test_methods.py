@@ -67,6 +67,22 @@ def two_days():
     return history, first.execution_id, second.execution_id
 
 
+def test_pending_changes_and_a_columns_way(tmp_path):
+    (tmp_path / "t.csv").write_text("id,city\n1,Oslo\n2,Lima\n3,Pune\n")
+    (tmp_path / "d.sql").write_text("SELECT upper(city) AS town FROM bronze.t WHERE _is_current")
+    (tmp_path / "layers.yaml").write_text(
+        "systems: {erp: {type: csv, path: t.csv}}\n"
+        "bronze: {tables: {t: {source: {system: erp}, strategy: scd2, business_key: [id], merge: {snapshot: true}}}}\n"
+        "gold: {tables: {d: {logic: d.sql, strategy: replace}}}\n"
+    )
+    layers = pipetree.Pipeline(tmp_path / "layers.yaml")
+    layers.apply()
+    assert layers.column_graph("t.city") == [pipetree.ColumnFlow("bronze.t", "city", "gold.d", "town", "computed")]
+    (tmp_path / "t.csv").write_text("id,city\n1,Oslo\n")
+    with pytest.warns(UserWarning, match="a guard would refuse"):
+        assert sorted(tuples(layers.diff("d", pending=True), "old")) == [("LIMA",), ("PUNE",)]
+
+
 def test_history_diff_log_and_the_past(two_days):
     history, first, second = two_days
     assert tuples(history.history("t", {"id": 1})) == [

@@ -36,6 +36,12 @@ pub struct Diff {
     /// The time up to which it goes [default: now]
     #[arg(long, value_name = "TIME", requires = "from", value_parser = super::arguments::time)]
     to: Option<Time>,
+    /// Show what the next `apply` would change, also where a guard would refuse it. Nothing is written
+    #[arg(long, conflicts_with_all = ["run", "from"])]
+    pending: bool,
+    /// With --pending: what a redo from this date would make of the past
+    #[arg(long, value_name = "DATE", requires = "pending", value_parser = super::arguments::time)]
+    redo_from: Option<Time>,
     /// Give counts by kind and by column, with each column's commonest changes
     #[arg(long)]
     summary: bool,
@@ -54,15 +60,21 @@ pub async fn history(arguments: History, pipeline: &Pipeline) -> Result<bool> {
 pub async fn diff(arguments: Diff, pipeline: &Pipeline) -> Result<bool> {
     let (span, if_none) = match arguments.from {
         Some(from) => (Span::Between { from, to: arguments.to }, "The table has the same rows at both times."),
+        None if arguments.pending => {
+            (Span::Pending { redo_from: arguments.redo_from }, "The next run would change no row of this table.")
+        }
         None => (Span::Run(arguments.run), "The run changed no row of this table."),
     };
+    let diff = pipeline.compare(&arguments.table, span).await?;
+    for refusal in &diff.refusals {
+        output::warn("a guard would refuse this run, and these are its changes with the guard lifted");
+        refusal.lines().for_each(|line| output::remark(&format!("  {line}")));
+    }
     if arguments.summary {
-        return Destination::printing(arguments.style)
-            .write(pipeline.diff_summary(&arguments.table, span).await?)
-            .await;
+        return Destination::printing(arguments.style).write(diff.summary().await?).await;
     }
     let mut printer = Printer::new(arguments.style, false)?;
-    let mut changes = pipeline.diff(&arguments.table, span).await?;
+    let mut changes = diff.changes().await?;
     while let Some(change) = changes.try_next().await? {
         printer.add(&change)?;
     }

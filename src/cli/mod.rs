@@ -147,7 +147,7 @@ async fn run(Cli { pipeline_flags, command, .. }: Cli) -> Result<bool> {
         Command::Apply(arguments) => apply::run(arguments, &pipeline_flags.pipeline_with_warnings()?).await,
         Command::Import(arguments) => import::run(arguments, &pipeline_flags.pipeline_with_warnings()?).await,
         Command::Query(arguments) => query::run(arguments, &pipeline_flags.pipeline()?).await,
-        Command::Graph(arguments) => graph::run(&arguments, &pipeline_flags.pipeline()?),
+        Command::Graph(arguments) => graph::run(&arguments, &pipeline_flags.pipeline()?).await,
         Command::Log(arguments) => log::run(arguments, &pipeline_flags.pipeline()?).await,
         Command::History(arguments) => changes::history(arguments, &pipeline_flags.pipeline()?).await,
         Command::Diff(arguments) => changes::diff(arguments, &pipeline_flags.pipeline()?).await,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::{LogicalPlan, Union};
 
-use super::diff::compared::by_files;
+use super::diff::compared::{by_files, versions};
 use crate::compile::changes::{OwnChanges, column_changes};
 use crate::config::TableName;
 use crate::engine::{Resources, Session, fit_columns};
@@ -43,7 +43,8 @@ async fn load_by_load(past: &Past, resources: &Arc<Resources>) -> Result<Logical
     let mut columns: Option<Vec<Column>> = None;
     for (position, load) in loads.iter().enumerate().rev() {
         let before = position.checked_sub(1).map(|previous| loads[previous].version);
-        let compared = by_files(past.table(), before, load.version, resources).await?;
+        let (before, after) = versions(past.table(), before, load.version).await?;
+        let compared = by_files(past.table(), &before, &after, &[], resources).await?;
         if compared.comparison.key != key {
             return Err(
                 Error::table("its key has changed, so its earlier changes are those of other keys").with_help(way_on)

@@ -1,6 +1,7 @@
 //! The commands besides `apply`, with a file or a folder for each.
 
 mod changes;
+pub mod column_graph;
 pub mod diff;
 pub mod erase;
 pub mod history;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::plan::wrap_list;
 use super::{Plan, StrategyCompiler, checks, compiler, erasure, scd2};
 use crate::clock::Time;
 use crate::config::{Merge, Rules};
@@ -68,6 +69,8 @@ pub struct LoadFacts<'a> {
     pub system: Option<&'a str>,
     /// The query of a `logic` table.
     pub logic: Option<&'a str>,
+    /// The settings that the extract was read with.
+    pub reading: &'a [String],
     pub delivered: &'a DeliveredColumns,
     pub has_rows: bool,
     pub habits: Habits,
@@ -191,6 +194,10 @@ impl<'a> Basis<'a> {
             let sentence = format!("As the extract is read, {name} becomes {expression}.");
             plan.header.push(sentence.clone());
             plan.brief.insert(0, sentence);
+        }
+        if self.import.is_none() && !facts.reading.is_empty() {
+            plan.header.extend(wrap_list("Read with", facts.reading.to_vec()));
+            plan.brief.insert(0, format!("The rows are read with {}.", facts.reading.join(", ")));
         }
         plan.explain_inputs();
         Ok(plan)

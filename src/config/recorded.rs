@@ -67,6 +67,22 @@ impl RecordedTable {
         entries.filter_map(|(from, to)| Some((from, scalar(to)?))).collect()
     }
 
+    /// The settings that decide what an extract is read as, each as `key: value` in the config's words.
+    pub fn reading(&self) -> Vec<String> {
+        const OF_THE_PLACE: [&str; 6] = ["type", "path", "region", "endpoint", "driver", "uri"];
+        let mut settings = BTreeMap::new();
+        for system in self.systems.values() {
+            settings.extend(values_by_name(Some(system)));
+        }
+        settings.retain(|key, _| !OF_THE_PLACE.contains(&key.as_str()));
+        let of_source = ["exclude_columns", "on_bad_row"].map(|key| (key, self.table.get("source")));
+        for (key, section) in of_source.into_iter().chain(["columns", "rename"].map(|key| (key, Some(&self.table)))) {
+            settings.extend(section.and_then(|section| section.get(key)).map(|value| (key.to_owned(), value)));
+        }
+        let as_json = |value| serde_json::to_string(value).unwrap_or_else(|_| format!("{value:?}"));
+        settings.into_iter().map(|(key, value)| format!("{key}: {}", as_json(value))).collect()
+    }
+
     /// `keys` are the table's, and `systems` those of the whole config.
     pub(super) fn new(
         config: &TableConfig,

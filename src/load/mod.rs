@@ -427,6 +427,7 @@ impl<'a> Load<'a> {
             origin: &origin.source,
             system: origin.system.as_deref(),
             logic: origin.logic.as_deref(),
+            reading: &self.config.map(|config| config.recorded.reading()).unwrap_or_default(),
             delivered: &extract.delivered,
             has_rows: extract.readable_rows() > 0,
             habits: extract.habits,

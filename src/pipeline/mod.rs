@@ -14,7 +14,8 @@ use arrow::array::RecordBatchReader;
 use datafusion::prelude::DataFrame;
 use object_store::ObjectStore;
 
-use crate::commands::diff::{self, RowChanges, Span};
+use crate::commands::column_graph::{self, ColumnFlow};
+use crate::commands::diff::{self, RowChanges, Span, TableDiff};
 use crate::commands::erase::{self, EraseOptions};
 use crate::commands::import::{self, ImportOptions};
 use crate::commands::new::{self, NewOptions, NewTable};
@@ -122,6 +123,16 @@ impl Pipeline {
         Ok(self.project.config.select(selection)?.iter().map(|table| TableInfo::of(table)).collect())
     }
 
+    /// `pipetree graph --column`: the steps by which `TABLE.COLUMN` is made, and those that use it. The tables must be loaded.
+    pub async fn column_graph(&self, column: &str) -> Result<Vec<ColumnFlow>> {
+        let column = column.to_owned();
+        self.run(move |project| async move {
+            project.warehouse.check_reachable().await?;
+            column_graph::flows_of(&project, &column, &Resources::standard()?).await
+        })
+        .await
+    }
+
     /// `pipetree plan`: compiles the tables' SQL. It reads the extracts for their types, and writes no table.
     pub async fn plan(&self, options: &PlanOptions) -> Result<Plans> {
         let options = options.clone();
@@ -214,20 +225,15 @@ impl Pipeline {
 
     /// `pipetree diff`: what has changed in a table. The span may be just a run, or `None` for the table's last.
     pub async fn diff(&self, table: &str, span: impl Into<Span>) -> Result<RowChanges> {
-        let (name, span) = (self.name_of(table)?, span.into());
-        self.run(move |project| async move {
-            project.warehouse.check_reachable().await?;
-            diff::diff(&project, &name, span, &Resources::standard()?).await
-        })
-        .await
+        self.compare(table, span.into()).await?.changes().await
     }
 
-    /// `pipetree diff --summary`: the counts of those changes, by kind and by column.
-    pub async fn diff_summary(&self, table: &str, span: impl Into<Span>) -> Result<DataFrame> {
-        let (name, span) = (self.name_of(table)?, span.into());
+    /// The same, for a caller that wants the summary of the changes, or what a guard says of pending ones.
+    pub async fn compare(&self, table: &str, span: Span) -> Result<TableDiff> {
+        let name = self.name_of(table)?;
         self.run(move |project| async move {
             project.warehouse.check_reachable().await?;
-            diff::summary(&project, &name, span, &Resources::standard()?).await
+            diff::compare(&project, &name, span, Resources::standard()?).await
         })
         .await
     }

@@ -28,7 +28,7 @@ pub struct LogOptions {
 }
 
 /// What the config says of a table's place in the pipeline.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct TableInfo {
     /// `schema.table`.

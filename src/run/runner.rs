@@ -40,8 +40,13 @@ async fn run_tables(project: &Project, options: &ApplyOptions) -> Result<Run> {
     let memory_limit = options.memory_limit.or(options.cluster.as_ref().map(|_| CLUSTER_CLIENT_MEMORY));
     let resources = Resources::new(memory_limit, options.stop.clone())?;
     let project = if options.dry_run { project.overlaid(&resources)? } else { project.clone() };
+    run_in(&project, options, resources).await
+}
+
+/// For a dry run, the project's warehouse must be an overlay.
+pub async fn run_in(project: &Project, options: &ApplyOptions, resources: Arc<Resources>) -> Result<Run> {
     project.warehouse.check_writable().await?;
-    let project = clocked::settle(&project, options).await?;
+    let project = clocked::settle(project, options).await?;
     let selected = project.config.select(&options.selection)?;
     let tables = open_all(&project, &selected).await;
     let redos = PendingRedos::record(&project.warehouse, &selected, &tables, options).await?;

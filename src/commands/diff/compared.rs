@@ -13,7 +13,7 @@ use crate::compile::reading::{Comparison, StandingRows};
 use crate::engine::{Resources, Session, fit_columns, stored_rows};
 use crate::model::row_change::{Row, json_value};
 use crate::store::{DataFile, Stored, Table};
-use crate::text::same_name;
+use crate::text::{has_name, same_name};
 use crate::types::{self, Column, time_value};
 use crate::{Error, Result};
 
@@ -62,22 +62,34 @@ pub fn sides_of(batch: &RecordBatch, row: usize, columns: &[Column]) -> (Row, Ro
     (old, new)
 }
 
-/// This holds the files that only one version has against those that only a later one has. Without `before` there were none.
-pub async fn by_files(table: &Table, before: Option<u64>, after: u64, resources: &Arc<Resources>) -> Result<Compared> {
+/// A table at two versions. Without the first it had no rows.
+pub async fn versions(table: &Table, before: Option<u64>, after: u64) -> Result<(Arc<Stored>, Arc<Stored>)> {
     let after = table.at(after).await?;
-    let before = match before {
-        Some(previous) => table.at(previous).await?,
-        None => Arc::new(after.without_files()),
-    };
+    match before {
+        Some(before) => Ok((table.at(before).await?, after)),
+        None => Ok((Arc::new(after.without_files()), after)),
+    }
+}
+
+/// This holds the files that only one version has against those that only a later one has, in all columns but the `left_out`.
+pub async fn by_files(
+    table: &Table,
+    before: &Stored,
+    after: &Stored,
+    left_out: &[String],
+    resources: &Arc<Resources>,
+) -> Result<Compared> {
     let standing = |stored: &Stored| compiler_of(stored.definition()).standing_rows(stored.definition());
-    let old = standing(&before)?;
-    let new = standing(&after)?;
+    let old = standing(before)?;
+    let new = standing(after)?;
     let key = if old.key == new.key { new.key.clone() } else { Vec::new() };
-    let comparison = Comparison { columns: joint_columns(&old.columns, &new.columns), key, has_late_rows: false };
+    let mut columns = joint_columns(&old.columns, &new.columns);
+    columns.retain(|column| !has_name(left_out, &column.name));
+    let comparison = Comparison { columns, key, has_late_rows: false };
 
     let columns = comparison.input_columns();
-    let old_rows = fit_columns(rows_only_in(table, &before, &after, &old, resources).await?, &columns)?;
-    let new_rows = fit_columns(rows_only_in(table, &after, &before, &new, resources).await?, &columns)?;
+    let old_rows = fit_columns(rows_only_in(table, before, after, &old, resources).await?, &columns)?;
+    let new_rows = fit_columns(rows_only_in(table, after, before, &new, resources).await?, &columns)?;
     Compared::sides(Session::new(resources, before.rows().max(after.rows())), old_rows, new_rows, comparison).await
 }
 

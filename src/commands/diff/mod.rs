@@ -1,13 +1,15 @@
-//! `diff`: what has changed in a table, in one run or between two times.
+//! `diff`: what has changed in a table, in one run or between two times, or what the next run would change.
 
 mod between;
 pub(super) mod compared;
+mod pending;
 mod run;
 
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use datafusion::prelude::DataFrame;
+use arrow::datatypes::DataType;
+use datafusion::prelude::{DataFrame, SessionContext};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
@@ -39,6 +41,11 @@ pub enum Span {
         /// The later time, or else now.
         to: Option<Time>,
     },
+    /// The table now and after the next `apply` of it and its ancestors. Nothing is written.
+    Pending {
+        /// That run is a redo from this date. Then all versions of a history are compared, with their times.
+        redo_from: Option<Time>,
+    },
 }
 
 impl From<Option<i64>> for Span {
@@ -55,45 +62,61 @@ struct Difference {
     run: Option<TableRun>,
 }
 
-/// `None` if the span is a run that has not written to the table.
-async fn difference(
-    project: &Project,
-    name: &TableName,
-    span: Span,
-    resources: &Arc<Resources>,
-) -> Result<Option<Difference>> {
-    match span {
-        Span::Run(id) => run::of_run(project, name, id, resources).await,
+/// The result of [`Pipeline::compare`](crate::Pipeline::compare).
+pub struct TableDiff {
+    /// For pending changes, the message of each guard that would refuse the run. The changes are those with it lifted.
+    pub refusals: Vec<String>,
+    /// `None` if the span is a run that has not written to the table.
+    difference: Option<Difference>,
+    /// Pending rows lie in its temporary folder.
+    resources: Arc<Resources>,
+}
+
+pub async fn compare(project: &Project, name: &TableName, span: Span, resources: Arc<Resources>) -> Result<TableDiff> {
+    let difference = match span {
+        Span::Run(id) => run::of_run(project, name, id, &resources).await?,
         Span::Between { from, to } => {
-            between::between(project, name, from, to, resources).await.map(Some).map_err(|error| error.at(name))
+            Some(between::between(project, name, from, to, &resources).await.map_err(|error| error.at(name))?)
         }
+        Span::Pending { redo_from } => return pending::pending(project, name, redo_from, &resources).await,
+    };
+    Ok(TableDiff { refusals: Vec::new(), difference, resources })
+}
+
+impl TableDiff {
+    /// Each row's change.
+    pub async fn changes(self) -> Result<RowChanges> {
+        let Some(Difference { compared, overwritten, run }) = self.difference else {
+            return Ok(stream::empty().boxed());
+        };
+        let Compared { rows, comparison } = compared;
+        let resources = self.resources;
+        let changes = offloaded(rows).execute_stream().await?.map_ok(move |batch| {
+            let _kept_until_the_last_batch = &resources;
+            let changes = changes_in(&batch, &comparison, run.as_ref());
+            stream::iter(changes.into_iter().map(|change| Ok(change.without(&overwritten))).collect::<Vec<_>>())
+        });
+        Ok(changes.map_err(Error::from).try_flatten().boxed())
     }
-}
 
-pub async fn diff(project: &Project, name: &TableName, span: Span, resources: &Arc<Resources>) -> Result<RowChanges> {
-    let Some(Difference { compared, overwritten, run }) = difference(project, name, span, resources).await? else {
-        return Ok(stream::empty().boxed());
-    };
-    let Compared { rows, comparison } = compared;
-    let changes = offloaded(rows).execute_stream().await?.map_ok(move |batch| {
-        let changes =
-            changes_in(&batch, &comparison, run.as_ref()).into_iter().map(|change| Ok(change.without(&overwritten)));
-        stream::iter(changes.collect::<Vec<_>>())
-    });
-    Ok(changes.map_err(Error::from).try_flatten().boxed())
-}
-
-/// The counts of those changes, by kind and by column.
-pub async fn summary(project: &Project, name: &TableName, span: Span, resources: &Arc<Resources>) -> Result<DataFrame> {
-    let session = Session::new(resources, project.open(name).await?.stored.map_or(0, |stored| stored.rows()));
-    let Some(Difference { compared, overwritten, .. }) = difference(project, name, span, resources).await? else {
-        let text = |name| Column::new(name, types::TEXT);
-        let count = Column::new("count", arrow::datatypes::DataType::Int64);
-        let columns = [text("change"), text("column_name"), count, text("commonest")];
-        return Ok(session.frame(no_rows(&types::schema_of(&columns))?));
-    };
-    session.bind("compared", compared.stamped(None, None)?)?;
-    Ok(offloaded(session.frame(session.read(&changes::summary(&compared.comparison, &overwritten)?).await?)))
+    /// Their counts, by kind and by column, with each column's commonest changes.
+    pub async fn summary(self) -> Result<DataFrame> {
+        let Some(Difference { compared, overwritten, .. }) = &self.difference else {
+            let text = |name| Column::new(name, types::TEXT);
+            let columns =
+                [text("change"), text("column_name"), Column::new("count", DataType::Int64), text("commonest")];
+            return Ok(Session::new(&self.resources, 0).frame(no_rows(&types::schema_of(&columns))?));
+        };
+        let session = Session::new(&self.resources, usize::MAX);
+        session.bind("compared", compared.stamped(None, None)?)?;
+        let counts = session.read(&changes::summary(&compared.comparison, overwritten)?).await?;
+        let none = RecordBatch::new_empty(counts.schema().inner().clone());
+        let mut counts = offloaded(session.frame(counts)).collect().await?;
+        if counts.is_empty() {
+            counts.push(none);
+        }
+        Ok(SessionContext::new().read_batches(counts)?)
+    }
 }
 
 /// `batch` has rows of the comparison's plan.

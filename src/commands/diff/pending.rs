@@ -1,0 +1,115 @@
+//! What the next `apply` would change. It is run on an overlay of the warehouse, with all that the table depends on.
+
+use std::sync::Arc;
+
+use super::compared::{Compared, by_files, joint_columns};
+use super::{Difference, TableDiff};
+use crate::clock::Time;
+use crate::compile::compiler_of;
+use crate::compile::reading::Comparison;
+use crate::config::{Selection, TableName};
+use crate::engine::{Resources, Session, fit_columns, stored_rows};
+use crate::model::{Status, TableRun};
+use crate::project::Project;
+use crate::run::{ApplyOptions, runner};
+use crate::store::{Stored, Table};
+use crate::text::has_name;
+use crate::types::{self, Column};
+use crate::{Error, ErrorKind, Result};
+
+pub async fn pending(
+    project: &Project,
+    name: &TableName,
+    redo_from: Option<Time>,
+    resources: &Arc<Resources>,
+) -> Result<TableDiff> {
+    let overlaid = project.overlaid(resources)?;
+    let before = overlaid.open(name).await?.stored;
+    let refusals = rehearse(&overlaid, name, redo_from, resources).await?;
+    let table = overlaid.open(name).await?;
+    let after = table.loaded().map_err(|error| error.at(name))?;
+    let before = before.unwrap_or_else(|| Arc::new(after.without_files()));
+
+    let past = overlaid.past_of(name, &table).await?;
+    let untracked = past.untracked_columns();
+    let has_key = !past.compiler.standing_rows(after.definition())?.key.is_empty();
+    let compared = match past.compiler.traits().keeps_history {
+        true if redo_from.is_some() => whole_histories(&table, [&before, after], &untracked, resources).await?,
+        true if !has_key => newest_snapshots(&table, [&before, after], resources).await?,
+        _ => by_files(&table, &before, after, &untracked, resources).await?,
+    };
+    let difference = Difference { compared, overwritten: Vec::new(), run: None };
+    Ok(TableDiff { refusals, difference: Some(difference), resources: resources.clone() })
+}
+
+/// Runs the table and its ancestors. A guard that refuses an extract is lifted for it, and its message is given back.
+async fn rehearse(
+    overlaid: &Project,
+    name: &TableName,
+    redo_from: Option<Time>,
+    resources: &Arc<Resources>,
+) -> Result<Vec<String>> {
+    let only = |table: String| Selection { select: vec![table], ..Selection::default() };
+    let selection = Selection { with_ancestors: true, ..only(name.to_string()) };
+    let options = ApplyOptions { selection, redo_from, dry_run: true, ..ApplyOptions::default() };
+    let first_failure = async |options: &ApplyOptions| -> Result<Option<TableRun>> {
+        let run = runner::run_in(overlaid, options, resources.clone()).await?;
+        Ok(run.tables.into_iter().find(|record| record.status == Status::Failed))
+    };
+
+    let mut refusals = Vec::new();
+    let mut failure = first_failure(&options).await?;
+    while let Some(record) = failure {
+        let message = format!("{}: {}", record.table_fqn, record.error_message.as_deref().unwrap_or_default());
+        let is_guard = record.has_failed_with(&[ErrorKind::SnapshotGuard, ErrorKind::ChangeGuard]);
+        // A redo is all or nothing, so it cannot go on from a refused date.
+        if !is_guard || redo_from.is_some() || refusals.contains(&message) {
+            return Err(Error::table("the next run would fail, so it has no changes to show")
+                .with_details(message.lines().map(str::to_owned)));
+        }
+        refusals.push(message);
+        let lifted =
+            ApplyOptions { selection: only(record.table_fqn), max_missing_ratio: Some(1.0), ..options.clone() };
+        failure = match first_failure(&lifted).await? {
+            Some(next) => Some(next),
+            None => first_failure(&options).await?,
+        };
+    }
+    Ok(refusals)
+}
+
+/// Every version or stretch with its times, which only the two states have.
+async fn whole_histories(
+    table: &Table,
+    states: [&Stored; 2],
+    untracked: &[String],
+    resources: &Arc<Resources>,
+) -> Result<Compared> {
+    let columns_of = |stored: &Stored| -> Result<Vec<Column>> {
+        let mut columns = compiler_of(stored.definition()).standing_rows(stored.definition())?.columns;
+        let validity = ["_valid_from", "_valid_to", "_is_deleted"];
+        columns.extend(validity.iter().filter_map(|name| types::find(&stored.columns, name)).cloned());
+        columns.retain(|column| !has_name(untracked, &column.name));
+        Ok(columns)
+    };
+    let columns = joint_columns(&columns_of(states[0])?, &columns_of(states[1])?);
+    let [old_rows, new_rows] =
+        states.map(|stored| fit_columns(stored_rows(&table.location, stored, |_| true)?, &columns));
+    let comparison = Comparison { columns, key: Vec::new(), has_late_rows: false };
+    Compared::sides(Session::new(resources, states[1].rows()), old_rows?, new_rows?, comparison).await
+}
+
+/// A timeline's stored rows nearly all change with each snapshot, so its last snapshots are compared.
+async fn newest_snapshots(table: &Table, states: [&Stored; 2], resources: &Arc<Resources>) -> Result<Compared> {
+    let newest = async |stored: &Stored| {
+        let read = compiler_of(stored.definition()).as_of(stored.definition(), Time::MAX_UTC)?;
+        let read = read.ok_or_else(|| Error::internal("a history has no plan"))?;
+        Session::over(resources, &table.location, stored)?.read(&read).await
+    };
+    let (old_rows, new_rows) = (newest(states[0]).await?, newest(states[1]).await?);
+    let [old, new] = [&old_rows, &new_rows].map(|rows| types::columns_of(rows.schema().as_arrow()));
+    let columns = joint_columns(&old, &new);
+    let (old_rows, new_rows) = (fit_columns(old_rows, &columns)?, fit_columns(new_rows, &columns)?);
+    let comparison = Comparison { columns, key: Vec::new(), has_late_rows: false };
+    Compared::sides(Session::new(resources, states[1].rows()), old_rows, new_rows, comparison).await
+}
