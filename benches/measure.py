@@ -38,6 +38,16 @@ def measure(command: Sequence[str | Path]) -> Sample:
         return Sample(time.perf_counter() - began, int(peak.read()) * 1024, done.stdout.strip())
 
 
+def warm(*places: Path | str) -> None:
+    """Reads local files and folders once, so that neither side waits for the disk because its files have lain idle."""
+    for place in map(Path, places):
+        for path in [place, *place.rglob("*")]:
+            if path.is_file():
+                with path.open("rb") as file:
+                    while file.read(1 << 20):
+                        pass
+
+
 def total(samples: Sequence[Sample]) -> Sample:
     """Several commands as one."""
     return Sample(sum(sample.seconds for sample in samples), max(sample.peak_bytes for sample in samples), "")
@@ -94,6 +104,7 @@ class Bench:
 
     def apply(self, home: Path, extract: Path | str, table: dict[str, object], *flags: str, tables: int = 1) -> Sample:
         """Runs a pipeline in `home` whose tables all read `extract`."""
+        warm(home, extract)
         system = {"type": Path(extract).suffix[1:], "path": str(extract)}
         return self.apply_system(home, system, table, *flags, tables=tables)
 
@@ -115,4 +126,5 @@ class Bench:
         ).output.splitlines()[-1]
 
     def peer(self, job: str, state: Path, given: Path | str) -> Sample:
+        warm(state, given)
         return measure([sys.executable, Path(__file__).with_name("peer.py"), job, state, given])

@@ -55,10 +55,10 @@ def hashes(state: Path, extract: str) -> str:
     delivered = delivered.with_columns(row_hash=delivered.hash_rows())
     current = delivered.select("id", "row_hash")
     day = len(list(state.glob("gone-*.parquet")))
-    before = polars.read_parquet(state / "current.parquet") if day else current.clear()
+    before = polars.read_parquet(state / f"current-{day - 1}.parquet") if day else current.clear()
     delivered.join(before, on="row_hash", how="anti").write_parquet(state / f"come-{day}.parquet")
     before.join(current, on="row_hash", how="anti").write_parquet(state / f"gone-{day}.parquet")
-    current.write_parquet(state / "current.parquet", compression="uncompressed")
+    current.write_parquet(state / f"current-{day}.parquet", compression="uncompressed")
     gone = polars.scan_parquet(state / "gone-*.parquet").select(polars.len()).collect().item()
     return f"{delivered.height},{gone}"
 

@@ -75,8 +75,8 @@ impl RecordedTable {
             settings.extend(values_by_name(Some(system)));
         }
         settings.retain(|key, _| !OF_THE_PLACE.contains(&key.as_str()));
-        let of_source = ["exclude_columns", "on_bad_row"].map(|key| (key, self.table.get("source")));
-        for (key, section) in of_source.into_iter().chain(["columns", "rename"].map(|key| (key, Some(&self.table)))) {
+        let table = Some(&self.table);
+        for (key, section) in [("exclude_columns", self.table.get("source")), ("columns", table), ("rename", table)] {
             settings.extend(section.and_then(|section| section.get(key)).map(|value| (key.to_owned(), value)));
         }
         let as_json = |value| serde_json::to_string(value).unwrap_or_else(|_| format!("{value:?}"));

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 const DEFAULT_PERCENT: u64 = 60;
 /// The part of the limit that is counted. The rest is for buffers on their way from and to files.
 const POOL_PERCENT: usize = 80;
-/// Staged rows leave the rest of the pool to the operators that read them.
+/// Staged rows leave the rest of the pool to the operators that read them. What is set aside counts as no part of it.
 const STAGED_PERCENT: usize = 45;
 /// DataFusion's operators get at least this much even from a full pool: those that can spill, and those that cannot.
 const SPILLING_BYTES: usize = 4 << 20;
@@ -49,7 +49,13 @@ impl Resources {
         let size =
             usize::try_from(memory_limit.unwrap_or_else(default_limit)).unwrap_or(usize::MAX) / 100 * POOL_PERCENT;
         let floor = (size / (8 * cores)).max(worker_bytes);
-        let pool = Arc::new(Pool { size, floor, used: AtomicUsize::new(0), scratch: Scratch::create()? });
+        let pool = Arc::new(Pool {
+            size,
+            floor,
+            used: AtomicUsize::new(0),
+            set_aside: AtomicUsize::new(0),
+            scratch: Scratch::create()?,
+        });
         let runtime = RuntimeEnvBuilder::new()
             .with_memory_pool(pool.clone())
             .with_temp_file_path(pool.scratch.path())
@@ -90,6 +96,13 @@ impl Resources {
         fits.then_some(reservation)
     }
 
+    /// The same for an index that is gone before the operators start, and so need not push staged rows to disk.
+    pub(super) fn try_set_aside(&self, name: &str, bytes: usize) -> Option<SetAside> {
+        let reservation = self.try_reserve(name, bytes)?;
+        self.pool.set_aside.fetch_add(bytes, Relaxed);
+        Some(SetAside { reservation, pool: self.pool.clone() })
+    }
+
     /// What one worker may hold however full the pool is.
     pub(super) fn worker_share(&self) -> usize {
         self.pool.floor
@@ -97,13 +110,27 @@ impl Resources {
 
     /// Counts staged rows if they fit in memory.
     pub(super) fn try_stage(&self, reservation: &MemoryReservation, bytes: usize) -> bool {
-        let fits = self.pool.reserved() + bytes <= self.pool.size / 100 * STAGED_PERCENT;
+        let set_aside = self.pool.set_aside.load(Relaxed);
+        let room = self.pool.size.saturating_sub(set_aside) / 100 * STAGED_PERCENT;
+        let fits = self.pool.reserved() + bytes <= set_aside + room;
         fits && reservation.try_grow(bytes).is_ok()
     }
 
     /// How many bytes one worker may gather before it passes them on.
     pub fn buffer_size(&self) -> usize {
         (self.pool.floor / 2).min(8 << 20)
+    }
+}
+
+/// A part of the pool, which is given back when this is dropped.
+pub struct SetAside {
+    reservation: MemoryReservation,
+    pool: Arc<Pool>,
+}
+
+impl Drop for SetAside {
+    fn drop(&mut self) {
+        self.pool.set_aside.fetch_sub(self.reservation.size(), Relaxed);
     }
 }
 
@@ -115,6 +142,8 @@ struct Pool {
     /// What any operator gets even from a full pool, so that it can work in pieces of this size.
     floor: usize,
     used: AtomicUsize,
+    /// The part of `used` that is in a [`SetAside`].
+    set_aside: AtomicUsize,
     /// The folder to spill to. It is kept here because a query's operators hold the pool, and may outlive the [`Resources`].
     scratch: Scratch,
 }
@@ -151,5 +180,21 @@ impl MemoryPool for Pool {
 
     fn memory_limit(&self) -> MemoryLimit {
         MemoryLimit::Finite(self.size)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn staged_rows_get_their_share_of_what_is_not_set_aside() {
+        const MB: usize = 1_000_000;
+        let resources = Resources::within(Some(1000 * MB as u64)).unwrap();
+        let can_stage = |bytes| resources.try_stage(&resources.reservation("rows"), bytes);
+        let index = resources.try_set_aside("index", 600 * MB).unwrap();
+        assert_eq!((can_stage(90 * MB), can_stage(91 * MB)), (true, false));
+        drop(index);
+        assert_eq!((can_stage(360 * MB), can_stage(361 * MB)), (true, false));
     }
 }

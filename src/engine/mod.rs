@@ -3,7 +3,6 @@
 //! Start at [`Evaluation`], which runs the steps of a load. An [`Executor`](executor::Executor) does the heavy part, in
 //! this process or on a cluster.
 
-mod as_text;
 #[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
 pub mod cluster;
 mod evaluation;

@@ -15,8 +15,8 @@ use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
 use datafusion::scalar::ScalarValue;
 use futures::TryStreamExt;
 
-use super::as_text::as_text;
 use super::executor::Executor;
+use super::export::as_text::as_text;
 use super::local::LocalExecutor;
 use super::patches::calendar::date_functions;
 use super::patches::join_removal::logical_rules;

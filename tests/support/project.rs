@@ -292,7 +292,7 @@ impl Project {
     /// The columns of `bronze.t` that come from the source, as `plan` shows them.
     pub fn types(&self) -> String {
         let plan = self.run(&["plan"]).ok().stdout;
-        let list = plan.split("-- Columns: ").nth(1).unwrap().split(".\n-- Inputs").next().unwrap();
+        let list = plan.split("-- Columns: ").nth(1).unwrap().split(".\n").next().unwrap();
         list.replace("\n--  ", "")
     }
 

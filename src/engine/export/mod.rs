@@ -1,5 +1,6 @@
 //! Writes a result as CSV, JSON, Parquet or a workbook, batch by batch.
 
+pub(super) mod as_text;
 mod csv_output;
 mod workbook;
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use datafusion::execution::memory_pool::MemoryReservation;
 use tokio::task::spawn_blocking;
 
 use super::places::{BLOCK, PlaceTable};
 use crate::Result;
 use crate::engine::Resources;
+use crate::engine::memory::SetAside;
 use crate::store::{Fingerprint, Secret, StoredFingerprints};
 
 /// What a fingerprint costs in memory: itself, a slot in each of two tables, and two flags.
@@ -26,7 +26,7 @@ pub struct Known {
     places: Arc<Places>,
     by_record: Option<PlaceTable>,
     by_key: Option<PlaceTable>,
-    _reservation: Option<MemoryReservation>,
+    _reservation: Option<SetAside>,
 }
 
 #[derive(Default)]
@@ -102,12 +102,12 @@ impl Known {
     }
 
     /// The memory for so many, if the limit has room for it.
-    pub fn reserve(count: usize, resources: &Resources) -> Option<MemoryReservation> {
+    pub fn reserve(count: usize, resources: &Resources) -> Option<SetAside> {
         i32::try_from(count).ok()?;
-        resources.try_reserve("fingerprints", count * BYTES_EACH)
+        resources.try_set_aside("fingerprints", count * BYTES_EACH)
     }
 
-    pub async fn of(stored: StoredFingerprints, reservation: MemoryReservation) -> Result<Self> {
+    pub async fn of(stored: StoredFingerprints, reservation: SetAside) -> Result<Self> {
         let StoredFingerprints { secret, all, dropped } = stored;
         let mut holds = vec![true; all.len()];
         for place in dropped {
