@@ -192,10 +192,13 @@ def checks(bench: Bench) -> None:
     first = bench.fresh("first")
     bench.apply(first, extract(bench.data, bench.rows, 1), SCD2)
     for job, (path, keys, quarantined) in jobs.items():
+        # A changed config has everything compared once, so day 1 has the same settings.
+        own_first = bench.fresh("own-first")
+        bench.apply(own_first, extract(bench.data, bench.rows, 1), SCD2 | keys)
         plain, checked = [], []
         for _ in range(bench.rounds):
             plain.append(bench.apply(bench.fresh("day2", first), clean, SCD2))
-            checked.append(bench.apply(bench.fresh("day2", first), path, SCD2 | keys, "--format", "json"))
+            checked.append(bench.apply(bench.fresh("day2", own_first), path, SCD2 | keys, "--format", "json"))
             require_equal(job, str(json.loads(checked[-1].output)["tables"][0]["quarantined"]), str(quarantined))
         report(job, checked, "plain day 2", plain)
 
