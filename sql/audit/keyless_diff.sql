@@ -2,8 +2,8 @@
 SELECT
     CASE WHEN _gain > 0 THEN 'inserted' ELSE 'deleted' END AS _change,
 {% for c in columns %}
-    {{ c }} AS old_{{ loop.index }},
-    {{ c }} AS new_{{ loop.index }},
+    {{ c }} AS _old_{{ loop.index }},
+    {{ c }} AS _new_{{ loop.index }},
 {% endfor %}
     unnest(range(abs(_gain))) AS _copy
 FROM (

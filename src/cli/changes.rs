@@ -60,9 +60,10 @@ pub async fn history(arguments: History, pipeline: &Pipeline) -> Result<bool> {
 pub async fn diff(arguments: Diff, pipeline: &Pipeline) -> Result<bool> {
     let (span, if_none) = match arguments.from {
         Some(from) => (Span::Between { from, to: arguments.to }, "The table has the same rows at both times."),
-        None if arguments.pending => {
-            (Span::Pending { redo_from: arguments.redo_from }, "The next run would change no row of this table.")
-        }
+        None if arguments.pending => (
+            Span::Pending { redo_from: arguments.redo_from },
+            "The next run would leave the current rows of this table as they are.",
+        ),
         None => (Span::Run(arguments.run), "The run changed no row of this table."),
     };
     let diff = pipeline.compare(&arguments.table, span).await?;

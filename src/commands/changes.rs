@@ -14,10 +14,16 @@ use crate::project::{Past, Project};
 use crate::types::{self, Column};
 use crate::{Error, Result};
 
+const WHOLE_ROWS: &str = "`pipetree diff` compares whole rows, for a run or with --from and --to";
+
 pub async fn changes_of(project: &Project, name: &TableName, resources: &Arc<Resources>) -> Result<LogicalPlan> {
     let table = project.open(name).await?;
     let past = project.past_of(name, &table).await?;
     table.check_all_edits_accepted(&table.commits().await?)?;
+    if past.present.state.rekeyed_at.is_some() {
+        return Err(Error::table("it has had a --rekey, so its earlier changes may be those of other keys")
+            .with_help(WHOLE_ROWS));
+    }
     let Some(OwnChanges { read, comparison }) = past.compiler.changes(past.present.definition())? else {
         return load_by_load(&past, resources).await;
     };
@@ -28,9 +34,8 @@ pub async fn changes_of(project: &Project, name: &TableName, resources: &Arc<Res
 
 async fn load_by_load(past: &Past, resources: &Arc<Resources>) -> Result<LogicalPlan> {
     let key = past.compiler.standing_rows(past.present.definition())?.key;
-    let way_on = "`pipetree diff` compares whole rows, for a run or with --from and --to";
     if key.is_empty() {
-        return Err(Error::sql("changes needs a table with one row or version for each key").with_help(way_on));
+        return Err(Error::sql("changes needs a table with one row or version for each key").with_help(WHOLE_ROWS));
     }
     let loads = past.ledger.loads();
     if (0..loads.len()).any(|last| !past.can_give(&(0..=last).collect::<Vec<_>>())) {
@@ -45,11 +50,6 @@ async fn load_by_load(past: &Past, resources: &Arc<Resources>) -> Result<Logical
         let before = position.checked_sub(1).map(|previous| loads[previous].version);
         let (before, after) = versions(past.table(), before, load.version).await?;
         let compared = by_files(past.table(), &before, &after, &[], resources).await?;
-        if compared.comparison.key != key {
-            return Err(
-                Error::table("its key has changed, so its earlier changes are those of other keys").with_help(way_on)
-            );
-        }
         let session = Session::new(resources, past.present.rows());
         session.bind("compared", compared.stamped(load.time(), load.execution_id)?)?;
         let rows = session.read(&column_changes(&compared.comparison, &[])?).await?;

@@ -44,7 +44,7 @@ pub struct ColumnFlow {
     pub from_table: String,
     /// Its column.
     pub from_column: String,
-    /// The table whose query reads it.
+    /// The table whose query or `derive` reads it.
     pub to_table: String,
     /// The column that is made of it. `None` where it is only [tested](ColumnUse::Tested).
     pub to_column: Option<String>,
@@ -81,7 +81,8 @@ pub async fn flows_of(project: &Project, column: &str, resources: &Arc<Resources
     let mut downstream = Vec::new();
     let mut reached = BTreeSet::from([start]);
     for table in &project.config.tables {
-        if !table.parents.iter().any(|parent| reached.iter().any(|(name, _)| *name == parent.to_string())) {
+        let mut read = table.parents.iter().chain([&table.name]);
+        if !read.any(|table| reached.iter().any(|(name, _)| *name == table.to_string())) {
             continue;
         }
         let mut flows = flows_into(project, table, resources).await?;
@@ -89,6 +90,8 @@ pub async fn flows_of(project: &Project, column: &str, resources: &Arc<Resources
         reached.extend(flows.iter().filter_map(|flow| Some((flow.to_table.clone(), flow.to_column.clone()?))));
         downstream.extend(flows);
     }
+    // A column that `derive` replaces is made of itself, which is a step in both directions.
+    downstream.retain(|flow| !upstream.contains(flow));
     Ok([upstream, downstream].concat())
 }
 
@@ -103,9 +106,28 @@ fn spelled(name: &str, columns: &[Column]) -> String {
     types::find(columns, name).or(types::find(columns, whole)).map_or(name, |column| &column.name).to_owned()
 }
 
-/// All steps into one table. One that has a source has none.
+/// The steps within a table that has a source, in the order of its `derive`.
+fn derivations(config: &TableConfig, columns: &[Column]) -> Vec<ColumnFlow> {
+    let mut flows = Vec::new();
+    for (name, expression) in &config.rules.derived {
+        for read in expression.names() {
+            flows.push(ColumnFlow {
+                from_table: config.name.to_string(),
+                from_column: spelled(&read, columns),
+                to_table: config.name.to_string(),
+                to_column: Some(spelled(name, columns)),
+                how: ColumnUse::Computed,
+            });
+        }
+    }
+    flows
+}
+
+/// All steps into one table.
 async fn flows_into(project: &Project, config: &TableConfig, resources: &Arc<Resources>) -> Result<Vec<ColumnFlow>> {
-    let Input::Logic { query, .. } = &config.input else { return Ok(Vec::new()) };
+    let Input::Logic { query, .. } = &config.input else {
+        return Ok(derivations(config, &columns_of(project, config).await?));
+    };
     let mut parents = Vec::new();
     let mut tables = Vec::new();
     for input in query.inputs() {

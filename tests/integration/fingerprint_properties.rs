@@ -286,10 +286,11 @@ fn records_of(done: &Output) -> (Vec<String>, i64) {
     let mut run: Value = serde_json::from_str(&done.stdout).unwrap_or_default();
     let mut passed_over = 0;
     let mut records = Vec::new();
+    let ids = regex::Regex::new(r"\d{15}").unwrap();
     for record in run["tables"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
         passed_over += record.remove("passed_over").unwrap().as_i64().unwrap();
         record.retain(|name, _| !name.ends_with("_at") && !name.ends_with("_ms"));
-        records.push(regex::Regex::new(r"\d{15}").unwrap().replace_all(&json!(record).to_string(), "ID").into_owned());
+        records.push(ids.replace_all(&json!(record).to_string(), "ID").into_owned());
     }
     (records, passed_over)
 }

@@ -34,7 +34,10 @@ pub async fn pending(
     let untracked = past.untracked_columns();
     let has_key = !past.compiler.standing_rows(after.definition())?.key.is_empty();
     let compared = match past.compiler.traits().keeps_history {
-        true if redo_from.is_some() => whole_histories(&table, [&before, after], &untracked, resources).await?,
+        // A feed's events change the past too.
+        true if redo_from.is_some() || after.state.is_feed() => {
+            whole_histories(&table, [&before, after], &untracked, resources).await?
+        }
         true if !has_key => newest_snapshots(&table, [&before, after], resources).await?,
         _ => by_files(&table, &before, after, &untracked, resources).await?,
     };

@@ -1,7 +1,7 @@
 # graph --column gives the steps that make a column, and then those that use it.
 write pipeline.yaml
 systems: { erp: { type: csv, path: in.csv } }
-bronze: { tables: { t: { source: { system: erp }, business_key: [id], strategy: scd1 } } }
+bronze: { tables: { t: { source: { system: erp, derive: { n: half * 2 } }, business_key: [id], strategy: scd1 } } }
 silver: { tables: { d: { logic: d.sql, strategy: replace } } }
 gold: { tables: { totals: { logic: totals.sql, strategy: replace } } }
 ---
@@ -15,8 +15,8 @@ SELECT string_agg(town, ',') AS towns, sum(n) AS n FROM silver.d WHERE town <> '
 ---
 
 write in.csv
-id,City,n
-1,Oslo,2
+id,City,half
+1,Oslo,1
 ---
 
 apply
@@ -31,8 +31,15 @@ silver.d.Town -> gold.totals.towns (aggregated)
 pipetree graph --column gold.totals.n --format json
 ---
 from_table | from_column | to_table    | to_column | how
+bronze.t   | half        | bronze.t    | n         | computed
 bronze.t   | n           | silver.d    | n         | copied
 silver.d   | n           | gold.totals | n         | aggregated
+
+pipetree graph --column t.half
+---
+bronze.t.half -> bronze.t.n (computed)
+bronze.t.n -> silver.d.n (copied)
+silver.d.n -> gold.totals.n (aggregated)
 
 pipetree graph --column d.town
 ---

@@ -78,3 +78,41 @@ error: pipeline.yaml has 1 error(s)
   line 3: gold.tables.d.logic: d.sql: as_of is for `pipetree query`, and not for a table or a check
     help: read all_versions(bronze.t), and pick versions by _valid_from and _valid_to
 exit code 1
+
+# Under a new key, the versions of several old keys would read as one life.
+restart
+
+load --as-of 2025-03-01
+id,new_1
+1,7
+2,8
+---
+
+query SELECT id, column_name, new_value FROM changes(t)
+---
+id | column_name | new_value
+1  | new_1       | 7
+2  | new_1       | 8
+
+table business_key: [new_1], strategy: scd2
+
+load --rekey --as-of 2025-03-02
+id,new_1
+3,7
+2,8
+---
+
+pipetree query "SELECT * FROM changes(t)"
+---
+error: bronze.t: it has had a --rekey, so its earlier changes may be those of other keys
+  help: `pipetree diff` compares whole rows, for a run or with --from and --to
+exit code 1
+
+pipetree diff t --from 2025-03-01
+---
+deleted
+    id: was 1
+    new_1: was 7
+inserted
+    id: 3
+    new_1: 7

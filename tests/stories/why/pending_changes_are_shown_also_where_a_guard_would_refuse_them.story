@@ -37,7 +37,7 @@ apply
 
 pipetree diff t --pending
 ---
-The next run would change no row of this table.
+The next run would leave the current rows of this table as they are.
 
 write t_2025-03-02.csv
 id,city,seen
@@ -133,3 +133,25 @@ inserted
     _is_deleted: false
 
 untouched bronze.t
+
+# A late event of a change feed changes no current row, and is shown all the same.
+restart
+table business_key: [id], strategy: scd2, merge: { valid_from: at, ignore_columns: [at] }
+
+load
+id,n,at
+1,a,2025-01-01
+1,c,2025-01-05
+---
+
+write in.csv
+id,n,at
+1,b,2025-01-03
+---
+
+pipetree diff t --pending --summary
+---
+change   | column_name | count | commonest
+---------+-------------+-------+----------
+deleted  | NULL        |     1 | NULL
+inserted | NULL        |     2 | NULL
