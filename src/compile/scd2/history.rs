@@ -60,18 +60,52 @@ impl<'a> Life<'a> {
     }
 }
 
-/// In the order of the runs.
-pub fn of_versions(rows: &RecordBatch, columns: &[Column], key: &[String]) -> Vec<(RowChange, Cause)> {
+fn in_order_of_runs(rows: &RecordBatch) -> Vec<StoredRow<'_>> {
     let mut rows: Vec<_> = StoredRow::all(rows).collect();
     rows.sort_by_key(|row| (row.time("_inserted_at"), row.time("_valid_from"), was_valid(*row)));
+    rows
+}
+
+/// A version that was current until a later run closed it at its own start did not come late.
+fn came_late(row: StoredRow<'_>) -> bool {
+    !was_valid(row) && row.time("_updated_at") <= row.time("_inserted_at")
+}
+
+/// In the order of the runs.
+pub fn of_versions(rows: &RecordBatch, columns: &[Column], key: &[String]) -> Vec<(RowChange, Cause)> {
     let mut life = Life::new(columns, key);
-    for row in rows {
-        // A version that was current until a later run closed it at its own start did not come late.
-        if was_valid(row) || row.time("_updated_at") > row.time("_inserted_at") {
-            life.add_version(row, row.number("_execution_id"));
-        } else {
+    for row in in_order_of_runs(rows) {
+        if came_late(row) {
             life.add_aside(ChangeKind::Late, row);
+        } else {
+            life.add_version(row, row.number("_execution_id"));
         }
+    }
+    life.changes.sort_by_key(|(change, _)| change.execution_id);
+    life.changes
+}
+
+/// The same after a `--rekey`. Before it, several old keys may have had this one's values at once, or one after the other.
+///
+/// So a version only takes over from one that ended at its start, and one that none takes over from has left the key.
+pub fn of_rekeyed_versions(rows: &RecordBatch, columns: &[Column], key: &[String]) -> Vec<(RowChange, Cause)> {
+    let mut life = Life::new(columns, key);
+    let mut closed: Vec<StoredRow<'_>> = Vec::new();
+    for row in in_order_of_runs(rows) {
+        if came_late(row) {
+            life.add_aside(ChangeKind::Late, row);
+            continue;
+        }
+        let ends_here = |earlier: &StoredRow<'_>| earlier.time("_valid_to") == row.time("_valid_from");
+        life.previous = closed.iter().rposition(ends_here).map(|at| closed.remove(at).values(columns));
+        life.add_version(row, row.number("_execution_id"));
+        if !row.is_true("_is_deleted") && row.time("_valid_to").is_some() {
+            closed.push(row);
+        }
+    }
+    for row in closed {
+        let leaving = RowChange::between(ChangeKind::Deleted, Some(&row.values(columns)), None, key);
+        life.record(leaving, row.time("_valid_to"), row.number("_execution_id"));
     }
     life.changes.sort_by_key(|(change, _)| change.execution_id);
     life.changes

@@ -105,7 +105,11 @@ impl StrategyCompiler for Scd2 {
         // A version may have those of a later run.
         columns.retain(|column| !table.state.latest_columns.ever.contains(&column.name));
         let key_columns = key.columns.clone();
-        let tell = if has_events(table) { history::of_events } else { history::of_versions };
+        let tell = match (has_events(table), table.state.rekeyed_at) {
+            (true, _) => history::of_events,
+            (false, Some(_)) => history::of_rekeyed_versions,
+            (false, None) => history::of_versions,
+        };
         let tell = Box::new(move |rows: &_| Ok(tell(rows, &columns, &key_columns)));
         Ok(Some(HistoryPlan { read: ReadPlan::rows_of(key)?, tell }))
     }
