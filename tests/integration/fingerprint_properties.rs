@@ -11,6 +11,8 @@ use crate::support::dates::date;
 use crate::support::{Output, Project};
 
 const FOLDER: &str = "warehouse/bronze/t/_fingerprints";
+/// It is drawn with the settings of `source`, and stands beside that.
+const PIN: &str = "columns: { note: string }";
 const COLUMNS: [&str; 7] = ["id", "region", "amount", "seq", "note", "op", "extra"];
 
 /// The settings that a running table may change without `--rekey`.
@@ -22,8 +24,7 @@ struct Settings {
 }
 
 fn settings() -> impl Strategy<Value = Settings> {
-    let source =
-        vec!["where: amount <> 3", "on_bad_row: quarantine", "exclude_columns: [extra]", "columns: { note: string }"];
+    let source = vec!["where: amount <> 3", "on_bad_row: quarantine", "exclude_columns: [extra]", PIN];
     let merge = vec!["ignore_columns: [note]", "delete_when: op = 'D'", "on_duplicates: resolve"];
     let checks = vec![
         "",
@@ -185,7 +186,9 @@ impl Twins {
 
     fn configure(&self, settings: &Settings) {
         let Table { format, keys, merge, has_vectors } = &self.table;
-        let source = [&["system: erp"], &settings.source[..]].concat().join(", ");
+        let (pins, source): (Vec<_>, Vec<_>) = settings.source.iter().partition(|setting| **setting == PIN);
+        let source = [vec!["system: erp"], source].concat().join(", ");
+        let keys = [vec![*keys], pins].concat().join(", ");
         let merge = [&merge[..], &settings.merge].concat().join(", ");
         let checks = settings.check;
         let config = format!(

@@ -102,7 +102,7 @@ fn assert_plans_what_it_prints(project: &Project, flags: &[&str]) -> String {
         let (name, statement) = step.split_once(" AS\n").unwrap();
         let statement = format!("{:?}", statement.split_once(";\n").unwrap().0);
         // These run only for an extract that has duplicates, is refused, or has come late.
-        if ["conflicts", "passed_over", "lookalikes", "corrections"].contains(&name) {
+        if ["conflicts", "superseded", "lookalikes", "corrections"].contains(&name) {
             on_request.insert(statement);
         } else {
             printed.insert(statement);

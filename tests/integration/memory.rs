@@ -20,12 +20,12 @@ fn delivery(day: usize) -> String {
     "id,part,v\n".to_owned() + &ids.map(row).collect::<String>()
 }
 
-/// Each run has to take these ways.
+/// Each run compares all rows, and has to take these ways.
 fn load_twice(table: &str, expected_ways: &[&str]) -> Project {
     let project = Project::new(table);
     for day in 0..2 {
         project.write("in.csv", delivery(day));
-        let applied = project.apply(&["--memory-limit", "1MiB", "-vv"]).ok();
+        let applied = project.apply(&["--full", "--memory-limit", "1MiB", "-vv"]).ok();
         let ways = applied.ways_of("bronze.t");
         assert!(expected_ways.iter().all(|way| ways.contains(way)), "{ways:?}");
     }
