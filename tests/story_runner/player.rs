@@ -47,7 +47,8 @@ impl Player {
         let (Promise::Unchanged(table) | Promise::Untouched(table)) = promise;
         let mut files = self.files_in(&format!("warehouse/{}", table.replace('.', "/")))?;
         if matches!(promise, Promise::Unchanged(_)) {
-            files.retain(|name| !name.contains("/_delta_log/"));
+            // Fingerprints are a cache of the extract, which may spell the same rows in another way.
+            files.retain(|name| !name.contains("/_delta_log/") && !name.contains("/_fingerprints/"));
         }
         Ok([self.project.query(&format!("SELECT * FROM {table}")), files].concat())
     }
