@@ -100,15 +100,25 @@ impl Fingerprints {
     }
 
     /// Reads the delivery without the known records. After `None` none is known, and the caller has to read all.
-    pub async fn read_remainder(&mut self, load: &Load<'_>, table: &Table, erased: &ErasedKeys) -> Option<Remainder> {
+    pub async fn read_remainder(
+        &mut self,
+        load: &Load<'_>,
+        table: &Table,
+        erased: &ErasedKeys,
+    ) -> Result<Option<Remainder>> {
         if self.known.is_empty() {
-            return None;
+            return Ok(None);
         }
-        // Only a read of all records gives a refusal its right words.
-        let remainder = self.try_to_read(load, table, erased).await.unwrap_or_else(|error| {
-            tracing::debug!("fingerprints: everything is compared after an error of the kind {:?}", error.kind());
-            None
-        });
+        let remainder = match self.try_to_read(load, table, erased).await {
+            Ok(remainder) => remainder,
+            // The run tries again after a pause, and counts that as an attempt.
+            Err(error) if error.kind().is_passing() => return Err(error),
+            // Only a read of all records gives a refusal its right words.
+            Err(error) => {
+                tracing::debug!("fingerprints: everything is compared after an error of the kind {:?}", error.kind());
+                None
+            }
+        };
 
         // The memory of the known ones is free for the steps from here on.
         let known = std::mem::replace(&mut self.known, Arc::new(Known::none()));
@@ -118,7 +128,7 @@ impl Fingerprints {
             self.outlived = known.sorted_out(&sifted.seen, staying.is_none());
             self.staying = staying.map(|earlier| earlier.files.clone()).unwrap_or_default();
         }
-        remainder
+        Ok(remainder)
     }
 
     async fn try_to_read(&self, load: &Load<'_>, table: &Table, erased: &ErasedKeys) -> Result<Option<Remainder>> {

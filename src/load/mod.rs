@@ -204,7 +204,7 @@ impl<'a> Load<'a> {
     ) -> Result<Remainder> {
         let mut sieve = None;
         if let Some(fingerprints) = fingerprints {
-            let remainder = match fingerprints.read_remainder(self, table, erased).await {
+            let remainder = match fingerprints.read_remainder(self, table, erased).await? {
                 None => ahead.read_remainder(self, table, erased, fingerprints).await,
                 found => found,
             };
