@@ -14,7 +14,7 @@ commonest AS (
     WHERE place <= 3
     GROUP BY column_name
 )
-SELECT change, NULL AS column_name, count(*) AS "count", NULL AS commonest
+SELECT change, CAST(NULL AS VARCHAR) AS column_name, count(*) AS "count", CAST(NULL AS VARCHAR) AS commonest
 FROM compared
 GROUP BY change
 UNION ALL

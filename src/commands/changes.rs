@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::{LogicalPlan, Union};
 
-use super::diff::compared::{by_files, versions};
+use super::diff::compared::by_files;
 use crate::compile::changes::{OwnChanges, column_changes};
 use crate::config::TableName;
 use crate::engine::{Resources, Session, fit_columns};
@@ -44,11 +44,16 @@ async fn load_by_load(past: &Past, resources: &Arc<Resources>) -> Result<Logical
             .with_help("`pipetree diff` shows those of recent runs; an scd2 table keeps all of them in its rows"));
     }
 
+    let newest =
+        loads.last().ok_or_else(|| Error::table("it has no load yet").with_help("load it with `pipetree apply`"))?;
+    let mut after = past.table().at(newest.version).await?;
     let mut parts = Vec::new();
     let mut columns: Option<Vec<Column>> = None;
     for (position, load) in loads.iter().enumerate().rev() {
-        let before = position.checked_sub(1).map(|previous| loads[previous].version);
-        let (before, after) = versions(past.table(), before, load.version).await?;
+        let before = match position.checked_sub(1) {
+            Some(previous) => past.table().at(loads[previous].version).await?,
+            None => Arc::new(after.without_files()),
+        };
         let compared = by_files(past.table(), &before, &after, &[], resources).await?;
         let session = Session::new(resources, past.present.rows());
         session.bind("compared", compared.stamped(load.time(), load.execution_id)?)?;
@@ -56,10 +61,10 @@ async fn load_by_load(past: &Past, resources: &Arc<Resources>) -> Result<Logical
         // The newest load has the key in its widest type.
         let columns = columns.get_or_insert_with(|| types::columns_of(rows.schema().as_arrow()));
         parts.push(Arc::new(fit_columns(rows, columns)?));
+        after = before;
     }
     parts.reverse();
     match &parts[..] {
-        [] => Err(Error::table("it has no load yet").with_help("load it with `pipetree apply`")),
         [only] => Ok(only.as_ref().clone()),
         _ => Ok(LogicalPlan::Union(Union::try_new_with_loose_types(parts)?)),
     }

@@ -240,6 +240,16 @@ impl Session {
         Ok(datafusion::physical_plan::execute_stream_partitioned(physical, self.state.task_ctx())?)
     }
 
+    /// Runs all partitions side by side, and hands each batch to `take`.
+    pub(super) async fn for_each_batch(
+        &self,
+        plan: &LogicalPlan,
+        take: impl Fn(RecordBatch) -> Result<()> + Clone + Send + 'static,
+    ) -> Result<()> {
+        let physical = self.state.create_physical_plan(plan).await?;
+        drain(&physical, &self.state.task_ctx(), move |_, batch| take(batch)).await
+    }
+
     /// DataFusion's logical and physical plan, as text.
     pub(super) async fn explain(&self, plan: &LogicalPlan) -> Result<String> {
         let optimized = self.state.optimize(plan)?;

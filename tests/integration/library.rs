@@ -51,6 +51,8 @@ async fn a_program_can_do_all_that_the_commands_do_without_a_config_file() {
     let life = pipeline.history("t", &[("id".into(), "1".into())]).await.unwrap();
     assert_eq!(life.iter().map(|event| event.change).collect::<Vec<_>>(), [ChangeKind::Inserted, ChangeKind::Updated]);
     let changes: Vec<_> = pipeline.diff("t", Some(second)).await.unwrap().try_collect().await.unwrap();
+    let of_last_run: Vec<_> = pipeline.diff("t", None).await.unwrap().try_collect().await.unwrap();
+    assert_eq!(serde_json::json!(of_last_run), serde_json::json!(changes));
     assert_eq!(serde_json::json!(changes[0].key), serde_json::json!({ "id": 1 }));
     assert_eq!(changes.len(), 1);
     assert!(pipeline.report().await.unwrap().contains("bronze.t"));

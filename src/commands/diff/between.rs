@@ -2,19 +2,15 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::LogicalPlan;
-
 use super::Difference;
-use super::compared::{Compared, joint_columns};
+use super::compared::{Compared, Side};
 use crate::clock::{self, Time, show_time};
-use crate::compile::reading::Comparison;
 use crate::config::TableName;
-use crate::engine::{Resources, Session, fit_columns};
+use crate::engine::{Resources, Session};
 use crate::model::Definition;
 use crate::project::Project;
 use crate::project::then::{Moment, TableThen};
-use crate::text::has_name;
-use crate::types::{self, Column};
+use crate::types;
 use crate::{Error, Result};
 
 pub async fn between(
@@ -41,33 +37,23 @@ pub async fn between(
         let moment = Moment { after_run: None, as_of: Some(time) };
         standing_rows(TableThen { project, config, past: &past, named: &key, moment, resources })
     };
-    let (old_rows, old_columns) = side(from).await?;
-    let (new_rows, new_columns) = side(to).await?;
+    let old = side(from).await?;
+    let new = side(to).await?;
 
     // Before a new key was accepted, rows may have shared a value of it.
     let first_load = past.loads_up_to(from).last().and_then(|&last| past.ledger.loads()[last].started_at());
     if first_load.is_some() && first_load < past.present.state.rekeyed_at {
         key.clear();
     }
-    let mut columns = joint_columns(&old_columns, &new_columns);
-    columns.retain(|column| !has_name(&untracked, &column.name));
-    let comparison = Comparison { columns, key, has_late_rows: false };
-    let columns = comparison.input_columns();
-    let session = Session::new(resources, past.present.rows());
-    let compared =
-        Compared::sides(session, fit_columns(old_rows, &columns)?, fit_columns(new_rows, &columns)?, comparison)
-            .await?;
+    let compared = Compared::of(Session::new(resources, past.present.rows()), old, new, key, &untracked).await?;
     Ok(Difference { compared, overwritten: Vec::new(), run: None })
 }
 
 /// The rows that count as being there at the time, and those of their columns that extracts deliver.
-async fn standing_rows(then: TableThen<'_>) -> Result<(LogicalPlan, Vec<Column>)> {
+async fn standing_rows(then: TableThen<'_>) -> Result<Side> {
     let (rows, _) = then.rows(&[]).await?;
     let present = &then.past.present;
     let columns = types::columns_of(rows.schema().as_arrow());
     let standing = then.past.compiler.standing_rows(Definition { columns: &columns, state: &present.state })?;
-    let Some(read) = standing.read else { return Ok((rows, columns)) };
-    let session = Session::new(then.resources, present.rows());
-    session.bind("target", rows)?;
-    Ok((session.read(&read).await?, standing.columns))
+    Side::standing(Session::new(then.resources, present.rows()), rows, standing).await
 }

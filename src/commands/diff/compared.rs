@@ -23,7 +23,37 @@ pub struct Compared {
     pub comparison: Comparison,
 }
 
+/// One of the two states.
+pub struct Side {
+    pub rows: LogicalPlan,
+    /// Those of its columns that are compared.
+    pub columns: Vec<Column>,
+}
+
+impl Side {
+    /// All rows, in all their columns.
+    pub fn whole(rows: LogicalPlan) -> Self {
+        Self { columns: types::columns_of(rows.schema().as_arrow()), rows }
+    }
+
+    /// Those of some stored rows that count as being there.
+    pub async fn standing(session: Session, rows: LogicalPlan, standing: StandingRows) -> Result<Self> {
+        let Some(read) = standing.read else { return Ok(Self { rows, columns: standing.columns }) };
+        session.bind("target", rows)?;
+        Ok(Self { rows: session.read(&read).await?, columns: standing.columns })
+    }
+}
+
 impl Compared {
+    /// Compares two states in the columns of either, but for the `left_out`. Without a `key`, whole rows come and go.
+    pub async fn of(session: Session, old: Side, new: Side, key: Vec<String>, left_out: &[String]) -> Result<Self> {
+        let mut columns = joint_columns(&old.columns, &new.columns);
+        columns.retain(|column| !has_name(left_out, &column.name));
+        let comparison = Comparison { columns, key, has_late_rows: false };
+        let columns = comparison.input_columns();
+        Self::sides(session, fit_columns(old.rows, &columns)?, fit_columns(new.rows, &columns)?, comparison).await
+    }
+
     pub async fn sides(
         session: Session,
         old_rows: LogicalPlan,
@@ -62,15 +92,6 @@ pub fn sides_of(batch: &RecordBatch, row: usize, columns: &[Column]) -> (Row, Ro
     (old, new)
 }
 
-/// A table at two versions. Without the first it had no rows.
-pub async fn versions(table: &Table, before: Option<u64>, after: u64) -> Result<(Arc<Stored>, Arc<Stored>)> {
-    let after = table.at(after).await?;
-    match before {
-        Some(before) => Ok((table.at(before).await?, after)),
-        None => Ok((Arc::new(after.without_files()), after)),
-    }
-}
-
 /// This holds the files that only one version has against those that only a later one has, in all columns but the `left_out`.
 pub async fn by_files(
     table: &Table,
@@ -83,14 +104,9 @@ pub async fn by_files(
     let old = standing(before)?;
     let new = standing(after)?;
     let key = if old.key == new.key { new.key.clone() } else { Vec::new() };
-    let mut columns = joint_columns(&old.columns, &new.columns);
-    columns.retain(|column| !has_name(left_out, &column.name));
-    let comparison = Comparison { columns, key, has_late_rows: false };
-
-    let columns = comparison.input_columns();
-    let old_rows = fit_columns(rows_only_in(table, before, after, &old, resources).await?, &columns)?;
-    let new_rows = fit_columns(rows_only_in(table, after, before, &new, resources).await?, &columns)?;
-    Compared::sides(Session::new(resources, before.rows().max(after.rows())), old_rows, new_rows, comparison).await
+    let old = rows_only_in(table, before, after, old, resources).await?;
+    let new = rows_only_in(table, after, before, new, resources).await?;
+    Compared::of(Session::new(resources, before.rows().max(after.rows())), old, new, key, left_out).await
 }
 
 /// The columns of both versions, each in a type that holds the values of both.
@@ -111,9 +127,9 @@ async fn rows_only_in(
     table: &Table,
     own: &Stored,
     other: &Stored,
-    standing: &StandingRows,
+    standing: StandingRows,
     resources: &Arc<Resources>,
-) -> Result<LogicalPlan> {
+) -> Result<Side> {
     let shared: HashSet<_> = other.files.iter().map(DataFile::identity).collect();
     let is_own = |file: &DataFile| !shared.contains(&file.identity());
     if !table.has_files(&own.files.iter().filter(|file| is_own(file)).cloned().collect::<Vec<_>>()).await? {
@@ -122,9 +138,5 @@ async fn rows_only_in(
         let help = "`pipetree log` still has its counts; only scd2 tables and timelines keep their past in their rows";
         return Err(Error::table(fault).with_help(help));
     }
-    let rows = stored_rows(&table.location, own, is_own)?;
-    let Some(read) = &standing.read else { return Ok(rows) };
-    let session = Session::new(resources, own.rows());
-    session.bind("target", rows)?;
-    session.read(read).await
+    Side::standing(Session::new(resources, own.rows()), stored_rows(&table.location, own, is_own)?, standing).await
 }

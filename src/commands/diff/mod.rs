@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::DataType;
-use datafusion::prelude::{DataFrame, SessionContext};
+use datafusion::prelude::DataFrame;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
@@ -68,7 +68,6 @@ pub struct TableDiff {
     pub refusals: Vec<String>,
     /// `None` if the span is a run that has not written to the table.
     difference: Option<Difference>,
-    /// Pending rows lie in its temporary folder.
     resources: Arc<Resources>,
 }
 
@@ -90,9 +89,7 @@ impl TableDiff {
             return Ok(stream::empty().boxed());
         };
         let Compared { rows, comparison } = compared;
-        let resources = self.resources;
         let changes = offloaded(rows).execute_stream().await?.map_ok(move |batch| {
-            let _kept_until_the_last_batch = &resources;
             let changes = changes_in(&batch, &comparison, run.as_ref());
             stream::iter(changes.into_iter().map(|change| Ok(change.without(&overwritten))).collect::<Vec<_>>())
         });
@@ -110,12 +107,7 @@ impl TableDiff {
         let session = Session::new(&self.resources, usize::MAX);
         session.bind("compared", compared.stamped(None, None)?)?;
         let counts = session.read(&changes::summary(&compared.comparison, overwritten)?).await?;
-        let none = RecordBatch::new_empty(counts.schema().inner().clone());
-        let mut counts = offloaded(session.frame(counts)).collect().await?;
-        if counts.is_empty() {
-            counts.push(none);
-        }
-        Ok(SessionContext::new().read_batches(counts)?)
+        Ok(offloaded(session.frame(counts)))
     }
 }
 

@@ -2,19 +2,17 @@
 
 use std::sync::Arc;
 
-use super::compared::{Compared, by_files, joint_columns};
+use super::compared::{Compared, Side, by_files};
 use super::{Difference, TableDiff};
 use crate::clock::Time;
 use crate::compile::compiler_of;
-use crate::compile::reading::Comparison;
 use crate::config::{Selection, TableName};
-use crate::engine::{Resources, Session, fit_columns, stored_rows};
+use crate::engine::{Resources, Session, stored_rows};
 use crate::model::{Status, TableRun};
 use crate::project::Project;
 use crate::run::{ApplyOptions, runner};
 use crate::store::{Stored, Table};
-use crate::text::has_name;
-use crate::types::{self, Column};
+use crate::types;
 use crate::{Error, ErrorKind, Result};
 
 pub async fn pending(
@@ -33,13 +31,18 @@ pub async fn pending(
     let past = overlaid.past_of(name, &table).await?;
     let untracked = past.untracked_columns();
     let has_key = !past.compiler.standing_rows(after.definition())?.key.is_empty();
-    let compared = match past.compiler.traits().keeps_history {
-        // A feed's events change the past too.
-        true if redo_from.is_some() || after.state.is_feed() => {
-            whole_histories(&table, [&before, after], &untracked, resources).await?
-        }
-        true if !has_key => newest_snapshots(&table, [&before, after], resources).await?,
-        _ => by_files(&table, &before, after, &untracked, resources).await?,
+    let keeps_history = past.compiler.traits().keeps_history;
+    let session = Session::new(resources, after.rows());
+    // A feed's events change the past too.
+    let compared = if keeps_history && (redo_from.is_some() || after.state.is_feed()) {
+        Compared::of(session, whole_history(&table, &before)?, whole_history(&table, after)?, Vec::new(), &untracked)
+            .await?
+    } else if keeps_history && !has_key {
+        let old = newest_snapshot(&table, &before, resources).await?;
+        let new = newest_snapshot(&table, after, resources).await?;
+        Compared::of(session, old, new, Vec::new(), &[]).await?
+    } else {
+        by_files(&table, &before, after, &untracked, resources).await?
     };
     let difference = Difference { compared, overwritten: Vec::new(), run: None };
     Ok(TableDiff { refusals, difference: Some(difference), resources: resources.clone() })
@@ -81,38 +84,17 @@ async fn rehearse(
     Ok(refusals)
 }
 
-/// Every version or stretch with its times, which only the two states have.
-async fn whole_histories(
-    table: &Table,
-    states: [&Stored; 2],
-    untracked: &[String],
-    resources: &Arc<Resources>,
-) -> Result<Compared> {
-    let columns_of = |stored: &Stored| -> Result<Vec<Column>> {
-        let mut columns = compiler_of(stored.definition()).standing_rows(stored.definition())?.columns;
-        let validity = ["_valid_from", "_valid_to", "_is_deleted"];
-        columns.extend(validity.iter().filter_map(|name| types::find(&stored.columns, name)).cloned());
-        columns.retain(|column| !has_name(untracked, &column.name));
-        Ok(columns)
-    };
-    let columns = joint_columns(&columns_of(states[0])?, &columns_of(states[1])?);
-    let [old_rows, new_rows] =
-        states.map(|stored| fit_columns(stored_rows(&table.location, stored, |_| true)?, &columns));
-    let comparison = Comparison { columns, key: Vec::new(), has_late_rows: false };
-    Compared::sides(Session::new(resources, states[1].rows()), old_rows?, new_rows?, comparison).await
+/// Every version or stretch, with its times.
+fn whole_history(table: &Table, stored: &Stored) -> Result<Side> {
+    let mut columns = compiler_of(stored.definition()).standing_rows(stored.definition())?.columns;
+    let validity = ["_valid_from", "_valid_to", "_is_deleted"];
+    columns.extend(validity.iter().filter_map(|name| types::find(&stored.columns, name)).cloned());
+    Ok(Side { rows: stored_rows(&table.location, stored, |_| true)?, columns })
 }
 
 /// A timeline's stored rows nearly all change with each snapshot, so its last snapshots are compared.
-async fn newest_snapshots(table: &Table, states: [&Stored; 2], resources: &Arc<Resources>) -> Result<Compared> {
-    let newest = async |stored: &Stored| {
-        let read = compiler_of(stored.definition()).as_of(stored.definition(), Time::MAX_UTC)?;
-        let read = read.ok_or_else(|| Error::internal("a history has no plan"))?;
-        Session::over(resources, &table.location, stored)?.read(&read).await
-    };
-    let (old_rows, new_rows) = (newest(states[0]).await?, newest(states[1]).await?);
-    let [old, new] = [&old_rows, &new_rows].map(|rows| types::columns_of(rows.schema().as_arrow()));
-    let columns = joint_columns(&old, &new);
-    let (old_rows, new_rows) = (fit_columns(old_rows, &columns)?, fit_columns(new_rows, &columns)?);
-    let comparison = Comparison { columns, key: Vec::new(), has_late_rows: false };
-    Compared::sides(Session::new(resources, states[1].rows()), old_rows, new_rows, comparison).await
+async fn newest_snapshot(table: &Table, stored: &Stored, resources: &Arc<Resources>) -> Result<Side> {
+    let read = compiler_of(stored.definition()).as_of(stored.definition(), Time::MAX_UTC)?;
+    let read = read.ok_or_else(|| Error::internal("a history has no plan"))?;
+    Ok(Side::whole(Session::over(resources, &table.location, stored)?.read(&read).await?))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Difference;
-use super::compared::{Compared, by_files, versions};
+use super::compared::{Compared, by_files};
 use crate::compile::compiler_of;
 use crate::compile::reading::{DiffPlan, RunMark};
 use crate::config::TableName;
@@ -40,7 +40,11 @@ pub async fn of_run(
     let mut overwritten = Vec::new();
     let compared = async {
         let Some(compared) = by_own_rows(&table, &commits, commit, resources).await? else {
-            let (before, after) = versions(&table, commit.version.checked_sub(1), commit.version).await?;
+            let after = table.at(commit.version).await?;
+            let before = match commit.version.checked_sub(1) {
+                Some(previous) => table.at(previous).await?,
+                None => Arc::new(after.without_files()),
+            };
             return by_files(&table, &before, &after, &[], resources).await;
         };
         let past = project.past_of(name, &table).await?;

@@ -59,6 +59,10 @@ impl MergeOptions<'_> {
         let has_plain_key =
             self.layout.key.iter().filter_map(type_of).all(|part| !part.is_floating() && !part.is_nested());
         let has_text_sequence = self.layout.sequence.iter().filter_map(type_of).any(|part| *part == TEXT);
+        let is_plain = has_plain_key && !has_text_sequence && !self.carrying.is_marked && self.former.is_none();
+        if !self.passes_over() || !is_plain {
+            return Ok(false);
+        }
 
         let mut conditions = self.checks.conditions();
         conditions.extend(self.filter.iter().chain(&self.delete_when).map(|condition| condition.sql.as_str()));
@@ -67,11 +71,7 @@ impl MergeOptions<'_> {
                 return Ok(false);
             }
         }
-        Ok(self.passes_over()
-            && has_plain_key
-            && !has_text_sequence
-            && !self.carrying.is_marked
-            && self.former.is_none())
+        Ok(true)
     }
 
     /// Adds the two steps of a [`Fingerprinting`] as the last ones, if the load can have one.

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanBufferBuilder};
+use arrow::array::{ArrayRef, AsArray, BooleanBufferBuilder, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::Int64Type;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
-use datafusion::common::runtime::JoinSet;
 use datafusion::logical_expr::{LogicalPlanBuilder, ident};
-use futures::TryStreamExt;
 use parking_lot::Mutex;
 
 use super::{Known, Sightings};
@@ -96,31 +94,24 @@ impl KeyHasher {
         };
         let passed = Arc::new(Mutex::new(files.iter().map(none_yet).collect::<Vec<_>>()));
         let session = Session::new(resources, files.iter().map(DataFile::live_rows).sum());
-        let mut tasks = JoinSet::<Result<()>>::new();
-        for mut batches in session.streams(&keys).await? {
-            let (hasher, known, seen, passed) = (self.clone(), known.clone(), seen.clone(), passed.clone());
-            tasks.spawn(async move {
-                while let Some(batch) = batches.try_next().await? {
-                    let ids = batch.column(hasher.key.len()).as_primitive::<Int64Type>().values();
-                    let mut found = Vec::with_capacity(ids.len());
-                    for (place, id) in known.places_of_keys(&hasher.hashes(batch.columns())?).into_iter().zip(ids) {
-                        if place.is_some_and(|place| seen.has(place)) {
-                            found.push(file_and_row(*id));
-                        }
-                    }
-                    let mut passed = passed.lock();
-                    for (file, row) in found {
-                        if row < passed[file].len() {
-                            passed[file].set_bit(row, true);
-                        }
-                    }
+        let (hasher, known, seen, marked) = (self.clone(), known.clone(), seen.clone(), passed.clone());
+        let mark = move |batch: RecordBatch| {
+            let ids = batch.column(hasher.key.len()).as_primitive::<Int64Type>().values();
+            let mut found = Vec::with_capacity(ids.len());
+            for (place, id) in known.places_of_keys(&hasher.hashes(batch.columns())?).into_iter().zip(ids) {
+                if place.is_some_and(|place| seen.has(place)) {
+                    found.push(file_and_row(*id));
                 }
-                Ok(())
-            });
-        }
-        while let Some(done) = tasks.join_next().await {
-            done??;
-        }
+            }
+            let mut marked = marked.lock();
+            for (file, row) in found {
+                if row < marked[file].len() {
+                    marked[file].set_bit(row, true);
+                }
+            }
+            Ok(())
+        };
+        session.for_each_batch(&keys, mark).await?;
 
         let passed = RowIds::of_files(passed.lock().iter_mut().map(BooleanBufferBuilder::finish));
         Ok((passed.others_in(&Vec::from_iter(0..files.len()), files), passed.count()))
