@@ -367,6 +367,7 @@ impl<'a> Load<'a> {
             overlaps::check_snapshot_is_new(self, table, &extract).await?;
         }
         if self.rules.takes_rows_again() {
+            overlaps::check_none_is_a_copy(self, table, erased).await?;
             overlaps::check_rows_are_new(self, table, &extract).await?;
             if self.rules.remembers_files() && self.delivery.as_files().is_some() && !self.flags.init {
                 overlaps::check_is_no_lost_load(self, table, &extract).await?;

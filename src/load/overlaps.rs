@@ -1,8 +1,8 @@
 //! Refuses a file that has most of the rows of an earlier load of an `append` table, where the memory of files cannot tell.
 //!
 //! A file that has been written over may be a correction, or an export of all rows so far whose bytes do not simply grow,
-//! such as a workbook or a JSON array. And of a load whose commit is lost, only the rows are left. A periodic
-//! snapshot is refused for any row that the table has, as its run time has then not made that a new one.
+//! such as a workbook or a JSON array. And of a load whose commit is lost, only the rows are left. So it is with a packed
+//! file whose content is not on record. A periodic snapshot is refused for any row that the table has, as its run time has then not made that a new one.
 
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
@@ -10,7 +10,8 @@ use datafusion::logical_expr::{Expr, ident, lit};
 
 use super::Load;
 use crate::engine::{Session, stored_rows};
-use crate::source::{EarlierLoad, Extract};
+use crate::model::ErasedKeys;
+use crate::source::{self, EarlierLoad, Extract};
 use crate::store::Table;
 use crate::text::has_name;
 use crate::types::{self, Column};
@@ -27,6 +28,24 @@ pub async fn check_rows_are_new(load: &Load<'_>, table: &Table, extract: &Extrac
             let help = "if it takes the place of that delivery, `pipetree restore` the table to the run before, or run with --init if there is none; \
                 if each delivery has all rows so far, use `strategy: replace`; if its rows are new all the same, set `append_repeats: true` under `source`";
             return Err(Error::source(message).with_help(help));
+        }
+    }
+    Ok(())
+}
+
+/// Each file in doubt is read by itself, as the rows of other new files would hide that it is a copy.
+pub async fn check_none_is_a_copy(load: &Load<'_>, table: &Table, erased: &ErasedKeys) -> Result<()> {
+    let Some(files) = load.delivery.as_files() else { return Ok(()) };
+    for (file, originals) in &load.delivery.label().possible_copies {
+        let extract = source::read(&files.only(file), &load.reader(table, erased)?).await?;
+        for earlier in originals {
+            let Some(run) = earlier.execution_id else { continue };
+            if let Some(shared) = mostly_shared(load, table, &extract, *earlier).await? {
+                let fault = format!("{file} has {shared} row(s) again that run {run} has appended from a packed file");
+                let help = "if it is that file, list it under the system's `ignore_files`; \
+                    if its rows are new all the same, save it anew under another name";
+                return Err(Error::source(fault).with_help(help));
+            }
         }
     }
     Ok(())

@@ -113,6 +113,16 @@ impl FileDelivery {
         self
     }
 
+    pub(super) fn possibly_copying(mut self, files: Vec<(String, Vec<EarlierLoad>)>) -> Self {
+        self.label.possible_copies = files;
+        self
+    }
+
+    /// The delivery of this one of its files alone.
+    pub fn only(&self, name: &str) -> Self {
+        self.with_only(self.found.files.iter().filter(|file| file.shown == name).cloned().collect())
+    }
+
     /// The names of its files, unless they are secret. Those are only numbered, and do not stay the same.
     pub fn lasting_names(&self) -> Option<Vec<String>> {
         self.found.files.iter().all(|file| !file.is_secret).then(|| self.file_names())

@@ -140,6 +140,8 @@ pub struct Label {
     pub grown_from: Vec<SourceFile>,
     /// Those of its files whose names had other content before, each with the load of that.
     pub overwrites: Vec<(String, EarlierLoad)>,
+    /// Those of its files that may be copies of packed ones whose content is not on record, each with the loads of these.
+    pub possible_copies: Vec<(String, Vec<EarlierLoad>)>,
     /// Stands for the host and the name of its database, if it is from one.
     pub database: Option<String>,
 }

@@ -96,6 +96,8 @@ fn a_compression_that_is_not_read_is_named() {
     for (start, name) in [(&b"BZh91AY&SY\xe3\x90"[..], "bzip2"), (b"\xfd7zXZ\0\0\x04\xe6", "xz")] {
         assert!(!table.load(start).fails(&[name]).stderr.contains("encoding"));
     }
+    let tar = format!("{:\0<257}ustar\0{:\0<249}id\n1\n", "in.csv", "00");
+    table.load(packed(&tar)).fails(&["is packed with tar", "unpack it first"]);
     table.load("id\n1\n").counts(&[("inserted", 1)]);
 }
 
@@ -290,5 +292,41 @@ fn a_file_that_is_packed_after_its_load_is_not_appended_again() {
         table.write("in/t_2025-03-01.csv.gz", packed("n\n5\n"));
         table.apply(&[]).fails(&["t_2025-03-01.csv.gz has changed"]);
         assert_eq!(table.rows("n"), ["1", "2"], "{path}");
+    }
+}
+
+/// A table whose first commit is as storage format 2 wrote it, without what its packed files have held.
+fn table_without_a_record_of_contents() -> Project {
+    let table = Project::with_system("type: csv, path: in", "strategy: append");
+    table.write("in/a.csv.gz", packed("n\n1\n2\n"));
+    table.write("in/b.csv.gz", packed("n\n3\n4\n5\n"));
+    table.apply(&[]).ok();
+    table.rewrite_commit(0, |commit| {
+        assert!(commit.contains("unpacked"));
+        commit.replace("unpacked", "not_read")
+    });
+    table
+}
+
+#[test]
+fn a_copy_of_a_packed_file_whose_content_is_not_on_record_is_told_by_its_rows() {
+    let long_ago = std::time::SystemTime::UNIX_EPOCH;
+    for (name, keeps_its_time) in [("in/a.csv", false), ("in/old.csv", true)] {
+        let table = table_without_a_record_of_contents();
+        table.remove_file("in/a.csv.gz");
+        table.write(name, "n\n1\n2\n");
+        if keeps_its_time {
+            std::fs::File::options().write(true).open(table.path(name)).unwrap().set_modified(long_ago).unwrap();
+        }
+        table.write("in/c.csv", "n\n6\n7\n8\n9\n");
+        table.unchanged_by(|| table.apply(&[]).fails(&[name, "2 row(s) again", "`ignore_files`"]));
+
+        // Each of the two ways on gives the right rows.
+        let ignoring = table.copy();
+        ignoring.configure(&format!("type: csv, path: in, ignore_files: [{}]", &name[3..]), "strategy: append");
+        ignoring.apply(&[]).counts(&[("inserted", 4)]);
+        table.remove_file(name);
+        table.write("in/d.csv", "n\n1\n2\n");
+        table.apply(&[]).counts(&[("inserted", 6)]);
     }
 }

@@ -8,8 +8,9 @@ use std::io::{self, BufRead, Read};
 
 use super::dates::date_in;
 use super::file::{FileRef, Readable};
-use super::loaded::{Loaded, LoadedFiles, Standing, name_in_any_folder, partitions_of, plain_name};
+use super::loaded::{EarlierLoad, Loaded, LoadedFiles, Standing, name_in_any_folder, partitions_of, plain_name};
 use super::pattern::unpacked_name;
+use crate::clock;
 use crate::config::SourceFormat;
 use crate::engine::Resources;
 use crate::model::SourceFile;
@@ -105,6 +106,28 @@ impl LoadedFiles {
         }
         let fault = format!("{name} has been loaded with {}, and other members have not", self.all[at].file.path);
         Err(Error::source(fault).with_help("have the archive packed anew, with only the members that are new"))
+    }
+
+    /// The loads of packed files that this one may be a copy of, but whose content is not on record. Only its rows can tell.
+    ///
+    /// A file that was written after such a load, under a name of its own, is a new delivery.
+    pub(super) fn loads_of_unknown_originals(&self, file: &FileRef, originals: &Originals<'_>) -> Vec<EarlierLoad> {
+        let mut loads: Vec<EarlierLoad> = Vec::new();
+        for (at, loaded) in self.all.iter().enumerate() {
+            let earlier = &loaded.file.path;
+            if !loaded.contents().is_empty() || is_other_delivery(earlier, &file.shown) {
+                continue;
+            }
+            let loaded_at = loaded.load.execution_id.and_then(clock::start_of);
+            let was_there = file.modified.zip(loaded_at).is_some_and(|(modified, loaded_at)| modified <= loaded_at);
+            let has_its_name = name_in_any_folder(earlier) == name_in_any_folder(&file.shown);
+            let is_repacked_namesake = originals.namesakes.contains(&at) && *earlier != file.shown;
+            let may_be_it = was_there || is_repacked_namesake || (has_its_name && originals.gone.contains(&at));
+            if may_be_it && loads.last().is_none_or(|last| last.version != loaded.load.version) {
+                loads.push(loaded.load);
+            }
+        }
+        loads
     }
 
     /// They are in the order of their sizes.

@@ -33,7 +33,7 @@ pub(super) struct Loaded {
     pub unpacked: Vec<SourceFile>,
     /// While this and the size stay, the file is not hashed again. Undated files of storage formats 1 and 2 have none.
     mark: Option<String>,
-    load: EarlierLoad,
+    pub load: EarlierLoad,
 }
 
 /// The load that has brought a file.
@@ -149,6 +149,7 @@ impl LoadedFiles {
         let mut overwrites = Vec::new();
         let mut grown = Vec::new();
         let mut renamed = Vec::new();
+        let mut possible_copies = Vec::new();
         for (file, (mut standing, last)) in found.files.iter().zip(standings) {
             if matches!(standing, Standing::New) && !is_secret(&file.shown) {
                 let mut beginnings = Vec::new();
@@ -174,6 +175,10 @@ impl LoadedFiles {
                     let namesakes = self.deliveries_of(&file.shown, found);
                     let originals = Originals { namesakes: &namesakes, gone: &gone, overwritten: &overwritten };
                     standing = self.standing_of_copy(file, delivery, &originals, resources).await?;
+                    let loads = self.loads_of_unknown_originals(file, &originals);
+                    if matches!(standing, Standing::New) && !loads.is_empty() {
+                        possible_copies.push((file.shown.clone(), loads));
+                    }
                 }
                 if let Standing::Same(at) | Standing::Grown(at) = standing {
                     taken.insert(at);
@@ -208,7 +213,7 @@ impl LoadedFiles {
         }
         if !new.is_empty() {
             let overwrites = overwrites.into_iter().map(|(name, at)| (name, self.all[at].load)).collect();
-            rest.new = Some(delivery.with_only(new).overwriting(overwrites));
+            rest.new = Some(delivery.with_only(new).overwriting(overwrites).possibly_copying(possible_copies));
         }
         Ok(rest)
     }

@@ -94,13 +94,18 @@ pub fn unpacked(bytes: impl Read + Send + 'static, shown: &str) -> io::Result<Bo
     if let Some(name) = foreign_compression(packed.fill_buf()?) {
         return Err(io::Error::other(unsupported_compression(shown, name)));
     }
-    Ok(match packed.fill_buf()? {
+    let mut plain: Box<dyn BufRead + Send> = match packed.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(packed))),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
             Box::new(BufReader::new(zstd::Decoder::with_buffer(packed)?))
         }
         _ => Box::new(packed),
-    })
+    };
+    // A tar archive has its mark behind the name of its first member, which is padded with zeros.
+    if plain.fill_buf()?.get(256..262) == Some(b"\0ustar") {
+        return Err(io::Error::other(unsupported_compression(shown, "tar")));
+    }
+    Ok(plain)
 }
 
 impl Text {
