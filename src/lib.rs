@@ -71,6 +71,7 @@ pub use cli::wheel;
 pub use commands::column_graph::{ColumnFlow, ColumnUse};
 pub use commands::diff::{RowChanges, Span, TableDiff};
 pub use commands::erase::EraseOptions;
+pub use commands::explain::{DeliveredRow, ExplainedStep, Explanation, Fate, KeyOutcome, Occasion};
 pub use commands::import::ImportOptions;
 pub use commands::new::{NewOptions, NewTable};
 pub use commands::plan::{PlanOptions, Plans, TablePlan};
@@ -85,10 +86,11 @@ pub use error::{Error, ErrorKind, Result};
 pub use load::{Event, Observer};
 pub use message::Message;
 pub use model::{
-    ChangeKind, CheckOutcome, Counts, Difference, HistoryFormat, HistoryTool, OnFailure, Quote, RowChange, SourceFile,
-    Status, TableRun, Warning,
+    Cause, ChangeKind, CheckOutcome, Counts, Difference, HistoryFormat, HistoryTool, OnFailure, Quote, RowChange,
+    SourceFile, Status, TableRun, Warning,
 };
 pub use pipeline::{LogOptions, Pipeline, QueryOptions, TableInfo, TableOutcome, cluster, export};
+pub use project::runs::RunName;
 pub use run::{ApplyOptions, Run};
 #[doc(hidden)]
 pub use source::find_drivers_in;

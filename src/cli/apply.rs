@@ -8,6 +8,7 @@ use super::output;
 use super::progress::ProgressBars;
 use super::summary::Summary;
 use crate::clock::Time;
+use crate::text::{printable, some_of};
 use crate::{ApplyOptions, Event, Pipeline, Result, Run, Selection, Status};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -59,6 +60,8 @@ pub struct ApplyArguments {
     format: RunFormat,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    reason: super::Reason,
 }
 
 fn ratio(text: &str) -> Result<f64, &'static str> {
@@ -66,6 +69,7 @@ fn ratio(text: &str) -> Result<f64, &'static str> {
 }
 
 pub async fn run(arguments: ApplyArguments, pipeline: &Pipeline) -> Result<bool> {
+    let pipeline = &arguments.reason.given_to(pipeline);
     let ApplyArguments { dry_run, format, .. } = arguments;
     let progress = ProgressBars::default();
     let summary = Summary::new(format, pipeline.graph(&arguments.selection).is_ok_and(|tables| tables.len() > 1));
@@ -132,9 +136,13 @@ pub fn report_run(run: &Run, format: RunFormat, dry_run: bool) -> bool {
         return run.succeeded();
     }
     let count = |statuses: &[Status]| run.tables.iter().filter(|table| statuses.contains(&table.status)).count();
+    let mut failed: Vec<_> =
+        run.tables.iter().filter(|table| table.status == Status::Failed).map(|table| &table.table_fqn).collect();
+    failed.dedup();
+    let failed_tables = format!("failed ({})", printable(&some_of(&failed)));
     let parts = [
         (count(&[Status::Succeeded, Status::RetriedSucceeded]), "succeeded"),
-        (count(&[Status::Failed]), "failed"),
+        (count(&[Status::Failed]), &failed_tables),
         (count(&[Status::UpstreamFailed]), "not run after a failure"),
         (count(&[Status::Skipped]), "not selected"),
     ];

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::Error;
+use crate::{Error, Pipeline, RunName, Selection};
 
 /// An argument's error as one line, for the usage message.
 pub fn usage(error: Error) -> String {
@@ -12,6 +12,17 @@ pub fn usage(error: Error) -> String {
 
 pub fn time(text: &str) -> Result<crate::clock::Time, String> {
     crate::parse_time(text).map_err(usage)
+}
+
+/// A run's id, or the date that it stands for.
+pub fn run(text: &str) -> Result<RunName, String> {
+    text.parse().map_err(usage)
+}
+
+/// The id that such a value stands for in one table.
+pub async fn run_of(pipeline: &Pipeline, table: &str, run: Option<RunName>) -> crate::Result<Option<i64>> {
+    let Some(run) = run else { return Ok(None) };
+    pipeline.run_id(run, &Selection { select: vec![table.to_owned()], ..Selection::default() }).await.map(Some)
 }
 
 pub fn key(text: &str) -> Result<(String, String), String> {

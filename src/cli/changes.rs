@@ -2,15 +2,17 @@
 
 use std::io::{BufWriter, Write};
 
+use datafusion::prelude::SessionContext;
 use futures::TryStreamExt;
 use serde_json::Value;
 
 use super::output::{self, Results, unwritable};
-use super::rows::{Destination, RowFormat, Style};
+use super::rows::{Destination, RowFormat};
 use crate::clock::Time;
-use crate::export::{CsvLines, Formulas};
+use crate::export::{self, CsvLines, Formulas};
+use crate::model::row_change::show_json;
 use crate::text::{printable, some_of};
-use crate::{ChangeKind, Pipeline, Result, RowChange, Span};
+use crate::{ChangeKind, Pipeline, Result, RowChange, RunName, Span};
 
 #[derive(clap::Args)]
 pub struct History {
@@ -19,17 +21,20 @@ pub struct History {
     /// A key column and its value; once for each column of the key, or once for the surrogate key. An empty value is NULL
     #[arg(long, required = true, value_name = "COLUMN=VALUE", value_parser = super::arguments::key)]
     key: Vec<(String, String)>,
+    /// Print the SQL that gives the answer
+    #[arg(long)]
+    sql: bool,
     #[command(flatten)]
-    style: Style,
+    destination: Destination,
 }
 
 #[derive(clap::Args)]
 pub struct Diff {
     /// schema.table, or a bare name that only one table has
     table: String,
-    /// The run [default: the table's last]
-    #[arg(long, value_name = "ID")]
-    run: Option<i64>,
+    /// The run, by its id or its date [default: the table's last]
+    #[arg(long, value_name = "RUN", value_parser = super::arguments::run)]
+    run: Option<RunName>,
     /// Show the net change since this time, in place of a run's
     #[arg(long, value_name = "TIME", conflicts_with = "run", value_parser = super::arguments::time)]
     from: Option<Time>,
@@ -45,16 +50,28 @@ pub struct Diff {
     /// Give counts by kind and by column, with each column's commonest changes
     #[arg(long)]
     summary: bool,
+    /// Print the SQL that gives the answer
+    #[arg(long)]
+    sql: bool,
     #[command(flatten)]
-    style: Style,
+    destination: Destination,
 }
 
 pub async fn history(arguments: History, pipeline: &Pipeline) -> Result<bool> {
-    let mut printer = Printer::new(arguments.style, true)?;
-    for change in pipeline.history(&arguments.table, &arguments.key).await? {
-        printer.add(&change)?;
+    let History { table, key, destination, .. } = &arguments;
+    if arguments.sql {
+        return output::print(&pipeline.history_sql(table, key).await?).map(|()| true);
     }
-    printer.finish("The table has no record of this key.")
+    let mut printer = Printer::new(destination, true)?;
+    let changes = pipeline.history(table, key).await?;
+    if destination.is_file() {
+        return destination.write(SessionContext::new().read_batch(export::change_rows(&changes)?)?).await;
+    }
+    for change in &changes {
+        printer.add(change)?;
+    }
+    let nearest = if changes.is_empty() { pipeline.nearest_keys(table, key).await? } else { String::new() };
+    printer.finish(&format!("The table has no record of this key{}.", printable(&nearest)))
 }
 
 pub async fn diff(arguments: Diff, pipeline: &Pipeline) -> Result<bool> {
@@ -64,17 +81,32 @@ pub async fn diff(arguments: Diff, pipeline: &Pipeline) -> Result<bool> {
             Span::Pending { redo_from: arguments.redo_from },
             "The next run would leave the current rows of this table as they are.",
         ),
-        None => (Span::Run(arguments.run), "The run changed no row of this table."),
+        None => {
+            let run = super::arguments::run_of(pipeline, &arguments.table, arguments.run).await?;
+            (Span::Run(run), "The run changed no row of this table.")
+        }
     };
+    if arguments.sql {
+        return output::print(&pipeline.diff_sql(&arguments.table, span, arguments.summary).await?).map(|()| true);
+    }
+    let destination = &arguments.destination;
     let diff = pipeline.compare(&arguments.table, span).await?;
     for refusal in &diff.refusals {
         output::warn("a guard would refuse this run, and these are its changes with the guard lifted");
         refusal.lines().for_each(|line| output::remark(&format!("  {line}")));
     }
     if arguments.summary {
-        return Destination::printing(arguments.style).write(diff.summary().await?).await;
+        return destination.write(diff.summary().await?).await;
     }
-    let mut printer = Printer::new(arguments.style, false)?;
+    if destination.is_file() {
+        let chunks = diff.changes().await?.try_chunks(8192).map_err(|failed| failed.1);
+        let mut batches: Vec<_> = chunks.and_then(async |changes| export::change_rows(&changes)).try_collect().await?;
+        if batches.is_empty() {
+            batches.push(export::change_rows(&[])?);
+        }
+        return destination.write(SessionContext::new().read_batches(batches)?).await;
+    }
+    let mut printer = Printer::new(destination, false)?;
     let mut changes = diff.changes().await?;
     while let Some(change) = changes.try_next().await? {
         printer.add(&change)?;
@@ -94,30 +126,27 @@ struct Printer {
 }
 
 /// A value without JSON's quotes. NULL is `None`.
-fn show_json(value: &Value) -> Option<String> {
+fn field(value: &Value) -> Option<String> {
     (!value.is_null()).then(|| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
 }
 
 fn shown(value: &Value) -> String {
-    match show_json(value) {
-        None => "NULL".to_owned(),
-        Some(text) if text.is_empty() || text == "NULL" || text.trim() != text => format!("\"{}\"", printable(&text)),
-        Some(text) => printable(&text).into_owned(),
-    }
+    printable(&show_json(value)).into_owned()
 }
 
-fn csv_header<'a>(key: impl Iterator<Item = &'a str>, lines: &mut CsvLines) -> String {
-    let names =
-        ["_execution_id", "time", "change"].into_iter().chain(key).chain(["column", "old", "new", "source_files"]);
-    lines.line(names.map(|name| Some(name.to_owned())))
+fn csv_header(key: &[&String], lines: &mut CsvLines) -> String {
+    let key = key.iter().map(|column| export::key_name(column, key));
+    let names = ["_execution_id", "time", "change"].map(String::from).into_iter().chain(key);
+    lines.line(names.chain(["column", "old", "new", "source_files"].map(String::from)).map(Some))
 }
 
 impl Printer {
-    fn new(style: Style, is_history: bool) -> Result<Self> {
+    fn new(destination: &Destination, is_history: bool) -> Result<Self> {
+        let formulas = destination.formulas()?;
         Ok(Self {
-            format: style.format,
-            formulas: style.formulas()?,
-            lines: CsvLines::new(style.formulas()?),
+            format: destination.style.format,
+            formulas,
+            lines: CsvLines::new(formulas),
             is_history,
             count: 0,
             first_time: None,
@@ -134,7 +163,7 @@ impl Printer {
         let text = match self.format {
             RowFormat::Json => format!("{}\n{}", if is_first { "[" } else { "," }, serde_json::json!(change)),
             RowFormat::Csv if is_first => {
-                csv_header(change.key.keys().map(String::as_str), &mut self.lines) + &self.csv(change)
+                csv_header(&Vec::from_iter(change.key.keys()), &mut self.lines) + &self.csv(change)
             }
             RowFormat::Csv => self.csv(change),
             RowFormat::Table => self.text(change, is_first),
@@ -151,14 +180,11 @@ impl Printer {
                 Some(change.change.name().to_owned()),
             ];
             let files = Some(change.source_files.join(" ")).filter(|files| !files.is_empty());
-            self.lines
-                .line(cause.into_iter().chain(change.key.values().map(show_json)).chain(difference).chain([files]))
+            self.lines.line(cause.into_iter().chain(change.key.values().map(field)).chain(difference).chain([files]))
         };
         match &change.columns[..] {
             [] => line([None, None, None]),
-            columns => {
-                columns.iter().map(|d| line([Some(d.column.clone()), show_json(&d.old), show_json(&d.new)])).collect()
-            }
+            columns => columns.iter().map(|d| line([Some(d.column.clone()), field(&d.old), field(&d.new)])).collect(),
         }
     }
 
@@ -195,7 +221,7 @@ impl Printer {
         let end = match (self.format, self.count) {
             (RowFormat::Json, 0) => "[]\n".to_owned(),
             (RowFormat::Json, _) => "\n]\n".to_owned(),
-            (RowFormat::Csv, 0) => csv_header(std::iter::empty(), &mut self.lines),
+            (RowFormat::Csv, 0) => csv_header(&[], &mut self.lines),
             (RowFormat::Table, 0) => format!("{if_none}\n"),
             _ => String::new(),
         };

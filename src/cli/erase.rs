@@ -43,11 +43,27 @@ pub struct EraseArguments {
     /// How to report it
     #[arg(long, value_enum, default_value = "text")]
     format: RunFormat,
+    #[command(flatten)]
+    reason: super::Reason,
 }
 
 pub async fn run(arguments: EraseArguments, pipeline: &Pipeline) -> Result<bool> {
-    let EraseArguments { table, key, keys, columns, with_dependents, via, except, forget, force, dry_run, sql, format } =
-        arguments;
+    let pipeline = &arguments.reason.given_to(pipeline);
+    let EraseArguments {
+        table,
+        key,
+        keys,
+        columns,
+        with_dependents,
+        via,
+        except,
+        forget,
+        force,
+        dry_run,
+        sql,
+        format,
+        ..
+    } = arguments;
     let options = EraseOptions { key, keys_file: keys, columns, with_dependents, via, except, forget, force, dry_run };
     if sql {
         return output::print(&pipeline.erase_sql(&table, &options).await?.join("\n")).map(|()| true);

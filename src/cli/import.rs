@@ -41,9 +41,12 @@ pub struct ImportArguments {
     /// How to report it
     #[arg(long, value_enum, default_value = "text")]
     format: RunFormat,
+    #[command(flatten)]
+    reason: super::Reason,
 }
 
 pub async fn run(arguments: ImportArguments, pipeline: &Pipeline) -> Result<bool> {
+    let pipeline = &arguments.reason.given_to(pipeline);
     let ImportArguments {
         table,
         file,

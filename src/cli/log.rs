@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use super::rows::{RowFormat, Style};
-use super::{output, summary};
+use super::{arguments, output, summary};
 use crate::text::{printable, printable_lines, some_of};
-use crate::{LogOptions, Pipeline, Result, Status, TableRun, clock, export};
+use crate::{Cause, LogOptions, Pipeline, Result, RunName, Status, TableRun, clock, export};
 
 #[derive(clap::Args)]
 pub struct LogArguments {
@@ -15,9 +15,12 @@ pub struct LogArguments {
     /// Only these tables, as in `apply`
     #[arg(long, value_delimiter = ',', value_name = "TABLES")]
     select: Vec<String>,
-    /// Print the SQL that this run executed
-    #[arg(long, value_name = "RUN")]
-    sql: Option<i64>,
+    /// Print the SQL that this run executed. A date works too
+    #[arg(long, value_name = "RUN", value_parser = arguments::run)]
+    sql: Option<RunName>,
+    /// Print how this run's settings and queries differ from those of the load before it
+    #[arg(long, value_name = "RUN", conflicts_with = "sql", value_parser = arguments::run)]
+    diff: Option<RunName>,
     /// How many runs to show, newest first
     #[arg(long, short = 'n', value_name = "N", default_value = "20")]
     limit: usize,
@@ -27,12 +30,27 @@ pub struct LogArguments {
 
 pub async fn run(arguments: LogArguments, pipeline: &Pipeline) -> Result<bool> {
     let formulas = arguments.style.formulas()?;
+    let format = arguments.style.format;
     let tables = [arguments.tables, arguments.select].concat();
-    if let Some(id) = arguments.sql {
-        return output::print(&pipeline.executed_sql(id, &tables).await?.join("\n")).map(|()| true);
+    if let Some(run) = arguments.sql {
+        let mut scripts = Vec::new();
+        for (id, tables) in pipeline.run_ids(run, &tables).await? {
+            scripts.extend(pipeline.executed_sql(id, &tables).await?);
+        }
+        return output::print(&scripts.join("\n")).map(|()| true);
     }
-    let records = pipeline.log(&LogOptions { tables, limit: Some(arguments.limit) }).await?;
-    match arguments.style.format {
+    if let Some(run) = arguments.diff {
+        let mut diff = String::new();
+        for (id, tables) in pipeline.run_ids(run, &tables).await? {
+            diff += &pipeline.settings_diff(id, &tables).await?;
+        }
+        let if_none = "The run had the settings and the queries of the load before it.\n";
+        return output::print(if diff.is_empty() { if_none } else { &diff }).map(|()| true);
+    }
+
+    let options = LogOptions { tables, limit: Some(arguments.limit), folds_idle_runs: format == RowFormat::Table };
+    let records = pipeline.log(&options).await?;
+    match format {
         RowFormat::Json => output::print(&format!("{:#}\n", serde_json::json!(records)))?,
         RowFormat::Csv => {
             let mut out = output::results();
@@ -42,25 +60,69 @@ pub async fn run(arguments: LogArguments, pipeline: &Pipeline) -> Result<bool> {
             out.flush().map_err(output::unwritable)?;
         }
         RowFormat::Table if records.is_empty() => output::print("There has been no run yet.\n")?,
-        RowFormat::Table => records.chunk_by(|one, next| one.execution_id == next.execution_id).for_each(describe),
+        RowFormat::Table => list(&records),
     }
     Ok(true)
 }
 
+fn list(records: &[TableRun]) {
+    let runs: Vec<_> = records.chunk_by(|one, next| one.execution_id == next.execution_id).collect();
+    // A note that the log itself has added tells of an undone run or of new settings, which must not be folded away.
+    let is_quiet = |record: &TableRun| !record.notes.iter().any(|note| note.contains("`pipetree log --diff"));
+    let is_idle = |run: &[TableRun]| run.iter().all(|record| record.is_idle() && is_quiet(record));
+    for group in runs.chunk_by(|one, next| is_idle(one) && is_idle(next)) {
+        match group {
+            [last, .., first] => output::say(&format!(
+                "Runs {} to {}, {} to {}: {} runs changed nothing",
+                first[0].execution_id,
+                last[0].execution_id,
+                start_of(&first[0]),
+                start_of(&last[0]),
+                group.len()
+            )),
+            one => one.iter().copied().for_each(describe),
+        }
+    }
+}
+
+fn start_of(run: &TableRun) -> String {
+    clock::start_of(run.execution_id).unwrap_or(run.started_at).format("%Y-%m-%d %H:%M:%S UTC").to_string()
+}
+
 fn describe(group: &[TableRun]) {
-    let start = clock::start_of(group[0].execution_id).unwrap_or(group[0].started_at);
-    output::say(&format!("Run {}, {}", group[0].execution_id, start.format("%Y-%m-%d %H:%M:%S UTC")));
+    let Cause { user_name, host, flags, git_commit, reason } = &group[0].cause;
+    let mut title = format!("Run {}, {}", group[0].execution_id, start_of(&group[0]));
+    if user_name.is_some() || host.is_some() {
+        title += &format!(", by {}@{}", user_name.as_deref().unwrap_or("?"), host.as_deref().unwrap_or("?"));
+    }
+    title.extend(git_commit.iter().map(|commit| format!(", at commit {commit:.10}")));
+    output::say(&printable(&title));
+    if !flags.is_empty() {
+        output::say(&format!("  with {}", printable(&flags.join(" "))));
+    }
+    if let Some(reason) = reason {
+        output::say(&format!("  reason: {}", printable(reason)));
+    }
+
     for run in group.iter().filter(|run| run.status != Status::Skipped) {
         output::say(&format!("  {}", summary::outcome(run)));
         let files: Vec<_> = run.source_files.iter().map(|file| file.path.as_str()).collect();
         let from = (!files.is_empty()).then(|| format!("from {}", some_of(&files)));
-        for line in from.iter().chain(&checks_line(run)).chain(&run.notes) {
+        for line in from.iter().chain(&guard_line(run)).chain(&checks_line(run)).chain(&run.notes) {
             output::say(&format!("    {}", printable(line)));
         }
         if let Some((kind, message)) = run.error_type.as_ref().zip(run.error_message.as_ref()) {
             printable_lines(&format!("{kind}: {message}")).lines().for_each(|line| output::say(&format!("    {line}")));
         }
     }
+}
+
+/// In a backfill every date has the flag, and only one has had its limit.
+fn guard_line(run: &TableRun) -> Option<String> {
+    let (ratio, limit) = run.missing_ratio.zip(run.missing_limit)?;
+    let was_lifted = run.cause.flags.contains(&format!("--max-missing-ratio {limit}"));
+    was_lifted
+        .then(|| format!("guard overridden: {:.0}% of the keys were missing, under a limit of {limit}", ratio * 100.0))
 }
 
 fn checks_line(run: &TableRun) -> Option<String> {

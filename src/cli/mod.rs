@@ -7,7 +7,9 @@ mod apply;
 mod arguments;
 mod changes;
 mod cluster;
+mod describe;
 mod erase;
+mod explain;
 mod graph;
 mod import;
 mod log;
@@ -68,6 +70,20 @@ struct PipelineFlags {
     warehouse: Option<String>,
 }
 
+/// The flag of the commands that are runs.
+#[derive(Args)]
+struct Reason {
+    /// Why this run is made, for the run log. An erasure does not reach this text, so name no person in it
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+impl Reason {
+    fn given_to(&self, pipeline: &Pipeline) -> Pipeline {
+        self.reason.iter().fold(pipeline.clone(), |pipeline, reason| pipeline.with_reason(reason))
+    }
+}
+
 #[derive(Subcommand)]
 enum Command {
     /// Write a commented config for some files
@@ -83,10 +99,14 @@ enum Command {
     Import(import::ImportArguments),
     /// Run read-only SQL over the tables and the run log
     Query(query::QueryArguments),
+    /// List the tables, or one table's columns, with their descriptions
+    Describe(describe::DescribeArguments),
     /// Show which tables depend on which
     Graph(graph::GraphArguments),
     /// Show recent runs, or the SQL that one executed
     Log(log::LogArguments),
+    /// Tell why a run did to one key what it did, down to files and lines
+    Explain(explain::ExplainArguments),
     /// Show one key's life: what changed, when, in which run, from which file
     History(changes::History),
     /// Show what a run inserted, changed and deleted
@@ -147,6 +167,8 @@ async fn run(Cli { pipeline_flags, command, .. }: Cli) -> Result<bool> {
         Command::Apply(arguments) => apply::run(arguments, &pipeline_flags.pipeline_with_warnings()?).await,
         Command::Import(arguments) => import::run(arguments, &pipeline_flags.pipeline_with_warnings()?).await,
         Command::Query(arguments) => query::run(arguments, &pipeline_flags.pipeline()?).await,
+        Command::Describe(arguments) => describe::run(arguments, &pipeline_flags.pipeline()?).await,
+        Command::Explain(arguments) => explain::run(arguments, &pipeline_flags.pipeline()?).await,
         Command::Graph(arguments) => graph::run(&arguments, &pipeline_flags.pipeline()?).await,
         Command::Log(arguments) => log::run(arguments, &pipeline_flags.pipeline()?).await,
         Command::History(arguments) => changes::history(arguments, &pipeline_flags.pipeline()?).await,

@@ -14,9 +14,12 @@ pub struct RecoverArguments {
     /// Show what it would do
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    reason: super::Reason,
 }
 
 pub async fn run(arguments: RecoverArguments, pipeline: &Pipeline) -> Result<bool> {
+    let pipeline = &arguments.reason.given_to(pipeline);
     let done = match arguments.accept {
         true => Some(pipeline.accept(&arguments.table, arguments.dry_run).await?),
         false => pipeline.recover(&arguments.table, arguments.dry_run).await?,

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use super::output;
 use crate::text::printable;
-use crate::{Pipeline, ReplayOptions, Result, TableOutcome};
+use crate::{Pipeline, ReplayOptions, Result, RunName, TableOutcome};
 
 #[derive(clap::Args)]
 pub struct ReplayArguments {
-    /// The run's id; `pipetree log` lists them
-    run: i64,
+    /// The run's id, or its date; `pipetree log` lists them
+    #[arg(value_parser = super::arguments::run)]
+    run: RunName,
     /// Save each table's inputs, its stored rows and a replay.sql in DIR/<schema>.<table>/
     #[arg(long, value_name = "DIR", value_parser = super::arguments::local_path)]
     out: PathBuf,
@@ -22,9 +23,13 @@ pub struct ReplayArguments {
 }
 
 pub async fn run(arguments: ReplayArguments, pipeline: &Pipeline) -> Result<bool> {
-    let options = ReplayOptions { tables: arguments.select, source: arguments.source };
+    let mut outcomes = Vec::new();
+    for (id, tables) in pipeline.run_ids(arguments.run, &arguments.select).await? {
+        let options = ReplayOptions { tables, source: arguments.source.clone() };
+        outcomes.extend(pipeline.replay(id, &arguments.out, &options).await?);
+    }
     let mut all_are_saved = true;
-    for TableOutcome { table, outcome, .. } in pipeline.replay(arguments.run, &arguments.out, &options).await? {
+    for TableOutcome { table, outcome, .. } in outcomes {
         match outcome {
             Ok(replayed) => {
                 output::say(&printable(&format!("{table}: saved {}", replayed.folder.join("replay.sql").display())));

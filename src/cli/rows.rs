@@ -67,25 +67,30 @@ pub fn tell_of_apostrophes(count: usize, formulas: Formulas) {
 #[derive(Args)]
 pub struct Destination {
     #[command(flatten)]
-    style: Style,
+    pub style: Style,
     /// Write the rows to this .csv, .parquet, .json or .xlsx file instead
     #[arg(long, value_name = "FILE", value_parser = super::arguments::local_path)]
     output: Option<PathBuf>,
 }
 
 impl Destination {
-    pub fn printing(style: Style) -> Self {
-        Self { style, output: None }
+    pub fn is_file(&self) -> bool {
+        self.output.is_some()
+    }
+
+    pub fn formulas(&self) -> Result<Formulas> {
+        match &self.output {
+            Some(path) => self.style.formulas_in(matches!(FileFormat::of(path, Formulas::Keep)?, FileFormat::Csv(_))),
+            None => self.style.formulas(),
+        }
     }
 
     pub async fn write(&self, rows: DataFrame) -> Result<bool> {
+        let formulas = self.formulas()?;
         if let Some(path) = &self.output {
-            let is_csv = matches!(FileFormat::of(path, Formulas::Keep)?, FileFormat::Csv(_));
-            let formulas = self.style.formulas_in(is_csv)?;
             tell_of_apostrophes(export::to_file(rows, path, FileFormat::of(path, formulas)?).await?, formulas);
             return Ok(true);
         }
-        let formulas = self.style.formulas()?;
         let mut batches = rows.execute_stream().await?;
         let mut out = output::results();
         match self.style.format {
@@ -98,7 +103,11 @@ impl Destination {
                 {
                     first.extend(cells(&batch));
                 }
-                let grid = Grid::new(&batches.schema(), &first);
+                let mut grid = Grid::new(&batches.schema(), &first);
+                let terminal = console::Term::stdout();
+                if let Some((_, width)) = terminal.size_checked().filter(|_| terminal.is_term()) {
+                    grid.fit(width.into());
+                }
                 out.write_all(grid.with_header(&first).as_bytes()).map_err(unwritable)?;
                 while first.len() >= MEASURED_ROWS
                     && let Some(batch) = batches.try_next().await?
@@ -129,6 +138,8 @@ pub fn table(batch: &RecordBatch) -> String {
 struct Grid {
     names: Vec<String>,
     columns: Vec<(usize, Alignment)>,
+    /// Each value gets a line of its own, as the columns do not fit side by side.
+    is_vertical: bool,
 }
 
 impl Grid {
@@ -138,10 +149,23 @@ impl Grid {
             let width = rows.iter().chain([&names]).map(|row| measure_text_width(&row[at])).max().unwrap_or(0);
             (width.min(120), if schema.field(at).data_type().is_numeric() { Alignment::Right } else { Alignment::Left })
         };
-        Self { columns: (0..names.len()).map(column).collect(), names }
+        Self { columns: (0..names.len()).map(column).collect(), names, is_vertical: false }
+    }
+
+    /// No value is ever cut off.
+    fn fit(&mut self, width: usize) {
+        let needed: usize = self.columns.iter().map(|(own, _)| own + " | ".len()).sum();
+        self.is_vertical = self.columns.len() > 1 && needed > width + " | ".len();
     }
 
     fn line(&self, row: &[String]) -> String {
+        if self.is_vertical {
+            let width = self.names.iter().map(|name| measure_text_width(name)).max().unwrap_or(0);
+            let line = |(name, cell): (&String, &String)| {
+                format!("{} | {cell}\n", pad_str(name, width, Alignment::Left, None))
+            };
+            return format!("{}-+\n{}", "-".repeat(width), self.names.iter().zip(row).map(line).collect::<String>());
+        }
         let padded: Vec<_> =
             row.iter().zip(&self.columns).map(|(cell, (width, side))| pad_str(cell, *width, *side, None)).collect();
         format!("{}\n", padded.join(" | ").trim_end())
@@ -150,6 +174,11 @@ impl Grid {
     fn with_header(&self, rows: &[Vec<String>]) -> String {
         let rule: Vec<_> = self.columns.iter().map(|(width, _)| "-".repeat(*width)).collect();
         let body: String = rows.iter().map(|row| self.line(row)).collect();
+        if self.is_vertical && !rows.is_empty() {
+            return body;
+        } else if self.is_vertical {
+            return format!("{}\n", self.names.join(", "));
+        }
         format!("{}{}\n{body}", self.line(&self.names), rule.join("-+-"))
     }
 }

@@ -8,6 +8,12 @@ pub struct VerifyArguments {
     /// Print the checks' SQL, and run nothing
     #[arg(long)]
     sql: bool,
+    /// If all holds, print only one value that stands for the tables' past. Keep it somewhere else
+    #[arg(long, conflicts_with = "sql")]
+    digest: bool,
+    /// Also prove that the past is the one that this value stands for
+    #[arg(long, value_name = "DIGEST", conflicts_with = "sql")]
+    expect: Option<String>,
     #[command(flatten)]
     selection: Selection,
 }
@@ -31,11 +37,21 @@ pub async fn run(arguments: VerifyArguments, pipeline: &Pipeline) -> Result<bool
         all_hold &= outcome.as_ref().is_ok_and(|verified| verified.broken.is_empty());
         match outcome {
             Ok(_) if is_run_log => {}
+            Ok(verified) if arguments.digest && verified.broken.is_empty() => {}
             Ok(verified) => report(&table, &verified)?,
             Err(error) => output::fail(&format!("{table}: {error}")),
         }
     }
     name_strays(pipeline).await;
+    if let Some(digest) = &arguments.expect {
+        pipeline.check_digest(&arguments.selection, digest).await?;
+        if all_hold && !arguments.digest {
+            output::print("The past is the one that the digest stands for.\n")?;
+        }
+    }
+    if arguments.digest && all_hold {
+        output::print(&format!("{}\n", pipeline.digest(&arguments.selection).await?))?;
+    }
     Ok(all_hold)
 }
 

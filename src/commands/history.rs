@@ -34,19 +34,29 @@ struct KeyHistory<'a> {
     resources: &'a Arc<Resources>,
 }
 
-/// `pairs` are the key's columns or the surrogate key, each with its value as text.
-pub async fn history(past: &Past, pairs: &[(String, String)], resources: &Arc<Resources>) -> Result<Vec<RowChange>> {
+/// `pairs` are the key's columns or the surrogate key, each with its value as text. `None` if no row has that surrogate key.
+pub async fn key_of(past: &Past, pairs: &[(String, String)], resources: &Arc<Resources>) -> Result<Option<Key>> {
+    let stored = &past.present;
+    match (pairs, &stored.state.surrogate_key) {
+        ([(name, _)], Some(surrogate_key)) if same_name(name, surrogate_key) => {
+            let plan = ReadPlan::rows_of(&Key::resolve(&stored.columns, pairs)?)?;
+            Ok(Key::of_row(&fetch(past.table(), stored, &plan, resources).await?, &stored.state.business_key))
+        }
+        _ => {
+            let columns = source_columns(stored);
+            let key = &stored.state.business_key;
+            let has_unknown_column = pairs.iter().any(|(name, _)| types::find(&columns, name).is_none());
+            Key::resolve(&columns, pairs).map(Some).map_err(|error| match has_unknown_column && !key.is_empty() {
+                true => error.with_detail(format!("its key is {}", key.join(", "))),
+                false => error,
+            })
+        }
+    }
+}
+
+pub async fn of_key(past: &Past, key: Key, resources: &Arc<Resources>) -> Result<Vec<RowChange>> {
     let table = past.table();
     let stored = &past.present;
-    let key = match (pairs, &stored.state.surrogate_key) {
-        ([(name, _)], Some(surrogate_key)) if same_name(name, surrogate_key) => {
-            let rows =
-                fetch(table, stored, &ReadPlan::rows_of(&Key::resolve(&stored.columns, pairs)?)?, resources).await?;
-            let Some(key) = Key::of_row(&rows, &stored.state.business_key) else { return Ok(Vec::new()) };
-            key
-        }
-        _ => Key::resolve(&source_columns(stored), pairs)?,
-    };
     let plan = past.compiler.history(stored.definition(), &key)?;
     let history = KeyHistory { table, past, key, commits: table.commits().await?, resources };
     table.check_all_edits_accepted(&history.commits)?;

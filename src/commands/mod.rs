@@ -2,11 +2,15 @@
 
 mod changes;
 pub mod column_graph;
+pub mod describe;
 pub mod diff;
 pub mod erase;
+pub mod explain;
 pub mod history;
 pub mod import;
+pub mod log;
 pub mod new;
+mod past_load;
 pub mod plan;
 pub mod quarantine;
 pub mod query;
@@ -14,6 +18,7 @@ pub mod recover;
 pub mod replay;
 pub mod report;
 pub mod restore;
+pub mod retracted;
 pub mod timeline;
 pub mod vacuum;
 pub mod verify;

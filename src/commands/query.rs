@@ -8,6 +8,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::DataFrame;
 
 use super::changes::changes_of;
+use super::retracted;
 use crate::config::{TableConfig, VersionMarks};
 use crate::engine::Resources;
 use crate::lineage::Use;
@@ -87,7 +88,7 @@ async fn present_rows(
     let rows =
         table.rows(project).await.map_err(|error| if error.is_damage() { error } else { error.with_help(help) })?;
     match (input.wanted, table) {
-        (WantedRows::AsOf(_) | WantedRows::Changes, Named::Own(name)) => {
+        (WantedRows::AsOf(_) | WantedRows::Changes | WantedRows::Retracted, Named::Own(name)) => {
             Err(Error::sql(format!("{name} has no versions, as runs only add to it"))
                 .with_help("name it without a function, and pick its rows by _execution_id"))
         }
@@ -97,6 +98,14 @@ async fn present_rows(
         }
         (WantedRows::Changes, Named::Configured(name)) => {
             changes_of(project, name, resources).await.map_err(|error| error.at(name))
+        }
+        (WantedRows::Retracted, _) if !moment.is_present() => {
+            Err(Error::sql("retracted gives the rows of all corrections, and does not go with --as-of or --after-run")
+                .with_help("pick its rows by _retracted_by, and read other tables with as_of(t, TIME)"))
+        }
+        (WantedRows::Retracted, Named::Configured(name)) => {
+            let config = project.config.table(&name.to_string())?;
+            retracted::rows_of(project, config, resources).await.map_err(|error| error.at(name))
         }
         _ => Ok(rows),
     }

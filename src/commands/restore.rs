@@ -6,7 +6,7 @@ use crate::dates::Rewind;
 use crate::engine::Resources;
 use crate::model::{Note, Operation, TableRun};
 use crate::project::{Past, Project, RunState, runs};
-use crate::run::{Frame, Run};
+use crate::run::{Flags, Frame, Run};
 use crate::store::{Action, Provenance, Table};
 use crate::{Error, Result};
 
@@ -78,7 +78,9 @@ pub async fn restore(project: &Project, id: i64, options: &RestoreOptions) -> Re
         project.warehouse.check_writable().await?;
     }
 
-    let frame = Frame::begin(project, resources, options.dry_run).await;
+    let mut flags = Flags::of(&options.selection);
+    flags.add_each("to-run", [id]);
+    let frame = Frame::begin(project, resources, options.dry_run).await.with_flags(flags.words);
     let mut records = Vec::new();
     for config in &selected {
         records.push(

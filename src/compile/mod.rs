@@ -6,8 +6,8 @@
 //!
 //! Start at [`Basis`], which is where a load enters.
 
+mod answers;
 mod basis;
-pub mod changes;
 mod checks;
 mod drift;
 pub mod erasure;
@@ -26,6 +26,7 @@ mod templates;
 pub mod timeline;
 mod unknown_member;
 
+pub use answers::{changes, explain, retracted};
 pub use basis::{Basis, Expectation, LoadFacts, LoadFlags};
 pub use checks::{OTHER_TABLES, QUARANTINED};
 pub use finding::{EXAMPLES, Finding, Measures};

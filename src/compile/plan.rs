@@ -85,6 +85,8 @@ pub struct Plan {
     pub clock: Option<Time>,
     pub steps: Vec<Step>,
     pub outputs: Outputs,
+    /// What the steps' own names have at their end, where a user's column has one of them.
+    pub suffix: String,
 
     /// The columns of the input `source`.
     pub source: Vec<Column>,
@@ -134,6 +136,7 @@ impl Plan {
             target: TargetShape { columns: columns.to_vec(), row_id, ..TargetShape::default() },
             former: Vec::new(),
             former_fits: format!("_fits{suffix}"),
+            suffix,
             unreadable: Vec::new(),
             erased: None,
             remembered: None,

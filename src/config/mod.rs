@@ -72,6 +72,10 @@ impl TableName {
         Self { schema: "_meta".into(), table: "quarantine".into() }
     }
 
+    pub fn retracted() -> Self {
+        Self { schema: "_meta".into(), table: "retracted".into() }
+    }
+
     /// The name that the run log has as `schema.table`. `None` if no config could have it.
     pub fn parse(name: &str) -> Option<Self> {
         let (schema, table) =
@@ -81,7 +85,7 @@ impl TableName {
 
     /// The table of pipetree's own that has this full name.
     pub fn own(name: &str) -> Option<Self> {
-        [Self::run_log(), Self::quarantine()].into_iter().find(|own| own.to_string() == name)
+        [Self::run_log(), Self::quarantine(), Self::retracted()].into_iter().find(|own| own.to_string() == name)
     }
 }
 
@@ -98,6 +102,7 @@ pub struct TableConfig {
     pub follows_by_default: bool,
     pub freshness: Option<Freshness>,
     pub tags: Vec<String>,
+    pub descriptions: Arc<crate::model::Descriptions>,
     /// Its part of the config, as a run records it.
     pub recorded: Arc<RecordedTable>,
 }

@@ -60,7 +60,32 @@ pub fn values_by_name(mapping: Option<&Value>) -> HashMap<String, &Value> {
     entries.filter_map(|(key, value)| Some((scalar(key)?, value))).collect()
 }
 
+/// They decide no row, so a new one is no change of the settings.
+fn drop_descriptions(table: &mut serde_yaml::Mapping) {
+    table.shift_remove("description");
+    let Some(columns) = table.get_mut("columns").and_then(Value::as_mapping_mut) else { return };
+    for column in columns.values_mut().filter(|column| column.is_mapping()) {
+        *column = column["type"].clone();
+    }
+    columns.retain(|_, pinned| !pinned.is_null());
+    if columns.is_empty() {
+        table.shift_remove("columns");
+    }
+}
+
 impl RecordedTable {
+    /// Its keys as YAML, under the name `config`, and then each of its SQL files.
+    pub fn texts(&self) -> indexmap::IndexMap<String, String> {
+        let keys = Self { files: BTreeMap::new(), ..self.clone() };
+        let yaml = serde_yaml::to_string(&keys).unwrap_or_default().replace("files: {}\n", "");
+        let files = self.files.iter().map(|(name, text)| (name.clone(), format!("{}\n", text.trim_end())));
+        std::iter::once(("config".to_owned(), yaml)).chain(files).collect()
+    }
+
+    pub fn has_same_files(&self, other: &Self) -> bool {
+        self.files == other.files
+    }
+
     /// Each entry of its `rename`.
     pub fn renames(&self) -> Vec<(String, String)> {
         let entries = values_by_name(self.table.get("rename")).into_iter();
@@ -94,6 +119,7 @@ impl RecordedTable {
         // The policy may come from `defaults`, of which nothing else bears on how an extract is read.
         if let Some(keys) = recorded.table.as_mapping_mut() {
             keys.insert("schema_policy".into(), <&str>::from(config.rules.schema_policy).into());
+            drop_descriptions(keys);
         }
         if let Input::Source { system, .. } = &config.input
             && let Some(&keys) = systems.get(&system.name)

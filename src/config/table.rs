@@ -19,13 +19,15 @@ use super::{
 };
 use crate::Error;
 use crate::model::audit_columns::is_audit_column;
-use crate::model::{POSITION, StrategyKind};
+use crate::model::{Descriptions, POSITION, StrategyKind};
 use crate::syntax::{Condition, Expression, Query, WantedRows};
 use crate::text::{did_you_mean, fold, has_name, same_name};
 use crate::types::{TYPE_NAMES, parse_type, timestamptz};
 
 section! {
     TableKeys {
+        /// What the table holds, for its readers.
+        description: String,
         /// The extract that feeds the table.
         source: SourceKeys,
         /// A file with one SELECT over other tables, in place of source.
@@ -40,8 +42,8 @@ section! {
         merge: MergeKeys,
         /// Options of a timeline.
         timeline: TimelineKeys,
-        /// Pinned types: string, bigint, int, double, decimal(10,2), boolean, date, timestamp, timestamptz.
-        columns: ByName<PinnedType>,
+        /// Pinned types: string, bigint, int, double, decimal(10,2), boolean, date, timestamp, timestamptz. A column may also be a mapping, with a type and a description.
+        columns: ByName<ColumnSetting>,
         /// Delivered name to the table's name.
         rename: ByName<NewName>,
         /// What to do when the delivered columns change.
@@ -115,6 +117,44 @@ parsed_text!(SurrogateName(String), "a name for the new column", |text| {
     column_name(text).filter(|name| name != "true" && name != "false")
 });
 
+section! {
+    ColumnKeys {
+        /// The pinned type.
+        r#type: PinnedType,
+        /// What the column holds, for its readers.
+        description: String,
+    }
+}
+
+/// A type alone, or a mapping.
+pub struct ColumnSetting {
+    pinned: Option<DataType>,
+    description: Option<String>,
+}
+
+impl Setting for ColumnSetting {
+    fn read(node: &Node<'_>) -> Option<Self> {
+        if !node.value.is_mapping() {
+            return PinnedType::read(node).map(|pinned| Self { pinned: Some(pinned.0), description: None });
+        }
+        let keys = ColumnKeys::read(node)?;
+        Some(Self { pinned: keys.r#type.value.map(|pinned| pinned.0), description: keys.description.value })
+    }
+
+    fn schema() -> Value {
+        json!({"anyOf": [PinnedType::schema(), ColumnKeys::schema()]})
+    }
+}
+
+fn descriptions(keys: &TableKeys) -> Descriptions {
+    let mut columns = Vec::new();
+    for (name, entry) in keys.columns.value.iter().flat_map(|all| &all.0) {
+        let text = entry.value.as_ref().and_then(|column| column.description.as_ref());
+        columns.extend(text.map(|text| (name.clone(), text.trim().to_owned())));
+    }
+    Descriptions { table: keys.description.value.as_ref().map(|text| text.trim().to_owned()), columns }
+}
+
 /// A list of tables, or the word `auto` for none.
 pub struct DependsOn(Vec<String>);
 
@@ -171,6 +211,7 @@ pub fn draft(layer: &str, table: &str, keys: TableKeys, around: &Surroundings<'_
         rules.deliveries = deliveries::rules(&keys, input.as_ref(), rules);
     }
     let freshness = checks::freshness(&keys);
+    let descriptions = Arc::new(descriptions(&keys));
 
     for (own, spot) in parents.extract_if(.., |(read, _)| same_name(read, &name.to_string())) {
         spot.refuse(format!("a check cannot read {own}, which is its own table"), "write `result` in its place");
@@ -191,6 +232,7 @@ pub fn draft(layer: &str, table: &str, keys: TableKeys, around: &Surroundings<'_
         follows_dates: false,
         follows_by_default: false,
         freshness,
+        descriptions,
         tags: keys.tags.value.unwrap_or_default().0,
         recorded: Arc::default(),
     });
@@ -230,7 +272,9 @@ pub fn read_query(file: &Entry<String>, key: &str, files: &SqlFiles<'_>) -> Opti
 /// A run shows a query its parents as of its own date, and a redo or an erasure could not follow any other.
 fn refuse_looking_back(query: Query) -> crate::Result<Query> {
     for input in query.inputs() {
-        if let (WantedRows::AsOf(_) | WantedRows::Changes, Some(function)) = (input.wanted, input.wanted.function()) {
+        if let (WantedRows::AsOf(_) | WantedRows::Changes | WantedRows::Retracted, Some(function)) =
+            (input.wanted, input.wanted.function())
+        {
             let table = input.table();
             return Err(Error::sql(format!("{function} is for `pipetree query`, and not for a table or a check"))
                 .with_help(format!("read all_versions({table}), and pick versions by _valid_from and _valid_to")));
@@ -280,7 +324,9 @@ fn input(table: &str, keys: &TableKeys, around: &Surroundings<'_>) -> Option<Inp
 
 fn rules(keys: &TableKeys, checks: Checks, system: Option<&System>, around: &Surroundings<'_>) -> Option<Rules> {
     let source = keys.source.value.as_ref();
-    let columns = by_column(&keys.columns).map(|(name, pinned)| (name.trim().to_owned(), pinned.0.clone())).collect();
+    let columns = by_column(&keys.columns)
+        .filter_map(|(name, column)| Some((name.trim().to_owned(), column.pinned.clone()?)))
+        .collect();
     let rename = by_column(&keys.rename).map(|(from, to)| (from.clone(), to.0.clone())).collect();
     let strategy = strategy(keys, system)?;
     let keeps_some_rows = !matches!(strategy, Strategy::Replace | Strategy::Append);

@@ -25,7 +25,7 @@ use crate::engine::Resources;
 use crate::project::{PlannedTables, Project};
 use crate::store::Table;
 
-pub use logic::{FollowedParent, OpenQuery, QuerySource, source_of};
+pub use logic::{FollowedParent, OpenQuery, QueryDelivery, QuerySource, source_of};
 pub use requests::DateRequests;
 pub use rewind::Rewind;
 pub use work::{NextLoad, Task, Work, WorkList, next_work, work_without_dates};

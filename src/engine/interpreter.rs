@@ -49,7 +49,7 @@ impl Session {
     }
 
     /// A plan for the same rows that is cheap to read again. Without rows it says so, and the planner drops the joins with it.
-    pub(super) async fn keep(&self, name: &str, rows: &LogicalPlan) -> Result<LogicalPlan> {
+    pub async fn keep(&self, name: &str, rows: &LogicalPlan) -> Result<LogicalPlan> {
         let optimized = self.state().optimize(rows)?;
         if is_empty(&optimized) {
             return no_rows(rows.schema().inner());
@@ -66,6 +66,11 @@ impl Session {
         self.bind("run", constants(plan.run.clone())?)?;
         let mut results = Vec::new();
         for step in &plan.steps {
+            if let Some(told) = self.resources.transcript.lock().as_mut()
+                && !told.iter().any(|earlier| earlier.sql == step.sql)
+            {
+                told.push(step.clone());
+            }
             results.push(self.run_step(step).await?);
         }
         Ok(results)

@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use datafusion::common::resources_err;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::scratch::Scratch;
+use crate::compile::Step;
 use crate::model::{Shortcut, Thresholds, thresholds};
 use crate::{Error, Result};
 
@@ -22,13 +24,16 @@ const STAGED_PERCENT: usize = 45;
 const SPILLING_BYTES: usize = 4 << 20;
 const UNSPILLING_BYTES: usize = 64 << 20;
 
-#[derive(Debug)]
+#[derive(derive_more::Debug)]
+#[debug("Resources({pool})")]
 pub struct Resources {
     pool: Arc<Pool>,
     pub(super) runtime: Arc<RuntimeEnv>,
     pub cores: usize,
     /// Asks all work to stop. Commits that have begun still finish.
     pub stop: CancellationToken,
+    /// While it is set, it gets each step of the plans that only read.
+    pub(super) transcript: Mutex<Option<Vec<Step>>>,
 }
 
 fn default_limit() -> u64 {
@@ -62,7 +67,7 @@ impl Resources {
             .with_max_temp_directory_size(u64::MAX)
             .with_metadata_cache_limit(0)
             .build_arc()?;
-        Ok(Arc::new(Self { pool, runtime, cores, stop }))
+        Ok(Arc::new(Self { pool, runtime, cores, stop, transcript: Mutex::default() }))
     }
 
     /// The default limit, with nobody to stop the work.
@@ -73,6 +78,16 @@ impl Resources {
     /// This limit or the default one, with nobody to stop the work.
     pub fn within(memory_limit: Option<u64>) -> Result<Arc<Self>> {
         Self::new(memory_limit, CancellationToken::new())
+    }
+
+    /// For `--sql` of a command that reads.
+    pub fn start_transcript(&self) {
+        *self.transcript.lock() = Some(Vec::new());
+    }
+
+    /// The steps that have run since, each once.
+    pub fn end_transcript(&self) -> Vec<Step> {
+        self.transcript.lock().take().unwrap_or_default()
     }
 
     pub fn scratch(&self) -> &std::path::Path {

@@ -11,6 +11,7 @@ mod nodes;
 mod origin;
 mod run_time;
 mod stand_ins;
+pub mod tags;
 mod value;
 
 use std::collections::BTreeSet;

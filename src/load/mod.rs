@@ -122,6 +122,7 @@ impl<'a> Load<'a> {
 
     /// Carries the load out. It fills `record` in as it goes, so that a failed load still tells what it read and ran.
     pub async fn apply(&self, table: &mut Table, record: &mut TableRun) -> Result<()> {
+        table.descriptions = self.config.map(|config| config.descriptions.clone());
         let mut ahead = WrittenAhead::default();
         let outcome = self.apply_with(&mut ahead, table, record).await;
         if outcome.as_ref().is_err_and(|error| error.kind() != ErrorKind::CommitUnknown) {
@@ -379,6 +380,11 @@ impl<'a> Load<'a> {
     /// Without `keeps_rows`, only the columns are found and the rows are dropped as they come.
     pub async fn read(&self, table: &Table, erased: &ErasedKeys, keeps_rows: bool) -> Result<Extract> {
         self.read_with(Reader { keeps_rows, ..self.reader(table, erased)? }).await
+    }
+
+    /// The same with all rows, and with where each stands in its file.
+    pub async fn read_with_origins(&self, table: &Table, erased: &ErasedKeys) -> Result<Extract> {
+        self.read_with(Reader { wants_origins: true, ..self.reader(table, erased)? }).await
     }
 
     async fn read_with(&self, reader: Reader) -> Result<Extract> {

@@ -33,3 +33,18 @@ pub fn is_audit_column(name: &str) -> bool {
     name.trim_start().starts_with('_')
         && (same_name(CARRIED, name) || stamp_and_validity().iter().any(|column| same_name(&column.name, name)))
 }
+
+/// What an audit column means, for `describe`.
+pub fn description(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "_inserted_at" => "The start of the run that first stored the row.",
+        "_updated_at" => "The start of the run that last changed the row.",
+        "_is_deleted" => "The key was deleted when the row ended.",
+        "_execution_id" => "The run that last changed the row.",
+        "_source_system" => "The system that the row is from.",
+        "_valid_from" => "From when the version holds.",
+        "_valid_to" => "From when it no longer holds. NULL while it does.",
+        "_is_current" => "The version holds now.",
+        _ => return None,
+    })
+}

@@ -208,6 +208,12 @@ impl Owners {
         owner
     }
 
+    /// Whether a stored row has one of the keys, or has no columns that tell.
+    pub fn may_have(&self, row: Option<&str>) -> bool {
+        let members = members_of(row);
+        self.rules.iter().any(|rule| read_key(&members, &rule.key).is_none_or(|key| rule.keys.contains_key(&key)))
+    }
+
     /// The place of a row's key in the first rule that has it.
     pub fn key_of(&self, row: Option<&str>) -> Option<usize> {
         let members = members_of(row);

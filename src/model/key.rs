@@ -10,6 +10,7 @@ use crate::text::did_you_mean;
 use crate::types::{self, Column, Strictness, type_name};
 use crate::{Error, Result};
 
+#[derive(Clone)]
 pub struct Key {
     /// In the table's spelling.
     pub columns: Vec<String>,
@@ -60,6 +61,16 @@ impl Key {
             older.values.push(ScalarValue::try_from_array(&converted, 0).ok()?);
         }
         Some(older)
+    }
+
+    /// The same values, in columns of other names.
+    pub fn renamed(&self, columns: Vec<String>) -> Self {
+        Self { columns, values: self.values.clone() }
+    }
+
+    /// How it stands to another key of the same columns.
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        self.values.partial_cmp(&other.values).unwrap_or(std::cmp::Ordering::Equal)
     }
 
     /// The values as text, each in the one spelling that its type gives it.

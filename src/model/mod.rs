@@ -3,6 +3,7 @@
 pub mod audit_columns;
 mod check;
 mod dates;
+mod descriptions;
 mod erased;
 mod key;
 mod note;
@@ -14,8 +15,6 @@ mod state;
 mod strategy;
 mod thresholds;
 pub mod timestamp;
-
-mod withheld;
 
 use datafusion::scalar::ScalarValue;
 use serde::{Deserialize, Serialize};
@@ -29,10 +28,11 @@ pub use dates::{
     DateMemory, Following, ParentView, RowOrigins, RunsOfParents, Seen, SeenParents, UnfinishedRedo, Upstream,
     hash_of_extracts, short_hash,
 };
+pub use descriptions::Descriptions;
 pub use erased::{ErasedKeys, ErasureRule, KeyTexts, Owner, Owners};
 pub use key::Key;
 pub use note::{Note, Warning};
-pub use record::{Counts, Operation, Quote, SourceFile, Status, TableRun};
+pub use record::{Cause, Counts, Operation, Quote, SourceFile, Status, TableRun};
 pub use row_change::{ChangeKind, Difference, RowChange};
 pub use shortcut::Shortcut;
 pub use source_time::{HistoryFormat, HistoryTool, SourceTime};

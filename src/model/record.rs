@@ -1,5 +1,7 @@
 //! What a run did to one table: a row of the run log, and the provenance of a commit.
 
+mod withheld;
+
 use serde::{Deserialize, Serialize};
 
 use super::{CheckOutcome, Note, StrategyKind, Warning};
@@ -121,6 +123,23 @@ pub struct Quote {
     pub end: usize,
 }
 
+/// Who has started a run, where, how and why.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Cause {
+    /// The account of the process.
+    pub user_name: Option<String>,
+    /// The name of its machine.
+    pub host: Option<String>,
+    /// Those flags of the command that can change what it stores, or which tables it runs. An erasure's keys are not among them.
+    pub flags: Vec<String>,
+    /// The commit that was checked out in the config's folder.
+    pub git_commit: Option<String>,
+    /// The text of `--reason`.
+    pub reason: Option<String>,
+}
+
 /// One table in one run: a row of `_meta.pipeline_run_log`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -182,6 +201,9 @@ pub struct TableRun {
     pub settings_sha256: Option<String>,
     /// Where its notes and its error message quote values. `None` if the release that made the run did not record that.
     pub quoted: Option<Vec<Quote>>,
+    /// Who has started it, and why.
+    #[serde(flatten)]
+    pub cause: Cause,
     /// The table has erased keys, so what the record quotes of the extract must not be stored.
     #[serde(skip)]
     pub(crate) has_erased_keys: bool,
@@ -208,6 +230,17 @@ impl TableRun {
     /// Whether it was asked to load a table of a pipeline.
     pub(crate) fn is_load(&self) -> bool {
         self.is(Operation::Apply) || self.is(Operation::Init) || self.is(Operation::Import)
+    }
+
+    /// Whether it has merged an extract, or has failed in trying to.
+    pub(crate) fn has_met_an_extract(&self) -> bool {
+        let has_failed_at_it = self.status == Status::Failed && self.run_time.is_some();
+        self.is_load() && (self.has_loaded() || has_failed_at_it)
+    }
+
+    /// The time that it stands for: its date, its `--as-of`, or else its start.
+    pub(crate) fn time(&self) -> Time {
+        self.run_time.unwrap_or(self.started_at)
     }
 
     /// A note that is a warning, or that quotes values, has to come this way.
@@ -280,6 +313,16 @@ impl TableRun {
 
     pub(crate) fn has_failed_with(&self, kinds: &[ErrorKind]) -> bool {
         kinds.iter().any(|kind| self.error_type.as_deref() == Some(kind.name()))
+    }
+
+    /// Whether it was a usual `apply` that found nothing to change, and nothing to warn of.
+    pub fn is_idle(&self) -> bool {
+        let Counts { rows_written, deleted, quarantined, .. } = self.counts;
+        let has_own_date = self.run_time.is_some_and(|time| clock::execution_id(time) != self.execution_id);
+        let has_done_something =
+            rows_written + deleted + quarantined > 0 || has_own_date || !self.schema_changes.is_empty();
+        let is_usual = self.is(Operation::Apply) && self.warnings.is_empty() && self.cause.reason.is_none();
+        self.status == Status::Skipped || (self.status == Status::Succeeded && is_usual && !has_done_something)
     }
 
     /// Whether the table is known to be as it was before this failed run.

@@ -39,6 +39,8 @@ pub enum ChangeKind {
     Erased,
     /// `recover --accept` has taken in what another tool made of its rows, or may have. No file stands behind the values so far.
     Edited,
+    /// It is a version that the run has taken out of the history: a redo, a restore or `--init`.
+    Retracted,
 }
 
 impl ChangeKind {
@@ -90,6 +92,16 @@ pub fn json_value(values: &ArrayRef, row: usize) -> Value {
         return value;
     }
     Value::String(text)
+}
+
+/// Such a value for a reader. Text has quotes only where it could be taken for NULL, or has spaces around it.
+pub fn show_json(value: &Value) -> String {
+    match value {
+        Value::Null => "NULL".to_owned(),
+        Value::String(text) if text.is_empty() || text == "NULL" || text.trim() != text => format!("\"{text}\""),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }
 
 /// One row of a batch. A column that the batch lacks is NULL in it.

@@ -9,6 +9,8 @@ use crate::engine::{export, runtime};
 use crate::model::TableRun;
 use crate::project::run_log;
 
+pub use super::change_rows::change_rows;
+pub(crate) use super::change_rows::key_name;
 pub(crate) use crate::engine::export::CsvLines;
 pub use crate::engine::export::{FileFormat, Formulas, csv, json};
 pub use crate::types::show_value;

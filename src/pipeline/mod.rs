@@ -2,6 +2,8 @@
 //!
 //! Each does its work on the [library's own threads](crate::engine::runtime), so it can be awaited on any Tokio runtime.
 
+mod answers;
+mod change_rows;
 pub mod cluster;
 pub mod export;
 mod options;
@@ -14,8 +16,8 @@ use arrow::array::RecordBatchReader;
 use datafusion::prelude::DataFrame;
 use object_store::ObjectStore;
 
+use crate::Result;
 use crate::commands::column_graph::{self, ColumnFlow};
-use crate::commands::diff::{self, RowChanges, Span, TableDiff};
 use crate::commands::erase::{self, EraseOptions};
 use crate::commands::import::{self, ImportOptions};
 use crate::commands::new::{self, NewOptions, NewTable};
@@ -25,15 +27,13 @@ use crate::commands::replay::{self, ReplayOptions, Replayed};
 use crate::commands::restore::{self, RestoreOptions};
 use crate::commands::vacuum::{self, Tidied, VacuumOptions};
 use crate::commands::verify::{self, Verified};
-use crate::commands::{history, quarantine, query, report};
+use crate::commands::{quarantine, query, report, retracted};
 use crate::config::{self, Config, Selection, TableName};
 use crate::engine::{Resources, offloaded, runtime};
-use crate::model::{RowChange, Status, TableRun};
 use crate::project::then::Moment;
-use crate::project::{self, Project, own_tables, runs};
+use crate::project::{self, Project, own_tables};
 use crate::run::{self, ApplyOptions, Run, standing, strays};
-use crate::syntax::Query;
-use crate::{Error, Result};
+use crate::syntax::{Catalogue, Query};
 
 pub use options::{LogOptions, QueryOptions, TableInfo, TableOutcome};
 
@@ -80,6 +80,13 @@ impl Pipeline {
     /// Uses this folder or `s3://` URL in place of the config's warehouse.
     pub fn with_warehouse(self, location: &str) -> Result<Self> {
         Ok(Self { project: self.project.with_warehouse(location)? })
+    }
+
+    /// `--reason`: each run from here on records this text. An erasure does not reach it, so it must name no person.
+    #[must_use]
+    pub fn with_reason(mut self, reason: &str) -> Self {
+        self.project.reason = Some(reason.to_owned());
+        self
     }
 
     /// Uses these rows in place of a table's extract, in [`plan`](Self::plan), [`apply`](Self::apply) and
@@ -167,6 +174,9 @@ impl Pipeline {
     ///
     /// Without options it shows them as they are now.
     pub async fn query(&self, sql: &str, options: Option<&QueryOptions>) -> Result<DataFrame> {
+        if let Some(Catalogue { table }) = Catalogue::asked_by(sql) {
+            return self.describe(table.as_deref()).await;
+        }
         let sql = sql.to_owned();
         let options = options.cloned().unwrap_or_default();
         self.run(move |project| async move {
@@ -175,65 +185,6 @@ impl Pipeline {
             project.warehouse.check_reachable().await?;
             let moment = Moment { after_run: options.after_run, as_of: options.as_of };
             query::query(&project, &query, moment, &resources).await.map(offloaded)
-        })
-        .await
-    }
-
-    /// `pipetree log`: the rows of the newest runs, with the newest run first.
-    ///
-    /// A run that ended between its commit and the run log is among them.
-    pub async fn log(&self, options: &LogOptions) -> Result<Vec<TableRun>> {
-        let rows = self.runs_of(&options.tables).await?;
-        let runs = rows.chunk_by(|one, next| one.execution_id == next.execution_id).rev();
-        Ok(runs.take(options.limit.unwrap_or(usize::MAX)).flatten().cloned().collect())
-    }
-
-    /// `pipetree log --sql`: the scripts that a run executed for these tables, or for all. Each is held to its hash.
-    pub async fn executed_sql(&self, execution_id: i64, tables: &[String]) -> Result<Vec<String>> {
-        let rows = self.runs_of(tables).await?;
-        if !rows.iter().any(|row| row.execution_id == execution_id) {
-            return Err(runs::unknown_run(execution_id, rows.iter().map(|row| row.execution_id)));
-        }
-        self.run(move |project| async move {
-            let mut scripts = Vec::new();
-            for row in rows.iter().filter(|row| row.execution_id == execution_id) {
-                scripts.extend(runs::sql_of(&project, row).await?);
-            }
-            if scripts.is_empty() {
-                let help = "it was a restore, found no new extract, or failed before its plan was compiled; `pipetree log` says which";
-                return Err(Error::config(format!("run {execution_id} executed no SQL")).with_help(help));
-            }
-            Ok(scripts)
-        })
-        .await
-    }
-
-    /// `pipetree history`: one key's life. The key is its columns or the surrogate key, each with its value as text.
-    /// An empty value is NULL.
-    pub async fn history(&self, table: &str, key: &[(String, String)]) -> Result<Vec<RowChange>> {
-        let name = self.name_of(table)?;
-        let key = key.to_vec();
-        self.run(move |project| async move {
-            project.warehouse.check_reachable().await?;
-            let table = project.open(&name).await?;
-            let history =
-                async { history::history(&project.past_of(&name, &table).await?, &key, &Resources::standard()?).await };
-            history.await.map_err(|error| error.at(&name))
-        })
-        .await
-    }
-
-    /// `pipetree diff`: what has changed in a table. The span may be just a run, or `None` for the table's last.
-    pub async fn diff(&self, table: &str, span: impl Into<Span>) -> Result<RowChanges> {
-        self.compare(table, span.into()).await?.changes().await
-    }
-
-    /// The same, for a caller that wants the summary of the changes, or what a guard says of pending ones.
-    pub async fn compare(&self, table: &str, span: Span) -> Result<TableDiff> {
-        let name = self.name_of(table)?;
-        self.run(move |project| async move {
-            project.warehouse.check_reachable().await?;
-            diff::compare(&project, &name, span, Resources::standard()?).await
         })
         .await
     }
@@ -301,6 +252,21 @@ impl Pipeline {
         .await
     }
 
+    /// `pipetree verify --digest`: one value that stands for the past of the chosen tables, up to their last run.
+    pub async fn digest(&self, selection: &Selection) -> Result<String> {
+        let names = self.names_in(selection)?;
+        self.run(move |project| async move { verify::digest(&project, &names).await }).await
+    }
+
+    /// `pipetree verify --expect`: fails unless their commits up to that run are still those that the digest was made of.
+    ///
+    /// Only [`verify`](Self::verify) holds the data files against the commits.
+    pub async fn check_digest(&self, selection: &Selection, digest: &str) -> Result<()> {
+        let names = self.names_in(selection)?;
+        let digest = digest.to_owned();
+        self.run(move |project| async move { verify::check_digest(&project, &names, &digest).await }).await
+    }
+
     /// `pipetree verify --sql`: the checks of each chosen table as a script, or `None` if it is not loaded yet.
     pub async fn verify_sql(&self, selection: &Selection) -> Result<Vec<TableOutcome<Option<String>>>> {
         let names = self.names_in(selection)?;
@@ -347,6 +313,10 @@ impl Pipeline {
                 if TableName::own(&name.to_string()).is_none() {
                     standing::check_not_moved(&project, name, &table).await?;
                     standing::check_can_change(&project, name, &table).await?;
+                    if !dry_run {
+                        retracted::keep(&project, project.config.table(&name.to_string())?, &Resources::standard()?)
+                            .await?;
+                    }
                 }
                 vacuum::vacuum(&table.location, retain, dry_run).await
             };
@@ -375,14 +345,5 @@ impl Pipeline {
 
     fn names_in(&self, selection: &Selection) -> Result<Vec<TableName>> {
         Ok(self.project.config.select(selection)?.iter().map(|table| table.name.clone()).collect())
-    }
-
-    /// The rows in which these tables ran, oldest first. Without tables it gives all rows.
-    async fn runs_of(&self, tables: &[String]) -> Result<Vec<TableRun>> {
-        let names = tables.iter().map(|table| Ok(self.name_of(table)?.to_string())).collect::<Result<Vec<_>>>()?;
-        let mut rows =
-            self.run(move |project| async move { runs::runs(&project, &Resources::standard()?).await }).await?;
-        rows.retain(|row| names.is_empty() || (names.contains(&row.table_fqn) && row.status != Status::Skipped));
-        Ok(rows)
     }
 }

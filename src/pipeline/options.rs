@@ -25,6 +25,8 @@ pub struct LogOptions {
     pub tables: Vec<String>,
     /// How many runs to give. By default there is no limit.
     pub limit: Option<usize>,
+    /// [Idle](crate::TableRun::is_idle) runs that follow each other count as one for the limit.
+    pub folds_idle_runs: bool,
 }
 
 /// What the config says of a table's place in the pipeline.

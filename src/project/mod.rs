@@ -1,5 +1,6 @@
 //! A config with its warehouse.
 
+mod cause;
 pub mod looking_back;
 mod named;
 pub mod own_tables;
@@ -21,7 +22,7 @@ use tokio::sync::OnceCell;
 use crate::clock::{self, Time};
 use crate::config::{Config, Input, TableConfig, TableName};
 use crate::engine::Resources;
-use crate::model::{Operation, TableRun};
+use crate::model::{Cause, Operation, TableRun};
 use crate::source::GivenRows;
 use crate::store::{Location, Table};
 use crate::text::{same_name, shell_word};
@@ -48,6 +49,8 @@ pub struct Project {
     logged_versions: Arc<OnceCell<HashMap<String, u64>>>,
     /// The rows that a program has given in place of some tables' extracts.
     pub given: HashMap<TableName, GivenRows>,
+    /// Why its runs are made, in the user's words.
+    pub reason: Option<String>,
     /// It is set while a past run is replayed.
     pub looking_back: Option<Arc<LookingBack>>,
 }
@@ -62,6 +65,7 @@ impl Project {
             given_warehouse: None,
             logged_versions: Arc::default(),
             given: HashMap::new(),
+            reason: None,
             looking_back: None,
         })
     }
@@ -106,6 +110,11 @@ impl Project {
     /// The same project, with every write to the warehouse going to the run's temporary folder.
     pub fn overlaid(&self, resources: &Resources) -> Result<Self> {
         Ok(Self { warehouse: self.warehouse.overlaid(resources.scratch())?, ..self.clone() })
+    }
+
+    /// What a run with these flags records of itself.
+    pub fn cause(&self, flags: Vec<String>) -> Cause {
+        cause::of_this_process(&self.config.home, flags, self.reason.clone())
     }
 
     /// A dry run needs only to read it.

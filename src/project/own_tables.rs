@@ -1,4 +1,4 @@
-//! The Delta tables under `_meta` that runs append to: the run log and the quarantine.
+//! The Delta tables under `_meta` that runs append to: the run log, the quarantine and the retracted rows.
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::DataType;
@@ -15,7 +15,13 @@ use crate::types::{self, Column, TEXT};
 use crate::{ErrorKind, Result};
 
 fn columns_of(name: &TableName) -> Vec<Column> {
-    if *name == TableName::quarantine() { quarantine_columns() } else { run_log::columns() }
+    if *name == TableName::quarantine() {
+        quarantine_columns()
+    } else if *name == TableName::retracted() {
+        retracted_columns()
+    } else {
+        run_log::columns()
+    }
 }
 
 /// That of a table whose rows are only ever added.
@@ -23,12 +29,17 @@ pub fn plain_state() -> State {
     State::new(StrategyKind::Append)
 }
 
-/// Those that this warehouse has or should have, with the run log last. The quarantine comes with its first row.
+/// Those that this warehouse has or should have, with the run log last. Each of the others comes with its first row.
 pub async fn names(warehouse: &Location) -> Vec<TableName> {
-    match Table::open_to_append(warehouse.table(&TableName::quarantine())).await {
-        Ok(table) if table.stored.is_none() && !table.was_deleted() => vec![TableName::run_log()],
-        _ => vec![TableName::quarantine(), TableName::run_log()],
+    let mut names = Vec::new();
+    for name in [TableName::quarantine(), TableName::retracted()] {
+        let opened = Table::open_to_append(warehouse.table(&name)).await;
+        if !opened.is_ok_and(|table| table.stored.is_none() && !table.was_deleted()) {
+            names.push(name);
+        }
     }
+    names.push(TableName::run_log());
+    names
 }
 
 /// Its rows, of which it has none before the first append. A column that an earlier release did not write is NULL.
@@ -72,4 +83,9 @@ async fn append_once(
 
 pub fn quarantine_columns() -> Vec<Column> {
     [vec![Column::new("_execution_id", DataType::Int64), Column::new("table_fqn", TEXT)], source::described()].concat()
+}
+
+/// The run is the one that took the row out.
+pub fn retracted_columns() -> Vec<Column> {
+    vec![Column::new("_execution_id", DataType::Int64), Column::new("table_fqn", TEXT), Column::new("row", TEXT)]
 }

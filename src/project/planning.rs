@@ -46,7 +46,7 @@ impl<'a> Planner<'a> {
             return Ok(self.result.to_vec());
         }
         let Named::Configured(name) = Named::by(input, self.project)? else { return Ok(Vec::new()) };
-        if input.wanted == WantedRows::Changes {
+        if matches!(input.wanted, WantedRows::Changes | WantedRows::Retracted) {
             return Ok(Vec::new());
         }
         if let Some(planned) = self.planned.and_then(|planned| planned.get(&name)) {

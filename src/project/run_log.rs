@@ -33,7 +33,7 @@ pub fn columns() -> Vec<Column> {
     let file = record([("path", Utf8), ("size", Int64), ("blake3", Utf8)]);
     let check = record([("name", Utf8), ("on_failure", Utf8), ("failed_rows", Int64)]);
     let quote = record([("note", Int64), ("start", Int64), ("end", Int64)]);
-    let groups: [(&[&str], DataType); 22] = [
+    let groups: [(&[&str], DataType); 25] = [
         (&["_execution_id"], Int64),
         (&["table_fqn", "layer", "strategy", "status"], TEXT),
         (&["attempts"], Int64),
@@ -56,6 +56,9 @@ pub fn columns() -> Vec<Column> {
         (&["settings_sha256"], TEXT),
         (&["quoted"], list(quote)),
         (&["passed_over"], Int64),
+        (&["user_name", "host"], TEXT),
+        (&["flags"], list(Utf8)),
+        (&["git_commit", "reason"], TEXT),
     ];
     groups
         .iter()

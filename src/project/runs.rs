@@ -6,12 +6,131 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt};
 
 use super::{Project, run_log};
+use crate::clock::{Time, show_time};
 use crate::config::{TableConfig, TableName};
 use crate::engine::Resources;
 use crate::model::{Operation, TableRun};
-use crate::store::{Commit, Location};
+use crate::store::{Commit, Ledger, Location};
 use crate::text::nearest;
 use crate::{Error, Result};
+
+/// How a user names a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
+pub enum RunName {
+    /// By its id.
+    Id(i64),
+    /// By the date or the time that it stands for. That is the last such load which has not been undone.
+    #[display("{}", show_time(*_0))]
+    Date(Time),
+}
+
+impl From<i64> for RunName {
+    fn from(id: i64) -> Self {
+        Self::Id(id)
+    }
+}
+
+impl std::str::FromStr for RunName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse().map(Self::Id).or_else(|_| crate::parse_time(text).map(Self::Date)).map_err(|_| {
+            Error::config(format!("`{text}` is neither a run's id nor a date"))
+                .with_help("write an id that `pipetree log` shows, or a date like 2026-01-31")
+        })
+    }
+}
+
+/// Whether a run's load is among those that have made the table what it is.
+pub fn is_in_force(run: &TableRun, ledger: &Ledger) -> bool {
+    let is_its_own = |load: &crate::store::LedgerEntry| Some(load.version) == run.table_version;
+    ledger.loads().iter().any(|load| is_its_own(load) && load.execution_id == Some(run.execution_id))
+}
+
+/// Those of the runs in which a table met an extract, without the ones that have been undone. A refused one is among them.
+pub fn loads_of<'a>(runs: &'a [TableRun], table: &TableName, ledger: &Ledger) -> Vec<&'a TableRun> {
+    let name = table.to_string();
+    let in_force: HashSet<_> = ledger.loads().iter().filter_map(|load| load.execution_id).collect();
+    let counts = |run: &&TableRun| !run.has_loaded() || in_force.contains(&run.execution_id);
+    runs.iter().filter(|run| run.table_fqn == name && run.has_met_an_extract()).filter(counts).collect()
+}
+
+/// Those of some loads that stand for a date. Where all were refused, that is the last. With a time, it is the last up to then.
+pub fn loads_on<'a>(loads: &[&'a TableRun], date: Time) -> Result<Vec<&'a TableRun>> {
+    let is_whole_day = date.time() == chrono::NaiveTime::MIN;
+    let mut found = loads.to_vec();
+    found.retain(|run| run.time().date_naive() == date.date_naive() && (is_whole_day || run.time() <= date));
+    if !is_whole_day {
+        let latest = found.iter().map(|run| run.time()).max();
+        found.retain(|run| Some(run.time()) == latest);
+    }
+    let Some(&last) = found.last() else {
+        let times = || loads.iter().map(|run| run.time());
+        let nearest = [times().filter(|time| *time < date).max(), times().filter(|time| *time > date).min()];
+        let nearest: Vec<_> = nearest.into_iter().flatten().map(show_time).collect();
+        let help = match nearest.len() {
+            0 => "there has been no load yet".to_owned(),
+            1 => format!("the nearest is that of {}", nearest[0]),
+            _ => format!("the nearest are those of {}", nearest.join(" and ")),
+        };
+        return Err(Error::config(format!("no load stands for {}", show_time(date))).with_help(help));
+    };
+    found.retain(|run| run.has_loaded() || run.execution_id == last.execution_id);
+    Ok(found)
+}
+
+/// The load of each of these tables that stands for a date, in the order of their ids. A backfill has a run for each table and date.
+pub async fn ids_on(project: &Project, date: Time, tables: &[TableName]) -> Result<Vec<(i64, TableName)>> {
+    let all = runs(project, &Resources::standard()?).await?;
+    let mut loads = Vec::new();
+    let mut ids = Vec::new();
+    for table in tables {
+        let own = loads_of(&all, table, &project.open(table).await?.ledger().await?);
+        let on_date = loads_on(&own, date).unwrap_or_default();
+        ids.extend(
+            on_date
+                .iter()
+                .rfind(|run| run.has_loaded())
+                .or(on_date.last())
+                .map(|run| (run.execution_id, table.clone())),
+        );
+        loads.extend(own);
+    }
+    loads_on(&loads, date)?;
+    ids.sort_by_key(|(id, _)| *id);
+    Ok(ids)
+}
+
+/// The one run after which all these tables were as a name says. It fails if they never were so at once.
+pub async fn id_of(project: &Project, name: RunName, tables: &[TableName]) -> Result<i64> {
+    let date = match name {
+        RunName::Id(id) => return Ok(id),
+        RunName::Date(date) => date,
+    };
+    let (id, _) = ids_on(project, date, tables).await?.pop().ok_or_else(|| Error::internal("a date has no run"))?;
+    if tables.len() == 1 {
+        return Ok(id);
+    }
+    let end = if date.time() == chrono::NaiveTime::MIN {
+        date + chrono::TimeDelta::days(1)
+    } else {
+        date + chrono::TimeDelta::microseconds(1)
+    };
+    for table in tables {
+        for load in project.open(table).await?.ledger().await?.loads() {
+            if (load.time() < Some(end)) != (load.execution_id <= Some(id)) {
+                let fault = format!(
+                    "no one run left all tables as they were on {}, as {table} was at another date",
+                    show_time(date)
+                );
+                return Err(Error::config(fault).with_help(
+                    "choose one table with --select; `query --as-of` shows all tables as of a date, and `apply --redo-from` takes them back to one",
+                ));
+            }
+        }
+    }
+    Ok(id)
+}
 
 /// Oldest first. A run that ended between its commit and the run log is among them.
 pub async fn runs(project: &Project, resources: &Arc<Resources>) -> Result<Vec<TableRun>> {

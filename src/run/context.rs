@@ -11,7 +11,7 @@ use crate::config::{TableConfig, TableName};
 use crate::dates::{DateContext, DateRequests, FinishedTables, NextLoad};
 use crate::engine::Resources;
 use crate::load::{Event, Load, Origin, Quarantine, RunEnvironment};
-use crate::model::{Operation, TableRun};
+use crate::model::{Cause, Operation, TableRun};
 use crate::project::{PlannedTables, Project, new_record};
 use crate::store::Table;
 
@@ -20,6 +20,7 @@ pub struct RunContext {
     pub options: ApplyOptions,
     pub environment: RunEnvironment,
     pub clock: Clock,
+    cause: Cause,
     pub(super) redos: PendingRedos,
     pub(super) finished: Mutex<Vec<TableRun>>,
     /// The tables that others follow, as their jobs have left them.
@@ -36,6 +37,7 @@ impl RunContext {
         environment.observer.clone_from(&options.observer);
         environment.quarantine = (!options.dry_run).then(|| Arc::new(Quarantine::new(&project)));
         Self {
+            cause: project.cause(options.flags()),
             project,
             options,
             environment,
@@ -48,7 +50,8 @@ impl RunContext {
     }
 
     pub fn record(&self, table: &TableConfig, start: Time) -> TableRun {
-        TableRun { run_tags: self.options.selection.tags.clone(), ..new_record(table, Operation::Apply, start) }
+        let run_tags = self.options.selection.tags.clone();
+        TableRun { run_tags, cause: self.cause.clone(), ..new_record(table, Operation::Apply, start) }
     }
 
     /// Keeps a table whose job is done for those that follow it, as opening one takes longer the more files it has.

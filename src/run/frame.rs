@@ -8,7 +8,7 @@ use crate::clock::{self, Clock, Time};
 use crate::config::TableConfig;
 use crate::engine::Resources;
 use crate::load::RunEnvironment;
-use crate::model::{Operation, TableRun};
+use crate::model::{Cause, Operation, TableRun};
 use crate::project::{Project, Retry, new_record, run_log};
 use crate::store::Table;
 
@@ -18,6 +18,7 @@ pub struct Frame<'a> {
     /// It is after that of every run in the warehouse.
     pub start: Time,
     clock: Clock,
+    cause: Cause,
     pub is_dry_run: bool,
 }
 
@@ -25,12 +26,19 @@ impl<'a> Frame<'a> {
     pub async fn begin(project: &'a Project, resources: Arc<Resources>, is_dry_run: bool) -> Self {
         let clock = Clock::default();
         let start = clock.start_after(project.last_start(&[]).await);
-        Self { project, environment: RunEnvironment::new(&project.warehouse, resources), start, clock, is_dry_run }
+        let environment = RunEnvironment::new(&project.warehouse, resources);
+        Self { project, environment, start, clock, cause: project.cause(Vec::new()), is_dry_run }
+    }
+
+    /// Its records get the command's flags.
+    pub fn with_flags(mut self, flags: Vec<String>) -> Self {
+        self.cause.flags = flags;
+        self
     }
 
     /// A record of a table in which nothing is done yet.
     pub fn record(&self, config: &TableConfig, operation: Operation) -> TableRun {
-        TableRun { attempts: 1, ..new_record(config, operation, self.start) }
+        TableRun { attempts: 1, cause: self.cause.clone(), ..new_record(config, operation, self.start) }
     }
 
     /// The start of the run on this table, which is later if another has come in between. The record gets its id.

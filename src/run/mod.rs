@@ -4,6 +4,7 @@
 
 pub mod clocked;
 mod context;
+mod flags;
 mod frame;
 mod freshness;
 mod job;
@@ -16,6 +17,7 @@ pub mod standing;
 pub mod strays;
 
 pub use context::RunContext;
+pub use flags::Flags;
 pub use frame::Frame;
 pub use job::Job;
 pub use options::{ApplyOptions, Run};

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+use super::Flags;
 use crate::clock;
 use crate::config::Selection;
 use crate::dates::DateRequests;
@@ -85,6 +86,20 @@ impl ApplyOptions {
             return refuse(message, "leave out --cluster");
         }
         Ok(())
+    }
+
+    /// As the run records them.
+    pub(crate) fn flags(&self) -> Vec<String> {
+        let mut flags = Flags::of(&self.selection);
+        flags.add_if("init", self.init);
+        flags.add_if("rekey", self.rekey);
+        flags.add_if("full", self.full);
+        flags.add_each("as-of", self.as_of.map(clock::show_time));
+        flags.add_each("max-missing-ratio", self.max_missing_ratio);
+        flags.add_each("skip-extract", self.skip_extracts.iter().copied().map(clock::show_time));
+        flags.add_each("redo-from", self.redo_from.map(clock::show_time));
+        flags.add_if("current-parents", self.current_parents);
+        flags.words
     }
 
     /// What they ask of each table.

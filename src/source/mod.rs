@@ -15,6 +15,7 @@ mod frame;
 mod given;
 mod intake;
 mod json;
+mod origins;
 mod parquet;
 mod recall;
 
@@ -48,6 +49,7 @@ pub use intake::outlet::Outlet;
 pub use intake::sieve::{Sieve, Sifted};
 pub use intake::spreadsheet::{ERROR_WORDS, Shortened};
 pub use intake::sums::has_row_of_sums;
+pub use origins::{Origins, Place};
 pub use recall::{PastFiles, check_same_files};
 
 /// The most bytes in one field.
@@ -196,6 +198,8 @@ pub struct Extract {
     pub sifted: Option<Sifted>,
     /// The rows that could not be read, if the table quarantines them. They are not among `rows`.
     pub unreadable: Option<Unreadable>,
+    /// Where the `rows` stand in their files, if the reader has wanted that.
+    pub origins: Arc<Origins>,
     pub files: Vec<SourceFile>,
     /// For each of the files, what it has held if it was packed. An archive has an entry for each member.
     pub unpacked: Vec<Vec<SourceFile>>,
@@ -226,6 +230,7 @@ pub struct Reader {
     pub resources: Arc<Resources>,
     /// `plan` needs only the types, and drops the rows as they come.
     pub keeps_rows: bool,
+    pub wants_origins: bool,
     pub progress: Progress,
     /// What the clock shows to a query.
     pub run_time: Option<Time>,
@@ -239,6 +244,7 @@ impl Reader {
             expect: Arc::new(expect),
             resources: resources.clone(),
             keeps_rows: true,
+            wants_origins: false,
             progress: Arc::new(|_| ()),
             run_time: None,
             sieve: None,
@@ -304,6 +310,7 @@ impl Extract {
             rows,
             sifted: None,
             unreadable: None,
+            origins: Arc::default(),
             files: Vec::new(),
             unpacked: Vec::new(),
             empty_parts: Vec::new(),

@@ -12,10 +12,10 @@ use deltalake_core::kernel::engine::arrow_conversion::TryIntoKernel;
 use deltalake_core::kernel::{Action as LogAction, StructType};
 use serde_json::json;
 
-use super::log::checksum;
 use super::log::commits::{Provenance, parse_commit};
 use super::log::head::Head;
 use super::log::segment::{Checkpoint, LogSegment, commit_file};
+use super::log::{checksum, digest};
 use super::{Action, DataFile, Stored, Table};
 use crate::clock;
 use crate::model::{State, Transition};
@@ -85,7 +85,14 @@ impl Table {
             self.stored = Some(Arc::new(next));
             return Ok(Committed { version, head_fault: None });
         }
+        if let Some(stored) = &self.stored {
+            change.provenance.follows_digest = match &stored.digest {
+                Some(known) => Some(known.clone()),
+                None => self.digest_of(stored.version).await?,
+            };
+        }
         let entry = self.log_entry(&change, &next)?;
+        next.digest = Some(digest::of(&entry));
         self.land(next.version, entry, &change.provenance.token).await?;
 
         // The commit stands whatever happens from here on. The next checkpoint, head and ledger make up for lost ones.
@@ -163,6 +170,7 @@ impl Table {
         let removed: HashSet<&str> = change.remove.iter().map(|file| file.path.as_str()).collect();
         let staying =
             before.iter().flat_map(|stored| &stored.files).filter(|file| !removed.contains(file.path.as_str()));
+        let labels = before.map(|stored| stored.labels.clone()).unwrap_or_default();
         let without_zone = |data_type: &DataType| *data_type == types::TIMESTAMP;
         Stored {
             version: self.next_version(),
@@ -173,7 +181,8 @@ impl Table {
             id: before.map_or_else(|| uuid::Uuid::new_v4().to_string(), |stored| stored.id.clone()),
             created: before.map_or(Some(clock::now().timestamp_millis()), |stored| stored.created),
             token: Some(change.provenance.token.clone()),
-            labels: before.map(|stored| stored.labels.clone()).unwrap_or_default(),
+            digest: None,
+            labels: self.descriptions.as_ref().map_or(labels.clone(), |own| Arc::new(labels.described_as(own))),
             writer_features: before.map(|stored| stored.writer_features.clone()).unwrap_or_default(),
             checkpoint: before.and_then(|stored| stored.checkpoint.clone()),
             has_no_zone_feature: before.is_some_and(|stored| stored.has_no_zone_feature)

@@ -2,8 +2,11 @@
 //!
 //! A commit replaces a table's metadata as a whole, so it has to carry these along.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
+use crate::model::Descriptions;
 use crate::text::same_name;
 
 #[derive(Debug, Clone, Default)]
@@ -12,6 +15,8 @@ pub struct Labels {
     pub description: Option<String>,
     /// The Delta schema, which has each field's metadata.
     schema: Value,
+    /// What the config says. It takes the place of another tool's text.
+    own: Arc<Descriptions>,
 }
 
 /// A column that another tool has made NOT NULL.
@@ -26,12 +31,26 @@ impl Labels {
     pub fn of(metadata: &Value) -> Self {
         let text = |member: &str| metadata[member].as_str().map(str::to_owned);
         let schema = text("schemaString").and_then(|schema| serde_json::from_str(&schema).ok());
-        Self { name: text("name"), description: text("description"), schema: schema.unwrap_or_default() }
+        Self {
+            name: text("name"),
+            description: text("description"),
+            schema: schema.unwrap_or_default(),
+            own: Arc::default(),
+        }
+    }
+
+    pub fn described_as(&self, own: &Arc<Descriptions>) -> Self {
+        Self { description: own.table.clone().or(self.description.clone()), own: own.clone(), ..self.clone() }
     }
 
     /// Gives each field of a new Delta schema the metadata that the field of its name had.
     pub fn annotate(&self, schema: &mut Value) {
         annotate(schema, &self.schema);
+        for field in schema["fields"].as_array_mut().into_iter().flatten() {
+            if let Some(text) = field["name"].as_str().and_then(|name| self.own.of_column(name)) {
+                field["metadata"]["comment"] = text.into();
+            }
+        }
     }
 
     pub fn required(&self) -> Vec<Required> {

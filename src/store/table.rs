@@ -46,6 +46,8 @@ pub struct Stored {
     pub(super) checkpoint: Option<Checkpoint>,
     /// The token of this version's commit, if it has one and that is known.
     pub(super) token: Option<String>,
+    /// The digest of that commit, if this process has made it.
+    pub(super) digest: Option<String>,
 }
 
 /// A table's folder, and what it holds if the table exists.
@@ -59,6 +61,8 @@ pub struct Table {
     was_deleted: bool,
     /// The highest surrogate key that it gave before its folder was deleted.
     pub surrogates_before: i64,
+    /// What its next commits are to say of it and of its columns.
+    pub descriptions: Option<Arc<crate::model::Descriptions>>,
     /// While this is set, `stored` may be a version that has not landed.
     pub(super) held: Option<HeldCommits>,
 }
@@ -105,7 +109,15 @@ impl Stored {
 impl Table {
     /// A folder without a table.
     pub fn absent(location: Location) -> Self {
-        Self { location, stored: None, has_head: false, was_deleted: false, surrogates_before: 0, held: None }
+        Self {
+            location,
+            stored: None,
+            has_head: false,
+            was_deleted: false,
+            surrogates_before: 0,
+            held: None,
+            descriptions: None,
+        }
     }
 
     pub(super) fn at_version(location: Location, stored: Arc<Stored>) -> Self {
@@ -352,6 +364,7 @@ async fn replay(location: &Location, segment: &LogSegment, files: Files) -> Resu
         has_no_zone_feature: features(&protocol).any(|name| name == NO_ZONE_FEATURE),
         writer_features: features(&protocol).map(str::to_owned).collect(),
         labels: Arc::new(Labels::of(&metadata)),
+        digest: None,
         checkpoint: segment.checkpoint.clone(),
         token: segment.commits.last().and_then(|commit| commit.token()).map(str::to_owned),
         state,

@@ -24,7 +24,7 @@ static CHECKER: LazyLock<SessionState> = LazyLock::new(|| with_json_functions(Se
 pub struct Expression(Expr);
 
 /// One that gives true or false.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Display)]
 pub struct Condition(Expression);
 
 /// An expression in the table's spelling of the names.

@@ -1,4 +1,4 @@
-//! The ways in which a query names a table: `t`, `all_versions(t)`, `new_rows(t)`, `as_of(t, TIME)` and `changes(t)`.
+//! The ways in which a query names a table: `t`, `all_versions(t)`, `new_rows(t)`, `as_of(t, TIME)`, `changes(t)` and `retracted(t)`.
 
 use std::ops::ControlFlow;
 
@@ -27,6 +27,8 @@ pub enum WantedRows {
     AsOf(Time),
     /// One for each key, change and column.
     Changes,
+    /// Those that a correction has taken out of its history.
+    Retracted,
 }
 
 impl WantedRows {
@@ -38,6 +40,7 @@ impl WantedRows {
             Self::New => Some("new_rows"),
             Self::AsOf(_) => Some("as_of"),
             Self::Changes => Some("changes"),
+            Self::Retracted => Some("retracted"),
         }
     }
 }
@@ -68,6 +71,7 @@ pub(super) fn called_by(factor: &TableFactor) -> Result<Option<QueryInput>> {
         ("all_versions", table) => (WantedRows::AllVersions, table),
         ("new_rows", table) => (WantedRows::New, table),
         ("changes", table) => (WantedRows::Changes, table),
+        ("retracted", table) => (WantedRows::Retracted, table),
         ("as_of", both) => (WantedRows::AsOf(time_in(both)?), &both[..1]),
         _ => return Ok(None),
     };

@@ -3,6 +3,7 @@
 mod condition;
 mod inputs;
 mod json;
+mod outcomes;
 mod parse;
 mod query;
 
@@ -15,7 +16,8 @@ use sqlparser::tokenizer::{Token, Tokenizer, Word};
 pub use condition::{Condition, Expression, Resolved};
 pub use inputs::{QueryInput, WantedRows};
 pub use json::with_json_functions;
-pub use query::Query;
+pub use outcomes::{Branch, number_outcomes};
+pub use query::{Catalogue, Query};
 
 use crate::{Error, Result};
 

@@ -96,6 +96,28 @@ impl Query {
     }
 }
 
+/// `SHOW TABLES`, or `DESCRIBE` of a table.
+pub struct Catalogue {
+    pub table: Option<String>,
+}
+
+impl Catalogue {
+    /// `None` for any other text.
+    pub fn asked_by(text: &str) -> Option<Self> {
+        match parse_one(tokenize(text).ok()?, "one query", |parser| parser.parse_statement()).ok()? {
+            Statement::ShowTables { show_options, .. } if show_options.to_string().is_empty() => {
+                Some(Self { table: None })
+            }
+            Statement::ExplainTable { table_name, .. } => {
+                let parts: Option<Vec<_>> =
+                    table_name.0.iter().map(|part| Some(part.as_ident()?.value.as_str())).collect();
+                Some(Self { table: Some(parts?.join(".")) })
+            }
+            _ => None,
+        }
+    }
+}
+
 fn only_one_select() -> Error {
     Error::sql("only one SELECT is allowed here, and it cannot write or read files by path")
         .with_help("name tables as schema.table; `pipetree apply` changes them, and --output saves a result")

@@ -25,6 +25,7 @@ mod erase_properties;
 mod erase_spellings;
 mod erase_stars;
 mod event_properties;
+mod explain_properties;
 mod feed;
 mod feed_properties;
 mod fingerprint_properties;

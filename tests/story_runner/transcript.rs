@@ -63,6 +63,8 @@ impl Transcript {
         if let Some(bucket) = &self.bucket {
             text = text.replace(&format!(" --warehouse {bucket}"), "").replace(bucket, "warehouse");
         }
+        text = regex!(r"(?m)^(Run \d+, .* UTC), by .*$").replace_all(&text, "$1").into_owned();
+        text = regex!(r"\d{4}-\d\d-\d\d [\d:]+ UTC").replace_all(&text, "<start>").into_owned();
         let named = |found: &Captures| self.name_of(&found[0]).map_or(found[0].to_owned(), |name| format!("<{name}>"));
         let mut text = regex!(r"\b\d{15}|\d{4}-\d\d-\d\dT[\d:.]+Z").replace_all(&text, named).into_owned();
         // Midnight may have passed since the story began.

@@ -2,7 +2,7 @@
 //!
 //! The [`dependents`] that hold the values are found by following the key through their queries. The keys then go on each
 //! table's list, which records the intent. One commit for each table takes the rows out and puts the list in force. Old
-//! files, statistics, quarantined rows and messages go next, and last each list is marked as finished. Every step can be
+//! files, statistics, quarantined and retracted rows and messages go next, and last each list is marked as finished. Every step can be
 //! repeated, so an erasure that was cut short is finished by running it again.
 
 mod changed_keys;
@@ -23,13 +23,14 @@ mod traces;
 use std::sync::Arc;
 
 use self::scope::Erasure;
+use super::retracted;
 use crate::Result;
 use crate::clock;
 use crate::config::TableConfig;
 use crate::engine::Resources;
 use crate::model::{Operation, TableRun};
 use crate::project::{Project, Retry};
-use crate::run::{Frame, Run};
+use crate::run::{Flags, Frame, Run};
 use crate::store::ErasureList;
 use crate::text::shell_word;
 
@@ -60,6 +61,20 @@ pub struct EraseOptions {
     pub dry_run: bool,
 }
 
+impl EraseOptions {
+    /// As the run records them, which is without the keys.
+    fn flags(&self) -> Vec<String> {
+        let mut flags = Flags::default();
+        flags.add_each("columns", &self.columns);
+        flags.add_if("with-dependents", self.with_dependents);
+        flags.add_each("via", &self.via);
+        flags.add_each("except", &self.except);
+        flags.add_if("forget", self.forget);
+        flags.add_if("force", self.force);
+        flags.words
+    }
+}
+
 /// The command that finishes an erasure of this table.
 pub fn finishing_command(project: &Project, table: &str) -> String {
     format!("pipetree erase{} {}", project.arguments(), shell_word(table))
@@ -74,7 +89,12 @@ impl Erasure {
     /// Does all that writes. `records` are those of the parts.
     async fn carry_out(&mut self, frame: &Frame<'_>, records: &mut [TableRun]) -> Result<()> {
         let project = frame.project;
-        // This comes first, as no list remembers it. It takes nothing from a table that can still be used.
+        // The old files that are about to go have other people's retracted rows too.
+        for part in &self.parts {
+            let keeping = retracted::keep(project, &part.config, &frame.environment.resources);
+            keeping.await.map_err(|error| error.at(&part.config.name))?;
+        }
+        // This comes before the lists, as no list remembers it. It takes nothing from a table that can still be used.
         for name in &self.unpurged {
             let purge_log = || async { project.open(name).await?.purge_log(self.has_traces).await };
             Retry::run(purge_log).await.map_err(|error| error.at(name))?;
@@ -100,6 +120,7 @@ impl Erasure {
             for (record, rows) in records.iter_mut().zip(removed).filter(|(_, rows)| *rows > 0) {
                 record.notes.push(format!("{rows} quarantined row(s) removed"));
             }
+            Retry::run(|| traces::clear_retracted(project, &self.parts)).await?;
             let erased = self.parts.iter().map(|part| &part.config);
             let quoting: Vec<_> = erased.chain(&self.dependents).map(|config| config.name.to_string()).collect();
             Retry::run(|| traces::clear_run_log(project, &quoting)).await?;
@@ -114,7 +135,7 @@ impl Erasure {
 
 pub async fn erase(project: &Project, config: &Arc<TableConfig>, options: &EraseOptions) -> Result<Run> {
     project.check_warehouse(options.dry_run).await?;
-    let frame = Frame::begin(project, Resources::standard()?, options.dry_run).await;
+    let frame = Frame::begin(project, Resources::standard()?, options.dry_run).await.with_flags(options.flags());
     let records = match options.forget {
         true => forget::forget(&frame, config, options).await.map_err(|error| error.at(&config.name))?,
         false => erase_keys(&frame, config, options).await?,

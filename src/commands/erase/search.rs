@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 use datafusion::logical_expr::{ident, lit};
+use datafusion::prelude::DataFrame;
 use futures::TryStreamExt;
 
 use crate::Result;
@@ -100,11 +101,13 @@ impl Searcher<'_> {
         Ok(found)
     }
 
-    /// The same for the rows of the table that have been set aside. `name` is its name.
+    /// The same for the rows of the table that have been set aside or retracted. `name` is its name.
     pub async fn keys_set_aside(self, project: &Project, name: &TableName, rule: &ErasureRule) -> Result<Vec<usize>> {
-        let rows = own_tables::rows(&project.warehouse, &TableName::quarantine()).await?;
-        let all = Session::new(self.resources, 0).frame(rows);
-        let own = all.filter(ident("table_fqn").eq(lit(name.to_string())))?.select([ident("row")])?;
+        let rows_in = async |kept: TableName| -> Result<DataFrame> {
+            let all = Session::new(self.resources, 0).frame(own_tables::rows(&project.warehouse, &kept).await?);
+            Ok(all.filter(ident("table_fqn").eq(lit(name.to_string())))?.select([ident("row")])?)
+        };
+        let own = rows_in(TableName::quarantine()).await?.union(rows_in(TableName::retracted()).await?)?;
         let owners = Owners::new(std::slice::from_ref(rule));
         let mut found = Vec::new();
         let mut batches = own.execute_stream().await?;

@@ -1,16 +1,20 @@
 //! Takes erased values out of the quarantine and the run log.
 
+use std::sync::Arc;
+
 use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, StringArray};
 use arrow::compute::{cast, filter_record_batch};
 use arrow::datatypes::DataType;
 use futures::StreamExt;
+use serde_json::Value;
 
 use super::part::Part;
 use crate::config::TableName;
 use crate::engine::{Resources, Session, stored_rows};
-use crate::model::{Owner, Owners, Split, Transition};
+use crate::model::{ErasureRule, Owner, Owners, Split, Transition};
 use crate::project::{Project, own_tables, run_log};
 use crate::store::{Action, Change, Provenance, Purge, Table, Transaction};
+use crate::text::has_name;
 use crate::types::{self, Strictness};
 use crate::{Error, Result};
 
@@ -32,6 +36,39 @@ pub async fn clear_quarantine(project: &Project, parts: &[Part]) -> Result<Vec<u
     };
     rewrite(project, &TableName::quarantine(), clear).await?;
     Ok(removed)
+}
+
+/// Removes the retracted rows of the erased keys, or their erased columns. A row that lacks the columns of a key may be anyone's.
+pub async fn clear_retracted(project: &Project, parts: &[Part]) -> Result<()> {
+    let mut rules = Vec::new();
+    for part in parts {
+        let table = part.config.name.to_string();
+        rules.extend(
+            part.rules().into_iter().map(|rule| (table.clone(), Owners::new(std::slice::from_ref(&rule)), rule)),
+        );
+    }
+    let clear = |batch: RecordBatch| {
+        let mut cleared = Vec::new();
+        for (table, row) in texts(&batch, "table_fqn")?.iter().zip(&texts(&batch, "row")?) {
+            let own = rules.iter().filter(|(name, ..)| table == Some(name));
+            let theirs: Vec<_> = own.filter(|(_, owners, _)| owners.may_have(row)).map(|(.., rule)| rule).collect();
+            cleared.push(if theirs.is_empty() { row.map(str::to_owned) } else { without_erased(row, &theirs) });
+        }
+        let stays = BooleanArray::from_iter(cleared.iter().map(|row| Some(row.is_some())));
+        Ok(filter_record_batch(&with_column(&batch, "row", Arc::new(StringArray::from(cleared)))?, &stays)?)
+    };
+    rewrite(project, &TableName::retracted(), clear).await
+}
+
+/// `None` if one of the rules removes the row.
+fn without_erased(row: Option<&str>, rules: &[&ErasureRule]) -> Option<String> {
+    let mut members: serde_json::Map<String, Value> = serde_json::from_str(row?).ok()?;
+    for (name, value) in &mut members {
+        if rules.iter().any(|rule| has_name(&rule.columns, name)) {
+            *value = Value::Null;
+        }
+    }
+    (!rules.iter().any(|rule| rule.removes_rows())).then(|| Value::Object(members).to_string())
 }
 
 /// Takes the quoted values out of the notes and error messages of these tables' runs.

@@ -2,13 +2,14 @@
 //!
 //! For a past run the SQL is the stored text. The load is compiled again from its recorded settings only to get the inputs.
 
-mod past_load;
+mod logic;
 mod released;
+mod save;
 mod script;
 
 use std::path::{Path, PathBuf};
 
-use self::past_load::PastLoad;
+use super::past_load::PastLoad;
 use crate::engine::Resources;
 use crate::model::TableRun;
 use crate::project::{Project, runs};

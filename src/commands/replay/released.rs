@@ -1,47 +1,10 @@
 //! Runs of earlier releases, whose scripts expect other inputs. Those of the first recorded no settings, and have no step `result`.
 
-use std::sync::Arc;
-
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident};
 
-use crate::compile::{ADDED, Outputs, Plan, has_step, split_off_logic};
-use crate::config::{Checks, Input, TableConfig};
-use crate::load::LoadSettings;
+use crate::Result;
+use crate::compile::{ADDED, Outputs, Plan, has_step};
 use crate::model::TableRun;
-use crate::project::Project;
-use crate::store::{Action, Commit};
-use crate::syntax::Query;
-use crate::{Error, Result};
-
-pub const NOTE: &str = "this run recorded no settings, so its extract is read with today's";
-
-/// Today's config of the table, and what the run's commit and SQL tell of the rest.
-pub fn settings(
-    project: &Project,
-    run: &TableRun,
-    commit: Option<&Commit>,
-    sql: &str,
-) -> Result<(TableConfig, LoadSettings)> {
-    let Some(provenance) = commit.and_then(|commit| commit.provenance.as_ref()) else {
-        return Err(Error::table("it failed, and is from before runs recorded their settings")
-            .with_help("`pipetree log --sql` still prints its SQL"));
-    };
-    let today = project.config.table(&run.table_fqn).map_err(|error| error.with_detail(NOTE))?;
-    let mut config = TableConfig::clone(today);
-    config.rules.checks = Checks::default();
-    if let Some(query) = split_off_logic(sql).1 {
-        config.input = Input::Logic { path: "the run's query".into(), query: Arc::new(Query::parse(query)?) };
-    }
-    let settings = LoadSettings {
-        parents: config.parents.iter().map(ToString::to_string).collect(),
-        is_dated: provenance.extract.is_some(),
-        init: provenance.action == Action::Init,
-        rekey: true,
-        max_missing_ratio: run.missing_limit,
-        ..LoadSettings::default()
-    };
-    Ok((config, settings))
-}
 
 /// Makes today's plan fit the run's script, and gives that script with the step that it lacks.
 pub fn complete(plan: &mut Plan, run: &TableRun, sql: &str) -> String {

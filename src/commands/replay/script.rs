@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
 
+use crate::clock::Time;
 use crate::compile::{OTHER_TABLES, Plan, Staging, has_step, split_off_logic};
 use crate::config::RESULT;
 use crate::engine::export::{self, FileFormat};
@@ -85,8 +86,7 @@ impl Script<'_> {
             }
         }
 
-        let failed =
-            |cause| Error::io(format!("write to {}", folder.display()), &cause).with_help("choose another folder");
+        let failed = |cause| unwritable(folder, &cause);
         std::fs::create_dir_all(folder).map_err(failed)?;
         // The script comes last, and one from an earlier replay must not stand beside only some of these inputs.
         let script = folder.join("replay.sql");
@@ -112,17 +112,13 @@ impl Script<'_> {
         let (steps, logic) = split_off_logic(self.sql);
         if let Some(query) = logic {
             lines.push(comment(
-                "source.parquet is the result of this table's own query, which may not be portable and is not run again:",
+                "source.parquet is the result of this table's own query. After `pipetree replay`, logic.sql runs that again:",
             ));
             lines.extend(query.lines().map(|line| comment(&format!("    {line}"))));
         }
         lines.push("SET TimeZone = 'UTC';".into());
         if let Some(time) = self.plan.clock {
-            lines.push(comment("In your own expressions, the clock shows the run time."));
-            let now = format!("TIMESTAMPTZ '{}'", time.to_rfc3339());
-            for (function, data_type) in CLOCK_FUNCTIONS {
-                lines.push(format!("CREATE MACRO {}() AS CAST({now} AS {data_type});", identifier(function)));
-            }
+            lines.extend(clock_macros(time));
         }
         lines.extend(bindings);
 
@@ -147,6 +143,20 @@ impl Script<'_> {
         }
         lines.join("\n") + "\n"
     }
+}
+
+/// The statements after which DuckDB's clock shows this time.
+pub(super) fn clock_macros(time: Time) -> Vec<String> {
+    let mut lines = vec![comment("In your own expressions, the clock shows the run time.")];
+    let now = format!("TIMESTAMPTZ '{}'", time.to_rfc3339());
+    for (function, data_type) in CLOCK_FUNCTIONS {
+        lines.push(format!("CREATE MACRO {}() AS CAST({now} AS {data_type});", identifier(function)));
+    }
+    lines
+}
+
+pub(super) fn unwritable(folder: &Path, cause: &std::io::Error) -> Error {
+    Error::io(format!("write to {}", folder.display()), cause).with_help("choose another folder")
 }
 
 /// DuckDB writes a view out for each use, so a long plan would grow past what it can run. Such a plan keeps some steps' rows.
@@ -177,7 +187,13 @@ fn steps_with_more_views_than(limit: usize, plan: &Plan) -> Vec<&str> {
 }
 
 /// Writes the rows to a Parquet file, and gives the statement that makes a view of it.
-async fn save_as_view(view: &str, file: &str, session: &Session, rows: LogicalPlan, folder: &Path) -> Result<String> {
+pub(super) async fn save_as_view(
+    view: &str,
+    file: &str,
+    session: &Session,
+    rows: LogicalPlan,
+    folder: &Path,
+) -> Result<String> {
     export::to_file(session.frame(rows), &folder.join(format!("{file}.parquet")), FileFormat::Parquet).await?;
     // Parquet's statistics leave NaN out, and DuckDB trusts them unless it is told.
     Ok(format!("CREATE VIEW {view} AS SELECT * FROM read_parquet('{file}.parquet', can_have_nan = true);"))

@@ -1,5 +1,6 @@
 //! Checks a stored table's log and files, and then its invariants with the SQL of `sql/verify/`.
 
+mod digest;
 mod records;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use crate::run::standing;
 use crate::store::Table;
 use crate::{Error, Result};
 
+pub use digest::{check_digest, digest};
 pub use records::Records;
 
 const SHOWN_ROWS: usize = 10;
@@ -61,6 +63,7 @@ async fn open_checked(project: &Project, name: &TableName, records: &Records) ->
             .with_help("put the folder back from a backup; otherwise `pipetree apply --init` starts it anew"));
     }
     let commits = table.check_log(&names).await?;
+    table.checked_digests(&commits).await?;
     standing::check_not_moved(project, name, &table).await?;
     table.check_all_edits_accepted(&commits)?;
     standing::check_can_change(project, name, &table).await?;

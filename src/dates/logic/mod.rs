@@ -24,7 +24,7 @@ use crate::project::{PlannedTables, Planner, Project};
 use crate::source::{self, Delivery, Extract, Label, Reader, Source};
 use crate::syntax::Query;
 
-pub use open::{FollowedParent, OpenQuery, seen_after};
+pub use open::{FollowedParent, OpenQuery, QueryDelivery, seen_after};
 pub use undated::next_undated;
 
 /// Where a table's rows come from.

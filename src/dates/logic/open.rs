@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 use super::{QuerySource, gains};
 use crate::clock::{self, Time, show_time};
 use crate::config::TableName;
-use crate::engine::Resources;
+use crate::engine::{QueryPlan, Resources};
 use crate::lineage::Lineage;
 use crate::model::{ParentView, RunsOfParents, SeenParents, Upstream};
 use crate::project::{Named, Past, PastRows, present_rows};
@@ -218,9 +218,9 @@ impl QueryDelivery {
         for_query(rows, past)
     }
 
-    async fn result(&self, reader: &Reader) -> Result<FrameDelivery> {
+    /// The query as it is planned, and the rows that it gets for each of its inputs.
+    pub async fn planned(&self, resources: &Arc<Resources>) -> Result<(QueryPlan<'_>, Vec<(&Named, LogicalPlan)>)> {
         let open = &self.query;
-        let resources = &reader.resources;
         let mut tables = Vec::new();
         for (input, table) in open.source.query.inputs().iter().zip(&open.tables) {
             tables.push(match table {
@@ -230,8 +230,13 @@ impl QueryDelivery {
                 own => own.rows(&open.source.project).await?,
             });
         }
-        let rows = open.source.planner(resources).plan(&open.source.query, tables).await?.rows(reader.run_time)?;
-        Ok(FrameDelivery::new(&self.label.shown, rows))
+        let plan = open.source.planner(resources).plan(&open.source.query, tables.clone()).await?;
+        Ok((plan, open.tables.iter().zip(tables).collect()))
+    }
+
+    async fn result(&self, reader: &Reader) -> Result<FrameDelivery> {
+        let (plan, _) = self.planned(&reader.resources).await?;
+        Ok(FrameDelivery::new(&self.label.shown, plan.rows(reader.run_time)?))
     }
 }
 

@@ -136,6 +136,7 @@ fn read_narrowing(
             let read = pass.files.iter().map(|end| end.read.clone()).collect();
             let mut extract = Extract::new(delivered, rows, &pass.faults.bad_rows, read, &reader.expect)?;
             extract.sifted = pass.sifted.clone();
+            extract.origins = pass.origins.clone();
             let empty = pass.files.iter().enumerate().filter(|(number, _)| pass.found.last_rows(*number).is_empty());
             extract.empty_parts = empty.map(|(_, end)| end.read.path.clone()).collect();
             extract.refusals = refusals(&pass, options, Some(&extract));

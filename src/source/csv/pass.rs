@@ -21,11 +21,11 @@ use super::sifting::{pass_over_known, record_hasher, without_known_lines, withou
 use crate::config::{CsvOptions, Separator};
 use crate::engine::Stage;
 use crate::model::{Note, thresholds};
-use crate::source::Reader;
 use crate::source::find::file::Readable;
 use crate::source::intake::expect::Header;
 use crate::source::intake::sieve::{Sifted, Sifting};
 use crate::source::intake::spreadsheet::is_error_word;
+use crate::source::{Origins, Place, Reader};
 use crate::types::TEXT;
 use crate::{Error, Result};
 
@@ -50,6 +50,7 @@ pub struct PassOutcome {
     pub stage: Arc<Stage>,
     pub sifted: Option<Sifted>,
     pub faults: Arc<Faults>,
+    pub origins: Arc<Origins>,
     pub files: Vec<FileEnd>,
     pub delimiters: Vec<Separator>,
     pub notes: Vec<Note>,
@@ -76,6 +77,7 @@ pub struct Pass<'a> {
     shared: Mutex<PassState<'a>>,
     found: Mutex<Findings>,
     sifting: Option<Sifting>,
+    origins: Arc<Origins>,
 }
 
 impl<'a> Pass<'a> {
@@ -84,7 +86,9 @@ impl<'a> Pass<'a> {
             PassScope::FirstRows { .. } => (Header::default(), Vec::new()),
             PassScope::All { header, evidence, .. } => (header.clone(), evidence.to_vec()),
         };
+        let origins = Arc::new(Origins::new(reader));
         let outcome = PassOutcome {
+            origins: origins.clone(),
             faults: Arc::new(Faults::new(reader, &header)),
             header,
             found: Findings::default(),
@@ -98,7 +102,7 @@ impl<'a> Pass<'a> {
         };
         let shared = Mutex::new(PassState { current: None, outcome, failure: None });
         let sifting = if matches!(scope, PassScope::All { .. }) { reader.sifting() } else { None };
-        Self { reader, options, files, scope, shared, found: Mutex::new(Findings::new(evidence)), sifting }
+        Self { reader, options, files, scope, shared, found: Mutex::new(Findings::new(evidence)), sifting, origins }
     }
 
     fn is_sample(&self) -> bool {
@@ -289,6 +293,8 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         bad.sort_by_key(|row| row.line);
+        let lines = || chunk.lines(0..records.len()).into_iter().map(Place::Line).collect();
+        self.origins.add(position, &file.shown, &bad, lines);
         // The fingerprints go along as a last column, so that those of bad rows are left out with them.
         columns.extend(fingerprints);
         let (mut columns, rows) = faults.bad_rows.set_aside(position, &file.shown, bad, columns, records.len())?;

@@ -1,6 +1,7 @@
 //! Sources that bring their own types: Parquet, JSON, Delta, workbooks, databases and queries.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
 use arrow::compute::take;
@@ -17,7 +18,7 @@ use crate::message::{Message, message};
 use crate::model::SourceFile;
 use crate::source::find::file::Readable;
 use crate::source::find::partitions::{self, FolderColumn};
-use crate::source::{Extract, MAX_FIELD, Reader};
+use crate::source::{Extract, MAX_FIELD, Origins, Place, Reader};
 use crate::types::{self, Column, Misfit, Strictness, show_value};
 use crate::{Error, Result};
 
@@ -62,6 +63,8 @@ pub enum RowNumbers<'a> {
     Unknown { stream: usize, batch: usize },
     /// This many rows come before it.
     After(usize),
+    /// The same, and each row begins on one of these lines.
+    OnLines { before: usize, lines: &'a [usize] },
     /// The number of each row on its sheet, and the place there of each column that is read.
     OnSheet { rows: &'a [usize], columns: &'a [usize] },
 }
@@ -79,6 +82,7 @@ pub struct Intake {
     stage: Stage,
     bad_rows: BadRows,
     sifting: Option<Sifting>,
+    origins: Arc<Origins>,
 }
 
 impl Intake {
@@ -132,6 +136,7 @@ impl Intake {
             files,
             stage: Stage::new(&reader.resources),
             sifting: reader.sifting(),
+            origins: Arc::new(Origins::new(reader)),
         })
     }
 
@@ -159,9 +164,7 @@ impl Intake {
         }
         for (start, length) in [(0, rows / 2), (rows / 2, rows - rows / 2)] {
             let half: Vec<_> = columns.iter().map(|column| column.slice(start, length)).collect();
-            let rows =
-                if let RowNumbers::After(before) = place.rows { RowNumbers::After(before + start) } else { place.rows };
-            self.push(BatchPlace { rows, ..place }, length, &half)?;
+            self.push(BatchPlace { rows: place.rows.from(start), ..place }, length, &half)?;
         }
         Ok(())
     }
@@ -220,6 +223,7 @@ impl Intake {
             return Ok(());
         }
         let bad: Vec<_> = bad.into_values().collect();
+        self.origins.add(order, name, &bad, || (0..rows).map(|offset| numbers.place_of(offset)).collect());
         let (good, rows) = self.bad_rows.set_aside(order, name, bad, converted, rows)?;
         let Some(sifting) = &self.sifting else {
             return self.stage.push(order, &types::batch_of(self.schema.clone(), good, rows)?);
@@ -233,7 +237,7 @@ impl Intake {
         let delivery = self.first.delivered(self.columns.clone());
         let extract =
             Extract::new(delivery, self.stage.finish(&self.schema), &self.bad_rows, files, &self.reader.expect)?;
-        Ok(Extract { sifted: self.sifting.as_ref().map(Sifting::finish), ..extract })
+        Ok(Extract { sifted: self.sifting.as_ref().map(Sifting::finish), origins: self.origins.clone(), ..extract })
     }
 }
 
@@ -242,8 +246,27 @@ impl RowNumbers<'_> {
     fn of(self, offset: usize) -> Option<usize> {
         match self {
             Self::Unknown { .. } => None,
-            Self::After(before) => Some(before + offset + 1),
+            Self::After(before) | Self::OnLines { before, .. } => Some(before + offset + 1),
             Self::OnSheet { rows, .. } => rows.get(offset).copied(),
+        }
+    }
+
+    fn place_of(self, offset: usize) -> Place {
+        match self {
+            Self::OnLines { lines, .. } if offset < lines.len() => Place::Line(lines[offset]),
+            _ => self.of(offset).map_or(Place::Unknown, Place::Row),
+        }
+    }
+
+    /// The numbers of the batch's rows from this one on.
+    fn from(self, offset: usize) -> Self {
+        match self {
+            Self::Unknown { .. } => self,
+            Self::After(before) => Self::After(before + offset),
+            Self::OnLines { before, lines } => {
+                Self::OnLines { before: before + offset, lines: lines.get(offset..).unwrap_or_default() }
+            }
+            Self::OnSheet { rows, columns } => Self::OnSheet { rows: rows.get(offset..).unwrap_or_default(), columns },
         }
     }
 

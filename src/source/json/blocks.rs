@@ -102,7 +102,7 @@ impl<'de> Visitor<'de> for Envelope<'_> {
 /// Where a block begins in its file: after so many lines, and so many bytes into the next.
 #[derive(Clone, Copy, Default)]
 pub struct Start {
-    lines: usize,
+    pub lines: usize,
     bytes: usize,
 }
 

@@ -146,7 +146,9 @@ impl<'a> Decoding<'a> {
             places.iter().map(|&place| crate::types::leaf_count(decoded.field(place).data_type())).sum();
         let mut flush = |decoder: &mut arrow::json::reader::Decoder| -> Result<()> {
             let Some(batch) = decoder.flush().map_err(undecodable)? else { return Ok(()) };
-            self.intake.push(BatchPlace { part, rows: RowNumbers::After(done) }, batch.num_rows(), batch.columns())?;
+            let lines = rows.lines.get(done - rows.before..).unwrap_or_default();
+            let place = BatchPlace { part, rows: RowNumbers::OnLines { before: done, lines } };
+            self.intake.push(place, batch.num_rows(), batch.columns())?;
             done += batch.num_rows();
             Ok(())
         };

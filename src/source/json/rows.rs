@@ -24,6 +24,8 @@ pub struct Rows {
     pub before: usize,
     text: String,
     places: Vec<Range<usize>>,
+    /// The line on which each begins. There are none in an array, or unless the reader wants its rows' origins.
+    pub lines: Vec<usize>,
     /// What is wrong with the row after them.
     fault: Option<Fault>,
 }
@@ -44,6 +46,32 @@ impl Fault {
 }
 
 impl Rows {
+    /// Takes the rows out of the events in a text. `starts` gets the place of each row's event.
+    fn add_events(
+        &mut self,
+        text: &str,
+        events: &Events<'_>,
+        starts: &mut Vec<usize>,
+        broken: impl Fn(serde_json::Error) -> Fault,
+    ) -> Result<(), Fault> {
+        let mut unwrapper = events.unwrapper();
+        let mut values = serde_json::Deserializer::from_str(text).into_iter();
+        loop {
+            let start = text.len() - text[values.byte_offset()..].trim_ascii_start().len();
+            let Some(event) = values.next() else { return Ok(()) };
+            let event = event.map_err(|cause| match cause.is_data() {
+                true => Fault::InRow(no_event(Message::value(cause.to_string()))),
+                false => broken(cause),
+            })?;
+            let take = |row: &str| {
+                self.places.push(self.text.len()..self.text.len() + row.len());
+                self.text.push_str(row);
+                starts.push(start);
+            };
+            unwrapper.rows_of(event, take).map_err(Fault::InRow)?;
+        }
+    }
+
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.places.iter().map(|place| &self.text[place.clone()])
     }
@@ -86,6 +114,7 @@ impl JsonFiles<'_> {
                 rows.before = *count + passed_over;
                 *count += rows.places.len();
                 rows.places.drain(..passed_over);
+                rows.lines.drain(..passed_over.min(rows.lines.len()));
                 if let Some(error) = rows.fault.take() {
                     fault = Some((at, error.in_file(&self.files[rows.part], *count + 1)));
                     break;
@@ -150,33 +179,41 @@ impl JsonFiles<'_> {
             }
         };
 
-        let split = if let Some(events) = self.events {
-            let mut unwrapper = events.unwrapper();
-            values_of(&text).try_for_each(|event| {
-                let event = event.map_err(|cause| match cause.is_data() {
-                    true => Fault::InRow(no_event(Message::value(cause.to_string()))),
-                    false => broken(cause),
-                })?;
-                let take = |row: &str| {
-                    rows.places.push(rows.text.len()..rows.text.len() + row.len());
-                    rows.text.push_str(row);
-                };
-                unwrapper.rows_of(event, take).map_err(Fault::InRow)
-            })
-        } else {
-            let split = values_of::<&RawValue>(&text).try_for_each(|row| {
+        // For each row, where in the text its value begins.
+        let mut starts = Vec::new();
+        let split = match self.events {
+            Some(events) => rows.add_events(&text, events, &mut starts, broken),
+            None => values_of::<&RawValue>(&text).try_for_each(|row| {
                 let row = row.map_err(broken)?.get();
                 let start = row.as_ptr().addr() - text.as_ptr().addr();
                 if is_from_array || row != "null" {
                     rows.places.push(start..start + row.len());
+                    starts.push(start);
                 }
                 Ok(())
-            });
-            rows.text = text;
-            split
+            }),
         };
+        if self.reader.wants_origins && !is_from_array {
+            rows.lines = lines_at(&starts, &text, start.lines + 1);
+        }
+        if self.events.is_none() {
+            rows.text = text;
+        }
         Rows { fault: split.err(), ..rows }
     }
+}
+
+/// The line of each of these places, which ascend.
+fn lines_at(places: &[usize], text: &str, first_line: usize) -> Vec<usize> {
+    let mut lines = Vec::new();
+    let mut line = first_line;
+    let mut counted = 0;
+    for &place in places {
+        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..place]).count();
+        counted = place;
+        lines.push(line);
+    }
+    lines
 }
 
 fn values_of<'a, T: Deserialize<'a>>(text: &'a str) -> impl Iterator<Item = serde_json::Result<T>> {

@@ -59,6 +59,8 @@ pub struct Provenance {
     pub token: String,
     /// The token of the commit before this one.
     pub follows: Option<String>,
+    /// The [digest](super::digest) of that commit.
+    pub follows_digest: Option<String>,
     pub action: Action,
     pub run: Option<TableRun>,
     pub extract: Option<MergedExtract>,

@@ -2,6 +2,7 @@
 
 pub mod checksum;
 pub mod commits;
+pub mod digest;
 pub mod edits;
 pub mod head;
 pub mod ledger;

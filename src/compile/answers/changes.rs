@@ -5,10 +5,10 @@
 
 use serde::Serialize;
 
-use super::ReadPlan;
-use super::reading::Comparison;
-use super::templates::{Steps, template};
 use crate::Result;
+use crate::compile::ReadPlan;
+use crate::compile::reading::Comparison;
+use crate::compile::templates::{Steps, template};
 use crate::syntax::{identifier, literal};
 use crate::text::has_name;
 

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, ListBuilder, RecordBatch, StringArray, StringBuilder};
-use pipetree::{Difference, RowChange};
 use serde_json::Value;
+
+use crate::{Difference, Result, RowChange};
 
 const OWN_COLUMNS: [&str; 7] = ["_execution_id", "time", "change", "column", "old", "new", "source_files"];
 
@@ -16,8 +17,17 @@ fn as_text(value: &Value) -> Option<String> {
     }
 }
 
-/// A row for each column that changed, and one for a change without such a column.
-pub fn batch_of(changes: &[RowChange]) -> pipetree::Result<RecordBatch> {
+/// A part of the key gets `key_` before its name for as long as another column has that name.
+pub fn key_name(column: &String, key: &[&String]) -> String {
+    let mut name = column.clone();
+    while OWN_COLUMNS.contains(&name.as_str()) || (name != *column && key.contains(&&name)) {
+        name.insert_str(0, "key_");
+    }
+    name
+}
+
+/// What `history` or `diff` has given, with a row for each column that changed, and one for a change without such a column.
+pub fn change_rows(changes: &[RowChange]) -> Result<RecordBatch> {
     let mut lines: Vec<(&RowChange, Option<&Difference>)> = Vec::new();
     let mut key: Vec<&String> = Vec::new();
     for change in changes {
@@ -42,11 +52,7 @@ pub fn batch_of(changes: &[RowChange]) -> pipetree::Result<RecordBatch> {
         ("change".into(), texts(&|change, _| Some(change.change.name().to_owned()))),
     ];
     for column in &key {
-        // A frame cannot have two columns of one name.
-        let mut name = (*column).clone();
-        while OWN_COLUMNS.contains(&name.as_str()) || (name != **column && key.contains(&&name)) {
-            name.insert_str(0, "key_");
-        }
+        let name = key_name(column, &key);
         columns.push((name, texts(&|change, _| as_text(change.key.get(*column)?))));
     }
     let mut files = ListBuilder::new(StringBuilder::new());
