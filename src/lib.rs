@@ -77,6 +77,7 @@ pub use commands::new::{NewOptions, NewTable};
 pub use commands::plan::{PlanOptions, Plans, TablePlan};
 pub use commands::recover::Recovered;
 pub use commands::replay::{ReplayOptions, Replayed};
+pub use commands::report::ReportOptions;
 pub use commands::restore::RestoreOptions;
 pub use commands::timeline;
 pub use commands::vacuum::{Tidied, VacuumOptions};

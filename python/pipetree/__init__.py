@@ -27,6 +27,7 @@ from .errors import (
     StaleSourceError,
     TableError,
 )
+from .explanation import DeliveredRow, ExplainedStep, Explanation
 from .outcomes import ColumnFlow, NewTable, Plan, Recovered, Replayed, TableInfo, Tidied, Verified
 from .pipeline import Pipeline
 from .rows import ArrowStream, Rows
@@ -45,6 +46,9 @@ __all__ = [
     "ConfigError",
     "ConflictError",
     "DataError",
+    "DeliveredRow",
+    "ExplainedStep",
+    "Explanation",
     "InternalError",
     "Interrupted",
     "IoError",

@@ -12,6 +12,8 @@ AnyPath = str | os.PathLike[str]
 Names = str | Iterable[str]
 Time = str | date
 """An ISO date or time, a `date` or a `datetime`. One without a zone is in UTC."""
+RunName = int | str | date
+"""A run's id, or the date that it stands for."""
 Size = int | str
 """Bytes, or text such as `2GiB`."""
 Key = Mapping[str, object]

@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _native, errors
+from ._answers import Answers
 from ._arguments import (
     AnyPath,
     Key,
     Names,
+    RunName,
     Selection,
     Size,
     Time,
@@ -53,7 +55,7 @@ def _of_dict(config: Mapping[str, Any], home: Path) -> _native.Pipeline:
         raise errors.ConfigError(re.sub(r"line \d+: ", "", str(error))) from None
 
 
-class Pipeline:
+class Pipeline(Answers):
     """A checked config, and the warehouse that holds its tables.
 
     A `table` is `schema.table`, or a bare name that only one table has. The keywords that choose tables are `select`,
@@ -131,6 +133,9 @@ class Pipeline:
             pipeline = pipeline.with_rows(table, prepared(frame, table))
         return pipeline
 
+    def _because(self, reason: str | None, sources: Mapping[str, ArrowStream] | None = None) -> _native.Pipeline:
+        return self._with(sources) if reason is None else self._with(sources).with_reason(reason)
+
     def plan(
         self,
         *,
@@ -177,6 +182,7 @@ class Pipeline:
         max_workers: int | None = None,
         memory_limit: Size | None = None,
         cluster: str | None = None,
+        reason: str | None = None,
         **selection: Unpack[Selection],
     ) -> Run:
         """Runs the SQL and commits the tables. `sources` has frames in place of tables' extracts.
@@ -198,7 +204,7 @@ class Pipeline:
             memory_limit=optional_text(memory_limit),
             cluster=cluster,
         )
-        return checked_run(self._with(sources).apply(keywords), check)
+        return checked_run(self._because(reason, sources).apply(keywords), check)
 
     run = apply
 
@@ -215,6 +221,7 @@ class Pipeline:
         init: bool = False,
         dry_run: bool = False,
         memory_limit: Size | None = None,
+        reason: str | None = None,
         check: bool = True,
     ) -> Run:
         """Creates an scd2 table from another tool's history. `from_` is `dbt`, `dlt` or `sqlmesh`."""
@@ -228,7 +235,7 @@ class Pipeline:
             dry_run=dry_run,
             memory_limit=optional_text(memory_limit),
         )
-        return checked_run(self._native.import_(table, os.fspath(file), keywords), check)
+        return checked_run(self._because(reason).import_(table, os.fspath(file), keywords), check)
 
     def import_sql(
         self,
@@ -253,7 +260,7 @@ class Pipeline:
         sql: str,
         *,
         as_of: Time | None = None,
-        after_run: int | None = None,
+        after_run: RunName | None = None,
         memory_limit: Size | None = None,
         output: AnyPath | None = None,
         escape_formulas: bool = False,
@@ -262,61 +269,21 @@ class Pipeline:
         """One read-only query. With `output` its rows stream into that file, and are fetched only if they are used."""
         if escape_formulas and output is None:
             raise TypeError("`escape_formulas` is for the CSV file in `output`")
-        keywords = dict(as_of=optional_text(as_of), after_run=after_run, memory_limit=optional_text(memory_limit))
+        run = None if after_run is None else self._run_id(after_run, {})
+        keywords = dict(as_of=optional_text(as_of), after_run=run, memory_limit=optional_text(memory_limit))
         rows = Rows(self._native.query(sql, keywords), fetch=output is None)
         if output is not None:
             rows.write(output, escape_formulas=escape_formulas, exact=exact)
         return rows
 
-    def log(self, select: Names | None = None, *, limit: int | None = 20) -> Rows:
-        """The run log's rows of the newest runs, with the newest first. `limit=None` gives all."""
-        return Rows(self._native.log(dict(select=narrowing("select", select), limit=limit)))
-
-    def executed_sql(self, run: int, *, select: Names | None = None) -> list[str]:
-        """The scripts that a run executed."""
-        return self._native.executed_sql(run, narrowing("select", select))
-
-    def history(self, table: str, key: Key) -> Rows:
-        """One key's life, with a row for each change of a column. The values are text."""
-        return Rows(self._native.history(table, key_pairs(key)))
-
-    def diff(
-        self,
-        table: str,
-        *,
-        run: int | None = None,
-        from_: Time | None = None,
-        to: Time | None = None,
-        pending: bool = False,
-        redo_from: Time | None = None,
-        summary: bool = False,
-    ) -> Rows:
-        """What a run did to a table, by default its last; or the net change between two times; or what is pending.
-
-        The columns are those of `history`. With `summary` they are counts, by kind and by column. A guard that would
-        refuse pending changes gives a warning.
-        """
-        if sum([run is not None, from_ is not None, pending]) > 1:
-            raise TypeError("give only one of `run`, `from_` and `pending`")
-        if (to is not None and from_ is None) or (redo_from is not None and not pending):
-            raise TypeError("`to` goes with `from_`, and `redo_from` with `pending`")
-        span = dict(from_=optional_text(from_), to=optional_text(to), redo_from=optional_text(redo_from))
-        rows, refusals = self._native.diff(table, dict(span, run=run, pending=pending, summary=summary))
-        for refusal in refusals:
-            warnings.warn(_native.printable(f"a guard would refuse this run: {refusal}"), stacklevel=2)
-        return Rows(rows)
-
-    def quarantine(self, table: str, *, run: int | None = None) -> Rows:
-        """The rows that a run has set aside. Without a run, that is the last that loaded the table."""
-        return Rows(self._native.quarantine(table, run))
-
-    def restore(self, to_run: int, *, dry_run: bool = False, check: bool = True, **selection: Unpack[Selection]) -> Run:
+    def restore(self, to_run: RunName, *, dry_run: bool = False, reason: str | None = None, check: bool = True, **selection: Unpack[Selection]) -> Run:
         """Puts tables back as they were after a run."""
-        return checked_run(self._native.restore(to_run, dict(chosen(selection), dry_run=dry_run)), check)
+        run = self._run_id(to_run, selection)
+        return checked_run(self._because(reason).restore(run, dict(chosen(selection), dry_run=dry_run)), check)
 
     def replay(
         self,
-        run: int,
+        run: RunName,
         out: AnyPath,
         *,
         select: Names | None = None,
@@ -324,10 +291,12 @@ class Pipeline:
         sources: Mapping[str, ArrowStream] | None = None,
     ) -> list[Replayed]:
         """Saves a past run's inputs and SQL for DuckDB. A run that was given `sources` needs the same rows again."""
-        keywords = dict(select=narrowing("select", select), source=optional_path(source))
-        return [
-            Replayed(**table) for table in checked_tables(self._with(sources).replay(run, local_path(out), keywords))
-        ]
+        pipeline = self._with(sources)
+        replayed = []
+        for run_id, tables in self._run_ids(run, select):
+            saved_tables = pipeline.replay(run_id, local_path(out), dict(select=tables, source=optional_path(source)))
+            replayed += [Replayed(**table) for table in checked_tables(saved_tables)]
+        return replayed
 
     def erase(
         self,
@@ -341,6 +310,7 @@ class Pipeline:
         except_: Names | None = None,
         forget: bool = False,
         force: bool = False,
+        reason: str | None = None,
         dry_run: bool = False,
         check: bool = True,
     ) -> Run:
@@ -356,7 +326,7 @@ class Pipeline:
             force=force,
             dry_run=dry_run,
         )
-        return checked_run(self._native.erase(table, keywords), check)
+        return checked_run(self._because(reason).erase(table, keywords), check)
 
     def erase_sql(
         self,
@@ -380,8 +350,11 @@ class Pipeline:
         )
         return self._native.erase_sql(table, keywords)
 
-    def verify(self, **selection: Unpack[Selection]) -> list[Verified]:
-        """Checks the tables' files and invariants, and raises a `TableError` that tells all that is wrong."""
+    def verify(self, *, expect: str | None = None, **selection: Unpack[Selection]) -> list[Verified]:
+        """Checks the tables' files and invariants, and raises a `TableError` that tells all that is wrong.
+
+        With `expect`, their past must also be the one that this digest stands for.
+        """
         self._warn_of_stray_tables()
         verified, failures = [], []
         for table in json.loads(self._native.verify(chosen(selection))):
@@ -394,18 +367,25 @@ class Pipeline:
             verified.append(Verified(**table))
         if failures:
             raise errors.of_failures(failures)
+        if expect is not None:
+            self._native.check_digest(expect, chosen(selection))
         return verified
+
+    def digest(self, **selection: Unpack[Selection]) -> str:
+        """Verifies the tables, and gives one value that stands for their past."""
+        self.verify(expect=None, **selection)
+        return self._native.digest(chosen(selection))
 
     def verify_sql(self, **selection: Unpack[Selection]) -> dict[str, str | None]:
         """Each table's checks as a script, or `None` if it is not loaded yet."""
         return {table["table"]: table["sql"] for table in checked_tables(self._native.verify_sql(chosen(selection)))}
 
-    def recover(self, table: str, *, accept: bool = False, dry_run: bool = False) -> Recovered | None:
+    def recover(self, table: str, *, accept: bool = False, dry_run: bool = False, reason: str | None = None) -> Recovered | None:
         """Lets a table whose log is damaged go on. It gives `None` if the log is whole.
 
         With `accept` it takes the table as it is, after another tool has changed its rows or moved it.
         """
-        done = self._native.recover(table, accept, dry_run)
+        done = self._because(reason).recover(table, accept, dry_run)
         return None if done is None else Recovered(**json.loads(done))
 
     def vacuum(
@@ -420,9 +400,12 @@ class Pipeline:
         for warning in self._native.stray_tables():
             warnings.warn(_native.printable(warning), stacklevel=3)
 
-    def report(self, out: AnyPath | None = None) -> str:
-        """One HTML page about the tables and their runs. It is also written to the file `out`."""
-        page = self._native.report()
+    def report(self, out: AnyPath | None = None, *, changes: str | int | timedelta | None = None) -> str:
+        """One HTML page about the tables and their runs. It is also written to the file `out`.
+
+        With `changes` it has the keys that changed within that time, and their values. A number is days.
+        """
+        page = self._native.report(dict(changes=optional_text(changes)))
         if out is not None:
             write_text(local_path(out), page)
         return page

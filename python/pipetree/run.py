@@ -69,6 +69,11 @@ class TableRun:
     settings_sha256: str | None
     quoted: list[dict[str, int | None]] | None
     """Where the notes and the error message quote values, as the run log has it."""
+    user_name: str | None
+    host: str | None
+    flags: list[str]
+    git_commit: str | None
+    reason: str | None
 
     @property
     def failed(self) -> bool:

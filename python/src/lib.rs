@@ -3,7 +3,6 @@
 //! Options come in as dicts, records go out as JSON, and rows go both ways as Arrow streams. The package in
 //! `python/pipetree` gives all of that its names and types.
 
-mod changes;
 mod columns;
 mod foreign;
 mod options;

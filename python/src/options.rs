@@ -3,8 +3,8 @@
 use chrono::{DateTime, Utc};
 use pipetree::timeline::{Timestamp, TransformOptions};
 use pipetree::{
-    ApplyOptions, EraseOptions, ImportOptions, NewOptions, PlanOptions, QueryOptions, RestoreOptions, Selection, Span,
-    VacuumOptions, wheel,
+    ApplyOptions, EraseOptions, ImportOptions, NewOptions, Occasion, PlanOptions, QueryOptions, ReportOptions,
+    RestoreOptions, RunName, Selection, Span, VacuumOptions, wheel,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -92,6 +92,21 @@ impl<'py> Keywords<'py> {
             Some(from) => Ok(Span::Between { from, to: self.time("to")? }),
             None => Ok(Span::Run(self.get("run")?)),
         }
+    }
+
+    pub fn for_explain(&self) -> PyResult<Occasion> {
+        Ok(match self.parsed("run", str::parse)?.or(self.time("on")?.map(RunName::Date)) {
+            Some(RunName::Id(id)) => Occasion::Run(id),
+            Some(RunName::Date(date)) => Occasion::On(date),
+            None if self.get("pending")? => Occasion::Pending,
+            None => Occasion::Last,
+        })
+    }
+
+    pub fn for_report(&self) -> PyResult<ReportOptions> {
+        let mut options = ReportOptions::default();
+        options.changes = self.parsed("changes", wheel::duration)?;
+        Ok(options)
     }
 
     pub fn for_apply(&self) -> PyResult<ApplyOptions> {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use futures::TryStreamExt;
-use pipetree::{LogOptions, ReplayOptions, Run, TableOutcome, export, wheel};
+use pipetree::{Explanation, LogOptions, ReplayOptions, Run, TableOutcome, export, wheel};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 
 use crate::options::Keywords;
 use crate::rows::Rows;
 use crate::wait::{check_not_forked, wait, wait_in_order};
-use crate::{changes, raised, stream};
+use crate::{raised, stream};
 
 #[pyclass(frozen, module = "pipetree._native")]
 pub struct Pipeline(pipetree::Pipeline);
@@ -22,6 +22,15 @@ fn run_as_json(run: &Run) -> String {
 
 fn failure_as_json(table: &str, error: &pipetree::Error) -> Value {
     json!({"table": table, "error_type": error.kind().name(), "error_message": error.to_string()})
+}
+
+/// The command's JSON, with its text and its SQL.
+fn explanation_as_json(explanation: &Explanation) -> Value {
+    let mut object = json!(explanation);
+    object["text"] = json!(explanation.to_string());
+    object["sql"] = json!(explanation.sql);
+    object["parents"] = explanation.parents.iter().map(explanation_as_json).collect();
+    object
 }
 
 /// An object for each table, with the members that `describe` gives or with its error.
@@ -74,6 +83,10 @@ impl Pipeline {
     fn with_rows(&self, py: Python<'_>, table: &str, frame: &Bound<'_, PyAny>) -> PyResult<Self> {
         let rows = stream::import(frame, table)?;
         py.detach(|| self.0.clone().with_rows(table, rows)).map(Self).map_err(raised)
+    }
+
+    fn with_reason(&self, reason: &str) -> Self {
+        Self(self.0.clone().with_reason(reason))
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -142,8 +155,38 @@ impl Pipeline {
         wait(py, self.0.executed_sql(run, &tables))
     }
 
+    fn settings_diff(&self, py: Python<'_>, run: i64, tables: Vec<String>) -> PyResult<String> {
+        wait(py, self.0.settings_diff(run, &tables))
+    }
+
+    fn run_id(&self, py: Python<'_>, run: &str, keywords: Keywords<'_>) -> PyResult<i64> {
+        wait(py, self.0.run_id(run.parse().map_err(raised)?, &keywords.selection()?))
+    }
+
+    fn run_ids(&self, py: Python<'_>, run: &str, tables: Vec<String>) -> PyResult<Vec<(i64, Vec<String>)>> {
+        wait(py, self.0.run_ids(run.parse().map_err(raised)?, &tables))
+    }
+
+    fn describe(&self, py: Python<'_>, table: Option<&str>) -> PyResult<Rows> {
+        wait(py, self.0.describe(table)).map(Rows::of)
+    }
+
+    fn explain(&self, py: Python<'_>, table: &str, keywords: Keywords<'_>) -> PyResult<String> {
+        let key: Vec<(String, String)> = keywords.get("key")?;
+        let explanations = wait(py, self.0.explain(table, &key, keywords.for_explain()?))?;
+        Ok(Value::from_iter(explanations.iter().map(explanation_as_json)).to_string())
+    }
+
+    fn history_sql(&self, py: Python<'_>, table: &str, key: Vec<(String, String)>) -> PyResult<String> {
+        wait(py, self.0.history_sql(table, &key))
+    }
+
+    fn diff_sql(&self, py: Python<'_>, table: &str, keywords: Keywords<'_>) -> PyResult<String> {
+        wait(py, self.0.diff_sql(table, keywords.for_diff()?, keywords.get("summary")?))
+    }
+
     fn history(&self, py: Python<'_>, table: &str, key: Vec<(String, String)>) -> PyResult<Rows> {
-        wait(py, async { Rows::of_batch(changes::batch_of(&self.0.history(table, &key).await?)?) })
+        wait(py, async { Rows::of_batch(export::change_rows(&self.0.history(table, &key).await?)?) })
     }
 
     /// Gives the rows, and the messages of the guards that would refuse pending changes.
@@ -156,7 +199,7 @@ impl Pipeline {
                 return Ok((Rows::of(diff.summary().await?), refusals));
             }
             let all: Vec<_> = diff.changes().await?.try_collect().await?;
-            Ok((Rows::of_batch(changes::batch_of(&all)?)?, refusals))
+            Ok((Rows::of_batch(export::change_rows(&all)?)?, refusals))
         })
     }
 
@@ -195,6 +238,14 @@ impl Pipeline {
         }))
     }
 
+    fn digest(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<String> {
+        wait(py, self.0.digest(&keywords.selection()?))
+    }
+
+    fn check_digest(&self, py: Python<'_>, digest: &str, keywords: Keywords<'_>) -> PyResult<()> {
+        wait(py, self.0.check_digest(&keywords.selection()?, digest))
+    }
+
     fn verify_sql(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<String> {
         let outcomes = wait(py, self.0.verify_sql(&keywords.selection()?))?;
         Ok(outcomes_as_json(&outcomes, |script| json!({"sql": script})))
@@ -222,7 +273,7 @@ impl Pipeline {
         ))
     }
 
-    fn report(&self, py: Python<'_>) -> PyResult<String> {
-        wait(py, self.0.report())
+    fn report(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<String> {
+        wait(py, self.0.report_with(&keywords.for_report()?))
     }
 }

@@ -4,9 +4,10 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::{LogicalPlan, Union};
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, Union, ident, lit};
 
 use super::diff::compared::by_files;
+use crate::clock::Time;
 use crate::compile::changes::{OwnChanges, column_changes};
 use crate::config::TableName;
 use crate::engine::{Resources, Session, fit_columns};
@@ -17,6 +18,26 @@ use crate::{Error, Result};
 const WHOLE_ROWS: &str = "`pipetree diff` compares whole rows, for a run or with --from and --to";
 
 pub async fn changes_of(project: &Project, name: &TableName, resources: &Arc<Resources>) -> Result<LogicalPlan> {
+    changes_from(project, name, None, resources).await
+}
+
+/// Only those from a time on. An scd1 table needs only the files of those loads.
+pub async fn changes_since(
+    project: &Project,
+    name: &TableName,
+    since: Time,
+    resources: &Arc<Resources>,
+) -> Result<LogicalPlan> {
+    let all = changes_from(project, name, Some(since), resources).await?;
+    Ok(LogicalPlanBuilder::from(all).filter(ident("changed_at").gt_eq(lit(types::time_value(Some(since)))))?.build()?)
+}
+
+async fn changes_from(
+    project: &Project,
+    name: &TableName,
+    since: Option<Time>,
+    resources: &Arc<Resources>,
+) -> Result<LogicalPlan> {
     let table = project.open(name).await?;
     let past = project.past_of(name, &table).await?;
     table.check_all_edits_accepted(&table.commits().await?)?;
@@ -25,20 +46,25 @@ pub async fn changes_of(project: &Project, name: &TableName, resources: &Arc<Res
             .with_help(WHOLE_ROWS));
     }
     let Some(OwnChanges { read, comparison }) = past.compiler.changes(past.present.definition())? else {
-        return load_by_load(&past, resources).await;
+        return load_by_load(&past, since, resources).await;
     };
     let session = Session::over(resources, &table.location, &past.present)?;
     session.bind("compared", session.read(&read).await?)?;
     session.read(&column_changes(&comparison, &past.untracked_columns())?).await
 }
 
-async fn load_by_load(past: &Past, resources: &Arc<Resources>) -> Result<LogicalPlan> {
+async fn load_by_load(past: &Past, since: Option<Time>, resources: &Arc<Resources>) -> Result<LogicalPlan> {
     let key = past.compiler.standing_rows(past.present.definition())?.key;
     if key.is_empty() {
         return Err(Error::sql("changes needs a table with one row or version for each key").with_help(WHOLE_ROWS));
     }
     let loads = past.ledger.loads();
-    if (0..loads.len()).any(|last| !past.can_give(&(0..=last).collect::<Vec<_>>())) {
+    let first = loads
+        .iter()
+        .rposition(|load| load.time() < since)
+        .map_or(0, |earlier| earlier + 1)
+        .min(loads.len().saturating_sub(1));
+    if (first.saturating_sub(1)..loads.len()).any(|last| !past.can_give(&(0..=last).collect::<Vec<_>>())) {
         let remover = past.present.state.remover_of(loads.first().map_or(0, |first| first.version));
         return Err(Error::table(format!("{remover} has removed the files that would show its earlier changes"))
             .with_help("`pipetree diff` shows those of recent runs; an scd2 table keeps all of them in its rows"));
@@ -49,7 +75,7 @@ async fn load_by_load(past: &Past, resources: &Arc<Resources>) -> Result<Logical
     let mut after = past.table().at(newest.version).await?;
     let mut parts = Vec::new();
     let mut columns: Option<Vec<Column>> = None;
-    for (position, load) in loads.iter().enumerate().rev() {
+    for (position, load) in loads.iter().enumerate().skip(first).rev() {
         let before = match position.checked_sub(1) {
             Some(previous) => past.table().at(loads[previous].version).await?,
             None => Arc::new(after.without_files()),

@@ -26,7 +26,7 @@ mod templates;
 pub mod timeline;
 mod unknown_member;
 
-pub use answers::{changes, explain, retracted};
+pub use answers::{changes, explain, lives, retracted};
 pub use basis::{Basis, Expectation, LoadFacts, LoadFlags};
 pub use checks::{OTHER_TABLES, QUARANTINED};
 pub use finding::{EXAMPLES, Finding, Measures};

@@ -24,10 +24,11 @@ use crate::commands::new::{self, NewOptions, NewTable};
 use crate::commands::plan::{self, PlanOptions, Plans};
 use crate::commands::recover::{self, Recovered};
 use crate::commands::replay::{self, ReplayOptions, Replayed};
+use crate::commands::report::{self, ReportOptions};
 use crate::commands::restore::{self, RestoreOptions};
 use crate::commands::vacuum::{self, Tidied, VacuumOptions};
 use crate::commands::verify::{self, Verified};
-use crate::commands::{quarantine, query, report, retracted};
+use crate::commands::{quarantine, query, retracted};
 use crate::config::{self, Config, Selection, TableName};
 use crate::engine::{Resources, offloaded, runtime};
 use crate::project::then::Moment;
@@ -327,7 +328,13 @@ impl Pipeline {
 
     /// `pipetree report`: one HTML page about the tables and their runs, which needs no network.
     pub async fn report(&self) -> Result<String> {
-        self.run(move |project| async move { report::report(&project).await }).await
+        self.report_with(&ReportOptions::default()).await
+    }
+
+    /// The same, perhaps with the rows that have changed of late.
+    pub async fn report_with(&self, options: &ReportOptions) -> Result<String> {
+        let options = options.clone();
+        self.run(move |project| async move { report::report(&project, &options).await }).await
     }
 
     /// Does work with the project on the library's threads.

@@ -1,11 +1,11 @@
 //! Lays the tables out for the report: one column for each depth, parents on the left.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::config::TableConfig;
+use crate::config::{TableConfig, TableName};
 
 const NODE_WIDTH: usize = 200;
 const COLUMN_GAP: usize = 56;
@@ -26,11 +26,38 @@ pub struct Graph {
 struct GraphNode {
     x: usize,
     y: usize,
+    name: String,
     label: String,
 }
 
-/// `tables` has parents before their dependents.
-pub fn lay_out(tables: &[Arc<TableConfig>]) -> Graph {
+/// The tables that have a parent or a dependent. `tables` has parents before their dependents.
+pub fn of_all(tables: &[Arc<TableConfig>]) -> Graph {
+    let parents: HashSet<_> = tables.iter().flat_map(|table| &table.parents).collect();
+    let mut linked = tables.to_vec();
+    linked.retain(|table| !table.parents.is_empty() || parents.contains(&table.name));
+    lay_out(&linked)
+}
+
+/// One table with its ancestors and its dependents. It has no nodes if there are none of those.
+pub fn around(tables: &[Arc<TableConfig>], picked: &TableName) -> Graph {
+    let mut ancestors = HashSet::from([picked]);
+    for table in tables.iter().rev() {
+        if ancestors.contains(&table.name) {
+            ancestors.extend(&table.parents);
+        }
+    }
+    let mut dependents = HashSet::from([picked]);
+    for table in tables {
+        if table.parents.iter().any(|parent| dependents.contains(parent)) {
+            dependents.insert(&table.name);
+        }
+    }
+    let mut related = tables.to_vec();
+    related.retain(|table| ancestors.contains(&table.name) || dependents.contains(&table.name));
+    lay_out(if related.len() > 1 { &related } else { &[] })
+}
+
+fn lay_out(tables: &[Arc<TableConfig>]) -> Graph {
     let place: HashMap<_, _> = tables.iter().map(|table| &table.name).zip(0..).collect();
     let mut cells = Vec::<(usize, usize)>::new();
     let mut next_rows = Vec::<usize>::new();
@@ -60,12 +87,12 @@ pub fn lay_out(tables: &[Arc<TableConfig>]) -> Graph {
         let label = if name.chars().count() > LABEL_LENGTH {
             name.chars().take(LABEL_LENGTH - 1).chain(['…']).collect()
         } else {
-            name
+            name.clone()
         };
-        GraphNode { x, y, label }
+        GraphNode { x, y, name, label }
     };
     Graph {
-        width: next_rows.len() * (NODE_WIDTH + COLUMN_GAP) - COLUMN_GAP + 8,
+        width: (next_rows.len() * (NODE_WIDTH + COLUMN_GAP) + 8).saturating_sub(COLUMN_GAP),
         height: next_rows.iter().max().unwrap_or(&0) * ROW_HEIGHT,
         node_width: NODE_WIDTH,
         nodes: tables.iter().zip(&cells).map(node).collect(),

@@ -2,4 +2,5 @@
 
 pub mod changes;
 pub mod explain;
+pub mod lives;
 pub mod retracted;
