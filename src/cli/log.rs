@@ -67,8 +67,8 @@ pub async fn run(arguments: LogArguments, pipeline: &Pipeline) -> Result<bool> {
 
 fn list(records: &[TableRun]) {
     let runs: Vec<_> = records.chunk_by(|one, next| one.execution_id == next.execution_id).collect();
-    // A note that the log itself has added tells of an undone run or of new settings, which must not be folded away.
-    let is_quiet = |record: &TableRun| !record.notes.iter().any(|note| note.contains("`pipetree log --diff"));
+    // A note on a changed query or setting must not be folded away.
+    let is_quiet = |record: &TableRun| !record.notes.iter().any(|note| note.contains(" changed"));
     let is_idle = |run: &[TableRun]| run.iter().all(|record| record.is_idle() && is_quiet(record));
     for group in runs.chunk_by(|one, next| is_idle(one) && is_idle(next)) {
         match group {

@@ -26,11 +26,16 @@ pub async fn add_notes(project: &Project, all: &[TableRun], shown: &mut [TableRu
         {
             record.notes.push("undone by a later restore, redo or --init".to_owned());
         }
-        if let Ok(Some((before, now))) = changed_settings(project, all, record).await {
-            let what = if before.has_same_files(&now) { "its settings have" } else { "its query has" };
-            record.notes.push(format!("{what} changed; `pipetree log --diff {}` shows how", record.execution_id));
-        }
+        record.notes.extend(change_of_settings(project, all, record).await.ok().flatten());
     }
+}
+
+/// A sentence, if the run had other settings than the table's load before it.
+pub async fn change_of_settings(project: &Project, all: &[TableRun], run: &TableRun) -> Result<Option<String>> {
+    Ok(changed_settings(project, all, run).await?.map(|(before, now)| {
+        let what = if before.has_same_files(&now) { "its settings have" } else { "its query has" };
+        format!("{what} changed; `pipetree log --diff {}` shows how", run.execution_id)
+    }))
 }
 
 /// The settings of the table's load before this one, and its own, if they differ.
@@ -52,6 +57,10 @@ async fn changed_settings(
 pub async fn settings_diff(project: &Project, all: &[TableRun], id: i64) -> Result<String> {
     if !all.iter().any(|run| run.execution_id == id) {
         return Err(runs::unknown_run(id, all.iter().map(|run| run.execution_id)));
+    }
+    if !all.iter().any(|run| run.execution_id == id && run.settings_sha256.is_some()) {
+        return Err(Error::config(format!("run {id} recorded no settings"))
+            .with_help("it loaded nothing, or is of a release that recorded none; `pipetree log` says which"));
     }
     let mut diff = String::new();
     for run in all.iter().filter(|run| run.execution_id == id) {

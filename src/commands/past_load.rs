@@ -196,7 +196,15 @@ impl<'a> PastLoad<'a> {
         let source = QuerySource::new(project, &self.config, path, query, &PlannedTables::new());
         let mut followed = Vec::new();
         for name in self.settings.followed.iter().filter_map(|name| TableName::parse(name)) {
-            followed.push(FollowedParent { past: project.past_of(&name, &project.open(&name).await?).await?, name });
+            let past = project.past_of(&name, &project.open(&name).await?).await?;
+            if let Some(date) = self.date().filter(|date| !past.can_give(&past.loads_up_to(*date))) {
+                return Err(Error::table(format!(
+                    "{} has removed the rows that {name} had then",
+                    past.remover_of(date)
+                ))
+                .with_help("`pipetree log --sql` still prints the run's SQL"));
+            }
+            followed.push(FollowedParent { past, name });
         }
         let open = OpenQuery::new(source, followed, &self.environment.resources).await?;
         Ok(open.delivery(self.date(), view))

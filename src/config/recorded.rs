@@ -60,6 +60,22 @@ pub fn values_by_name(mapping: Option<&Value>) -> HashMap<String, &Value> {
     entries.filter_map(|(key, value)| Some((scalar(key)?, value))).collect()
 }
 
+impl TableConfig {
+    /// The columns whose values it would no longer store as it did with the settings of `then`: those that it excludes, and those
+    /// that it derives in another way.
+    pub fn withheld_since(&self, then: Option<&RecordedTable>) -> Vec<String> {
+        let derivation =
+            |table: &RecordedTable, name: &str| Some(table.table.get("source")?.get("derive")?.get(name)?.clone());
+        let mut names = self.rules.exclude_columns.clone();
+        for (name, _) in &self.rules.derived {
+            if then.and_then(|then| derivation(then, name)) != derivation(&self.recorded, name) {
+                names.push(name.clone());
+            }
+        }
+        names
+    }
+}
+
 /// They decide no row, so a new one is no change of the settings.
 fn drop_descriptions(table: &mut serde_yaml::Mapping) {
     table.shift_remove("description");

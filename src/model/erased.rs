@@ -208,10 +208,20 @@ impl Owners {
         owner
     }
 
-    /// Whether a stored row has one of the keys, or has no columns that tell.
-    pub fn may_have(&self, row: Option<&str>) -> bool {
+    /// Whether a row that was once stored has one of the keys, in whatever type. `None` if it lacks their columns.
+    pub fn have_stored(&self, row: Option<&str>) -> Option<bool> {
         let members = members_of(row);
-        self.rules.iter().any(|rule| read_key(&members, &rule.key).is_none_or(|key| rule.keys.contains_key(&key)))
+        let mut has_key = false;
+        for rule in &self.rules {
+            let mut key = Some(Vec::new());
+            for column in &rule.key {
+                let text = as_text(value_at(&members, &column.name)?);
+                let part = typed_key_part(text.as_deref(), &column.data_type, Strictness::Pinned);
+                key = key.zip(part).map(|(key, part)| [key, vec![show_value(&part, 0)]].concat());
+            }
+            has_key |= key.is_some_and(|key| rule.keys.contains_key(&key));
+        }
+        Some(has_key)
     }
 
     /// The place of a row's key in the first rule that has it.
@@ -234,15 +244,19 @@ fn value_at<'a>(members: &'a Map<String, Value>, path: &str) -> Option<&'a Value
     })
 }
 
+fn as_text(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
+    }
+}
+
 /// The key in the spelling of the list. `None` if it cannot be read for certain.
 fn read_key(members: &Map<String, Value>, columns: &[Column]) -> Option<KeyTexts> {
     let mut key = Vec::new();
     for column in columns {
-        let text = match value_at(members, &column.name)? {
-            Value::Null => None,
-            Value::String(text) => Some(text.clone()),
-            other => Some(other.to_string()),
-        };
+        let text = as_text(value_at(members, &column.name)?);
         // This is a value that the load could not read. In the file's own style, `1.000` may have been a thousand.
         if column.data_type.is_integer() && text.as_ref().is_some_and(|text| text.contains(['.', ','])) {
             return None;

@@ -63,6 +63,12 @@ impl Key {
         Some(older)
     }
 
+    /// Whether these columns have each of its parts, under that very name and in that type.
+    pub fn has_types_of(&self, columns: &[Column]) -> bool {
+        let mut parts = self.columns.iter().zip(&self.values);
+        parts.all(|(name, value)| columns.iter().any(|own| own.name == *name && own.data_type == value.data_type()))
+    }
+
     /// The same values, in columns of other names.
     pub fn renamed(&self, columns: Vec<String>) -> Self {
         Self { columns, values: self.values.clone() }

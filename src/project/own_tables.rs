@@ -3,16 +3,17 @@
 use arrow::array::RecordBatch;
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::LogicalPlan;
+use futures::StreamExt;
 use futures::stream::BoxStream;
 
 use super::{Retry, run_log};
 use crate::config::TableName;
-use crate::engine::{fit_columns, no_rows, stored_rows};
-use crate::model::{Split, State, StrategyKind};
+use crate::engine::{Resources, Session, fit_columns, no_rows, stored_rows};
+use crate::model::{Split, State, StrategyKind, Transition};
 use crate::source;
-use crate::store::{Action, Change, Location, Provenance, Table, Transaction};
+use crate::store::{Action, Change, Location, Provenance, Purge, Table, Transaction};
 use crate::types::{self, Column, TEXT};
-use crate::{ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 fn columns_of(name: &TableName) -> Vec<Column> {
     if *name == TableName::quarantine() {
@@ -79,6 +80,37 @@ async fn append_once(
     let transaction = Transaction::begin(&table, change, Split::None);
     transaction.attempt(transaction.files().write_all(rows)).await?;
     Ok(transaction.commit(&mut table).await?.warning())
+}
+
+/// Passes all rows of one through `clear`, and leaves no trace of what they were.
+pub async fn rewrite(
+    warehouse: &Location,
+    name: &TableName,
+    mut clear: impl FnMut(RecordBatch) -> Result<RecordBatch>,
+) -> Result<()> {
+    let rewritten = async {
+        let location = warehouse.table(name);
+        if Table::open_to_append(location.clone()).await?.stored.is_none() {
+            if location.names().await?.is_empty() {
+                return Ok(());
+            }
+            // A first append has crashed and left its file. That can go like any orphan once there is a commit.
+            append(warehouse, name, || Box::pin(futures::stream::empty())).await?;
+        }
+        let (purge, mut table) = Purge::begin(&location).await?;
+        let stored = table.loaded()?.clone();
+        let rows = stored_rows(&table.location, &stored, |_| true)?;
+        let batches = Session::new(&Resources::standard()?, 0).frame(rows).execute_stream().await?;
+
+        let mut change = Change::of(&stored, Provenance::new(Action::Erase));
+        change.remove.clone_from(&stored.files);
+        change.state.apply(Transition::Erased(table.next_version()));
+        let transaction = Transaction::begin(&table, change, Split::None);
+        transaction.attempt(transaction.files().write_all(batches.map(|batch| clear(batch?)))).await?;
+        transaction.commit(&mut table).await?;
+        purge.finish(&mut table).await.map(drop)
+    };
+    rewritten.await.map_err(|error: Error| error.at(name))
 }
 
 pub fn quarantine_columns() -> Vec<Column> {

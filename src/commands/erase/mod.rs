@@ -106,6 +106,11 @@ impl Erasure {
         for (part, record) in self.parts.iter_mut().zip(&mut *records) {
             let erase = async {
                 Retry::run(|| part.table.remove_fingerprints()).await?;
+                if self.has_traces && retracted::has_kept_any(project).await? {
+                    let rules = part.rules_for_retracted(frame).await?;
+                    let rows = Retry::run(|| traces::clear_retracted(project, &part.config.name, &rules)).await?;
+                    record.notes.extend((rows > 0).then(|| format!("{rows} retracted row(s) erased too")));
+                }
                 // The rows tell the business keys, so this comes first. A run beside it may have made a copy, so it comes last too.
                 let rules = part.rules_with_business_keys(frame).await?;
                 Retry::run(|| part.table.erase_remembered(&rules)).await?;
@@ -120,7 +125,6 @@ impl Erasure {
             for (record, rows) in records.iter_mut().zip(removed).filter(|(_, rows)| *rows > 0) {
                 record.notes.push(format!("{rows} quarantined row(s) removed"));
             }
-            Retry::run(|| traces::clear_retracted(project, &self.parts)).await?;
             let erased = self.parts.iter().map(|part| &part.config);
             let quoting: Vec<_> = erased.chain(&self.dependents).map(|config| config.name.to_string()).collect();
             Retry::run(|| traces::clear_run_log(project, &quoting)).await?;

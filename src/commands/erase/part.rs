@@ -71,6 +71,23 @@ impl Part {
         Ok(rules)
     }
 
+    /// Each rule, with the business keys of its rows if it goes by other columns. A retracted row may differ in those.
+    pub async fn rules_for_retracted(&self, frame: &Frame<'_>) -> Result<Vec<Vec<ErasureRule>>> {
+        let stored = self.table.loaded()?;
+        let names = &stored.state.business_key;
+        let key: Vec<_> = names.iter().filter_map(|name| types::find(&stored.columns, name)).cloned().collect();
+        let search = Searcher { table: &self.table, resources: &frame.environment.resources };
+        let mut all = Vec::new();
+        for rule in self.rules() {
+            let mut by_key = None;
+            if !key.is_empty() && !same_names(&rule.key, names) {
+                by_key = Some(ErasureRule::new(&key, Vec::from_iter(search.values_in_files(&rule, names).await?)));
+            }
+            all.push(std::iter::once(rule).chain(by_key).collect());
+        }
+        Ok(all)
+    }
+
     pub fn rebuilds(&self) -> bool {
         self.given.rebuilds
     }

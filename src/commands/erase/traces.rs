@@ -5,15 +5,12 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, StringArray};
 use arrow::compute::{cast, filter_record_batch};
 use arrow::datatypes::DataType;
-use futures::StreamExt;
 use serde_json::Value;
 
 use super::part::Part;
 use crate::config::TableName;
-use crate::engine::{Resources, Session, stored_rows};
-use crate::model::{ErasureRule, Owner, Owners, Split, Transition};
+use crate::model::{ErasureRule, Owner, Owners};
 use crate::project::{Project, own_tables, run_log};
-use crate::store::{Action, Change, Provenance, Purge, Table, Transaction};
 use crate::text::has_name;
 use crate::types::{self, Strictness};
 use crate::{Error, Result};
@@ -34,30 +31,35 @@ pub async fn clear_quarantine(project: &Project, parts: &[Part]) -> Result<Vec<u
         }
         Ok(filter_record_batch(&batch, &BooleanArray::from(stays))?)
     };
-    rewrite(project, &TableName::quarantine(), clear).await?;
+    own_tables::rewrite(&project.warehouse, &TableName::quarantine(), clear).await?;
     Ok(removed)
 }
 
-/// Removes the retracted rows of the erased keys, or their erased columns. A row that lacks the columns of a key may be anyone's.
-pub async fn clear_retracted(project: &Project, parts: &[Part]) -> Result<()> {
-    let mut rules = Vec::new();
-    for part in parts {
-        let table = part.config.name.to_string();
-        rules.extend(
-            part.rules().into_iter().map(|rule| (table.clone(), Owners::new(std::slice::from_ref(&rule)), rule)),
-        );
-    }
+/// Removes the retracted rows of the erased keys, or their erased columns. It counts those rows.
+///
+/// `rules` each have the keys as they were given, and then the business keys of those rows if that is another rule. A row
+/// that has the columns of neither may be anyone's.
+pub async fn clear_retracted(project: &Project, table: &TableName, rules: &[Vec<ErasureRule>]) -> Result<usize> {
+    let name = table.to_string();
+    let owners: Vec<Vec<_>> = rules.iter().map(|ways| ways.chunks(1).map(Owners::new).collect()).collect();
+    let is_theirs = |ways: &[Owners], row: Option<&str>| {
+        let answers: Vec<_> = ways.iter().filter_map(|owners| owners.have_stored(row)).collect();
+        answers.is_empty() || answers.contains(&true)
+    };
+    let mut count = 0;
     let clear = |batch: RecordBatch| {
         let mut cleared = Vec::new();
         for (table, row) in texts(&batch, "table_fqn")?.iter().zip(&texts(&batch, "row")?) {
-            let own = rules.iter().filter(|(name, ..)| table == Some(name));
-            let theirs: Vec<_> = own.filter(|(_, owners, _)| owners.may_have(row)).map(|(.., rule)| rule).collect();
+            let theirs = rules.iter().zip(&owners).filter(|(_, ways)| table == Some(&name) && is_theirs(ways, row));
+            let theirs: Vec<_> = theirs.map(|(ways, _)| &ways[0]).collect();
+            count += usize::from(!theirs.is_empty());
             cleared.push(if theirs.is_empty() { row.map(str::to_owned) } else { without_erased(row, &theirs) });
         }
         let stays = BooleanArray::from_iter(cleared.iter().map(|row| Some(row.is_some())));
         Ok(filter_record_batch(&with_column(&batch, "row", Arc::new(StringArray::from(cleared)))?, &stays)?)
     };
-    rewrite(project, &TableName::retracted(), clear).await
+    own_tables::rewrite(&project.warehouse, &TableName::retracted(), clear).await?;
+    Ok(count)
 }
 
 /// `None` if one of the rules removes the row.
@@ -89,7 +91,7 @@ pub async fn clear_run_log(project: &Project, tables: &[String]) -> Result<()> {
         }
         Ok(batch)
     };
-    rewrite(project, &TableName::run_log(), clear).await
+    own_tables::rewrite(&project.warehouse, &TableName::run_log(), clear).await
 }
 
 fn column<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
@@ -106,35 +108,4 @@ fn with_column(batch: &RecordBatch, name: &str, values: ArrayRef) -> Result<Reco
     columns[at] = types::convert(&values, columns[at].data_type(), Strictness::Exact)
         .map_err(|_| Error::internal(format!("the run log's column {name} has another type")))?;
     Ok(RecordBatch::try_new(batch.schema(), columns)?)
-}
-
-/// Passes all rows of one of pipetree's own tables through `clear`, and leaves no trace of what they were.
-async fn rewrite(
-    project: &Project,
-    name: &TableName,
-    mut clear: impl FnMut(RecordBatch) -> Result<RecordBatch>,
-) -> Result<()> {
-    let rewritten = async {
-        let location = project.warehouse.table(name);
-        if Table::open_to_append(location.clone()).await?.stored.is_none() {
-            if location.names().await?.is_empty() {
-                return Ok(());
-            }
-            // A first append has crashed and left its file. That can go like any orphan once there is a commit.
-            own_tables::append(&project.warehouse, name, || Box::pin(futures::stream::empty())).await?;
-        }
-        let (purge, mut table) = Purge::begin(&location).await?;
-        let stored = table.loaded()?.clone();
-        let rows = stored_rows(&table.location, &stored, |_| true)?;
-        let batches = Session::new(&Resources::standard()?, 0).frame(rows).execute_stream().await?;
-
-        let mut change = Change::of(&stored, Provenance::new(Action::Erase));
-        change.remove.clone_from(&stored.files);
-        change.state.apply(Transition::Erased(table.next_version()));
-        let transaction = Transaction::begin(&table, change, Split::None);
-        transaction.attempt(transaction.files().write_all(batches.map(|batch| clear(batch?)))).await?;
-        transaction.commit(&mut table).await?;
-        purge.finish(&mut table).await.map(drop)
-    };
-    rewritten.await.map_err(|error: Error| error.at(name))
 }

@@ -10,6 +10,7 @@ mod parents;
 mod recorded;
 mod rerun;
 mod story;
+mod trust;
 mod wording;
 
 use std::sync::Arc;
@@ -18,8 +19,8 @@ use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
 use self::rerun::Rerun;
-use super::history;
 use super::past_load::PastLoad;
+use super::{history, log};
 use crate::clock::{Time, show_time};
 use crate::config::{Selection, TableName};
 use crate::engine::Resources;
@@ -161,7 +162,10 @@ impl Explainer<'_> {
                 (Wanted::Given(_), None) => None,
             };
 
-            let load = PastLoad::of(self.project, run).await;
+            let load = match run.sql_sha256 {
+                Some(_) => PastLoad::of(self.project, run).await,
+                None => Err(Error::source("it was refused before it had a plan")),
+            };
             let prepared = match &load {
                 Ok(load) => rerun::prepare(self, load, past.as_ref()).await,
                 Err(error) => Err(error.clone()),
@@ -182,6 +186,10 @@ impl Explainer<'_> {
             match rerun {
                 Ok(rerun) => {
                     story::tell(case, &rerun, &mut answer).await?;
+                    if let Some(lack) = rerun.lacks_stored_rows.as_ref().filter(|_| answer.outcomes.is_empty()) {
+                        recorded::tell_outcome(case, &mut answer).await?;
+                        answer.say("lacks", format!("the rule that decided, as {}", lack.message()));
+                    }
                     parents::add(case, &rerun, &mut answer).await?;
                 }
                 Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
@@ -238,6 +246,11 @@ impl Case<'_> {
             && let Some(past) = self.past
         {
             answer.say("table", nearest::remark(past, self.key, self.explainer.resources).await?);
+        }
+        if let Ok(Some(change)) = log::change_of_settings(self.explainer.project, &self.explainer.runs, self.run).await
+            && !self.is_pending()
+        {
+            answer.say("run", change);
         }
         if self.is_refused() {
             let first_line = self.run.error_message.as_deref().and_then(|message| message.lines().next());

@@ -3,14 +3,14 @@
 //! The query runs with a [tag](crate::lineage::tags) on each use of a parent, which is a list of that parent's rows. It runs
 //! once more as the load before saw them, and what differs between the two lists is what has changed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use arrow::array::{AsArray, RecordBatch};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::functions::core::expr_fn::named_struct;
 use datafusion::functions_nested::expr_fn::make_array;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Operator, binary_expr, ident, lit};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::rerun::Rerun;
 use super::wording::{listed, show_key};
@@ -32,20 +32,23 @@ use crate::{Error, ErrorKind, Result};
 /// Each further row would have its extract read again.
 const FOLLOWED: usize = 3;
 
-const STAMPS: [&str; 2] = ["_inserted_at", "_execution_id"];
+/// They tell rows apart, and are no values.
+const STAMPS: [&str; 3] = ["_inserted_at", "_execution_id", "_valid_from"];
 
 /// A parent's row that fed the key.
 struct FeedingRow {
     key: Key,
     shown: String,
-    /// The run that wrote its values, if it has stamps.
+    /// Its key and the values that the query reads, as JSON.
+    values: String,
+    /// The run that wrote those, if its stamps tell.
     run: Option<i64>,
 }
 
 /// What one parent gave to the key.
 #[derive(Default)]
 struct Feeding {
-    /// Each row under its key and the values that the query reads, as JSON.
+    /// Each row once, however many rows of the result it is in.
     rows: IndexMap<String, FeedingRow>,
     /// The query has a use of it whose rows reach the result, and one whose rows cannot be followed there.
     is_traced: bool,
@@ -78,7 +81,7 @@ pub async fn add(case: Case<'_>, rerun: &Rerun<'_>, answer: &mut Explanation) ->
         }
     };
     // The rows that a person has left in a parent may be the very values that are erased here.
-    let withholds = !rerun.prepared.erased.rules.is_empty();
+    let withholds = rerun.has_erased_values();
     let before = trace_before(case, load).await;
     let none = Feeding::default();
     for (name, feeding) in &now.parents {
@@ -92,27 +95,24 @@ pub async fn add(case: Case<'_>, rerun: &Rerun<'_>, answer: &mut Explanation) ->
         let earlier = before.as_ref().map(|before| before.parents.get(name).unwrap_or(&none));
         let (sentence, followed) = compare(name, feeding, earlier);
         answer.say("parents", sentence);
-        for (row, still_feeds) in followed.into_iter().take(FOLLOWED) {
-            if withholds && is_erased_here(rerun, answer) {
-                break;
-            }
+        for (row, still_feeds) in followed.into_iter().take(if withholds { 0 } else { FOLLOWED }) {
             // A row may have left only because another has, and then nothing has happened to it since the run before.
             let since = earlier.filter(|_| !still_feeds).map(|earlier| earlier.seen);
             let explanation = explain_row(case, name, row, since, feeding.seen).await;
-            answer.parents.extend(explanation.map_err(|error| error.at(name))?);
+            let Some(new) = explanation.map_err(|error| error.at(name))? else { continue };
+            if !answer
+                .parents
+                .iter()
+                .any(|told| (&told.table, &told.key, &told.time) == (&new.table, &new.key, &new.time))
+            {
+                answer.parents.push(new);
+            }
         }
     }
     if now.has_window {
         answer.say("parents", "a window function of the query also looks at other rows");
     }
     Ok(())
-}
-
-/// Whether an erasure has made some of the key's delivered values NULL.
-fn is_erased_here(rerun: &Rerun<'_>, answer: &Explanation) -> bool {
-    let values = |step| rerun.rows_in(step).map(|rows| Vec::from_iter(rows.iter().map(|row| &row.values)));
-    answer.rows.is_empty()
-        || values("allowed").is_some_and(|allowed| Some(allowed) != values("selected").or(values("source")))
 }
 
 /// The run after which the query saw a parent.
@@ -133,7 +133,9 @@ fn compare<'a>(
     now: &'a Feeding,
     before: Option<&'a Feeding>,
 ) -> (String, Vec<(&'a FeedingRow, bool)>) {
-    let keys = |rows: &[&FeedingRow]| listed(&Vec::from_iter(rows.iter().map(|row| &row.shown)));
+    let keys = |rows: &[&FeedingRow]| {
+        listed(&Vec::from_iter(IndexSet::<&String>::from_iter(rows.iter().map(|row| &row.shown))))
+    };
     let all: Vec<_> = now.rows.values().collect();
     let mut sentence = match all.len() {
         0 => format!("no row of {name} feeds the key"),
@@ -144,7 +146,16 @@ fn compare<'a>(
     let mut changed = Vec::new();
     let mut gone = Vec::new();
     if let Some(before) = before {
-        changed.extend(now.rows.iter().filter(|(values, _)| !before.rows.contains_key(*values)).map(|(_, row)| row));
+        let mut unmatched = HashMap::<&str, usize>::new();
+        for row in before.rows.values() {
+            *unmatched.entry(&row.values).or_default() += 1;
+        }
+        for &row in &all {
+            match unmatched.get_mut(row.values.as_str()) {
+                Some(count) if *count > 0 => *count -= 1,
+                _ => changed.push(row),
+            }
+        }
         let staying: BTreeSet<_> = all.iter().map(|row| &row.shown).collect();
         gone.extend(before.rows.values().filter(|row| !staying.contains(&row.shown)));
         if all.len() > 1 && changed.is_empty() {
@@ -200,6 +211,10 @@ struct TaggedUse {
     parent: TableName,
     key: Vec<String>,
     keeps_versions: bool,
+    /// Rows that are alike in all their values may be several.
+    has_copies: bool,
+    /// The query reads a column whose new values get no stamp.
+    reads_ignored: bool,
 }
 
 async fn trace(case: Case<'_>, load: &PastLoad<'_>, query: &QueryDelivery) -> Result<Trace> {
@@ -226,7 +241,13 @@ async fn trace(case: Case<'_>, load: &PastLoad<'_>, query: &QueryDelivery) -> Re
             plan.replace_use(number, tagged(rows.clone(), &columns, number)?)?;
         }
         let keeps_versions = stored.state.strategy == StrategyKind::Scd2;
-        uses.push((tag_name(number), TaggedUse { parent: parent.clone(), key, keeps_versions }));
+        let has_copies = !stored.state.strategy.compares_rows();
+        let ignored = case.explainer.project.config.table(&parent.to_string())?.rules.ignore_columns();
+        let reads_ignored = ignored.iter().any(|name| used.read.contains(&name.to_lowercase()));
+        uses.push((
+            tag_name(number),
+            TaggedUse { parent: parent.clone(), key, keeps_versions, has_copies, reads_ignored },
+        ));
     }
 
     let (state, result) = plan.rows(Some(load.run.time()))?.into_parts();
@@ -245,12 +266,16 @@ async fn trace(case: Case<'_>, load: &PastLoad<'_>, query: &QueryDelivery) -> Re
             continue;
         }
         feeding.is_traced = true;
+        let parent = used.parent.to_string();
+        let mut seen =
+            case.explainer.runs.iter().filter(|run| run.table_fqn == parent && run.execution_id <= feeding.seen);
+        let last_load = seen.rfind(|run| run.has_loaded()).map(|run| run.execution_id);
         for lists in batches.iter().filter_map(|batch| batch.column_by_name(&tag)) {
             for list in lists.as_list::<i32>().iter().flatten() {
-                used.add_rows(&RecordBatch::from(list.as_struct()), feeding);
+                used.add_rows(&RecordBatch::from(list.as_struct()), last_load, feeding);
             }
         }
-        feeding.rows.sort_by(|_, one, _, other| one.key.order(&other.key));
+        feeding.rows.sort_by(|_, one, _, other| one.key.order(&other.key).then(one.run.cmp(&other.run)));
     }
     Ok(Trace { parents, has_window })
 }
@@ -280,9 +305,12 @@ fn is_of_key(key: &Key, load: &PastLoad<'_>, result: &LogicalPlan) -> Result<Exp
 }
 
 impl TaggedUse {
-    fn add_rows(&self, rows: &RecordBatch, feeding: &mut Feeding) {
+    /// `last_load` is the last of the parent's that the query saw.
+    fn add_rows(&self, rows: &RecordBatch, last_load: Option<i64>, feeding: &mut Feeding) {
         let mut compared = types::columns_of(rows.schema_ref());
         compared.retain(|column| !STAMPS.contains(&column.name.as_str()));
+        let all_columns = types::columns_of(rows.schema_ref());
+        let mut copies = HashMap::<String, usize>::new();
         for (at, row) in StoredRow::all(rows).enumerate() {
             let Some(key) = Key::of_row(&rows.slice(at, 1), &self.key) else { continue };
             let values = row.values(&compared);
@@ -293,7 +321,12 @@ impl TaggedUse {
                 true => row.time("_inserted_at").map(clock::execution_id),
                 false => row.number("_execution_id"),
             };
-            feeding.rows.insert(serde_json::json!(values).to_string(), FeedingRow { key, shown, run });
+            let whole = serde_json::json!(row.values(&all_columns)).to_string();
+            let copy =
+                copies.entry(whole.clone()).and_modify(|copy| *copy += usize::from(self.has_copies)).or_default();
+            let run = if self.reads_ignored { last_load } else { run };
+            let values = serde_json::json!(values).to_string();
+            feeding.rows.insert(format!("{copy} {whole}"), FeedingRow { key, shown, values, run });
         }
     }
 }

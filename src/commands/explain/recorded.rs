@@ -22,12 +22,19 @@ pub async fn tell(case: Case<'_>, lack: &Error, answer: &mut Explanation) -> Res
         answer.say("source", format!("the run read {}", some_of(&files)));
     }
     if let Some(past) = case.past {
-        let changes = history::of_key(past, case.key.clone(), case.explainer.resources).await?;
         tell_of_quarantine(case, past, answer).await?;
-        tell_of_table(case, past, &changes, answer);
     }
+    tell_outcome(case, answer).await?;
     // The message may be that of a reader, and quote any row.
     answer.say("lacks", format!("the steps of that run, as {}", lack.without_values().message()));
+    Ok(())
+}
+
+pub async fn tell_outcome(case: Case<'_>, answer: &mut Explanation) -> Result<()> {
+    if let Some(past) = case.past {
+        let changes = history::of_key(past, case.key.clone(), case.explainer.resources).await?;
+        tell_of_table(case, past, &changes, answer);
+    }
     Ok(())
 }
 
@@ -75,7 +82,11 @@ fn tell_of_table(case: Case<'_>, past: &Past, changes: &[RowChange], answer: &mu
             _ => format!("{} = {}", difference.column, show(&difference.new)),
         };
         let values = some_of(&Vec::from_iter(change.columns.iter().map(shown)));
-        answer.say("table", format!("{}: {values}", change.change.name()).trim_end_matches([':', ' ']));
+        let what = match change.change {
+            ChangeKind::Earliest => "that run wrote the row, as a new or a changed one",
+            other => other.name(),
+        };
+        answer.say("table", format!("{what}: {values}").trim_end_matches([':', ' ']));
         answer.outcomes.push(outcome);
     }
     if !answer.outcomes.is_empty() || case.is_refused() {
@@ -83,12 +94,16 @@ fn tell_of_table(case: Case<'_>, past: &Past, changes: &[RowChange], answer: &mu
     }
 
     let has_its_files = case.run.table_version > Some(past.present.state.lasting.oldest_version);
-    let tells_of_run =
-        runs::is_in_force(case.run, &past.ledger) && (past.compiler.traits().keeps_history || has_its_files);
+    // A row with the stamp of an earlier run has not been changed since.
+    let has_older_stamp =
+        changes.first().is_some_and(|first| first.change == ChangeKind::Earliest && first.execution_id < Some(id));
+    let is_set_aside = |row: &DeliveredRow| matches!(row.fate, Fate::Quarantined | Fate::Unreadable);
+    let tells_of_run = runs::is_in_force(case.run, &past.ledger)
+        && (past.compiler.traits().keeps_history || has_its_files || has_older_stamp);
     let is_erased = changes.iter().any(|change| change.change == ChangeKind::Erased && change.columns.is_empty());
     let (outcome, text) = if is_erased {
         (KeyOutcome::Erased, "has the key on its list of erased keys")
-    } else if !answer.rows.is_empty() && tells_of_run {
+    } else if !answer.rows.is_empty() && answer.rows.iter().all(is_set_aside) && tells_of_run {
         (KeyOutcome::Quarantined, "has no change of the key from that run")
     } else if !tells_of_run {
         (KeyOutcome::Unknown, "no longer tells what that run changed")

@@ -10,7 +10,7 @@ use arrow::array::{Int64Array, RecordBatch};
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::LogicalPlan;
 
-use super::{Case, Explainer};
+use super::{Case, Explainer, trust};
 use crate::commands::past_load::PastLoad;
 use crate::compile::{COUNTS, Plan, Staging, Step, explain, script};
 use crate::config::Input;
@@ -19,7 +19,7 @@ use crate::engine::{Session, constants, fit_columns, no_rows, staged_batch};
 use crate::lineage::tags::{InGroups, tag_name, with_tags, without_tags};
 use crate::load::given_inputs;
 use crate::model::row_change::{Row, StoredRow};
-use crate::model::{ErasedKeys, Key, Operation, key_part};
+use crate::model::{Key, Operation, key_part};
 use crate::project::{Past, PastRows};
 use crate::source::{Delivery, Extract, check_same_files};
 use crate::store::Table;
@@ -55,7 +55,6 @@ pub struct Prepared<'a> {
     pub extract: Extract,
     /// It is set for a `logic` table.
     pub query: Option<Arc<QueryDelivery>>,
-    pub erased: ErasedKeys,
     before: Table,
 }
 
@@ -86,12 +85,8 @@ pub async fn prepare<'a>(
     let again = load.load(delivery.as_ref());
     let extract = again.read_with_origins(&before, &erased).await?;
     check_same_files(&extract.files, &run.source_files)?;
-    // A load that was refused before it had a plan has no hashes to hold its files against.
-    if run.sql_sha256.is_none() {
-        return Err(Error::source("it was refused before it had a plan"));
-    }
     let plan = again.compile(&before, &erased, &extract)?;
-    Ok(Prepared { load, plan, extract, query, erased, before })
+    Ok(Prepared { load, plan, extract, query, before })
 }
 
 /// A row of a step.
@@ -108,6 +103,9 @@ pub struct Rerun<'a> {
     /// The rows of the step that names the outcomes, each with the number of its branch. It has the unchanged ones too.
     pub decided: Vec<(Traced, usize)>,
     pub branches: Vec<Branch>,
+    pub unreadable_without_key: usize,
+    /// Why the steps have run without the stored rows, if they have. Then only those up to `batch` tell what the run did.
+    pub lacks_stored_rows: Option<Error>,
     /// The steps that have run.
     steps: Vec<Step>,
 }
@@ -159,17 +157,47 @@ impl<'a> Rerun<'a> {
         }
         let session = Session::new(case.explainer.resources, prepared.extract.rows.rows()).with_run_time(plan.clock);
         let picker = Picker { session: &session, key: case.key };
-        let mut rerun =
-            Self { prepared, rows: HashMap::new(), decided: Vec::new(), branches: Vec::new(), steps: Vec::new() };
+        let mut rerun = Self {
+            prepared,
+            rows: HashMap::new(),
+            decided: Vec::new(),
+            branches: Vec::new(),
+            lacks_stored_rows: None,
+            unreadable_without_key: 0,
+            steps: Vec::new(),
+        };
         rerun.bind_source(case, &picker).await?;
         rerun.bind_target(case, &picker).await?;
         rerun.run_steps(&picker).await?;
+        if rerun.lacks_stored_rows.is_some() {
+            rerun.rows.remove("accepted");
+        }
+        trust::check(case, &rerun).await?;
         Ok(rerun)
     }
 
     /// The key's rows in a step. `None` if the plan has no such step.
     pub fn rows_in(&self, step: &str) -> Option<&[Traced]> {
         self.rows.get(step).map(Vec::as_slice)
+    }
+
+    /// Those of the key's rows that the list of erased keys gets, and those that it lets through.
+    fn around_erasures(&self) -> Option<(&[Traced], &[Traced])> {
+        self.rows_in("selected").or(self.rows_in("source")).zip(self.rows_in("allowed"))
+    }
+
+    /// Whether all its delivered rows are left out as erased, and it has no stored one.
+    pub fn has_only_erased_rows(&self) -> bool {
+        let is_stored = self.rows_in("target").is_some_and(|rows| !rows.is_empty());
+        !is_stored && self.around_erasures().is_some_and(|(all, allowed)| !all.is_empty() && allowed.is_empty())
+    }
+
+    /// Whether the list takes some of its delivered values or rows away, and not all.
+    pub fn has_erased_values(&self) -> bool {
+        let is_whole = |(all, allowed): (&[Traced], &[Traced])| {
+            all.iter().map(|row| &row.values).eq(allowed.iter().map(|row| &row.values))
+        };
+        !self.has_only_erased_rows() && !self.around_erasures().is_none_or(is_whole)
     }
 
     /// A name of the templates, as this plan has it.
@@ -211,7 +239,11 @@ impl<'a> Rerun<'a> {
         let parts: Option<Vec<_>> = case.key.columns.iter().map(|name| self.key_part_in_unreadable(name)).collect();
         if let (Some(unreadable), Some(parts)) = (&self.prepared.extract.unreadable, parts) {
             let picker = Picker { session, key: &case.key.renamed(parts) };
-            self.rows.insert("unreadable".into(), picker.traced(unreadable.rows.plan("unreadable")?, false).await?);
+            let rows = unreadable.rows.plan("unreadable")?;
+            let own = picker.traced(rows.clone(), false).await?;
+            self.unreadable_without_key =
+                session.frame(picker.pick("watched", rows, true).await?.1).count().await? - own.len();
+            self.rows.insert("unreadable".into(), own);
         }
         Ok(())
     }
@@ -237,7 +269,7 @@ impl<'a> Rerun<'a> {
                 self.steps.extend(step.map(|step| Step { name: plan.stored_input().to_owned(), ..step }));
                 stored = staged_batch("target", &picker.fetch(picked).await?, resources)?;
             }
-            Err(error) if is_read => return Err(error),
+            Err(error) if is_read => self.lacks_stored_rows = Some(error),
             Ok(None) | Err(_) => {}
         }
         self.rows.insert("target".into(), picker.traced(stored.clone(), false).await?);

@@ -32,7 +32,8 @@ pub fn plan(before: Definition<'_>, after: Definition<'_>, untracked: &[String])
         }
     }
     // After --init it may have another strategy, and then none of its history is left.
-    let is_comparable = own.iter().all(|name| type_in(before, name) == type_in(after, name));
+    let is_comparable =
+        own.iter().all(|name| type_in(before, name).is_some_and(|own| Some(own) == type_in(after, name)));
     let mut steps = Steps::new(&());
     steps.view(template!("audit/retracted").knowing(context! {
         is_comparable, alike => quoted(&alike), retyped => quoted(&retyped), dropped => quoted(&dropped),

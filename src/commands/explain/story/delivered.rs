@@ -80,7 +80,15 @@ impl<'a> Delivered<'a> {
         self.tell_of_source(answer);
         for (row, reason) in last_few(&unreadable).1 {
             let name = show_places(&[row]).unwrap_or_else(|| "a row".to_owned());
+            let reason = if self.story.withholds { "it cannot be read" } else { reason };
             answer.say("unreadable", format!("{name} is quarantined: {reason}"));
+        }
+        let keyless = self.story.rerun.unreadable_without_key;
+        if answer.rows.is_empty() && keyless > 0 {
+            answer.say(
+                "unreadable",
+                format!("{keyless} quarantined row(s) have no key that can be read, and may have this one"),
+            );
         }
         self.tell_of("selected", answer);
         self.tell_of_checks(answer);
@@ -126,7 +134,8 @@ impl<'a> Delivered<'a> {
                 Some(query) => crate::source::Delivery::label(query.as_ref()).shown.clone(),
                 None => some_of(&files),
             };
-            sentences.push(format!("no row of {source} has the key"));
+            let new = if prepared.load.settings.grown_from.is_empty() { "" } else { "new " };
+            sentences.push(format!("no {new}row of {source} has the key"));
         }
         let (passed_over, told) = last_few(&sentences);
         if passed_over > 0 {

@@ -7,6 +7,8 @@ mod outcome;
 
 use serde_json::Value;
 
+pub use self::outcome::counted_as;
+
 use self::delivered::Delivered;
 use super::rerun::{Rerun, Traced};
 use super::wording::show_key;
@@ -27,6 +29,8 @@ struct Story<'a> {
     rerun: &'a Rerun<'a>,
     /// The delivered columns outside the key.
     columns: &'a [String],
+    /// Some others are delivered too, whose values must not be shown.
+    withholds: bool,
 }
 
 pub async fn tell(case: Case<'_>, rerun: &Rerun<'_>, answer: &mut Explanation) -> Result<()> {
@@ -46,9 +50,17 @@ pub async fn tell(case: Case<'_>, rerun: &Rerun<'_>, answer: &mut Explanation) -
     let mut columns = types::names(&plan.next.columns);
     let is_delivered = |name: &String| types::find(&plan.source, name).is_some() && !is_audit_column(name);
     columns.retain(|name| is_delivered(name) && !has_name(&case.key.columns, name));
-    let story = Story { rerun, columns: &columns };
+    // The extract is read as it was then, with what has been excluded or masked since.
+    let today = case.explainer.project.config.table(&answer.table)?;
+    let mut withheld = today.withheld_since(Some(&rerun.prepared.load.settings.config));
+    withheld.retain(|name| has_name(&columns, name));
+    columns.retain(|name| !has_name(&withheld, name));
+    let story = Story { rerun, columns: &columns, withholds: !withheld.is_empty() };
     let delivered = Delivered::of(story);
     delivered.tell(answer);
+    if rerun.lacks_stored_rows.is_some() {
+        return Ok(());
+    }
     outcome::tell(story, &delivered, answer);
 
     if answer.outcomes.is_empty() {
@@ -63,12 +75,6 @@ pub async fn tell(case: Case<'_>, rerun: &Rerun<'_>, answer: &mut Explanation) -
             KeyOutcome::Unchanged
         });
     }
-    if rerun.prepared.erased.rules.iter().any(|rule| !rule.removes_rows()) && !case.is_pending() {
-        let erased_at = case.past.and_then(|past| past.present.state.lasting.erased_at);
-        if erased_at > case.run.table_version {
-            answer.say("lacks", "the values that have been erased since, which count as NULL here");
-        }
-    }
     Ok(())
 }
 
@@ -80,9 +86,7 @@ async fn is_erased(case: Case<'_>, rerun: &Rerun<'_>) -> Result<bool> {
     if load.table.erasure_list().await?.erasures_of(&wanted).iter().any(|(rule, _)| rule.removes_rows()) {
         return Ok(true);
     }
-    let selected = rerun.rows_in("selected").or(rerun.rows_in("source")).unwrap_or_default();
-    let is_stored = rerun.rows_in("target").is_some_and(|rows| !rows.is_empty());
-    Ok(!selected.is_empty() && !is_stored && rerun.rows_in("allowed").is_some_and(<[_]>::is_empty))
+    Ok(rerun.has_only_erased_rows())
 }
 
 impl<'a> Story<'a> {

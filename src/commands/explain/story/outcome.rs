@@ -25,7 +25,7 @@ pub fn tell(story: Story<'_>, delivered: &Delivered<'_>, answer: &mut Explanatio
 }
 
 /// How the run log counts each outcome of the templates.
-fn counted_as(outcome: &str) -> KeyOutcome {
+pub fn counted_as(outcome: &str) -> KeyOutcome {
     match outcome {
         "insert" | "revive" => KeyOutcome::Inserted,
         "update" => KeyOutcome::Updated,
@@ -173,11 +173,11 @@ fn tell_of_stretches(story: Story<'_>, answer: &mut Explanation) {
         if ends {
             tell(KeyOutcome::Deleted, format!("is not so in the next snapshot, and its stretch ends with {last}"));
         }
-        if !begins && !ends {
+        if !begins && !ends && *own("_goes_on") == true {
             tell(KeyOutcome::Unchanged, format!("goes on, in a stretch from {first} to {last}"));
         }
     }
-    sentences.sort();
+    sentences.sort_by(|one, other| one.0.cmp(&other.0));
     let (passed_over, told) = last_few(&sentences);
     if passed_over > 0 {
         answer.say("stretches", format!("{passed_over} earlier change(s) are not listed; `pipetree history` has them"));
@@ -188,7 +188,7 @@ fn tell_of_stretches(story: Story<'_>, answer: &mut Explanation) {
     if sentences.is_empty() && answer.rows.iter().any(|row| row.fate == Fate::Kept) {
         answer.say("stretches", "unchanged: the timeline had this snapshot already");
     } else if sentences.is_empty() && !story.rows_in("target").is_empty() {
-        answer.say("stretches", "unchanged: none of its stretches touches this snapshot");
+        answer.say("stretches", "unchanged: this snapshot does not have it, and ends none of its stretches");
     }
 }
 
