@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from answers import answers
 from feeds import debezium, feed, feed_growth
 from measure import Bench
 from merges import aging, checks, dbt, fingerprints, hashes, memory, merge, shortcuts, variants, vectors, wide
@@ -39,6 +40,7 @@ SUITES = {
         timeline_memory,
         pipeline,
         layers,
+        answers,
         s3,
         cluster,
         postgres,

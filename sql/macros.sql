@@ -135,7 +135,7 @@ timezone({{ time.zone }}, {{ local_time(row, time) }} - INTERVAL '1 hour') = {{ 
 
 {# A stored row of a change feed is a delete event, and not a version that one has ended. #}
 {% macro is_delete_event(row) -%}
-{{ row }}._is_deleted AND NOT {{ was_valid(row) }}
+{{ row }}._is_deleted AND ({{ row }}._valid_to IS NOT DISTINCT FROM {{ row }}._valid_from)
 {%- endmacro %}
 
 {# The id of the run that started at this time. #}
@@ -153,25 +153,24 @@ CAST(date_part('year', {{ time }}) AS BIGINT) % 100 * 10000000000000
 {% if steps | length == 1 %}{{ steps[0] }}{% else %}(SELECT * FROM {{ steps | join(" UNION ALL SELECT * FROM ") }}){% endif %}
 {%- endmacro %}
 
-{# What a check says of a row: true, false or NULL. It is not computed for a delete row, or one that `where` leaves out.
-   An optimizer may merge filters and turn a CASE of booleans into AND and OR, so only a CASE of numbers ensures that. #}
-{% macro verdict(check, filter, delete_when) -%}
+{# What a check says of a row: true, false or NULL. Its condition is not computed for a row that it does not judge. #}
+{% macro verdict(check, filter, delete_when, margin="") -%}
 {% if filter or delete_when or check.exempt or check.carried %}
-(CASE
+CASE
 {% for c in check.carried %}
-    WHEN {{ is_as_before("", c) }} THEN 1
+{{ margin }}    WHEN {{ is_as_before("", c) }} THEN TRUE  -- The value stands for "as before".
 {% endfor %}
 {% if check.exempt %}
-    WHEN {{ check.exempt }} THEN 1
+{{ margin }}    WHEN {{ check.exempt }} THEN TRUE  -- The value has been erased.
 {% endif %}
 {% if filter %}
-    WHEN ({{ filter }}) IS NOT TRUE THEN 1
+{{ margin }}    WHEN ({{ filter }}) IS NOT TRUE THEN TRUE  -- The row is not read.
 {% endif %}
 {% if delete_when %}
-    WHEN {{ delete_when }} THEN 1
+{{ margin }}    WHEN {{ delete_when }} THEN TRUE  -- A delete row is not judged.
 {% endif %}
-    ELSE CAST(({{ check.condition }}) IS NOT FALSE AS INTEGER)
-END = 1)
+{{ margin }}    ELSE {{ check.condition }}
+{{ margin }}END
 {%- else %}({{ check.condition }}){% endif %}
 {%- endmacro %}
 

@@ -136,3 +136,15 @@ pub fn shell_word(text: &str) -> String {
         format!("'{}'", text.replace('\'', r"'\''"))
     }
 }
+
+/// A cell, as JSON has it, for a reader. Text has quotes only where it could be taken for NULL, or has spaces around it.
+pub fn show_json(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::Null => "NULL".to_owned(),
+        serde_json::Value::String(text) if text.is_empty() || text == "NULL" || text.trim() != text => {
+            format!("\"{text}\"")
+        }
+        serde_json::Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}

@@ -54,7 +54,13 @@ class Answers:
         return self._native.history_sql(table, key_pairs(key))
 
     def _span(
-        self, table: str, run: RunName | None, from_: Time | None, to: Time | None, pending: bool, redo_from: Time | None
+        self,
+        table: str,
+        run: RunName | None,
+        from_: Time | None,
+        to: Time | None,
+        pending: bool,
+        redo_from: Time | None,
     ) -> dict[str, object]:
         if sum([run is not None, from_ is not None, pending]) > 1:
             raise TypeError("give only one of `run`, `from_` and `pending`")
@@ -97,7 +103,9 @@ class Answers:
         summary: bool = False,
     ) -> str:
         """The steps that give that answer."""
-        return self._native.diff_sql(table, dict(self._span(table, run, from_, to, pending, redo_from), summary=summary))
+        return self._native.diff_sql(
+            table, dict(self._span(table, run, from_, to, pending, redo_from), summary=summary)
+        )
 
     def quarantine(self, table: str, *, run: RunName | None = None) -> Rows:
         """The rows that a run has set aside. Without a run, that is the last that loaded the table."""

@@ -276,7 +276,15 @@ class Pipeline(Answers):
             rows.write(output, escape_formulas=escape_formulas, exact=exact)
         return rows
 
-    def restore(self, to_run: RunName, *, dry_run: bool = False, reason: str | None = None, check: bool = True, **selection: Unpack[Selection]) -> Run:
+    def restore(
+        self,
+        to_run: RunName,
+        *,
+        dry_run: bool = False,
+        reason: str | None = None,
+        check: bool = True,
+        **selection: Unpack[Selection],
+    ) -> Run:
         """Puts tables back as they were after a run."""
         run = self._run_id(to_run, selection)
         return checked_run(self._because(reason).restore(run, dict(chosen(selection), dry_run=dry_run)), check)
@@ -380,7 +388,9 @@ class Pipeline(Answers):
         """Each table's checks as a script, or `None` if it is not loaded yet."""
         return {table["table"]: table["sql"] for table in checked_tables(self._native.verify_sql(chosen(selection)))}
 
-    def recover(self, table: str, *, accept: bool = False, dry_run: bool = False, reason: str | None = None) -> Recovered | None:
+    def recover(
+        self, table: str, *, accept: bool = False, dry_run: bool = False, reason: str | None = None
+    ) -> Recovered | None:
         """Lets a table whose log is damaged go on. It gives `None` if the log is whole.
 
         With `accept` it takes the table as it is, after another tool has changed its rows or moved it.

@@ -5,7 +5,7 @@ FROM (
         {{ checks.columns }},
         CASE
 {% for check in checks.quarantining %}
-            WHEN {{ verdict(check, filter, delete_when) }} IS FALSE THEN {{ check.reason }}
+            WHEN {{ verdict(check, filter, delete_when, " " * 12) }} IS FALSE THEN {{ check.reason }}
 {% endfor %}
         END AS _reason
     FROM {{ "exempt" if checks.exemptions else rows }}

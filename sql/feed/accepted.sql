@@ -1,18 +1,15 @@
--- The events to store. One that equals its rival{{ " or has a lower sequence" if sequence }} is left out. Any other takes its rival's place.
+-- The events to store. The first WHEN that fits decides. An event that is stored takes the place of its rival.
 SELECT delivered.*
 FROM batch AS delivered
-WHERE NOT EXISTS (
-    SELECT 1 FROM rivals AS stored
-    WHERE {{ same("stored", "delivered", event) | indent(8) }}
-        AND (
-            NOT (
-                (delivered._is_delete IS DISTINCT FROM ({{ is_delete_event("stored") }}))
-{% if tracked %}
-                OR {{ differs("delivered", "stored", tracked) | indent(16) }}
-{% endif %}
-            )
+LEFT JOIN rivals AS stored ON {{ same("stored", "delivered", event) | indent(4) }}
+WHERE CASE
+    WHEN stored._valid_from IS NULL THEN TRUE  -- It has no rival.
 {% if sequence %}
-            OR {{ higher("stored", "delivered", order) | indent(12) }}
+    WHEN {{ higher("stored", "delivered", order) | indent(8) }} THEN FALSE  -- Its rival has the higher sequence.
 {% endif %}
-        )
-)
+    WHEN (delivered._is_delete IS DISTINCT FROM ({{ is_delete_event("stored") }})) THEN TRUE  -- Only one of the two is a delete.
+{% if tracked %}
+    WHEN {{ differs("delivered", "stored", tracked) | indent(8) }} THEN TRUE  -- A tracked value differs.
+{% endif %}
+    ELSE FALSE  -- It says the same as its rival.
+END

@@ -1,4 +1,5 @@
 -- The new events with their validity. The first WHEN that fits says how each is counted.
+-- An event that was not accepted counts as unchanged.
 SELECT
     accepted.*,
     validity._valid_to,

@@ -1,4 +1,5 @@
--- Those that win only because they are delivered later. A dated file that comes late may have none.
+-- The accepted events that replace a rival only because they are delivered later. It is a guard only for
+-- a file whose date is before that of one which is loaded already.
 SELECT {{ listed("delivered", event) }}
 FROM accepted AS delivered
 WHERE EXISTS (

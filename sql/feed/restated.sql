@@ -1,4 +1,4 @@
--- Each takes its new validity and is stamped. Its values stay.
+-- Each comes back with its new validity, and with the id and the time of this run. Its values stay.
 SELECT stored.* EXCLUDE (_row_id) REPLACE (
     run.started_at AS _updated_at,
     moved._new_is_deleted AS _is_deleted,

@@ -1,4 +1,5 @@
--- What the run reports: the stretches that start in an added snapshot, that end just before one, and that go on.
+-- What the run reports. It counts the written stretches: `inserted` are those that start in an added snapshot, `deleted`
+-- those that end just before one, and `unchanged` those that do neither.
 SELECT
     {{ row_counts(rows, filter, checks) | indent(4) }}
     count(*) FILTER (WHERE starts._is_added) AS inserted,

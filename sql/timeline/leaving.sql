@@ -1,4 +1,4 @@
--- The stored stretches that an added snapshot falls into or borders on. Only these can split or grow.
+-- The extents that an added snapshot lies in, just before or just after. Only their stretches can split or grow.
 SELECT *
 FROM extents
 WHERE EXISTS (

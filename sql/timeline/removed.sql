@@ -1,4 +1,4 @@
--- The stored rows of those stretches leave the table. These are their ids.
+-- The stored rows with those extents leave the table, to be written anew. These are their ids.
 SELECT stored._row_id
 FROM target AS stored
 WHERE EXISTS (

@@ -1,4 +1,5 @@
--- The new list of timestamps. Stretches are measured in its positions, so the time between snapshots does not matter.
+-- All snapshots after this run, numbered 1, 2, 3 by time. The steps below speak of these positions, so two snapshots
+-- touch if none lies between them, however much time does.
 -- `_is_added` marks the snapshots whose rows come from this run.
 SELECT
     listed._at,

@@ -10,8 +10,7 @@ use super::output::{self, Results, unwritable};
 use super::rows::{Destination, RowFormat};
 use crate::clock::Time;
 use crate::export::{self, CsvLines, Formulas};
-use crate::model::row_change::show_json;
-use crate::text::{printable, some_of};
+use crate::text::{printable, show_json, some_of};
 use crate::{ChangeKind, Pipeline, Result, RowChange, RunName, Span};
 
 #[derive(clap::Args)]

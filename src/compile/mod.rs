@@ -54,6 +54,28 @@ pub struct Traits {
     pub keeps_history: bool,
     /// [`StrategyCompiler::as_it_was`] has a plan to give.
     pub tells_past_from_rows: bool,
+    pub row_meaning: RowMeaning,
+}
+
+impl Traits {
+    /// Each load's rows are stored beside the earlier ones, and none is compared.
+    pub fn only_adds(&self) -> bool {
+        self.builds_on_stored_rows && self.row_meaning == RowMeaning::AsDelivered
+    }
+}
+
+/// What one stored row stands for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum RowMeaning {
+    /// One delivered row.
+    #[default]
+    AsDelivered,
+    /// The latest values of a key.
+    Latest,
+    /// The values that a key had for some time.
+    Version,
+    /// Values that a series of snapshots had.
+    Stretch,
 }
 
 /// All that is particular to one strategy. A `table` is always one that this strategy has built.

@@ -4,7 +4,7 @@ use super::merge::{MergeOptions, Outcome};
 use super::reading::{HistoryPlan, StandingRows};
 use super::stamped::Keys;
 use super::templates::template;
-use super::{Basis, LoadFacts, Plan, ReadPlan, StrategyCompiler, Traits, merge, stamped};
+use super::{Basis, LoadFacts, Plan, ReadPlan, RowMeaning, StrategyCompiler, Traits, merge, stamped};
 use crate::Result;
 use crate::config::{Scd1Deletes, Strategy};
 use crate::model::{Definition, Key, audit_columns};
@@ -26,7 +26,7 @@ fn effect(outcome: Outcome, removes_rows: bool) -> &'static str {
 
 impl StrategyCompiler for Scd1 {
     fn traits(&self) -> Traits {
-        Traits { builds_on_stored_rows: true, ..Traits::default() }
+        Traits { builds_on_stored_rows: true, row_meaning: RowMeaning::Latest, ..Traits::default() }
     }
 
     fn load(&self, basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {

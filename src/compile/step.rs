@@ -43,6 +43,8 @@ pub enum Staging {
     Staged,
     /// The same, and the stored rows that it has joined are kept too, as later steps will fetch them by their ids.
     StagedWithMatches,
+    /// Its rows are stored rows. Their ids are found once, and each use reads only those rows of the files.
+    ByIds,
     /// No other step reads it, so it runs only if the load asks for it.
     OnRequest,
     /// It differs from `whole` only in the rows of the step `without`, so it need not run if that step is empty.

@@ -276,6 +276,11 @@ pub struct TimelineOptions {
 }
 
 impl Strategy {
+    /// A column of the extract tells its snapshots apart.
+    pub fn has_timestamp_column(&self) -> bool {
+        matches!(self, Self::Timeline(options) if options.timestamp_column.is_some())
+    }
+
     pub fn kind(&self) -> StrategyKind {
         match self {
             Self::Scd1 { .. } => StrategyKind::Scd1,

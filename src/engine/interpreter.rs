@@ -25,6 +25,10 @@ impl Session {
                 Some(fetcher) => fetcher.stage_with_matches(name, &self.plan_step(step).await?, self).await?,
                 None => self.keep(name, &self.plan_step(step).await?).await?,
             },
+            Staging::ByIds => match &self.fetcher {
+                Some(fetcher) => fetcher.stage_ids(name, self.plan_step(step).await?, self).await?,
+                None => self.keep(name, &self.plan_step(step).await?).await?,
+            },
             Staging::Remainder { whole, without, is_staged } => {
                 if is_empty(&self.state().optimize(&self.relation(without).await?)?) {
                     self.relation(whole).await?

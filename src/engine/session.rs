@@ -26,6 +26,7 @@ use super::patches::wildcards::{Wildcards, plan_step};
 use super::patches::zones::timezone;
 use super::rules::fetch::Fetcher;
 use super::rules::fold::fold_constant_joins;
+use super::rules::guarded::keep_conditions_guarded;
 use super::rules::run_time::at_run_time;
 use super::scan::downloaded::Downloaded;
 use super::scan::maps::sort_maps;
@@ -211,7 +212,7 @@ impl Session {
     /// The plan of one `SELECT` over the names bound so far. All SQL of a load reaches DataFusion through here.
     pub async fn plan(&self, sql: &str) -> Result<LogicalPlan> {
         tracing::trace!(?sql, "planning");
-        let plan = fold_constant_joins(plan_step(&self.state, sql).await?)?;
+        let plan = keep_conditions_guarded(fold_constant_joins(plan_step(&self.state, sql).await?)?)?;
         match self.run_time {
             Some(time) => at_run_time(plan, time),
             None => Ok(plan),

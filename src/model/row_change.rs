@@ -94,16 +94,6 @@ pub fn json_value(values: &ArrayRef, row: usize) -> Value {
     Value::String(text)
 }
 
-/// Such a value for a reader. Text has quotes only where it could be taken for NULL, or has spaces around it.
-pub fn show_json(value: &Value) -> String {
-    match value {
-        Value::Null => "NULL".to_owned(),
-        Value::String(text) if text.is_empty() || text == "NULL" || text.trim() != text => format!("\"{text}\""),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}
-
 /// One row of a batch. A column that the batch lacks is NULL in it.
 #[derive(Clone, Copy)]
 pub struct StoredRow<'a> {

@@ -3,6 +3,7 @@
 //!
 //! Those marked as ignored are the slow tier. `docs/testing.md` says what goes where.
 
+mod answers;
 mod archives;
 mod audit;
 mod backfill;
@@ -17,6 +18,7 @@ mod damage;
 mod damaged_data;
 mod databases;
 mod dialects;
+mod docs;
 mod drift;
 mod durability;
 mod erase;

@@ -15,10 +15,10 @@ bronze:
 {more}    last: {{ logic: last.sql, strategy: replace, tags: [run] }}"
     ));
     project.write("last.sql", "SELECT * FROM bronze.t WHERE _is_current");
-    for rows in ["1,a\n2,b\n3,c", "1,x\n2,b", "9,</td><img src=x>"] {
+    for rows in ["1,a\n2,b\n3,c", "1,</script><img src=x>\n2,b", "9,</td><img src=x>"] {
         project.write("in.csv", format!("id,<script>\n{rows}\n"));
         project.apply(&["--tag", "run"]).fails(&["gone.csv"]);
     }
-    project.run(&["report", "--out", "report.html"]).ok();
+    project.run(&["report", "--changes", "30d"]).ok();
     python("report_in_browser.py", &[project.path("report.html").to_str().unwrap()]).says(&["the report holds"]);
 }

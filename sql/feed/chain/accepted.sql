@@ -1,8 +1,6 @@
--- The events to store: all but those that equal their rival.
+-- The events to store: those that have no rival, and those that differ from theirs.
 SELECT delivered.*
 FROM batch AS delivered
-WHERE NOT EXISTS (
-    SELECT 1 FROM rivals AS stored
-    WHERE {{ same("stored", "delivered", row_key) | indent(8) }}
-        AND NOT ({{ differs("delivered", "stored", ["_is_delete", "_carried"] + tracked) | indent(12) }})
-)
+LEFT JOIN rivals AS stored ON {{ same("stored", "delivered", row_key) | indent(4) }}
+WHERE stored._valid_from IS NULL
+    OR {{ differs("delivered", "stored", ["_is_delete", "_carried"] + tracked) | indent(4) }}

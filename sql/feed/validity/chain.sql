@@ -1,4 +1,4 @@
--- The events that hold{{ " after this run" if arrivals }}, one for each key and time.
+-- The events that hold{{ " after this run" if arrivals }}, one for each key and time{{ ": the winners that keep their place, and the new events" if arrivals }}.
 SELECT {{ (event + compared) | join(", ") }}, _is_delete, FALSE AS _is_new
 FROM winners AS stored
 {% for step in arrivals %}

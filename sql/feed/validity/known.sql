@@ -1,4 +1,5 @@
--- What counts of those events. A delete event is stored as a deleted row that was never valid.
+-- The times and flags of those events. A row whose `_valid_to` equals its `_valid_from` was never valid. If it is also marked
+-- as deleted, it is a delete event.
 SELECT
     {{ listed("stored", key + kept) }},
     stored._inserted_at, stored._updated_at, stored._is_deleted, stored._valid_from, stored._valid_to,

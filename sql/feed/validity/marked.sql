@@ -1,4 +1,4 @@
--- A data event is a repeat if the event before it is a data event with the same tracked values. It opens no version.
+-- An event with values is a repeat if the event before it has values too, and the same tracked ones. It opens no version.
 SELECT
     {{ event | join(", ") }}, _is_delete, _is_new,
     NOT _is_delete

@@ -1,4 +1,5 @@
--- A guard. The {{ "new events" if is_feed else "changes" }} whose time is ahead of the clock. Such a version would outlast all that really follow it.
+-- A guard. The {{ "new events" if is_feed else "changes" }} whose time is after `latest_time`, a little ahead of the clock.
+-- Such a version would outlast all that really follow it.
 {% if is_feed %}
 SELECT {{ listed("delivered", key + [time.column]) }}
 FROM accepted AS delivered

@@ -1,12 +1,12 @@
--- Each row once, with its pieces. Most rows are one plain stretch: their pieces have one count, no two lie in the same
--- snapshot, and they fill the whole way from the first to the last.
+-- Each distinct row once, with the list of its pieces. If those make one stretch, as they do for most rows, it is found here.
 SELECT
 {% if columns %}
     {{ columns | join(", ") }},
 {% endif %}
-    min(_count) = max(_count)
-        AND array_length(array_distinct(array_agg(_first))) = count(*)
-        AND sum(_last - _first + 1) = max(_last) - min(_first) + 1 AS _is_plain,
+    min(_count) = max(_count)  -- All pieces have the same count,
+        AND array_length(array_distinct(array_agg(_first))) = count(*)  -- no two lie in the same snapshot,
+        AND sum(_last - _first + 1) = max(_last) - min(_first) + 1  -- and they leave no gap.
+        AS _is_one_stretch,
     min(_count) AS _copies,
     min(_first) AS _start,
     max(_last) AS _end,

@@ -1,6 +1,6 @@
 -- The longest stretches of consecutive snapshots in which a row occurs with the same count.
-SELECT * EXCLUDE (_is_plain, _firsts, _lasts, _counts)
+SELECT * EXCLUDE (_is_one_stretch, _firsts, _lasts, _counts)
 FROM grouped
-WHERE _is_plain
+WHERE _is_one_stretch
 UNION ALL
 SELECT * FROM broken

@@ -18,12 +18,13 @@ use super::{Case, Explanation, KeyOutcome, Wanted};
 use crate::clock;
 use crate::commands::history;
 use crate::commands::past_load::PastLoad;
+use crate::compile::{RowMeaning, compiler, compiler_of};
 use crate::config::TableName;
 use crate::dates::QueryDelivery;
 use crate::lineage::tags::{InGroups, tag_name, with_tags, without_tags};
+use crate::model::Key;
 use crate::model::audit_columns::is_audit_column;
 use crate::model::row_change::{Row, StoredRow};
-use crate::model::{Key, StrategyKind};
 use crate::source::Delivery;
 use crate::text::{has_name, same_name};
 use crate::types::{self, Column};
@@ -197,8 +198,9 @@ async fn explain_row(
 
 /// The trace of the load before this one. `None` if there is none, if it cannot be had, or if the table's loads only add up.
 async fn trace_before(case: Case<'_>, load: &PastLoad<'_>) -> Option<Trace> {
-    let past =
-        case.past.filter(|_| !load.settings.init && load.config.rules.strategy.kind() != StrategyKind::Append)?;
+    let past = case
+        .past
+        .filter(|_| !load.settings.init && !compiler(load.config.rules.strategy.kind()).traits().only_adds())?;
     let version = load.table_before().await.ok()?.stored?.version;
     let id = past.ledger.up_to(version).loads().last()?.execution_id?;
     let earlier = PastLoad::of(case.explainer.project, case.explainer.load_in(case.name, id).ok()?).await.ok()?;
@@ -231,7 +233,7 @@ async fn trace(case: Case<'_>, load: &PastLoad<'_>, query: &QueryDelivery) -> Re
         // The rows of a table without a key are told apart by all their values.
         let mut key = stored.state.business_key.clone();
         if key.is_empty() {
-            key = types::names(&crate::compile::compiler_of(stored.definition()).source_columns(stored.definition()));
+            key = types::names(&compiler_of(stored.definition()).source_columns(stored.definition()));
         }
         key.retain(|name| types::find(&columns, name).is_some() && !is_audit_column(name));
         let is_wanted =
@@ -240,7 +242,7 @@ async fn trace(case: Case<'_>, load: &PastLoad<'_>, query: &QueryDelivery) -> Re
         if !key.is_empty() {
             plan.replace_use(number, tagged(rows.clone(), &columns, number)?)?;
         }
-        let keeps_versions = stored.state.strategy == StrategyKind::Scd2;
+        let keeps_versions = compiler_of(stored.definition()).traits().row_meaning == RowMeaning::Version;
         let has_copies = !stored.state.strategy.compares_rows();
         let ignored = case.explainer.project.config.table(&parent.to_string())?.rules.ignore_columns();
         let reads_ignored = ignored.iter().any(|name| used.read.contains(&name.to_lowercase()));

@@ -12,7 +12,7 @@ use datafusion::logical_expr::LogicalPlan;
 
 use super::{Case, Explainer, trust};
 use crate::commands::past_load::PastLoad;
-use crate::compile::{COUNTS, Plan, Staging, Step, explain, script};
+use crate::compile::{COUNTS, Plan, Staging, Step, Traits, compiler, explain, script};
 use crate::config::Input;
 use crate::dates::QueryDelivery;
 use crate::engine::{Session, constants, fit_columns, no_rows, staged_batch};
@@ -302,6 +302,10 @@ impl<'a> Rerun<'a> {
         }
         let remover = past.present.state.remover_of(stored.version);
         Err(Error::table(format!("{remover} has removed the rows that it began with")))
+    }
+
+    pub fn traits(&self) -> Traits {
+        compiler(self.prepared.plan.next.state.strategy).traits()
     }
 
     async fn run_steps(&mut self, picker: &Picker<'_>) -> Result<()> {

@@ -4,7 +4,8 @@ use super::rerun::Rerun;
 use super::story::counted_as;
 use super::{Case, KeyOutcome};
 use crate::commands::history;
-use crate::model::{Operation, StrategyKind};
+use crate::compile::RowMeaning;
+use crate::model::Operation;
 use crate::project::runs;
 use crate::{Error, Result};
 
@@ -29,7 +30,7 @@ pub async fn check(case: Case<'_>, rerun: &Rerun<'_>) -> Result<()> {
 }
 
 async fn agrees_with_table(case: Case<'_>, rerun: &Rerun<'_>) -> Result<bool> {
-    let keeps_versions = rerun.prepared.plan.next.state.strategy == StrategyKind::Scd2;
+    let keeps_versions = rerun.traits().row_meaning == RowMeaning::Version;
     let Some(past) = case.past.filter(|past| keeps_versions && runs::is_in_force(case.run, &past.ledger)) else {
         return Ok(false);
     };

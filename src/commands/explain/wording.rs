@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::DeliveredRow;
-use crate::model::row_change::{Row, show_json};
-use crate::text::{excerpt, some_of};
+use crate::model::row_change::Row;
+use crate::text::{excerpt, show_json, some_of};
 
 pub fn show(value: &Value) -> String {
     excerpt(&show_json(value))

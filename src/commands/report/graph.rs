@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use crate::config::{TableConfig, TableName};
 
-const NODE_WIDTH: usize = 200;
-const COLUMN_GAP: usize = 56;
+const NODE_WIDTH: usize = 212;
 const ROW_HEIGHT: usize = 36;
 const LABEL_LENGTH: usize = 24;
 
@@ -62,7 +61,9 @@ fn lay_out(tables: &[Arc<TableConfig>]) -> Graph {
     let mut cells = Vec::<(usize, usize)>::new();
     let mut next_rows = Vec::<usize>::new();
     let mut edges = Vec::new();
-    let corner = |(column, row): (usize, usize)| (4 + column * (NODE_WIDTH + COLUMN_GAP), 4 + row * ROW_HEIGHT);
+    // The edges of a large graph span many rows, and can be told apart only in a wide gap.
+    let column_gap = (tables.len() * 4).clamp(56, 200);
+    let corner = |(column, row): (usize, usize)| (4 + column * (NODE_WIDTH + column_gap), 4 + row * ROW_HEIGHT);
     for table in tables {
         let parents: Vec<(usize, usize)> =
             table.parents.iter().filter_map(|parent| place.get(parent)).map(|&at: &usize| cells[at]).collect();
@@ -77,9 +78,9 @@ fn lay_out(tables: &[Arc<TableConfig>]) -> Graph {
             let x1 = x1 + NODE_WIDTH;
             let y1 = y1 + 14;
             let y2 = y2 + 14;
-            let middle = x2 - COLUMN_GAP / 2;
+            let middle = x2 - column_gap / 2;
             // It bends only in the last gap, so that it does not seem to end at a table on the way.
-            format!("M{x1} {y1}H{}C{middle} {y1} {middle} {y2} {x2} {y2}", x2 - COLUMN_GAP)
+            format!("M{x1} {y1}H{}C{middle} {y1} {middle} {y2} {x2} {y2}", x2 - column_gap)
         }));
     }
     let node = |(table, &cell): (&Arc<TableConfig>, &(usize, usize))| {
@@ -92,7 +93,7 @@ fn lay_out(tables: &[Arc<TableConfig>]) -> Graph {
         GraphNode { x, y, name, label }
     };
     Graph {
-        width: (next_rows.len() * (NODE_WIDTH + COLUMN_GAP) + 8).saturating_sub(COLUMN_GAP),
+        width: (next_rows.len() * (NODE_WIDTH + column_gap) + 8).saturating_sub(column_gap),
         height: next_rows.iter().max().unwrap_or(&0) * ROW_HEIGHT,
         node_width: NODE_WIDTH,
         nodes: tables.iter().zip(&cells).map(node).collect(),

@@ -6,9 +6,8 @@ use serde::Serialize;
 
 use super::chart;
 use super::table::TableReport;
-use crate::compile::{compiler_of, lives};
+use crate::compile::{RowMeaning, compiler_of, lives};
 use crate::engine::Session;
-use crate::model::StrategyKind;
 use crate::text::has_name;
 use crate::types::{self, show_value};
 use crate::{Error, Result};
@@ -54,17 +53,18 @@ pub async fn of(report: &TableReport<'_>, room: usize) -> Result<Lives> {
     let (Ok(table), Some(stored)) = (&report.table, report.stored()) else { return Err(none("it is not loaded")) };
     let state = &stored.state;
     let key = state.business_key.clone();
-    if key.is_empty() || matches!(state.strategy, StrategyKind::Append | StrategyKind::Replace) {
+    let meaning = compiler_of(stored.definition()).traits().row_meaning;
+    if key.is_empty() || meaning == RowMeaning::AsDelivered {
         return Err(none("it keeps no changes by key"));
     }
     table.check_not_edited().await?;
     let definition = stored.definition();
     let mut columns = types::names(&compiler_of(definition).source_columns(definition));
     let ignored = report.config.rules.ignore_columns();
-    columns.retain(|name| !has_name(&key, name) && (state.strategy == StrategyKind::Scd1 || !has_name(ignored, name)));
+    columns.retain(|name| !has_name(&key, name) && (meaning == RowMeaning::Latest || !has_name(ignored, name)));
 
     let session = Session::over(report.resources, &table.location, stored)?;
-    let plan = if state.strategy == StrategyKind::Scd1 {
+    let plan = if meaning == RowMeaning::Latest {
         let changes = report.changes().await?;
         let key_in_changes = types::names(&types::columns_of(changes.schema().as_arrow())[..key.len()]);
         session.bind("target", changes)?;
@@ -78,7 +78,7 @@ pub async fn of(report: &TableReport<'_>, room: usize) -> Result<Lives> {
     while !lives.is_cut
         && let Some(batch) = batches.try_next().await?
     {
-        lives.add(&batch, state.strategy);
+        lives.add(&batch, meaning);
     }
     lives.close_last();
     lives.is_cut |= lives.lives.len() >= lives::MOST_KEYS;
@@ -96,7 +96,7 @@ impl Lives {
     }
 
     /// The rows have the key first, and are in the order of the lives.
-    fn add(&mut self, batch: &RecordBatch, strategy: StrategyKind) {
+    fn add(&mut self, batch: &RecordBatch, meaning: RowMeaning) {
         for row in 0..batch.num_rows() {
             let mut cells = batch.columns().iter().map(|column| show_value(column, row));
             let key: Vec<_> = cells.by_ref().take(self.key.len()).collect();
@@ -109,7 +109,7 @@ impl Lives {
             }
             let Some(life) = self.lives.last_mut() else { return };
             let mut next = || cells.next().flatten();
-            if strategy == StrategyKind::Scd1 {
+            if meaning == RowMeaning::Latest {
                 let (time, change, name) = (as_time(next()), next().unwrap_or_default(), next());
                 let column = self.columns.iter().position(|column| Some(column) == name.as_ref());
                 life.add_change(time, &change, column, next(), next());

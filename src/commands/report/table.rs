@@ -15,7 +15,7 @@ use crate::clock::{self, Time};
 use crate::commands::plan::TablePlan;
 use crate::commands::{changes, describe};
 use crate::compile::{Basis, LoadFacts, LoadFlags, compiler_of};
-use crate::config::{Strategy, TableConfig};
+use crate::config::TableConfig;
 use crate::engine::{Resources, Session};
 use crate::model::row_change::StoredRow;
 use crate::model::{DeliveredColumns, Operation, TableRun, Warning, audit_columns};
@@ -115,8 +115,8 @@ impl<'a> TableReport<'a> {
     fn brief(&self) -> Option<Vec<String>> {
         let table = self.stored()?.definition();
         let mut columns = compiler_of(table).source_columns(table);
-        if let (Strategy::Timeline(options), Some(names)) = (&self.config.rules.strategy, &table.state.timeline)
-            && options.timestamp_column.is_some()
+        if let Some(names) = &table.state.timeline
+            && self.config.rules.strategy.has_timestamp_column()
         {
             let from = types::find(table.columns, &names.system_columns()[0])?;
             columns.push(Column::new(&names.timestamp_column, from.data_type.clone()));

@@ -10,11 +10,17 @@ use super::source_time::TimeColumn;
 use super::{chain, event_time, source_time, truncates};
 use crate::compile::merge::{MergeContext, MergeOptions, Outcome};
 use crate::compile::templates::{Steps, fetched, quoted, template};
-use crate::compile::{Basis, Finding, LoadFacts, Plan, REMOVED, ROW_ID, stamped};
+use crate::compile::{Basis, Finding, LoadFacts, Plan, REMOVED, ROW_ID, Staging, stamped};
 use crate::model::SourceTime;
 use crate::text::has_name;
 use crate::types::{self, Column, time_value};
 use crate::{Error, Result};
+
+/// What the header of a load's script says of its steps.
+const OUTLINE: &str = "\
+In outline: each row is an event. The steps find the events that are new or that correct a stored one (`accepted`),
+put them among the stored ones of their keys by time, and let each hold until the next (`validity`).
+The new events are written (`inserted`), and so are the stored ones that now end at another time (`restated`).";
 
 /// What the templates of the derivation know.
 #[derive(Serialize)]
@@ -136,8 +142,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
         steps.view(template!("feed/all_related").named("related"))?;
     } else {
         steps.stage(template!("feed/touched"))?;
-        steps.stage(template!("feed/related_ids"))?;
-        steps.view(fetched("related", "related_ids", "Those events with all their values."))?;
+        steps.add(template!("feed/related"), Staging::ByIds)?;
     }
     let add_changes = if is_chained { chain::add_changes } else { add_changes };
     add_changes(&mut steps, &merge, &derivation, is_rekeyed)?;
@@ -165,6 +170,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
         chain::remember_refills(&mut plan, facts.start);
     }
     source_time::complete(&mut plan, config, facts);
+    plan.header.extend(OUTLINE.lines().map(str::to_owned));
     plan.brief.extend(about_times);
     if needs_run_time {
         plan.run.push(("run_time".into(), time_value(Some(facts.run_time))));
@@ -175,8 +181,7 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
 /// Adds the steps from `related` to `changes`.
 fn add_changes(steps: &mut Steps, merge: &MergeOptions<'_>, derivation: &Derivation, is_rekeyed: bool) -> Result<()> {
     Derivation::add_winners(steps)?;
-    steps.stage(template!("feed/contested"))?;
-    steps.view(fetched("rivals", "contested", "Those winners with all their values."))?;
+    steps.add(template!("feed/rivals"), Staging::ByIds)?;
     steps.stage(template!("feed/accepted"))?;
     source_time::add_guard_on_future(steps, merge.config)?;
     event_time::add_guard_on_deletes(steps, merge, template!("feed/time/undoing"))?;

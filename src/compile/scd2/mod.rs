@@ -21,7 +21,7 @@ use super::merge::MergeOptions;
 use super::reading::{Comparison, DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
 use super::stamped::Keys;
 use super::templates::{Steps, quoted, template};
-use super::{Basis, LoadFacts, Plan, ReadPlan, StrategyCompiler, Traits, merge, stamped, unknown_member};
+use super::{Basis, LoadFacts, Plan, ReadPlan, RowMeaning, StrategyCompiler, Traits, merge, stamped, unknown_member};
 use crate::Result;
 use crate::clock::{self, Time};
 use crate::model::{Definition, Key, Split, audit_columns};
@@ -47,6 +47,7 @@ impl StrategyCompiler for Scd2 {
             takes_older_extracts: false,
             keeps_history: true,
             tells_past_from_rows: true,
+            row_meaning: RowMeaning::Version,
         }
     }
 

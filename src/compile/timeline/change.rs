@@ -86,6 +86,7 @@ pub fn add(basis: &Basis<'_>, facts: &LoadFacts<'_>) -> Result<Plan> {
         Some(_) => format!("The rows are one snapshot, at run.snapshot_time ({}).", type_name(timeline.data_type())),
         None => format!("The column {} tells the snapshots apart.", timeline.names.timestamp_column),
     });
+    plan.header.extend(outline(&timeline));
     plan.brief = brief(&context, &timeline);
     plan.foreign.extend(filter.filter(|condition| !condition.portable).map(|_| "source.where"));
 
@@ -213,6 +214,17 @@ fn storing_the_list(timeline: TimelineColumns) -> Completion {
         Ok(())
     };
     Completion { step: "timestamps", complete: Arc::new(complete) }
+}
+
+/// What the header of the script says of its steps.
+fn outline(timeline: &TimelineColumns) -> [String; 4] {
+    let [from, to, count] = timeline.names.system_columns();
+    [
+        format!("A stored row is a stretch: each snapshot from {from} to {to}, both included, had these values {count} times."),
+        "In outline: the steps number the snapshots (`timestamps`) and take out the stretches that a new snapshot touches".into(),
+        "(`replaced`). What is left of those and the new snapshot's rows are `pieces`. The pieces of a row that touch and".into(),
+        "have the same count are joined (`stretches`), and written (`inserted`).".into(),
+    ]
 }
 
 fn brief(context: &ChangeContext, timeline: &TimelineColumns) -> Vec<String> {

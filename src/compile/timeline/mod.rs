@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::reading::{Comparison, DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};
 use super::templates::{Steps, quoted, template};
-use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, StrategyCompiler, Traits};
+use super::{Basis, Expectation, LoadFacts, Plan, ReadPlan, RowMeaning, StrategyCompiler, Traits};
 use crate::Result;
 use crate::clock::Time;
 use crate::model::{Definition, Key, RunValues, Split, Timestamp, timestamp};
@@ -62,6 +62,7 @@ impl StrategyCompiler for TimelineCompiler {
             takes_older_extracts: true,
             keeps_history: true,
             tells_past_from_rows: true,
+            row_meaning: RowMeaning::Stretch,
         }
     }
 

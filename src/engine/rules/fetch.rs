@@ -4,8 +4,10 @@
 //! those rows. A few rows of each page cost as much as all, so the step that compares keeps the stored rows which it has
 //! matched. If the wanted rows are among those, no file is read again.
 
+use std::sync::Arc;
+
 use datafusion::logical_expr::expr::InSubquery;
-use datafusion::logical_expr::{Expr, Filter, LogicalPlan, LogicalPlanBuilder, ident};
+use datafusion::logical_expr::{Expr, Filter, LogicalPlan, LogicalPlanBuilder, ident, in_subquery};
 use parking_lot::Mutex;
 
 use crate::Result;
@@ -77,6 +79,15 @@ impl Fetcher {
             rows = rows.project(columns)?;
         }
         Ok(rows.build()?)
+    }
+
+    /// Stages the ids of a step that picks stored rows, and gives a plan that reads those rows.
+    pub async fn stage_ids(&self, name: &str, step: LogicalPlan, session: &Session) -> Result<LogicalPlan> {
+        let ids = LogicalPlanBuilder::from(step).project([ident(&self.row_id)])?.build()?;
+        let ids = session.keep(name, &ids).await?;
+        let stored = LogicalPlanBuilder::from(session.relation("target").await?).alias("target")?;
+        let rows = stored.filter(in_subquery(ident(&self.row_id), Arc::new(ids)))?.build()?;
+        self.read_only_wanted_rows(rows, session).await
     }
 
     /// Stages a step that joins the stored rows, and keeps those that it lets through.

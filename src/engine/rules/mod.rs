@@ -3,4 +3,5 @@
 pub mod dedup;
 pub mod fetch;
 pub mod fold;
+pub mod guarded;
 pub mod run_time;

@@ -32,6 +32,7 @@ exit code 1
 pipetree history t --key idd=1
 ---
 error: bronze.t: the table has no column `idd`
+  its key is id
   help: did you mean `id`?
 exit code 1
 

@@ -59,3 +59,23 @@ pipetree history t --key id=1
     v: 1 → 3
     _event_time: 2025-03-02T00:00:00Z → 2025-03-02T01:00:00Z
     _log_position: 00000000/00000018 → 00000000/0000001F
+2025-03-01T01:00:00Z  retracted in run <run 2>
+    v: 1
+    notes: long
+    _op: c
+    _event_time: 2025-03-01T01:00:00Z
+    _log_position: 00000000/00000001
+    _valid_to: 2025-03-02T01:00:00Z
+2025-03-02T01:00:00Z  retracted in run <run 2>
+    v: 2
+    notes: long
+    _op: u
+    _event_time: 2025-03-02T01:00:00Z
+    _log_position: 00000000/0000001E
+    _valid_to: 2025-03-02T01:00:00Z
+2025-03-02T01:00:00Z  retracted in run <run 2>
+    v: 3
+    notes: long
+    _op: u
+    _event_time: 2025-03-02T01:00:00Z
+    _log_position: 00000000/0000001F

@@ -19,7 +19,7 @@ id,email,_valid_from,_valid_to
 pipetree import t old.csv --init
 ---
 bronze.t: failed
-Run <run 3>: 1 failed.
+Run <run 3>: 1 failed (bronze.t).
 error: bronze.t: SchemaError: old.csv: `mail` has erased values and is not in the extract, and the new column `email` may have them
   help: if it is the same column, set `rename: { email: mail }`; if it is not, pin it: `columns: { email: string }`
 Nothing was written.

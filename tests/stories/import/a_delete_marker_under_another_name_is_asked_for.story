@@ -11,7 +11,7 @@ id,v,dbt_valid_from,dbt_valid_to,gone
 pipetree import t old.csv --from dbt
 ---
 bronze.t: failed
-Run <run 1>: 1 failed.
+Run <run 1>: 1 failed (bronze.t).
 error: bronze.t: SchemaError: the column gone of old.csv may be dbt's marker of a delete, under another name
   help: if it is, add --deleted gone; if it is an ordinary column, pin it to its type, as in `columns: { gone: boolean }`
 Nothing was written.

@@ -39,7 +39,7 @@ id,v,lsn,at,_valid_from,_valid_to
 pipetree import t old.csv
 ---
 bronze.t: failed
-Run <run 1>: 1 failed.
+Run <run 1>: 1 failed (bronze.t).
 error: bronze.t: SchemaError: old.csv: its column _valid_from has no zone, and the times of the table's system are in Europe/Rome
   help: add `--time-zone Europe/Rome` if the tool took them from the source, or `--time-zone UTC` if they are in UTC
 Nothing was written.
@@ -73,7 +73,7 @@ id,at,_valid_from,_valid_to
 pipetree import t old.csv
 ---
 bronze.t: failed
-Run <run 1>: 1 failed.
+Run <run 1>: 1 failed (bronze.t).
 error: bronze.t: DataError: old.csv has versions that begin more than five minutes ahead of the clock
   id = 1, _valid_from = 2262-01-01T00:00:00Z
   help: correct them; if they are local times, add --time-zone; if they are meant, set `allow_future: true` under `merge`
@@ -98,7 +98,7 @@ id,op,at,_valid_from,_valid_to
 pipetree import t old.csv
 ---
 bronze.t: failed
-Run <run 1>: 1 failed.
+Run <run 1>: 1 failed (bronze.t).
 error: bronze.t: DataError: old.csv has rows whose key or start is NULL
   id = NULL, _valid_from = 2025-01-06T00:00:00Z, _valid_to = 2025-01-06T00:00:00Z
   help: fill them in, or leave those rows out of the export; deliver each that is a truncate again as an event, so that it ends late events too

@@ -10,7 +10,7 @@ id,v,at,until
 pipetree import t old.csv --valid-from at --valid-to until
 ---
 bronze.t: failed
-Run <run 1>: 1 failed.
+Run <run 1>: 1 failed (bronze.t).
 error: bronze.t: DataError: old.csv has versions that were never valid, and that a change feed would make valid
   id = 1, _valid_from = 2025-03-03T00:00:00Z, _valid_to = 2025-03-03T00:00:00Z
   help: leave them out of the export, or give each the end that it should have
@@ -27,7 +27,7 @@ id,v,at,until
 pipetree import t old.csv --valid-from at --valid-to until
 ---
 bronze.t: failed
-Run <run 2>: 1 failed.
+Run <run 2>: 1 failed (bronze.t).
 error: bronze.t: DataError: old.csv has versions that were never valid, and that a change feed would make valid
   id = 1, _valid_from = 2025-03-03T00:00:00Z, _valid_to = 2025-03-03T00:00:00Z
   id = 1, _valid_from = 2025-03-03T00:00:00Z, _valid_to = 2025-03-03T00:00:00Z

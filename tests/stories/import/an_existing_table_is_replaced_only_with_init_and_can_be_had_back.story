@@ -14,7 +14,7 @@ id,v,_valid_from,_valid_to
 pipetree import t old.csv
 ---
 bronze.t: failed
-Run <run 2>: 1 failed.
+Run <run 2>: 1 failed (bronze.t).
 error: bronze.t: TableError: it exists already, with 1 row(s)
   help: an import creates a table; to replace this one with the file's history, add --init
 Nothing was written.

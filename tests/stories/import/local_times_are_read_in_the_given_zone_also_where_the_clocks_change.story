@@ -11,7 +11,7 @@ id,v,_valid_from,_valid_to
 pipetree import t old.csv --time-zone Berlin
 ---
 bronze.t: failed
-Run <run 1>: 1 failed.
+Run <run 1>: 1 failed (bronze.t).
 error: bronze.t: ConfigError: old.csv: --time-zone: `Berlin` is no time zone
   help: write a name such as Europe/Berlin or America/New_York
 Nothing was written.

@@ -10,7 +10,7 @@ sk,id,v,_valid_from,_valid_to
 pipetree import t old.csv
 ---
 bronze.t: failed
-Run <run 1>: 1 failed.
+Run <run 1>: 1 failed (bronze.t).
 error: bronze.t: DataError: old.csv has surrogate keys that do not name one version each
   sk = 5, _rows = 2
   help: correct them in the export, or leave the column out of it to get new keys
@@ -25,7 +25,7 @@ h1,1,a,2025-03-01,
 pipetree import t old.csv
 ---
 bronze.t: failed
-Run <run 2>: 1 failed.
+Run <run 2>: 1 failed (bronze.t).
 error: bronze.t: SchemaError: old.csv: its column sk is a string, and a surrogate_key is a whole number
   help: give `surrogate_key` another name, which keeps this column as an ordinary one
 Nothing was written.
@@ -39,7 +39,7 @@ sk,id,v,_valid_from,_valid_to
 pipetree import t old.csv
 ---
 bronze.t: failed
-Run <run 3>: 1 failed.
+Run <run 3>: 1 failed (bronze.t).
 error: bronze.t: DataError: old.csv has rows with the unknown member's key, and with values that it would lose
   id = -1
   help: leave them out of the export, or remove `unknown_member` to keep them as ordinary rows

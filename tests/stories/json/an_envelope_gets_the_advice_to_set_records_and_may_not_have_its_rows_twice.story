@@ -9,7 +9,7 @@ write in.json
 pipetree apply
 ---
 bronze.t: failed
-Run <run 1>: 1 failed.
+Run <run 1>: 1 failed (bronze.t).
 error: bronze.t: SourceError: in.json is one object, and may be an envelope around the rows
   help: if the rows are an array in it, set `records: data.items` on the system; if the object is a row, pin one of its members, as in `columns: { data: string }`
 Nothing was written.

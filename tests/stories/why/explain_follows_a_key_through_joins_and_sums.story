@@ -152,11 +152,9 @@ Run <run 2>: 3 succeeded.
 pipetree explain shop --key id=1 --on 2025-03-01
 ---
 bronze.shop, id = 1, on 2025-03-01: inserted (run <run 1>)
-  source   shop_2025-03-01.csv has the key on line 2
-  changes  inserted: the key has no current version
-             WHEN stored._is_current IS NULL THEN 'insert'
-  table    valid from 2025-03-01 on: city = NULL
-  lacks    the values that have been erased since, which count as NULL here
+  source  the run read shop_2025-03-01.csv
+  table   inserted
+  lacks   the steps of that run, as some of the key's values have been erased since
 
 pipetree explain sold --key nr=1 --on 2025-03-01
 ---
@@ -165,7 +163,6 @@ silver.sold, nr = 1, on 2025-03-01: inserted (run <run 1+>)
   changes  inserted: the key has no current version
              WHEN stored._is_current IS NULL THEN 'insert'
   table    valid from 2025-03-01 on: shop = 1, town = NULL, amount = 10
-  lacks    the values that have been erased since, which count as NULL here
   parents  one row of bronze.sale feeds the key: id = 1
            one row of bronze.shop feeds the key: id = 1
   bronze.sale, id = 1, on 2025-03-01: inserted (run <run 1>)
@@ -173,8 +170,6 @@ silver.sold, nr = 1, on 2025-03-01: inserted (run <run 1+>)
     changes  inserted: the table has no row for the key; shop = 1, amount = 10
                WHEN stored._is_deleted IS NULL THEN 'insert'
   bronze.shop, id = 1, on 2025-03-01: inserted (run <run 1>)
-    source   shop_2025-03-01.csv has the key on line 2
-    changes  inserted: the key has no current version
-               WHEN stored._is_current IS NULL THEN 'insert'
-    table    valid from 2025-03-01 on: city = NULL
-    lacks    the values that have been erased since, which count as NULL here
+    source  the run read shop_2025-03-01.csv
+    table   inserted
+    lacks   the steps of that run, as some of the key's values have been erased since

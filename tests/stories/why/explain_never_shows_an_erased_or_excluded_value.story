@@ -43,11 +43,9 @@ bronze.t, id = 1, on <run 1>: erased (run <run 1>)
 pipetree explain t --key id=2
 ---
 bronze.t, id = 2, on <run 1>: inserted (run <run 1>)
-  source   in.csv has the key on line 4
-  changes  inserted: the key has no current version
-             WHEN stored._is_current IS NULL THEN 'insert'
-  table    valid from <run 1> on: person = 8, mail = NULL
-  lacks    the values that have been erased since, which count as NULL here
+  source  the run read in.csv
+  table   inserted: person = 8
+  lacks   the steps of that run, as some of the key's values have been erased since
 
 pipetree erase t --key person=7 --forget
 ---

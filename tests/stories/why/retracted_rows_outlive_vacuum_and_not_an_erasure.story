@@ -85,6 +85,7 @@ bronze.t: succeeded, erase: 2 row(s) removed, 0 row(s) changed
   erased: every row of 1 key(s), by id
   its old files go, so no run so far can be replayed
   not erased: its sources, t_2025-03-01.csv, t_2025-03-02.csv
+  1 retracted row(s) erased too
 Run <run 3>: 1 succeeded.
 
 pipetree erase t --key id=3 --columns city
@@ -93,13 +94,13 @@ bronze.t: succeeded, erase: 0 row(s) removed, 2 row(s) changed
   erased: city of 1 key(s), by id
   its old files go, so no run so far can be replayed
   not erased: its sources, t_2025-03-01.csv, t_2025-03-02.csv
+  1 retracted row(s) erased too
 Run <run 4>: 1 succeeded.
 
 query SELECT id, city, _valid_from, _valid_to FROM retracted(t)
 ---
 id | city | _valid_from          | _valid_to
 2  | Lima | 2025-03-01T00:00:00Z | 2025-03-02T00:00:00Z
-3  | NULL | 2025-03-02T00:00:00Z | NULL
 
 remove t_2025-03-01.csv
 
@@ -139,6 +140,7 @@ bronze.t: succeeded, erase: 0 row(s) removed, 0 row(s) changed
   kept out of later loads: every row of 1 key(s), by id
   no data file of it has these keys, so none is removed
   not erased: its sources, t_2025-03-01.csv, t_2025-03-02.csv
+  1 retracted row(s) erased too
 Run <run 6>: 1 succeeded.
 
 query SELECT count(*) AS left FROM _meta.retracted WHERE "row" LIKE '%Bern%'

@@ -10,10 +10,9 @@ use crate::commands::explain::rerun::Traced;
 use crate::commands::explain::wording::{differing, show_places, show_values};
 use crate::commands::explain::{DeliveredRow, Explanation, Fate};
 use crate::config::{Input, Settings, SourceFormat};
-use crate::model::row_change::show_json;
 use crate::model::{OnFailure, REASON};
 use crate::source::Place;
-use crate::text::some_of;
+use crate::text::{show_json, some_of};
 
 /// The steps that leave rows out, in their order.
 const SIEVES: [(&str, Fate); 6] = [

@@ -7,20 +7,20 @@ use super::{Story, last_few};
 use crate::commands::explain::rerun::Traced;
 use crate::commands::explain::wording::{as_clause, differing, listed, show, show_change, show_values};
 use crate::commands::explain::{ExplainedStep, Explanation, Fate, KeyOutcome};
-use crate::model::StrategyKind;
+use crate::compile::RowMeaning;
 use crate::model::row_change::Row;
 use crate::syntax::Branch;
 use crate::text::{has_name, some_of};
 
 pub fn tell(story: Story<'_>, delivered: &Delivered<'_>, answer: &mut Explanation) {
-    match story.rerun.prepared.plan.next.state.strategy {
-        StrategyKind::Scd1 => tell_of_merge(story, delivered, answer),
-        StrategyKind::Scd2 => {
+    match story.rerun.traits().row_meaning {
+        RowMeaning::Latest => tell_of_merge(story, delivered, answer),
+        RowMeaning::Version => {
             tell_of_merge(story, delivered, answer);
             tell_of_versions(story, answer);
         }
-        StrategyKind::Timeline => tell_of_stretches(story, answer),
-        StrategyKind::Append | StrategyKind::Replace => tell_of_plain_rows(story, delivered, answer),
+        RowMeaning::Stretch => tell_of_stretches(story, answer),
+        RowMeaning::AsDelivered => tell_of_plain_rows(story, delivered, answer),
     }
 }
 
@@ -124,7 +124,9 @@ fn reason(story: Story<'_>, row: &Traced, branch: &Branch) -> String {
             let own = show_values(&row.values, &state.sequence_by);
             format!("{} than {own}{}", as_clause(&branch.reason), known.unwrap_or_default())
         }
-        ("insert" | "revive", _) if state.strategy == StrategyKind::Scd1 && !story.columns.is_empty() => {
+        ("insert" | "revive", _)
+            if story.rerun.traits().row_meaning == RowMeaning::Latest && !story.columns.is_empty() =>
+        {
             format!("{}; {}", as_clause(&branch.reason), show_values(&row.values, story.columns))
         }
         _ => as_clause(&branch.reason),
@@ -193,7 +195,7 @@ fn tell_of_stretches(story: Story<'_>, answer: &mut Explanation) {
 }
 
 fn tell_of_plain_rows(story: Story<'_>, delivered: &Delivered<'_>, answer: &mut Explanation) {
-    let replaces = story.rerun.prepared.plan.next.state.strategy == StrategyKind::Replace;
+    let replaces = !story.rerun.traits().builds_on_stored_rows;
     let kept: Vec<_> = delivered.kept().filter_map(|origin| Some((origin, story.find("inserted", origin)?))).collect();
     answer.outcomes.extend(kept.iter().map(|_| KeyOutcome::Inserted));
     let (passed_over, told) = last_few(&kept);

@@ -1,4 +1,0 @@
--- The winners for whose key and time the batch has an event too.
-SELECT stored._row_id
-FROM winners AS stored
-WHERE EXISTS (SELECT 1 FROM batch WHERE {{ same("batch", "stored", event) | indent(4) }})
