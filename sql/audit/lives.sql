@@ -20,6 +20,9 @@ changed AS (
     FROM versions
 {% if is_dated %}
     WHERE coalesce(_ends, _begins) >= (SELECT since FROM run)
+{% if has_own_times %}
+        OR _updated_at >= (SELECT first_start FROM run)  -- A recent run may have brought a change of an earlier time.
+{% endif %}
 {% endif %}
     GROUP BY {{ key | join(", ") }}
     ORDER BY _changed_at DESC, {{ key | join(", ") }}

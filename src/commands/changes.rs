@@ -8,6 +8,7 @@ use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, Union, ident, li
 
 use super::diff::compared::by_files;
 use crate::clock::Time;
+use crate::compile::RowMeaning;
 use crate::compile::changes::{OwnChanges, column_changes};
 use crate::config::TableName;
 use crate::engine::{Resources, Session, fit_columns};
@@ -32,6 +33,18 @@ pub async fn changes_since(
     Ok(LogicalPlanBuilder::from(all).filter(ident("changed_at").gt_eq(lit(types::time_value(Some(since)))))?.build()?)
 }
 
+/// For a table that tells its changes from old files, and has lost some: the time of the first load whose changes it can give.
+pub async fn told_from(project: &Project, name: &TableName) -> Result<Option<Time>> {
+    let past = project.past_of(name, &project.open(name).await?).await?;
+    if past.compiler.traits().row_meaning != RowMeaning::Latest {
+        return Ok(None);
+    }
+    let loads = past.ledger.loads();
+    let last_lost = (0..loads.len()).rfind(|&last| !past.can_give(&Vec::from_iter(0..=last)));
+    // The load after that one is whole, but has nothing to be held against.
+    Ok(last_lost.and_then(|lost| loads.get(lost + 2)?.time()))
+}
+
 async fn changes_from(
     project: &Project,
     name: &TableName,
@@ -45,15 +58,21 @@ async fn changes_from(
         return Err(Error::table("it has had a --rekey, so its earlier changes may be those of other keys")
             .with_help(WHOLE_ROWS));
     }
+    let excluded = &project.config.table(&name.to_string())?.rules.exclude_columns;
     let Some(OwnChanges { read, comparison }) = past.compiler.changes(past.present.definition())? else {
-        return load_by_load(&past, since, resources).await;
+        return load_by_load(&past, since, excluded, resources).await;
     };
     let session = Session::over(resources, &table.location, &past.present)?;
     session.bind("compared", session.read(&read).await?)?;
-    session.read(&column_changes(&comparison, &past.untracked_columns())?).await
+    session.read(&column_changes(&comparison, &[past.untracked_columns(), excluded.clone()].concat())?).await
 }
 
-async fn load_by_load(past: &Past, since: Option<Time>, resources: &Arc<Resources>) -> Result<LogicalPlan> {
+async fn load_by_load(
+    past: &Past,
+    since: Option<Time>,
+    excluded: &[String],
+    resources: &Arc<Resources>,
+) -> Result<LogicalPlan> {
     let key = past.compiler.standing_rows(past.present.definition())?.key;
     if key.is_empty() {
         return Err(Error::sql("changes needs a table with one row or version for each key").with_help(WHOLE_ROWS));
@@ -83,7 +102,7 @@ async fn load_by_load(past: &Past, since: Option<Time>, resources: &Arc<Resource
         let compared = by_files(past.table(), &before, &after, &[], resources).await?;
         let session = Session::new(resources, past.present.rows());
         session.bind("compared", compared.stamped(load.time(), load.execution_id)?)?;
-        let rows = session.read(&column_changes(&compared.comparison, &[])?).await?;
+        let rows = session.read(&column_changes(&compared.comparison, excluded)?).await?;
         // The newest load has the key in its widest type.
         let columns = columns.get_or_insert_with(|| types::columns_of(rows.schema().as_arrow()));
         parts.push(Arc::new(fit_columns(rows, columns)?));

@@ -73,7 +73,7 @@ pub async fn of_key(past: &Past, key: Key, resources: &Arc<Resources>) -> Result
 }
 
 async fn fetch(table: &Table, stored: &Stored, plan: &ReadPlan, resources: &Arc<Resources>) -> Result<RecordBatch> {
-    let session = Session::over(resources, &table.location, stored)?;
+    let session = Session::over(resources, &table.location, stored)?.expecting_few_rows();
     let rows = session.fetch(session.read(plan).await?, Some(MAX_ROWS + 1)).await?;
     if rows.num_rows() > MAX_ROWS {
         return Err(Error::config("more than 100,000 stored rows have these values")

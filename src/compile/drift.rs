@@ -56,7 +56,7 @@ pub fn compare(
     let mut gone = drift.absent.clone();
     gone.retain(|name| !has_name(&rules.exclude_columns, name));
     match rules.schema_policy {
-        SchemaPolicy::Fail => refuse_any(&added, &gone)?,
+        SchemaPolicy::Fail => refuse_any(&added, &gone, extract)?,
         SchemaPolicy::Evolve => {
             gone.extend(extract.implied.iter().cloned());
             gone.retain(|name| !absent_before.contains(name));
@@ -78,18 +78,28 @@ fn retyped(old: &Column, data_type: &arrow::datatypes::DataType) -> String {
     format!("retyped: {} ({} → {})", old.name, type_name(&old.data_type), type_name(data_type))
 }
 
-fn refuse_any(added: &[&Column], absent: &[String]) -> Result<()> {
-    let added: Vec<_> = added.iter().map(|column| column.name.as_str()).collect();
-    let mut differences = Vec::new();
-    differences.extend((!added.is_empty()).then(|| format!("added: {}", some_of(&added))));
-    differences.extend((!absent.is_empty()).then(|| format!("removed: {}", some_of(absent))));
-    if differences.is_empty() {
-        return Ok(());
-    }
-    Err(Error::schema(format!(
-        "the extract's columns differ from the table's ({}), and schema_policy is fail",
-        differences.join("; ")
-    ))
+/// Text with the names of `added` columns. If no name is known, the file may lack its header, and then they are the values
+/// of its first row.
+fn naming(text: String, added: &[&Column], extract: &DeliveredColumns) -> Message {
+    let has_header = extract.columns.len() > added.len() + extract.implied.len();
+    if has_header { Message::from(text) } else { Message::value(text) }
+}
+
+fn refuse_any(added: &[&Column], absent: &[String], extract: &DeliveredColumns) -> Result<()> {
+    let names: Vec<_> = added.iter().map(|column| column.name.as_str()).collect();
+    let come = message!["added: ", naming(some_of(&names), added, extract)];
+    let gone = format!("removed: {}", some_of(absent));
+    let differences = match (added, absent) {
+        ([], []) => return Ok(()),
+        (_, []) => come,
+        ([], _) => gone.into(),
+        _ => message![come, "; ", gone],
+    };
+    Err(Error::schema(message![
+        "the extract's columns differ from the table's (",
+        differences,
+        "), and schema_policy is fail"
+    ])
     .with_help("correct the extract, or accept the change with `schema_policy: evolve`"))
 }
 
@@ -109,9 +119,7 @@ fn refuse_rename(rules: &Rules, added: &[&Column], gone: &[String], extract: &De
         come.iter().map(|new| format!("{}: {}", yaml_scalar(&new.name), pin_name(&new.data_type))).collect();
     let names: Vec<_> = come.iter().map(|column| column.name.as_str()).collect();
 
-    // If no name is known, the file may lack its header, and then these are the values of its first row.
-    let has_header = extract.columns.len() > added.len() + extract.implied.len();
-    let said = |text: String| if has_header { Message::from(text) } else { Message::value(text) };
+    let said = |text: String| naming(text, added, extract);
     let message = format!("this looks like a rename: the extract no longer has {}, and now has ", some_of(gone));
     let help = message![
         "if it is one, add `rename: { ",

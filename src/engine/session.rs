@@ -178,6 +178,12 @@ impl Session {
         self
     }
 
+    /// Tells the session that its filters leave few rows, so that a file's other columns are read only for those.
+    pub fn expecting_few_rows(mut self) -> Self {
+        self.state.config_mut().options_mut().execution.parquet.pushdown_filters = true;
+        self
+    }
+
     pub fn with_run_time(self, run_time: Option<Time>) -> Self {
         Self { run_time, ..self }
     }

@@ -190,6 +190,12 @@ impl RowChange {
         self
     }
 
+    /// The same change without any value of these columns.
+    pub(crate) fn withholding(mut self, excluded: &[String]) -> Self {
+        self.columns.retain(|difference| !has_name(excluded, &difference.column));
+        self
+    }
+
     /// The same change, with what its run knows of it.
     pub(crate) fn by(self, run: Option<&TableRun>) -> Self {
         let Some(run) = run else { return self };

@@ -211,6 +211,9 @@ impl Job {
         }
 
         let notes = &mut load.notes_on_commit;
+        if let Some(limit) = next.lifted_limit {
+            notes.push(format!("guard overridden: the limit is {limit}, as when this date was merged before").into());
+        }
         if next.dates.is_none() {
             let command = project.apply_command(&config.name);
             notes.extend(clocked::check_misses_no_date(project, config, table, options, &command).await?);

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use serde_json::Value;
+
 use crate::support::files::{ids, parquet, workbook};
 use crate::support::{Project, SNAPSHOT, python};
 
@@ -163,4 +165,83 @@ fn the_report_has_no_value_unless_it_is_asked_for_changes() {
     project.run(&["erase", "t", "--key", "id=key-one"]).ok();
     project.run(&["report", "--changes", "30d"]).ok();
     assert!(!project.read("report.html").contains("-value"));
+}
+
+/// Each key that the report embeds for `bronze.t`, with the first value of each of its versions.
+fn embedded(project: &Project) -> Vec<String> {
+    project.run(&["report", "--changes", "30d"]).ok();
+    let page = project.read("report.html");
+    let data = page.split_once("type=\"application/json\">").unwrap().1.split_once("</script>").unwrap().0;
+    let tables: Value = serde_json::from_str(data).unwrap();
+    let mut lives = Vec::new();
+    for life in tables[0]["lives"].as_array().unwrap() {
+        let versions = life["versions"].as_array().unwrap().iter();
+        let values: Vec<_> = versions.map(|version| version["values"]["0"].as_str().unwrap()).collect();
+        lives.push(format!("{}: {}", life["key"][0].as_str().unwrap(), values.join(" ")));
+    }
+    lives.sort();
+    lives
+}
+
+#[test]
+fn the_report_embeds_the_versions_of_each_strategy_that_has_keys() {
+    for strategy in ["scd1", "scd2", "timeline"] {
+        let project = Project::dated(&[("t", &format!("strategy: {strategy}, business_key: [id]"), None)]);
+        project.deliver("t", &[(1, "1,a 2,a"), (2, "1,b 2,a"), (3, "1,c 2,a")]);
+        project.apply(&[]).ok();
+        assert_eq!(embedded(&project), ["1: a b c", "2: a"], "{strategy}");
+
+        project.run(&["vacuum", "--retain", "0s"]).ok();
+        project.deliver("t", &[(4, "1,d 2,a")]);
+        project.apply(&[]).ok();
+        let is_cut_short = strategy == "scd1";
+        let left: &[_] = if is_cut_short { &["1: c d"] } else { &["1: a b c d", "2: a"] };
+        assert_eq!(embedded(&project), left, "{strategy}");
+        assert_eq!(project.read("report.html").contains("before 2025-03-04 are no longer known"), is_cut_short);
+    }
+}
+
+#[test]
+fn the_report_embeds_a_key_whose_old_event_has_just_been_corrected() {
+    let project = Project::with_system(
+        "type: csv, path: 'in_{date}.csv'",
+        "strategy: scd2, business_key: [id], merge: { valid_from: at }",
+    );
+    project.write("in_2025-01-06.csv", "id,v,at\n1,a,2025-01-05\n2,a,2025-01-05\n");
+    project.write("in_2025-03-02.csv", "id,v,at\n1,b,2025-01-05\n");
+    project.apply(&[]).ok();
+    assert_eq!(embedded(&project), ["1: b"]);
+}
+
+#[test]
+fn no_answer_shows_the_old_values_of_a_column_that_is_excluded_now() {
+    for strategy in ["scd1", "scd2"] {
+        let table = format!("strategy: {strategy}, business_key: [id], merge: {{ snapshot: true }}");
+        let project = Project::new(&table);
+        project.load("id,v,ssn\n1,a,secret-1\n2,a,secret-2\n3,a,secret-3\n").ok();
+        project.load("id,v,ssn\n1,b,secret-4\n3,a,secret-3\n").ok();
+        project.reconfigure(&format!("{table}, source: {{ system: erp, exclude_columns: [ssn] }}"));
+        let questions: [&[&str]; 5] = [
+            &["history", "t", "--key", "id=1"],
+            &["explain", "t", "--key", "id=1"],
+            &["diff", "t"],
+            &["diff", "t", "--summary"],
+            &["query", "SELECT * FROM changes(t)"],
+        ];
+        for question in questions {
+            let answer = project.run(question).says(&["updated"]).stdout;
+            assert!(!answer.contains("secret"), "{question:?}\n{answer}");
+        }
+        assert_eq!(embedded(&project)[0], "1: a b");
+        assert!(!project.read("report.html").contains("secret"));
+    }
+}
+
+#[test]
+fn a_first_row_that_is_taken_for_a_header_stays_out_of_the_report() {
+    let project = Project::new("strategy: timeline, schema_policy: fail");
+    project.load("id,name\n1,Ada\n").ok();
+    project.load("2,Ben Secret\n3,Cleo\n").fails(&["added: 2, Ben Secret"]);
+    project.run(&["report"]).ok();
+    assert!(project.read("report.html").contains("added: […]") && !project.read("report.html").contains("Secret"));
 }

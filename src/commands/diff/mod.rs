@@ -68,18 +68,26 @@ pub struct TableDiff {
     pub refusals: Vec<String>,
     /// `None` if the span is a run that has not written to the table.
     difference: Option<Difference>,
+    /// The config's `exclude_columns`, of which the table may have values from before.
+    excluded: Vec<String>,
     resources: Arc<Resources>,
 }
 
 pub async fn compare(project: &Project, name: &TableName, span: Span, resources: Arc<Resources>) -> Result<TableDiff> {
+    let mut refusals = Vec::new();
     let difference = match span {
         Span::Run(id) => run::of_run(project, name, id, &resources).await?,
         Span::Between { from, to } => {
             Some(between::between(project, name, from, to, &resources).await.map_err(|error| error.at(name))?)
         }
-        Span::Pending { redo_from } => return pending::pending(project, name, redo_from, &resources).await,
+        Span::Pending { redo_from } => {
+            let difference;
+            (difference, refusals) = pending::pending(project, name, redo_from, &resources).await?;
+            Some(difference)
+        }
     };
-    Ok(TableDiff { refusals: Vec::new(), difference, resources })
+    let excluded = project.config.table(&name.to_string())?.rules.exclude_columns.clone();
+    Ok(TableDiff { refusals, difference, excluded, resources })
 }
 
 impl TableDiff {
@@ -91,7 +99,12 @@ impl TableDiff {
         let Compared { rows, comparison } = compared;
         let changes = offloaded(rows).execute_stream().await?.map_ok(move |batch| {
             let changes = changes_in(&batch, &comparison, run.as_ref());
-            stream::iter(changes.into_iter().map(|change| Ok(change.without(&overwritten))).collect::<Vec<_>>())
+            stream::iter(
+                changes
+                    .into_iter()
+                    .map(|change| Ok(change.without(&overwritten).withholding(&self.excluded)))
+                    .collect::<Vec<_>>(),
+            )
         });
         Ok(changes.map_err(Error::from).try_flatten().boxed())
     }
@@ -106,7 +119,9 @@ impl TableDiff {
         };
         let session = Session::new(&self.resources, usize::MAX);
         session.bind("compared", compared.stamped(None, None)?)?;
-        let counts = session.read(&changes::summary(&compared.comparison, overwritten)?).await?;
+        let counts = session
+            .read(&changes::summary(&compared.comparison, &[&overwritten[..], &self.excluded].concat())?)
+            .await?;
         Ok(offloaded(session.frame(counts)))
     }
 }

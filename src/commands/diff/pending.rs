@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::Difference;
 use super::compared::{Compared, Side, by_files};
-use super::{Difference, TableDiff};
 use crate::clock::Time;
 use crate::compile::compiler_of;
 use crate::config::{Selection, TableName};
@@ -15,12 +15,12 @@ use crate::store::{Stored, Table};
 use crate::types;
 use crate::{Error, ErrorKind, Result};
 
-pub async fn pending(
+pub(super) async fn pending(
     project: &Project,
     name: &TableName,
     redo_from: Option<Time>,
     resources: &Arc<Resources>,
-) -> Result<TableDiff> {
+) -> Result<(Difference, Vec<String>)> {
     let overlaid = project.overlaid(resources)?;
     let before = overlaid.open(name).await?.stored;
     let refusals = rehearse(&overlaid, name, redo_from, resources).await?;
@@ -45,7 +45,7 @@ pub async fn pending(
         by_files(&table, &before, after, &untracked, resources).await?
     };
     let difference = Difference { compared, overwritten: Vec::new(), run: None };
-    Ok(TableDiff { refusals, difference: Some(difference), resources: resources.clone() })
+    Ok((difference, refusals))
 }
 
 /// Runs the table and its ancestors. A guard that refuses an extract is lifted for it, and its message is given back.

@@ -245,7 +245,9 @@ impl Case<'_> {
         if answer.outcomes == [KeyOutcome::Absent]
             && let Some(past) = self.past
         {
-            answer.say("table", nearest::remark(past, self.key, self.explainer.resources).await?);
+            let project = self.explainer.project;
+            let config = project.config.table(&answer.table)?;
+            answer.say("table", nearest::remark(project, config, past, self.key, self.explainer.resources).await?);
         }
         if let Ok(Some(change)) = log::change_of_settings(self.explainer.project, &self.explainer.runs, self.run).await
             && !self.is_pending()

@@ -4,19 +4,29 @@ use std::sync::Arc;
 
 use super::wording::{listed, show_key};
 use crate::Result;
-use crate::commands::history;
+use crate::commands::{history, retracted};
 use crate::compile::explain;
+use crate::config::TableConfig;
 use crate::engine::{Resources, Session, constants};
 use crate::model::Key;
 use crate::model::row_change::StoredRow;
-use crate::project::Past;
+use crate::project::{Past, Project};
 use crate::types;
 
 const SHOWN: usize = 3;
 
 /// When the table first has the key, or else which keys it has that are like it.
-pub async fn remark(past: &Past, key: &Key, resources: &Arc<Resources>) -> Result<String> {
+pub async fn remark(
+    project: &Project,
+    config: &TableConfig,
+    past: &Past,
+    key: &Key,
+    resources: &Arc<Resources>,
+) -> Result<String> {
     let changes = history::of_key(past, key.clone(), resources).await?;
+    if changes.is_empty() && !retracted::of_key(project, config, key, resources).await?.is_empty() {
+        return Ok("had the key until a correction took it out; `pipetree history` has its retracted rows".to_owned());
+    }
     match (changes.first(), changes.last()) {
         (Some(first), Some(last)) => {
             let [first, last] = [first, last].map(|change| change.time.as_deref().unwrap_or("an unknown date"));

@@ -4,8 +4,8 @@ use arrow::array::RecordBatch;
 use futures::TryStreamExt;
 use serde::Serialize;
 
-use super::chart;
 use super::table::TableReport;
+use crate::clock::show_time;
 use crate::compile::{RowMeaning, compiler_of, lives};
 use crate::engine::Session;
 use crate::text::has_name;
@@ -61,6 +61,9 @@ pub async fn of(report: &TableReport<'_>, room: usize) -> Result<Lives> {
     let definition = stored.definition();
     let mut columns = types::names(&compiler_of(definition).source_columns(definition));
     let ignored = report.config.rules.ignore_columns();
+    // A timeline's timestamp is no stored column.
+    columns.retain(|name| types::find(&stored.columns, name).is_some());
+    columns.retain(|name| !has_name(&report.config.rules.exclude_columns, name));
     columns.retain(|name| !has_name(&key, name) && (meaning == RowMeaning::Latest || !has_name(ignored, name)));
 
     let session = Session::over(report.resources, &table.location, stored)?;
@@ -70,7 +73,7 @@ pub async fn of(report: &TableReport<'_>, room: usize) -> Result<Lives> {
         session.bind("target", changes)?;
         lives::of_changes(&key_in_changes)?
     } else {
-        lives::of_versions(definition, &columns, report.since)?
+        lives::of_versions(definition, &columns, report.since, report.first_start())?
     };
     let mut lives =
         Lives { table: report.config.name.to_string(), key, columns, lives: Vec::new(), is_cut: false, bytes: 0, room };
@@ -86,7 +89,7 @@ pub async fn of(report: &TableReport<'_>, room: usize) -> Result<Lives> {
 }
 
 fn as_time(text: Text) -> Text {
-    text.map(|text| crate::parse_time(&text).map_or(text, chart::show))
+    text.map(|text| crate::parse_time(&text).map_or(text, show_time))
 }
 
 impl Lives {

@@ -24,7 +24,7 @@ use crate::config::TableConfig;
 use crate::engine::Resources;
 use crate::model::{Status, TableRun};
 use crate::project::{Project, runs};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// All embedded rows together take at most this much.
 const MOST_EMBEDDED_BYTES: usize = 8 << 20;
@@ -73,7 +73,12 @@ pub async fn report(project: &Project, options: &ReportOptions) -> Result<String
         let mut about_lives = None;
         if options.changes.is_some() {
             // What one table does not need of its share goes to those after it.
-            let lives = lives::of(&report, room / with_keys.max(1)).await;
+            let lives = match lives::of(&report, room / with_keys.max(1)).await {
+                Err(fault) if matches!(fault.kind(), ErrorKind::Internal | ErrorKind::Sql) => {
+                    return Err(fault.at(&config.name));
+                }
+                lives => lives,
+            };
             with_keys -= usize::from(!config.rules.business_key.is_empty());
             about_lives =
                 Some(lives.as_ref().map_or_else(|why| why.without_values().message().to_owned(), lives::Lives::about));

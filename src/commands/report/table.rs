@@ -33,6 +33,8 @@ pub struct TableReport<'a> {
     pub table: Result<Table>,
     /// Its churn and its embedded rows are those from this time on.
     pub since: Time,
+    /// That is later than was asked for, as the files that would tell of earlier changes are gone.
+    is_shortened: bool,
     /// Oldest first.
     runs: &'a [&'a TableRun],
     pub resources: &'a Arc<Resources>,
@@ -54,7 +56,16 @@ impl<'a> TableReport<'a> {
         let table = project.open(&config.name).await;
         let newest = table.as_ref().ok().and_then(|table| table.state()?.last_run_time).unwrap_or_else(clock::now);
         let since = chrono::TimeDelta::from_std(span).ok().and_then(|span| newest.checked_sub_signed(span));
-        Self { project, config, table, since: since.unwrap_or(Time::UNIX_EPOCH), runs, resources }
+        let asked = since.unwrap_or(Time::UNIX_EPOCH);
+        let told_from = changes::told_from(project, &config.name).await.ok().flatten();
+        let since = told_from.map_or(asked, |time| time.max(asked));
+        Self { project, config, table, since, is_shortened: since > asked, runs, resources }
+    }
+
+    /// The start of the first commit's run that stands for a time from `since` on.
+    pub fn first_start(&self) -> Option<Time> {
+        let recent = self.runs.iter().filter(|run| run.table_version.is_some() && run.time() >= self.since);
+        recent.map(|run| run.started_at).min()
     }
 
     pub fn stored(&self) -> Option<&Arc<Stored>> {
@@ -84,6 +95,7 @@ impl<'a> TableReport<'a> {
             last_change => runs.iter().rfind(has_changed).map(|run| chart::show(run.time())),
             brief => planned.map(|plan| plan.brief.clone()).or_else(|| self.brief()),
             columns => stored.map(|stored| self.columns(stored, churn.as_ref())),
+            known_since => self.is_shortened.then(|| chart::show(self.since)),
             has_churn => churn.is_some(),
             graph => graph::around(&self.project.config.tables, &config.name),
             run_count => runs.len(),

@@ -109,6 +109,11 @@ impl<'a> Corrections<'a> {
         Ok(self.config.withheld_since(then.as_ref()))
     }
 
+    /// No correction has rows that are kept, or files in which to look for them.
+    pub fn has_no_rows(&self) -> bool {
+        self.samples.is_empty() && self.unkept().next().is_none()
+    }
+
     pub fn unkept(&self) -> impl Iterator<Item = &Correction> {
         self.all.iter().filter(|correction| correction.versions.is_some())
     }

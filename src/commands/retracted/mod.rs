@@ -48,6 +48,11 @@ pub async fn rows_of(project: &Project, config: &TableConfig, resources: &Arc<Re
         return Err(Error::sql("a `logic` table keeps no retracted rows, as it can be made again")
             .with_help("look at those of its parents"));
     };
+    if !corrections.past.compiler.traits().keeps_history && corrections.has_no_rows() {
+        return Err(Error::sql("only an scd2 table or a timeline keeps retracted rows").with_help(
+            "`pipetree query --after-run ID` shows what this table had before a correction, until `vacuum`",
+        ));
+    }
     let kept = Table::open_to_append(project.warehouse.table(&TableName::retracted())).await?;
     if kept.was_deleted() {
         return Err(Error::damage(format!("{} held the retracted rows, and has been deleted", kept.location))

@@ -14,7 +14,14 @@ use crate::types::{self, time_value};
 pub const MOST_KEYS: usize = 100_000;
 
 /// For a table that keeps its history. Each row has the key, a version's start and end, whether it was deleted, and these columns.
-pub fn of_versions(table: Definition<'_>, columns: &[String], since: Time) -> Result<ReadPlan> {
+///
+/// `first_start` is the start of the first run that stands for a time from `since` on.
+pub fn of_versions(
+    table: Definition<'_>,
+    columns: &[String],
+    since: Time,
+    first_start: Option<Time>,
+) -> Result<ReadPlan> {
     let own = table.state.timeline.as_ref().map(|names| names.system_columns());
     let from = own.as_ref().map_or("_valid_from", |[from, ..]| from);
     let mut steps = Steps::new(&());
@@ -22,13 +29,15 @@ pub fn of_versions(table: Definition<'_>, columns: &[String], since: Time) -> Re
         key => quoted(&table.state.business_key),
         columns => quoted(columns),
         is_timeline => own.is_some(),
+        has_own_times => table.state.valid_from.is_some(),
         // A timeline's snapshots may be numbered.
         is_dated => types::find(table.columns, from).is_some_and(|column| column.data_type.is_temporal()),
         from => identifier(from),
         to => own.as_ref().map(|[_, to, _]| identifier(to)),
         most_keys => MOST_KEYS,
     }))?;
-    Ok(ReadPlan::new(steps.finish(table.columns)?, vec![("since".into(), time_value(Some(since)))]))
+    let run = vec![("since".into(), time_value(Some(since))), ("first_start".into(), time_value(first_start))];
+    Ok(ReadPlan::new(steps.finish(table.columns)?, run))
 }
 
 /// For any other, whose `changes(t)` is bound as `target` and has this key.

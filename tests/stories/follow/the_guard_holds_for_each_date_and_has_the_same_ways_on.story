@@ -153,6 +153,7 @@ run 4, bronze.dim as of 2025-03-01: init, rows_read 3, rows_written 3, inserted 
   note: redone from 2025-03-01, because the past of bronze.t has changed
 run 4, bronze.dim as of 2025-03-02: rows_read 1, rows_written 2, deleted 2, snapshot_deleted 2, unchanged 1
   note: snapshot: 2 key(s) not in the source were deleted
+  note: guard overridden: the limit is 1, as when this date was merged before
 run 4, bronze.dim as of 2025-03-03: rows_read 3, rows_written 4, inserted 2, updated 1
 
 query SELECT id, v, _valid_from, _valid_to FROM dim

@@ -75,7 +75,7 @@ apply --redo-from 2025-03-01
 
 write pipeline.yaml
 systems: { erp: { type: csv, path: "t_{date}.csv" } }
-bronze: { tables: { t: { source: { system: erp, rename: { mail: email, id: nr } }, business_key: [nr], strategy: scd2 } } }
+bronze: { tables: { t: { source: { system: erp }, rename: { mail: email, id: nr }, business_key: [nr], strategy: scd2 } } }
 ---
 
 apply --init
