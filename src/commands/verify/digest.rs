@@ -13,8 +13,8 @@ async fn digest_up_to(project: &Project, names: &[TableName], last_run: Option<i
     for name in names {
         let table = project.open(&name).await.map_err(|error| error.at(&name))?;
         let commits = table.commits().await.map_err(|error| error.at(&name))?;
-        let runs = commits.iter().filter_map(|commit| Some((commit.version, commit.run()?.execution_id)));
-        let Some((version, run)) = runs.filter(|(_, run)| last_run.is_none_or(|last| *run <= last)).next_back() else {
+        let mut runs = commits.iter().filter_map(|commit| Some((commit.version, commit.run()?.execution_id)));
+        let Some((version, run)) = runs.rfind(|(_, run)| last_run.is_none_or(|last| *run <= last)) else {
             continue;
         };
         newest = newest.max(Some(run));

@@ -56,18 +56,18 @@ bronze: { tables: { t: { source: { system: erp }, business_key: [id], strategy: 
 ---
 
 write t_2025-03-01.csv
-id,mail
-1,wrong@example.com
-2,typo@example.com
+id,mail,city
+1,wrong@example.com,Olso
+2,typo@example.com,Lima
 ---
 
 apply
 ---
 
 write t_2025-03-01.csv
-id,mail
-1,one@example.com
-2,two@example.com
+id,mail,city
+1,one@example.com,Oslo
+2,two@example.com,Lima
 ---
 
 apply --redo-from 2025-03-01
