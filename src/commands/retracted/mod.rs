@@ -90,6 +90,9 @@ pub async fn of_key(
         change.time = row.time(&from).map(show_time).or_else(|| show_value(&row.cell(&from)?, 0));
         changes.push(change);
     }
-    changes.sort_by(|one, other| (one.execution_id, &one.time).cmp(&(other.execution_id, &other.time)));
+    // The values decide among the events of one instant, so that the order never depends on the files.
+    changes.sort_by_cached_key(|change| {
+        (change.execution_id, change.time.clone(), serde_json::json!(change.columns).to_string())
+    });
     Ok(changes)
 }
