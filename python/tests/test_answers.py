@@ -34,7 +34,7 @@ def test_explain_names_the_line_and_the_rule():
 
 def test_a_date_names_a_run_and_an_answer_has_its_sql():
     history = two_days()
-    assert tuples(history.diff("t", run=date(2025, 3, 2)), "change", "new_value") == [("updated", "Quill")]
+    assert tuples(history.diff("t", run=date(2025, 3, 2)), "change", "new") == [("updated", "Quill")]
     assert len(history.executed_sql("2025-03-01")) == 1
     assert "CREATE VIEW" in history.history_sql("t", {"id": 1})
     assert "CREATE VIEW" in history.diff_sql("t", from_="2025-03-01")

@@ -109,7 +109,10 @@ fn over(node: &LogicalPlan, inputs: Vec<LogicalPlan>) -> Result<LogicalPlan> {
 fn united(union: &Union, tagged: Vec<LogicalPlan>) -> Result<LogicalPlan> {
     let mut tags = Vec::<Field>::new();
     for field in tagged.iter().flat_map(|branch| branch.schema().fields()) {
-        if field.name().starts_with(PREFIX) && !tags.iter().any(|tag| tag.name() == field.name()) {
+        // A union of a step that has not been staged has its tags already.
+        let is_known = union.schema.has_column_with_unqualified_name(field.name())
+            || tags.iter().any(|tag| tag.name() == field.name());
+        if field.name().starts_with(PREFIX) && !is_known {
             tags.push(field.as_ref().clone().with_nullable(true));
         }
     }

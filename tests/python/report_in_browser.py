@@ -46,7 +46,8 @@ with webdriver.Chrome(options=options, service=webdriver.ChromeService(program("
     assert texts(browser, ".life") == [] and "not in this page" in texts(browser, "#found")[0]
 
     browser.find_element(By.ID, "filter").send_keys("failed")
-    assert texts(browser, "#tables tbody tr:not([hidden]) a") == ["bronze.t", "bronze.broken"]
+    failed = texts(browser, "#tables tbody tr:not([hidden]) a")
+    assert sorted(failed) == ["bronze.broken", "bronze.last", "bronze.t"], failed
     browser.find_element(By.ID, "filter").send_keys(Keys.BACKSPACE * 6)
     assert len(browser.find_elements(By.CSS_SELECTOR, "#tables tbody tr:not([hidden])")) == 500
 

@@ -60,6 +60,8 @@ impl Transcript {
     /// The lines that are not empty, without durations, ids, the clock's times and dates, and the project's place.
     fn steady_lines(&self, text: &str) -> Vec<String> {
         let mut text = regex!(r" \(\d+\.\d s\)").replace_all(text, "").replace(&self.folder, "");
+        // Only some of the ways in which a story runs take fingerprints of so few rows.
+        text = regex!(r", \d+ of them passed over").replace_all(&text, "").into_owned();
         if let Some(bucket) = &self.bucket {
             text = text.replace(&format!(" --warehouse {bucket}"), "").replace(bucket, "warehouse");
         }
