@@ -83,8 +83,9 @@ impl Fetcher {
 
     /// Stages the ids of a step that picks stored rows, and gives a plan that reads those rows.
     pub async fn stage_ids(&self, name: &str, step: LogicalPlan, session: &Session) -> Result<LogicalPlan> {
-        let ids = LogicalPlanBuilder::from(step).project([ident(&self.row_id)])?.build()?;
-        let ids = session.keep(name, &ids).await?;
+        let ids_of = |rows| LogicalPlanBuilder::from(rows).project([ident(&self.row_id)])?.build();
+        // A subquery has to end in a projection. It stays in the plan where the executor cannot pick rows.
+        let ids = ids_of(session.keep(name, &ids_of(step)?).await?)?;
         let stored = LogicalPlanBuilder::from(session.relation("target").await?).alias("target")?;
         let rows = stored.filter(in_subquery(ident(&self.row_id), Arc::new(ids)))?.build()?;
         self.read_only_wanted_rows(rows, session).await
