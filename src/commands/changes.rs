@@ -58,21 +58,15 @@ async fn changes_from(
         return Err(Error::table("it has had a --rekey, so its earlier changes may be those of other keys")
             .with_help(WHOLE_ROWS));
     }
-    let excluded = &project.config.table(&name.to_string())?.rules.exclude_columns;
     let Some(OwnChanges { read, comparison }) = past.compiler.changes(past.present.definition())? else {
-        return load_by_load(&past, since, excluded, resources).await;
+        return load_by_load(&past, since, resources).await;
     };
     let session = Session::over(resources, &table.location, &past.present)?;
     session.bind("compared", session.read(&read).await?)?;
-    session.read(&column_changes(&comparison, &[past.untracked_columns(), excluded.clone()].concat())?).await
+    session.read(&column_changes(&comparison, &[past.untracked_columns(), past.excluded.clone()].concat())?).await
 }
 
-async fn load_by_load(
-    past: &Past,
-    since: Option<Time>,
-    excluded: &[String],
-    resources: &Arc<Resources>,
-) -> Result<LogicalPlan> {
+async fn load_by_load(past: &Past, since: Option<Time>, resources: &Arc<Resources>) -> Result<LogicalPlan> {
     let key = past.compiler.standing_rows(past.present.definition())?.key;
     if key.is_empty() {
         return Err(Error::sql("changes needs a table with one row or version for each key").with_help(WHOLE_ROWS));
@@ -102,7 +96,7 @@ async fn load_by_load(
         let compared = by_files(past.table(), &before, &after, &[], resources).await?;
         let session = Session::new(resources, past.present.rows());
         session.bind("compared", compared.stamped(load.time(), load.execution_id)?)?;
-        let rows = session.read(&column_changes(&compared.comparison, excluded)?).await?;
+        let rows = session.read(&column_changes(&compared.comparison, &past.excluded)?).await?;
         // The newest load has the key in its widest type.
         let columns = columns.get_or_insert_with(|| types::columns_of(rows.schema().as_arrow()));
         parts.push(Arc::new(fit_columns(rows, columns)?));

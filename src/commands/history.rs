@@ -69,7 +69,7 @@ pub async fn of_key(past: &Past, key: Key, resources: &Arc<Resources>) -> Result
             |change: &RowChange| erasure.execution_id.is_some() && change.execution_id > erasure.execution_id;
         changes.insert(changes.iter().position(is_later).unwrap_or(changes.len()), erasure);
     }
-    Ok(changes)
+    Ok(changes.into_iter().map(|change| change.withholding(&past.excluded)).collect())
 }
 
 async fn fetch(table: &Table, stored: &Stored, plan: &ReadPlan, resources: &Arc<Resources>) -> Result<RecordBatch> {

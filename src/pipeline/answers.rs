@@ -205,7 +205,7 @@ async fn life_of(
         let Some(key) = history::key_of(&past, pairs, resources).await? else { return Ok(Vec::new()) };
         let mut changes = history::of_key(&past, key.clone(), resources).await?;
         changes.extend(retracted::of_key(project, config, &key, resources).await?);
-        Ok(changes.into_iter().map(|change| change.withholding(&config.rules.exclude_columns)).collect())
+        Ok(changes)
     };
     life.await.map_err(|error: Error| error.at(&config.name))
 }

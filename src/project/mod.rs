@@ -138,7 +138,9 @@ impl Project {
     /// `table` is the one of this name, and exists.
     pub async fn past_of(&self, name: &TableName, table: &Table) -> Result<Past> {
         let config = self.config.tables.iter().find(|config| config.name == *name);
-        Past::of(table, config.map_or(&[], |config| config.rules.ignore_columns())).await
+        let mut past = Past::of(table, config.map_or(&[], |config| config.rules.ignore_columns())).await?;
+        past.excluded = config.map(|config| config.rules.exclude_columns.clone()).unwrap_or_default();
+        Ok(past)
     }
 
     /// The start of the last run of any table, so that ids go up across the warehouse even if the clock has stepped back.

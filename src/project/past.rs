@@ -27,6 +27,8 @@ pub struct Past {
     pub ledger: Ledger,
     pub compiler: &'static dyn StrategyCompiler,
     pub versions: OldVersions,
+    /// The config's `exclude_columns`. The table may have values of them from before, which no answer shows.
+    pub excluded: Vec<String>,
     /// The config's `ignore_columns`.
     ignored: Vec<String>,
     /// The columns whose earlier values the present rows may have lost, as far as they matter to the caller.
@@ -96,6 +98,7 @@ impl Past {
             last_edit: ledger.edits().last().map(|edit| edit.version),
             present,
             ledger,
+            excluded: Vec::new(),
             ignored: ignored.to_vec(),
             refreshed,
             times,

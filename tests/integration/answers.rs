@@ -232,6 +232,10 @@ fn no_answer_shows_the_old_values_of_a_column_that_is_excluded_now() {
             let answer = project.run(question).says(&["updated"]).stdout;
             assert!(!answer.contains("secret"), "{question:?}\n{answer}");
         }
+        // Without its extract, `explain` answers from the table.
+        project.remove_file("in.csv");
+        let answer = project.run(&["explain", "t", "--key", "id=1"]).says(&["v a → b", "lacks"]).stdout;
+        assert!(!answer.contains("secret"), "{answer}");
         assert_eq!(embedded(&project)[0], "1: a b");
         assert!(!project.read("report.html").contains("secret"));
     }
