@@ -11,11 +11,12 @@ import tempfile
 from pathlib import Path
 
 from answers import answers
+from databases import changes, postgres
 from feeds import debezium, feed, feed_growth
 from measure import Bench
 from merges import aging, checks, dbt, fingerprints, hashes, memory, merge, shortcuts, variants, vectors, wide
 from pipelines import commits, layers, pipeline
-from services import cluster, postgres, s3
+from services import cluster, s3
 from timelines import timeline, timeline_memory
 
 SUITES = {
@@ -44,6 +45,7 @@ SUITES = {
         s3,
         cluster,
         postgres,
+        changes,
     ]
 }
 

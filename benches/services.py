@@ -1,19 +1,13 @@
-"""The suites that need an S3 server, a cluster or PostgreSQL."""
+"""The suites that need an S3 server or a cluster."""
 
 import os
 import subprocess
-import sysconfig
 import uuid
 from pathlib import Path
 
-from measure import SCD2, Bench, Sample, measure, report, require_equal, total
+from measure import SCD2, Bench, report, require_equal
 from merges import loaded
 from workload import extract
-
-POSTGRES_COLUMNS = """
-    id bigint, sku text, name text, category text, country text, price numeric(12, 2), stock bigint,
-    weight double precision, active boolean, created_on date, modified_at timestamp, remark text
-"""
 
 
 def upload(path: Path, key: str, content_type: str) -> None:
@@ -65,36 +59,3 @@ def cluster(bench: Bench) -> None:
             "local",
             [pair[1] for pair in rounds],
         )
-
-
-def postgres(bench: Bench) -> None:
-    """Run it through .ci/services. It needs `psql`, and `pip install adbc-driver-postgresql`."""
-    rows, uri = bench.rows // 5, os.environ["PIPETREE_TEST_POSTGRES"] + "/postgres"
-    driver = next(Path(sysconfig.get_path("platlib")).glob("adbc_driver_postgresql/libadbc_driver_*"))
-
-    def psql(*commands: str) -> Sample:
-        return measure(["psql", uri, "--quiet", "--set=ON_ERROR_STOP=1", *(f"--command={sql}" for sql in commands)])
-
-    def directly(home: Path) -> Sample:
-        return bench.apply_system(home, {"type": "database", "driver": str(driver), "uri": uri}, SCD2)
-
-    def exported(home: Path) -> Sample:
-        export = psql(f"\\copy t0 TO '{home / 'export.csv'}' CSV HEADER")
-        return total([export, bench.apply(home, home / "export.csv", SCD2)])
-
-    def fill(day: int) -> None:
-        psql("DROP TABLE IF EXISTS t0", f"CREATE TABLE t0 ({POSTGRES_COLUMNS})")
-        psql(f"\\copy t0 FROM '{extract(bench.data, rows, day)}' CSV HEADER", "VACUUM t0")
-
-    ours, theirs = bench.fresh("ours"), bench.fresh("theirs")
-    fill(1)
-    directly(ours)
-    exported(theirs)
-    fill(2)
-    rounds = []
-    for _ in range(bench.rounds):
-        homes = bench.fresh("next", ours), bench.fresh("their-next", theirs)
-        rounds.append((directly(homes[0]), exported(homes[1])))
-        require_equal("PostgreSQL", bench.versions(homes[0]), bench.versions(homes[1]))
-    job = f"Day 2 from PostgreSQL, {rows:,} rows"
-    report(job, [pair[0] for pair in rounds], "`COPY` and the CSV", [pair[1] for pair in rounds])

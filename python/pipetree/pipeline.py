@@ -90,12 +90,13 @@ class Pipeline(Answers):
         header: Names | None = None,
         driver: str | None = None,
         secret: str | None = None,
+        add: bool = False,
     ) -> list[NewTable]:
-        """Studies extracts, or a database's tables, and writes a commented config. It never overwrites a file."""
+        """Studies extracts, or a database's tables, and writes a commented config. With `add` it extends one."""
         _find_drivers()
         if not files:
             raise TypeError("name at least one file")
-        keywords = dict(warehouse=optional_path(warehouse), header=names(header), driver=driver, secret=secret)
+        keywords = dict(warehouse=optional_path(warehouse), header=names(header), driver=driver, secret=secret, add=add)
         tables = _native.Pipeline.create(Path(config), [os.fspath(file) for file in files], keywords)
         return [NewTable(**table) for table in json.loads(tables)]
 
@@ -405,6 +406,11 @@ class Pipeline(Answers):
         keywords = dict(chosen(selection), retain=optional_text(retain), dry_run=dry_run)
         self._warn_of_stray_tables()
         return [Tidied(**table) for table in checked_tables(self._native.vacuum(keywords))]
+
+    def release_slot(self, system: str, *, dry_run: bool = False) -> list[str]:
+        """Drops the replication slots that a system has for this warehouse, and gives their names."""
+        _find_drivers()
+        return self._native.release_slot(system, dry_run)
 
     def _warn_of_stray_tables(self) -> None:
         for warning in self._native.stray_tables():

@@ -65,6 +65,7 @@ class TableRun:
     source_files: list[SourceFile]
     checks: list[CheckOutcome]
     source_age_ms: int | None
+    slot_bytes: int | None
     warnings: list[str]
     settings_sha256: str | None
     quoted: list[dict[str, int | None]] | None

@@ -63,6 +63,7 @@ impl<'py> Keywords<'py> {
         let mut options = NewOptions::default();
         options.warehouse = self.get("warehouse")?;
         options.header = self.get("header")?;
+        options.add = self.get("add")?;
         options.database = match (self.get("driver")?, self.get("secret")?) {
             (Some(driver), Some(secret)) => Some((driver, secret)),
             (None, None) => None,

@@ -273,6 +273,10 @@ impl Pipeline {
         ))
     }
 
+    fn release_slot(&self, py: Python<'_>, system: &str, dry_run: bool) -> PyResult<Vec<String>> {
+        wait(py, self.0.release_slot(system, dry_run))
+    }
+
     fn report(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<String> {
         wait(py, self.0.report_with(&keywords.for_report()?))
     }

@@ -45,7 +45,7 @@ FROM (
             ELSE 'unchanged'  -- No column differs.
         END AS _outcome
     FROM batch
-    {{ "FULL" if "missing" in outcomes else "LEFT" }} JOIN target AS stored ON {{ same("batch", "stored", key) | indent(8) }}
+    {{ "FULL" if "missing" in outcomes else "LEFT" }} JOIN {{ "questioned" if questions_some_keys else "target" }} AS stored ON {{ same("batch", "stored", key) | indent(8) }}
 {% if remembers %}
     LEFT JOIN outdated ON {{ same("batch", "outdated", key) | indent(8) }}
 {% endif %}

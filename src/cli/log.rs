@@ -108,7 +108,10 @@ fn describe(group: &[TableRun]) {
         output::say(&format!("  {}", summary::outcome(run)));
         let files: Vec<_> = run.source_files.iter().map(|file| file.path.as_str()).collect();
         let from = (!files.is_empty()).then(|| format!("from {}", some_of(&files)));
-        for line in from.iter().chain(&guard_line(run)).chain(&checks_line(run)).chain(&run.notes) {
+        let slot = run
+            .slot_bytes
+            .map(|bytes| format!("its slot held back {} of the log", bytesize::ByteSize(bytes.unsigned_abs())));
+        for line in from.iter().chain(&slot).chain(&guard_line(run)).chain(&checks_line(run)).chain(&run.notes) {
             output::say(&format!("    {}", printable(line)));
         }
         if let Some((kind, message)) = run.error_type.as_ref().zip(run.error_message.as_ref()) {

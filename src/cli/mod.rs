@@ -20,6 +20,7 @@ mod progress;
 mod quarantine;
 mod query;
 mod recover;
+mod release_slot;
 mod replay;
 mod report;
 mod restore;
@@ -125,6 +126,8 @@ enum Command {
     Recover(recover::RecoverArguments),
     /// Compact small files, and remove old and orphaned ones
     Vacuum(vacuum::VacuumArguments),
+    /// Drop a system's replication slots, so that PostgreSQL stops keeping its log for them
+    ReleaseSlot(release_slot::ReleaseSlotArguments),
     /// Write one HTML page about the tables and their runs
     Report(report::ReportArguments),
     /// Store daily copies once, and give every copy back
@@ -180,6 +183,7 @@ async fn run(Cli { pipeline_flags, command, .. }: Cli) -> Result<bool> {
         Command::Verify(arguments) => verify::run(arguments, &pipeline_flags.pipeline()?).await,
         Command::Recover(arguments) => recover::run(arguments, &pipeline_flags.pipeline()?).await,
         Command::Vacuum(arguments) => vacuum::run(arguments, &pipeline_flags.pipeline()?).await,
+        Command::ReleaseSlot(arguments) => release_slot::run(arguments, &pipeline_flags.pipeline()?).await,
         Command::Report(arguments) => report::run(arguments, &pipeline_flags.pipeline()?).await,
         Command::Timeline(command) => timeline::run(command).await,
         Command::Cluster(command) => cluster::run(command).await,

@@ -8,9 +8,12 @@ use crate::{NewOptions, Pipeline, Result};
 
 #[derive(clap::Args)]
 pub struct NewArguments {
-    /// Extracts: CSV, Excel, Parquet or JSON files, folders or zip archives of them, or Delta tables. With --driver, a database's tables
+    /// Extracts: CSV, Excel, Parquet or JSON files, folders or zip archives of them, or Delta tables. With --driver, a database's tables, or 'SCHEMA.*' for all
     #[arg(required = true, value_name = "FILE")]
     files: Vec<String>,
+    /// Add them to the config that exists
+    #[arg(long)]
+    add: bool,
     /// The columns of files that have no header line
     #[arg(long, value_name = "NAMES", value_delimiter = ',', conflicts_with = "driver")]
     header: Vec<String>,
@@ -23,12 +26,16 @@ pub struct NewArguments {
 }
 
 pub async fn run(arguments: NewArguments, config: &Path, warehouse: Option<&str>) -> Result<bool> {
-    let mut text = format!("Wrote {}:\n", config.display());
+    let mut text = format!("{} {}:\n", if arguments.add { "Added to" } else { "Wrote" }, config.display());
     let warehouse = warehouse.map(str::to_owned);
     let database = arguments.driver.zip(arguments.secret);
-    let options = NewOptions { warehouse, header: arguments.header, database };
+    let options = NewOptions { warehouse, header: arguments.header, database, add: arguments.add };
     let mut questions = Vec::new();
-    for table in Pipeline::create(config, &arguments.files, &options).await? {
+    let tables = Pipeline::create(config, &arguments.files, &options).await?;
+    if tables.is_empty() {
+        return output::print(&format!("{} reads all of these already.\n", config.display())).map(|()| true);
+    }
+    for table in tables {
         let strategy = if table.open_settings.contains(&"business_key") {
             "its key is left open".to_owned()
         } else if table.key.is_empty() {

@@ -15,6 +15,7 @@ pub mod plan;
 pub mod quarantine;
 pub mod query;
 pub mod recover;
+pub mod release_slot;
 pub mod replay;
 pub mod report;
 pub mod restore;

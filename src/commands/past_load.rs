@@ -127,7 +127,9 @@ impl<'a> PastLoad<'a> {
     /// For a run that has only just been tried, a database may still have the same rows.
     pub async fn delivery_or_database(&self) -> Result<Arc<dyn Delivery>> {
         match &self.config.input {
-            Input::Source { system, .. } if matches!(system.settings()?, Settings::Database(_)) => {
+            Input::Source { system, .. }
+                if matches!(system.settings()?, Settings::Database(_)) && self.config.rules.tracking.is_none() =>
+            {
                 let source = source_of(&self.project, &self.config, &PlannedTables::new())?;
                 source.deliveries().await?.pop().ok_or_else(|| source.nothing_delivered())
             }
@@ -204,7 +206,7 @@ impl<'a> PastLoad<'a> {
                 ))
                 .with_help("`pipetree log --sql` still prints the run's SQL"));
             }
-            followed.push(FollowedParent { past, name });
+            followed.push(FollowedParent { past, name, is_by_runs: false });
         }
         let open = OpenQuery::new(source, followed, &self.environment.resources).await?;
         Ok(open.delivery(self.date(), view))

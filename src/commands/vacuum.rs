@@ -6,11 +6,14 @@ use arrow::buffer::BooleanBuffer;
 
 use crate::Result;
 use crate::compile::compiler_of;
+use crate::config::Rules;
 use crate::config::Selection;
 use crate::engine::{Resources, Session, small_files_by_partition, stored_rows, write_files};
 use crate::model::Split;
 use crate::project::Retry;
 use crate::store::{Action, Change, DataFile, Location, Provenance, Stored, Sweep, Table, Transaction};
+use crate::text::has_name;
+use crate::types;
 
 /// The options of [`Pipeline::vacuum`](crate::Pipeline::vacuum).
 #[derive(Debug, Clone)]
@@ -68,6 +71,30 @@ pub async fn vacuum(location: &Location, retain: Duration, dry_run: bool) -> Res
         remove_unused(location, retain, dry_run, &mut tidied).await?;
     }
     Ok(tidied)
+}
+
+/// The log has each file's least and greatest values. Those of a column that the table may no longer store go with the file.
+pub async fn forget_withheld_bounds(location: &Location, rules: &Rules) -> Result<()> {
+    if rules.exclude_columns.is_empty() && rules.derived.is_empty() {
+        return Ok(());
+    }
+    let mut excluded = rules.exclude_columns.clone();
+    excluded.extend(
+        rules.rename.iter().filter(|(from, _)| has_name(&rules.exclude_columns, from)).map(|(_, to)| to.clone()),
+    );
+    let derived: Vec<_> = rules.derived.iter().map(|(name, _)| name.clone()).collect();
+    Retry::run(|| async {
+        let mut table = Table::open(location.clone()).await?;
+        let Some(stored) = table.stored.clone() else { return Ok(()) };
+        // A derived column has kept its name, and has had its delivered values only before the table was loaded anew.
+        let loaded_anew = table.ledger().await?.loads().first().map_or(0, |load| load.version);
+        let is_withheld = |version: u64, column: &str| {
+            (has_name(&excluded, column) && types::find(&stored.columns, column).is_none())
+                || (has_name(&derived, column) && version < loaded_anew)
+        };
+        if table.has_bounds_of_gone_files(is_withheld).await? { table.purge_log(false).await } else { Ok(()) }
+    })
+    .await
 }
 
 /// Writes the vectors that have a misnamed folder anew, and tells how many they are.

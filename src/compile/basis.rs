@@ -233,6 +233,7 @@ impl<'a> Basis<'a> {
         }
         state.habits = facts.habits;
         state.source_version.clone_from(&facts.delivered.source_version);
+        state.bookmark.clone_from(&facts.delivered.bookmark);
         state.database = facts.database.map(str::to_owned).or(state.database);
         state.deletion_vectors = self.rules.deletion_vectors.unwrap_or(state.deletion_vectors);
         state

@@ -160,11 +160,12 @@ impl RowChecks {
         Ok(())
     }
 
-    /// Adds the guard of the quarantined share, which reads `counts`.
-    pub fn add_guard(&self, steps: &mut Steps) -> Result<()> {
+    /// Adds the guard of the quarantined share, which reads `counts`. With `of_active_keys`, all of those count as read.
+    pub fn add_guard(&self, steps: &mut Steps, of_active_keys: bool) -> Result<()> {
         if self.quarantines {
             let limit = self.max_quarantined_ratio.clone();
-            steps.guard(template!("checks/quarantine_guard"), move |finding| too_many(finding, &limit))?;
+            let guard = template!("checks/quarantine_guard").knowing(context! { of_active_keys });
+            steps.guard(guard, move |finding| too_many(finding, &limit))?;
         }
         Ok(())
     }

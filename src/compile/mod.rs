@@ -30,10 +30,12 @@ pub use answers::{changes, explain, lives, retracted};
 pub use basis::{Basis, Expectation, LoadFacts, LoadFlags};
 pub use checks::{OTHER_TABLES, QUARANTINED};
 pub use finding::{EXAMPLES, Finding, Measures};
-pub use merge::{CONFLICTS, CORRECTIONS, LOOKALIKES, PASSED_OVER, TIES, may_have_fingerprints};
+pub use merge::{CONFLICTS, CORRECTIONS, LOOKALIKES, MISSED, PASSED_OVER, TIES, may_have_fingerprints};
 pub use plan::{NextVersion, Plan, TargetShape, has_step, script, sha256, split_off_logic};
 pub use reading::ReadPlan;
 pub use rewind::rewind;
+pub use scd2::source_time::newest_time;
+pub use stamped::unmatched_keys;
 pub use step::{ADDED, COUNTS, CheckStep, GuardStep, Outputs, REMEMBERING, REMOVED, ROW_ID, Staging, Step};
 
 use self::reading::{DiffPlan, EarlierRows, HistoryPlan, Moment, RunMark, StandingRows};

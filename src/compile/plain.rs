@@ -92,7 +92,7 @@ impl StrategyCompiler for Plain {
         }
         steps.view(template!("plain/inserted"))?;
         steps.stage(template!("plain/counts"))?;
-        context.checks.add_guard(&mut steps)?;
+        context.checks.add_guard(&mut steps, false)?;
         if self.refuses_empty(basis) {
             steps.guard(template!("plain/empty_extract"), empty_extract)?;
         }

@@ -62,6 +62,13 @@ pub struct RememberedInput {
     pub files: Vec<RememberedFile>,
 }
 
+/// Keys that come with an extract.
+#[derive(Debug, Clone)]
+pub struct KeysInput {
+    pub name: &'static str,
+    pub columns: Vec<Column>,
+}
+
 /// The steps that tell whose records a load must not remember. Each has the columns of the key.
 #[derive(Clone)]
 pub struct Fingerprinting {
@@ -103,6 +110,7 @@ pub struct Plan {
     pub erased: Option<RecordBatch>,
     /// The input `remembered`. `None` if no step reads it.
     pub remembered: Option<RememberedInput>,
+    pub keys: Option<KeysInput>,
     pub run: RunValues,
     /// Equal rows may lie far apart in `source`, as they do in daily copies.
     pub has_distant_repeats: bool,
@@ -140,6 +148,7 @@ impl Plan {
             unreadable: Vec::new(),
             erased: None,
             remembered: None,
+            keys: None,
             run: Vec::new(),
             has_distant_repeats: false,
             fingerprinting: None,
@@ -152,9 +161,10 @@ impl Plan {
 
     /// Ends the header with the lines that every plan has.
     pub(super) fn explain_inputs(&mut self) {
+        let delivered = self.delivered_input();
         let stored = self.stored_input();
         self.header.push(format!(
-            "Inputs: `source` is the extract, `{stored}` the stored table, and `run` one row of this run's own values."
+            "Inputs: `{delivered}` is the extract, `{stored}` the stored table, and `run` one row of this run's own values."
         ));
         if !self.former.is_empty() {
             self.header.push(format!(
@@ -193,7 +203,14 @@ impl Plan {
     /// Whether a name is that of one of its steps, or of an input that any plan may have.
     pub fn uses_name(&self, name: &str) -> bool {
         ["source", "target", "run", "former", "unmoved", "unreadable", "erased", "remembered"].contains(&name)
+            || name == self.delivered_input()
+            || self.keys.as_ref().is_some_and(|keys| keys.name == name)
             || self.step(name).is_some()
+    }
+
+    /// The name of the input that has the extract. Where that is not yet the events to merge, `source` is a step over it.
+    pub fn delivered_input(&self) -> &'static str {
+        if self.step("source").is_some() { "fetched" } else { "source" }
     }
 
     /// The name of the input that has the stored rows. Where the unknown member moves, `target` is a step over that.

@@ -11,7 +11,7 @@ use super::plan::wrap_list;
 use super::reading::{ReadPlan, StandingRows};
 use super::templates::{Steps, quoted, template};
 use super::unknown_member::UnknownMove;
-use super::{Basis, Expectation, LoadFacts, Plan, unknown_member};
+use super::{Basis, Expectation, LoadFacts, Plan, RowMeaning, compiler_of, unknown_member};
 use crate::clock;
 use crate::config::ChangeFormat;
 use crate::model::audit_columns::{CARRIED, is_audit_column};
@@ -214,6 +214,15 @@ pub fn invariants(table: Definition<'_>, keys: Keys) -> Result<ReadPlan> {
         run.extend(unknown_member::run_values(table.columns, &state.business_key)?);
     }
     Ok(ReadPlan::new(steps.finish(table.columns)?, run))
+}
+
+/// Holds the active keys of a merged table against the input `listed`. A last column marks those that the table lacks.
+pub fn unmatched_keys(table: Definition<'_>) -> Result<ReadPlan> {
+    let has_versions = compiler_of(table).traits().row_meaning == RowMeaning::Version;
+    let mut steps = Steps::new(&stored_context(table, if has_versions { Keys::Versioned } else { Keys::OneRowEach }));
+    steps.view(template!("merge/active"))?;
+    steps.stage(template!("database/unmatched"))?;
+    Ok(ReadPlan::new(steps.finish(table.columns)?, Vec::new()))
 }
 
 /// The rows of the active keys, and the unknown member.

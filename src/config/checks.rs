@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytesize::ByteSize;
+
+use super::System;
 use super::node::Spot;
 use super::recorded::SqlFiles;
 use super::setting::{Word, parsed_text, section};
@@ -32,6 +35,10 @@ section! {
         warn_after: Age,
         /// The table merges what there is and then fails, if the newest extract is older than this, such as 3d.
         error_after: Age,
+        /// Judge by the newest date or time in this column, and not by the extract.
+        column: String,
+        /// With replication: the run gets a warning if the slot holds back more of the log than this, such as 5GB.
+        slot_size: Size,
     }
 }
 
@@ -40,6 +47,8 @@ impl Word for OnFailure {}
 parsed_text!(Age(Duration), "a time with its unit, such as 90min, 26h or 3d", |text| {
     humantime::parse_duration(text).ok().filter(|age| !age.is_zero())
 });
+
+parsed_text!(Size(ByteSize), "a size with its unit, such as 500MB or 5GB", |text| text.parse().ok());
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -72,10 +81,14 @@ pub enum CheckTest {
     Query(Arc<Query>),
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Freshness {
     pub warn_after: Option<Duration>,
     pub error_after: Option<Duration>,
+    pub column: Option<String>,
+    /// The zone of that column's times that have none. `None` for UTC.
+    pub time_zone: Option<String>,
+    pub slot_size: Option<ByteSize>,
 }
 
 impl Default for Checks {
@@ -85,6 +98,11 @@ impl Default for Checks {
 }
 
 impl Checks {
+    /// Whether a row may be set aside, in either way.
+    pub fn quarantines(&self) -> bool {
+        self.quarantines_unreadable || self.list.iter().any(|check| check.on_failure == OnFailure::Quarantine)
+    }
+
     pub fn has_queries(&self) -> bool {
         self.list.iter().any(|check| matches!(check.test, CheckTest::Query(_)))
     }
@@ -145,17 +163,35 @@ fn test_of(keys: &CheckKeys, files: &SqlFiles<'_>) -> Option<CheckTest> {
     }
 }
 
-pub fn freshness(keys: &TableKeys) -> Option<Freshness> {
+pub fn freshness(keys: &TableKeys, system: Option<&System>) -> Option<Freshness> {
     let limits = keys.freshness.value.as_ref()?;
-    if keys.logic.is_given {
-        keys.freshness.forbid("a `logic` table has no extract that could be old", "put it on the tables that it reads");
-    }
-    if limits.given.is_empty() {
+    let has_age = limits.warn_after.is_given || limits.error_after.is_given;
+    if !has_age && (limits.column.is_given || !limits.slot_size.is_given) {
         keys.freshness.forbid("`warn_after` or `error_after` is missing", "add one, such as `warn_after: 26h`");
+    }
+    if has_age && !limits.column.is_given {
+        let by_column = "name a column with a time, as in `column: updated_at`";
+        if keys.logic.is_given {
+            let help = format!("put it on the tables that it reads; or {by_column}");
+            keys.freshness.forbid("a `logic` table has no extract that could be old", help);
+        } else if system.is_some_and(|system| system.is_frame) {
+            keys.freshness.forbid("a frame has no time at which it was written", by_column);
+        } else if system.is_some_and(|system| system.is_database) {
+            keys.freshness.forbid("a database has no extract that could be old", by_column);
+        }
+    }
+    if !keys.source.value.as_ref().is_some_and(|source| source.replication.is_given) {
+        limits.slot_size.forbid("only a table with `replication` has a slot", "remove it");
     }
     let [warn_after, error_after] = [&limits.warn_after, &limits.error_after].map(|age| Some(age.value.as_ref()?.0));
     if error_after.is_some() && warn_after > error_after {
         limits.warn_after.forbid("this is longer than `error_after`", "make it the shorter of the two");
     }
-    Some(Freshness { warn_after, error_after })
+    Some(Freshness {
+        warn_after,
+        error_after,
+        column: limits.column.value.as_ref().map(|name| name.trim().to_owned()),
+        time_zone: system.and_then(|system| system.time_zone.clone()),
+        slot_size: limits.slot_size.value.as_ref().map(|size| size.0),
+    })
 }

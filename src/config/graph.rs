@@ -55,7 +55,7 @@ impl Config {
     }
 }
 
-/// Whether a table follows dates. `by_default` is the setting under `defaults`, which holds only where it can.
+/// Whether a table follows dates. `by_default` is the setting under `defaults`, which holds only where a parent has dates.
 fn follows_dates(draft: &Draft, input: &Input, has_parent_with_dates: bool, by_default: Option<bool>) -> bool {
     let key = &draft.follow_dates;
     let is_logic = matches!(input, Input::Logic { .. });
@@ -64,13 +64,10 @@ fn follows_dates(draft: &Draft, input: &Input, has_parent_with_dates: bool, by_d
             "`follow_dates` is for `logic` tables",
             "remove it; a table with {date} in its path has dates anyway",
         );
-    } else if key.value == Some(true) && !has_parent_with_dates {
-        key.forbid(
-            "no parent of this table has dates to follow",
-            "give a parent a path with {date}, or let one that is a `logic` table follow dates; or remove this",
-        );
+    } else if key.value == Some(true) && draft.parents.is_empty() {
+        key.forbid("this table has no parent to follow", "remove this");
     }
-    is_logic && has_parent_with_dates && key.value.or(by_default).unwrap_or(true)
+    is_logic && key.value.unwrap_or(has_parent_with_dates && by_default.unwrap_or(true))
 }
 
 /// The tables, each after its parents and otherwise in the order of the file.
@@ -89,11 +86,15 @@ pub fn order(drafts: &[Draft], follow_by_default: Option<bool>) -> Vec<Arc<Table
     let mut ordered = Vec::new();
     // A table that has errors, or whose path is a secret that is not set, may have dates too.
     let mut may_have_dates = vec![true; drafts.len()];
+    let mut follows_runs = vec![false; drafts.len()];
     while let Some(next) = ready.pop_first() {
         if let Some(mut table) = drafts[next].table.clone() {
             table.parents = parents[next].iter().map(|&parent| drafts[parent].name.clone()).collect();
             let has_parent_with_dates = parents[next].iter().any(|&parent| may_have_dates[parent]);
             table.follows_dates = follows_dates(&drafts[next], &table.input, has_parent_with_dates, follow_by_default);
+            let has_dates_of_extracts = |&parent: &usize| may_have_dates[parent] && !follows_runs[parent];
+            table.follows_runs = table.follows_dates && !parents[next].iter().any(has_dates_of_extracts);
+            follows_runs[next] = table.follows_runs;
             table.follows_by_default =
                 table.follows_dates && drafts[next].follow_dates.value.or(follow_by_default).is_none();
             may_have_dates[next] = table.has_dates().unwrap_or(true);

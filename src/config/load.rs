@@ -155,7 +155,9 @@ fn read(root: &Node<'_>, home: &Path) -> Config {
 
     let tables = graph::order(&drafts, follow_dates);
     let warehouse = warehouse.map_or_else(|| "warehouse".into(), |given| given.0);
-    Config { path: None, home: home.to_owned(), warehouse, tables, notifications, warnings }
+    let mut systems: Vec<_> = systems.into_values().flatten().collect();
+    systems.sort_by(|one, other| one.name.cmp(&other.name));
+    Config { path: None, home: home.to_owned(), warehouse, systems, tables, notifications, warnings }
 }
 
 /// The warning about a secret below this place that is not set.

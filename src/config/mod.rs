@@ -13,8 +13,9 @@ mod select;
 mod setting;
 mod system;
 mod table;
+mod tracking;
 mod versions;
-mod yaml;
+pub mod yaml;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -31,6 +32,7 @@ pub use recorded::RecordedTable;
 pub use select::Selection;
 pub use setting::{LEFT_OPEN, secret};
 pub use system::{Database, S3Settings, Settings, System, SystemPath, is_endpoint};
+pub use tracking::{Incremental, Lookback, Replication, Tracking};
 pub use versions::VersionMarks;
 
 use self::table::is_folder_name;
@@ -49,6 +51,7 @@ pub struct Config {
     /// The folder that paths in the file start from.
     pub home: PathBuf,
     pub warehouse: String,
+    pub systems: Vec<Arc<System>>,
     /// Parents come before the tables that depend on them.
     pub tables: Vec<Arc<TableConfig>>,
     pub notifications: Notifications,
@@ -98,6 +101,8 @@ pub struct TableConfig {
     pub parents: Vec<TableName>,
     /// It runs once for each date of its parents.
     pub follows_dates: bool,
+    /// Those dates are the run times of its parents, as no extract above it has a date.
+    pub follows_runs: bool,
     /// Neither the table nor `defaults` has the key `follow_dates`. If it has run by the clock, it then goes on so.
     pub follows_by_default: bool,
     pub freshness: Option<Freshness>,
@@ -124,8 +129,10 @@ pub struct Rules {
     pub filter: Option<Condition>,
     /// `source.derive`.
     pub derived: Vec<(String, Expression)>,
-    /// The system's `changes`.
+    /// The system's `changes`. The events of `replication` have Debezium's columns.
     pub changes: Option<ChangeFormat>,
+    /// How it reads only what has changed in a database.
+    pub tracking: Option<Tracking>,
     pub checks: Checks,
     pub deliveries: DeliveryRules,
     /// `None` leaves the table as it is.
@@ -346,6 +353,7 @@ impl Rules {
             filter: None,
             derived: Vec::new(),
             changes: None,
+            tracking: None,
             checks: Checks::default(),
             deliveries: DeliveryRules::default(),
             deletion_vectors: None,
@@ -375,6 +383,13 @@ impl Rules {
     /// Whether it passes over what it has loaded before.
     pub fn remembers_files(&self) -> bool {
         self.needs_files_once() && !self.deliveries.appends_repeats
+    }
+
+    /// `source.where`, if the rows that it leaves out tell nothing. Events, truncates and a timeline's copies would.
+    pub fn filter_for_source(&self) -> Option<&Condition> {
+        let has_truncates = self.strategy.merge().is_some_and(|merge| merge.truncate_when.is_some());
+        let needs_all = self.changes.is_some() || has_truncates || matches!(self.strategy, Strategy::Timeline(_));
+        if needs_all { None } else { self.filter.as_ref() }
     }
 
     pub fn pins(&self, column: &str) -> bool {

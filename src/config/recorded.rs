@@ -98,6 +98,19 @@ impl RecordedTable {
         std::iter::once(("config".to_owned(), yaml)).chain(files).collect()
     }
 
+    /// A text that stays the same for as long as a delivered row gives the same stored one.
+    pub fn row_settings(&self) -> String {
+        let mut table = self.table.clone();
+        let remove = |section: Option<&mut Value>, keys: &[&str]| {
+            if let Some(section) = section.and_then(Value::as_mapping_mut) {
+                section.retain(|key, _| !key.as_str().is_some_and(|key| keys.contains(&key)));
+            }
+        };
+        remove(table.get_mut("source"), &["incremental", "replication"]);
+        remove(Some(&mut table), &["tags", "freshness", "depends_on", "deletion_vectors"]);
+        format!("{:?}", (serde_yaml::to_string(&table).ok(), self.reading(), &self.files))
+    }
+
     pub fn has_same_files(&self, other: &Self) -> bool {
         self.files == other.files
     }
@@ -110,7 +123,8 @@ impl RecordedTable {
 
     /// The settings that decide what an extract is read as, each as `key: value` in the config's words.
     pub fn reading(&self) -> Vec<String> {
-        const OF_THE_PLACE: [&str; 6] = ["type", "path", "region", "endpoint", "driver", "uri"];
+        const OF_THE_PLACE: [&str; 8] =
+            ["type", "path", "region", "endpoint", "driver", "uri", "entrypoint", "timeout"];
         let mut settings = BTreeMap::new();
         for system in self.systems.values() {
             settings.extend(values_by_name(Some(system)));

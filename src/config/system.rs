@@ -1,10 +1,13 @@
 //! A system: where extracts are and how they are written.
 
+use std::time::Duration;
+
 use arrow::array::timezone::Tz;
 use globset::{GlobBuilder, GlobSet};
 use strum::VariantArray;
 
 use super::ChangeFormat;
+use super::checks::Age;
 use super::formats::{
     CsvOptions, DateSpelling, DecimalMark, Delimiter, EncodingLabel, Escape, Quote, SourceFormat, ThousandsMark,
     TimeSpelling, TrailerPattern, epoch,
@@ -70,6 +73,10 @@ section! {
         uri: OrSecret<String>,
         /// database: PostgreSQL's settings, SQLite's pragmas or another driver's options, in place of pipetree's own.
         options: ByName<OrSecret<String>>,
+        /// database: the function that starts the driver, if its name is not the usual one.
+        entrypoint: OrSecret<String>,
+        /// database: how long reading one table may take, such as 30min.
+        timeout: OrSecret<Age>,
     }
 }
 
@@ -92,7 +99,7 @@ impl SystemType {
         match key {
             "type" | "time_zone" | "changes" => true,
             "path" | "ignore_files" | "region" | "endpoint" => !matches!(self, Self::Database | Self::Frame),
-            "driver" | "uri" | "options" => self == Self::Database,
+            "driver" | "uri" | "options" | "entrypoint" | "timeout" => self == Self::Database,
             "sheet" => self == Self::Excel,
             "records" => self == Self::Json,
             "header" | "skip_rows" | "skip_last_rows" | "trailer" | "null_values" | "date_format"
@@ -147,7 +154,7 @@ pub struct System {
     pub(super) is_database: bool,
     pub(crate) is_frame: bool,
     /// `None` for UTC.
-    pub(super) time_zone: Option<String>,
+    pub(crate) time_zone: Option<String>,
     pub(super) epoch: Option<EpochUnit>,
     pub(super) changes: Option<ChangeFormat>,
 }
@@ -161,7 +168,7 @@ pub enum Settings {
     Frame,
 }
 
-#[derive(Clone, derive_more::Debug)]
+#[derive(Clone, Default, derive_more::Debug)]
 #[debug("a database")]
 pub struct Database {
     pub driver: String,
@@ -169,6 +176,8 @@ pub struct Database {
     pub uri: String,
     /// Each with its name. They may be secrets too.
     pub options: Vec<(String, String)>,
+    pub entrypoint: Option<String>,
+    pub timeout: Option<Duration>,
 }
 
 /// A system's `path`.
@@ -317,6 +326,8 @@ fn settings(keys: &SystemKeys) -> Option<Settings> {
                 options,
                 driver: keys.driver.get()?.clone(),
                 uri: keys.uri.get()?.clone(),
+                entrypoint: keys.entrypoint.get().cloned(),
+                timeout: keys.timeout.get().map(|age| age.0),
             }));
         }
     };

@@ -13,9 +13,10 @@ use super::merge::{self, MergeKeys};
 use super::node::{Node, Spot};
 use super::recorded::SqlFiles;
 use super::setting::{ByName, ColumnNames, Entry, Ratio, Setting, Texts, Word, parsed_text, section};
+use super::tracking::{self, IncrementalKeys, ReplicationKeys};
 use super::{
-    Input, OnDuplicates, Rules, Scd1Deletes, Scd2Deletes, SchemaPolicy, SourceObject, Strategy, System, TableConfig,
-    TableName, TimelineOptions,
+    ChangeFormat, Input, OnDuplicates, OrderBy, Rules, Scd1Deletes, Scd2Deletes, SchemaPolicy, SourceObject, Strategy,
+    System, TableConfig, TableName, TimelineOptions,
 };
 use crate::Error;
 use crate::model::audit_columns::is_audit_column;
@@ -32,7 +33,7 @@ section! {
         source: SourceKeys,
         /// A file with one SELECT over other tables, in place of source.
         logic: String,
-        /// With logic: run once for each date of the parents, and see them as they were then. It is on if a parent has dates.
+        /// With logic: run once for each date of the parents, and see them as they were then. It is on if a parent has dates. With true, parents without dates are followed run by run.
         follow_dates: bool,
         /// How a batch changes the table.
         strategy: StrategyKind = "scd2",
@@ -77,6 +78,10 @@ section! {
         object: String,
         /// For a database, in place of object: a file with a query in its dialect.
         query: String,
+        /// For a database: read only the rows whose cursor has gone up.
+        incremental: IncrementalKeys,
+        /// For PostgreSQL: read each committed change from its log.
+        replication: ReplicationKeys,
         /// Columns that are never read or stored.
         exclude_columns: ColumnNames,
         /// Columns that are added or replaced before all else, each with a SQL expression. It may read excluded columns.
@@ -210,7 +215,7 @@ pub fn draft(layer: &str, table: &str, keys: TableKeys, around: &Surroundings<'_
     if let Some(rules) = &mut rules {
         rules.deliveries = deliveries::rules(&keys, input.as_ref(), rules);
     }
-    let freshness = checks::freshness(&keys);
+    let freshness = checks::freshness(&keys, system);
     let descriptions = Arc::new(descriptions(&keys));
 
     for (own, spot) in parents.extract_if(.., |(read, _)| same_name(read, &name.to_string())) {
@@ -230,6 +235,7 @@ pub fn draft(layer: &str, table: &str, keys: TableKeys, around: &Surroundings<'_
         rules,
         parents: Vec::new(),
         follows_dates: false,
+        follows_runs: false,
         follows_by_default: false,
         freshness,
         descriptions,
@@ -303,12 +309,7 @@ fn input(table: &str, keys: &TableKeys, around: &Surroundings<'_>) -> Option<Inp
         return None;
     };
     let system = system.clone()?;
-    if system.is_frame {
-        keys.freshness.forbid("a frame has no time at which it was written", "use a `query` check on a time column");
-    }
-    if system.is_database {
-        keys.freshness.forbid("a database has no extract that could be old", "use a `query` check on a time column");
-    } else {
+    if !system.is_database {
         source.query.forbid("only a system of type database takes a query", "use `where`, or a `logic` table");
     }
     let object = match &source.query.value {
@@ -347,10 +348,11 @@ fn rules(keys: &TableKeys, checks: Checks, system: Option<&System>, around: &Sur
         filter: source.and_then(|source| source.r#where.value.clone()),
         derived: source.map(derived_columns).unwrap_or_default(),
         changes: None,
+        tracking: source.and_then(tracking::tracking),
         checks,
         deliveries: DeliveryRules::default(),
     };
-    if let Some(format) = system.and_then(|system| system.changes) {
+    if let Some(format) = change_format(keys, system) {
         format.fill_in_rules(&mut rules);
     }
     // Such a system has said that the numbers in `valid_from` are instants.
@@ -361,10 +363,21 @@ fn rules(keys: &TableKeys, checks: Checks, system: Option<&System>, around: &Sur
         rules.columns.push((name, timestamptz()));
     }
     check_fit(keys, &rules);
+    if let Some(system) = system {
+        tracking::check_fit(keys, &rules, system);
+    }
     if let Some(merge) = &keys.merge.value {
         merge::check_fit(merge, &rules, !keys.logic.is_given && system.is_none_or(System::has_row_order));
     }
     Some(rules)
+}
+
+fn replicates(keys: &TableKeys) -> bool {
+    keys.source.value.as_ref().is_some_and(|source| source.replication.is_given)
+}
+
+fn change_format(keys: &TableKeys, system: Option<&System>) -> Option<ChangeFormat> {
+    if replicates(keys) { Some(ChangeFormat::Debezium) } else { system?.changes }
 }
 
 fn derived_columns(source: &SourceKeys) -> Vec<(String, Expression)> {
@@ -395,7 +408,12 @@ fn strategy(keys: &TableKeys, system: Option<&System>) -> Option<Strategy> {
     let mut merge = keys.merge.value.as_ref().map(merge::merge).unwrap_or_default();
     merge.surrogate_key = keys.surrogate_key.value.as_ref().map(|name| name.0.clone());
     merge.time_zone = system.and_then(|system| system.time_zone.clone());
-    if let Some(format) = system.and_then(|system| system.changes) {
+    if replicates(keys) {
+        // These positions are pipetree's own, so nothing has to show that they can be trusted.
+        merge.order_by = Some(OrderBy::Sequence);
+        merge.snapshot = None;
+    }
+    if let Some(format) = change_format(keys, system) {
         format.fill_in_merge(&mut merge, keys.merge.value.as_ref(), keys.strategy.value?);
     }
     // A query's ties are a fault of the query, and those of a change feed hide which event came last.

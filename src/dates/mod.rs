@@ -12,6 +12,7 @@ mod redo;
 mod repeats;
 mod requests;
 mod rewind;
+pub mod tracked;
 mod work;
 
 use std::collections::HashMap;

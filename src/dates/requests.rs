@@ -10,6 +10,8 @@ use crate::model::DateMemory;
 pub struct DateRequests {
     #[serde(skip)]
     pub init: bool,
+    #[serde(skip)]
+    pub full: bool,
     pub redo_from: Option<Time>,
     pub skip: Vec<Time>,
     pub rekey: bool,

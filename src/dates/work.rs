@@ -7,7 +7,7 @@ use super::backlog::Backlog;
 use super::left_out::LeftOut;
 use super::logic::{QuerySource, next_undated};
 use super::redo::{Redo, WayBack};
-use super::{DateContext, DateRequests, Rewind, early_skips, extracts, follow, redo, repeats};
+use super::{DateContext, DateRequests, Rewind, early_skips, extracts, follow, redo, repeats, tracked};
 use crate::Result;
 use crate::clock::{Time, show_time};
 use crate::compile::LoadFlags;
@@ -36,6 +36,8 @@ pub struct NextLoad {
     /// The limit of the guard that once let this same delivery through. It holds when its date comes again.
     pub lifted_limit: Option<f64>,
     pub notes_on_commit: Vec<Note>,
+    /// What is left to do if its rows are refused, where they cannot be corrected.
+    pub last_resort: Option<String>,
 }
 
 #[derive(Default)]
@@ -51,13 +53,24 @@ pub struct WorkList {
     pub has_dates: bool,
     /// When a delivery without a date was last written, if that is known.
     pub modified: Option<Time>,
+    /// How many bytes of a database's log the table's replication slot holds back.
+    pub slot_bytes: Option<i64>,
 }
 
 impl NextLoad {
     pub fn new(delivery: Arc<dyn Delivery>, task: &Task<'_>) -> Self {
         let source = task.source.shown();
         let flags = LoadFlags { init: task.requests.init, rekey: task.requests.rekey, ..LoadFlags::default() };
-        Self { delivery, source, flags, dates: None, former: None, lifted_limit: None, notes_on_commit: Vec::new() }
+        Self {
+            delivery,
+            source,
+            flags,
+            dates: None,
+            former: None,
+            lifted_limit: None,
+            notes_on_commit: Vec::new(),
+            last_resort: None,
+        }
     }
 }
 
@@ -115,6 +128,9 @@ pub async fn next_work(context: &DateContext<'_>, task: &Task<'_>) -> Result<Wor
 /// One load of what is new in the source's delivery, or none.
 pub async fn work_without_dates(context: &DateContext<'_>, task: &Task<'_>) -> Result<WorkList> {
     let Task { config, source, .. } = *task;
+    if let Some(list) = tracked::work(context.project, task).await? {
+        return Ok(list);
+    }
     let delivery = source.deliveries().await?.pop().ok_or_else(|| source.nothing_delivered())?;
     let new_part = match &config.input {
         Input::Source { .. } => repeats::new_part(context, task, &delivery).await?,

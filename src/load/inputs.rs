@@ -24,7 +24,14 @@ pub async fn given_inputs(
         Some(extract) => fit_columns(extract.rows.plan("source")?, &plan.source)?,
         None => no_rows(&types::schema_of(&plan.source))?,
     };
-    let mut inputs = vec![("source", source)];
+    let mut inputs = vec![(plan.delivered_input(), source)];
+    if let Some(input) = &plan.keys {
+        let rows = match extract.and_then(|extract| extract.keys.clone()) {
+            Some(keys) => fit_columns(keys, &input.columns)?,
+            None => no_rows(&types::schema_of(&input.columns))?,
+        };
+        inputs.push((input.name, rows));
+    }
     if !plan.former.is_empty()
         && let Some(former) = former
     {

@@ -2,7 +2,7 @@
 
 use super::checks;
 use crate::Result;
-use crate::compile::{Measures, Plan};
+use crate::compile::{MISSED, Measures, Plan};
 use crate::config::TableConfig;
 use crate::model::{Note, TableRun, Warning, thresholds};
 use crate::project::Project;
@@ -42,6 +42,14 @@ pub async fn of_load(
              to hold the key of a bad row, use `checks` with `on_failure: quarantine`"
         );
         notes.push(said.into());
+    }
+    let missed = measures.count(MISSED);
+    if missed > 0 {
+        let said = format!(
+            "the cursor had missed {missed} change(s), which are merged now; \
+             have each write set it, or raise `lookback` if rows are committed long after their time"
+        );
+        notes.push(Note::warning(Warning::MissedChanges, said));
     }
     if let Some(said) = on_missing_share(table, record).await? {
         notes.push(Note::warning(Warning::MissingShare, said));

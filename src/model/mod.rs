@@ -1,6 +1,7 @@
 //! Plain data that several modules share. Nothing here does I/O.
 
 pub mod audit_columns;
+mod bookmark;
 mod check;
 mod dates;
 mod descriptions;
@@ -23,6 +24,7 @@ use crate::types::Column;
 use crate::types::parse::date::DayOrder;
 use crate::types::parse::number::NumberStyle;
 
+pub use bookmark::{Bookmark, CursorMark, LogPosition, MOVED_FROM, PendingMark, Portion, SeenTransactions};
 pub use check::{CheckOutcome, OnFailure};
 pub use dates::{
     DateMemory, Following, ParentView, RowOrigins, RunsOfParents, Seen, SeenParents, UnfinishedRedo, Upstream,
@@ -69,6 +71,9 @@ pub struct DeliveredColumns {
     pub placeholders: Vec<String>,
     /// The version up to which the rows are the changes of a Delta table.
     pub source_version: Option<SourceVersion>,
+    /// How far a database has been read with it.
+    pub bookmark: Option<Bookmark>,
+    pub portion: Portion,
     /// Delivered columns, each with the stored one of another name whose values it has. It is filled in only for advice.
     pub likely_renames: Vec<(String, String)>,
 }

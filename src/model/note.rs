@@ -34,6 +34,10 @@ pub enum Warning {
     Erasure,
     /// The delivered columns are not those of the table.
     Drift,
+    /// Reading all rows has shown changes that the cursor had not seen.
+    MissedChanges,
+    /// A replication slot holds back more of the database's log than `freshness` allows.
+    Slot,
 }
 
 #[derive(Debug, Clone)]

@@ -195,6 +195,8 @@ pub struct TableRun {
     pub checks: Vec<CheckOutcome>,
     /// How old the source's newest extract was at the run's start, if the table has `freshness`.
     pub source_age_ms: Option<i64>,
+    /// How many bytes of the database's log its replication slot held back at the run's start, if it has one.
+    pub slot_bytes: Option<i64>,
     /// What deserves a look, although it has not kept the table from loading.
     pub warnings: Vec<Warning>,
     /// The hash of the settings that it read its extract with, which are kept in `_meta/settings/`.

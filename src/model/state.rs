@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{DateMemory, Habits, SourceTime, StrategyKind};
+use super::{Bookmark, DateMemory, Habits, SourceTime, StrategyKind};
 use crate::clock::Time;
 use crate::types::{Column, parts};
 use crate::{Error, Result};
@@ -91,6 +91,8 @@ pub struct State {
     pub remembered: Vec<RememberedFile>,
     /// How far the change data feed of a Delta source has been merged.
     pub source_version: Option<SourceVersion>,
+    /// How far its database has been read, with a cursor or through the log.
+    pub bookmark: Option<Bookmark>,
     /// The end of the history that `import` brought.
     pub imported_until: Option<Time>,
     pub timeline: Option<TimelineNames>,

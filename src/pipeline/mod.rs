@@ -52,7 +52,7 @@ impl Pipeline {
     /// What [`create`](Self::create) writes for a setting that the user must choose.
     pub const LEFT_OPEN: &str = crate::config::LEFT_OPEN;
 
-    /// `pipetree new`: studies some extracts, and writes a commented config for them. It never overwrites a file.
+    /// `pipetree new`: studies some extracts, and writes a commented config for them. It changes one that exists only with [`NewOptions::add`].
     pub async fn create(config: impl AsRef<Path>, extracts: &[String], options: &NewOptions) -> Result<Vec<NewTable>> {
         let config = config.as_ref().to_owned();
         let extracts = extracts.to_vec();
@@ -301,6 +301,15 @@ impl Pipeline {
         names.into_iter().map(warning).collect()
     }
 
+    /// `pipetree release-slot`: drops the replication slots that a system has for this warehouse, and gives their names.
+    pub async fn release_slot(&self, system: &str, dry_run: bool) -> Result<Vec<String>> {
+        let system = system.to_owned();
+        self.run(move |project| async move {
+            crate::commands::release_slot::release_slots(&project, &system, dry_run).await
+        })
+        .await
+    }
+
     /// `pipetree vacuum`: compacts small files and removes unused ones, in the chosen tables, the quarantine and the run log.
     pub async fn vacuum(&self, options: &VacuumOptions) -> Result<Vec<TableOutcome<Tidied>>> {
         let names = self.names_in(&options.selection)?;
@@ -319,7 +328,11 @@ impl Pipeline {
                             .await?;
                     }
                 }
-                vacuum::vacuum(&table.location, retain, dry_run).await
+                let tidied = vacuum::vacuum(&table.location, retain, dry_run).await?;
+                if let Some(config) = project.config.tables.iter().find(|config| config.name == *name && !dry_run) {
+                    vacuum::forget_withheld_bounds(&table.location, &config.rules).await?;
+                }
+                Ok(tidied)
             };
             Ok(TableOutcome::of_each(&names, tidy).await)
         })

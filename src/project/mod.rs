@@ -20,10 +20,10 @@ use futures::StreamExt;
 use tokio::sync::OnceCell;
 
 use crate::clock::{self, Time};
-use crate::config::{Config, Input, TableConfig, TableName};
+use crate::config::{Config, Input, Settings, System, TableConfig, TableName};
 use crate::engine::Resources;
 use crate::model::{Cause, Operation, TableRun};
-use crate::source::GivenRows;
+use crate::source::{Databases, GivenRows, Slots};
 use crate::store::{Location, Table};
 use crate::text::{same_name, shell_word};
 use crate::{Error, Result};
@@ -49,6 +49,7 @@ pub struct Project {
     logged_versions: Arc<OnceCell<HashMap<String, u64>>>,
     /// The rows that a program has given in place of some tables' extracts.
     pub given: HashMap<TableName, GivenRows>,
+    pub databases: Arc<Databases>,
     /// Why its runs are made, in the user's words.
     pub reason: Option<String>,
     /// It is set while a past run is replayed.
@@ -65,6 +66,7 @@ impl Project {
             given_warehouse: None,
             logged_versions: Arc::default(),
             given: HashMap::new(),
+            databases: Arc::default(),
             reason: None,
             looking_back: None,
         })
@@ -110,6 +112,16 @@ impl Project {
     /// The same project, with every write to the warehouse going to the run's temporary folder.
     pub fn overlaid(&self, resources: &Resources) -> Result<Self> {
         Ok(Self { warehouse: self.warehouse.overlaid(resources.scratch())?, ..self.clone() })
+    }
+
+    /// The replication slots that a system has for this warehouse.
+    pub fn slots_of(&self, system: &System) -> Result<Slots> {
+        let Settings::Database(database) = system.settings()? else {
+            return Err(
+                Error::config(format!("{} is no database", system.name)).with_help("name a system of type database")
+            );
+        };
+        Ok(Slots::of(system, database, &self.config, &self.warehouse))
     }
 
     /// What a run with these flags records of itself.

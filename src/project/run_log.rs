@@ -33,7 +33,7 @@ pub fn columns() -> Vec<Column> {
     let file = record([("path", Utf8), ("size", Int64), ("blake3", Utf8)]);
     let check = record([("name", Utf8), ("on_failure", Utf8), ("failed_rows", Int64)]);
     let quote = record([("note", Int64), ("start", Int64), ("end", Int64)]);
-    let groups: [(&[&str], DataType); 25] = [
+    let groups: [(&[&str], DataType); 26] = [
         (&["_execution_id"], Int64),
         (&["table_fqn", "layer", "strategy", "status"], TEXT),
         (&["attempts"], Int64),
@@ -59,6 +59,7 @@ pub fn columns() -> Vec<Column> {
         (&["user_name", "host"], TEXT),
         (&["flags"], list(Utf8)),
         (&["git_commit", "reason"], TEXT),
+        (&["slot_bytes"], Int64),
     ];
     groups
         .iter()

@@ -13,7 +13,7 @@ use crate::load::{Event, notes};
 use crate::model::{Note, Operation, Status, TableRun, Transition};
 use crate::project::{PlannedTables, Retry};
 use crate::store::{Change, Committed, Table, Transaction};
-use crate::{ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 pub struct Job {
     context: Arc<RunContext>,
@@ -128,6 +128,7 @@ impl Job {
             None => self.find_work(table).await?,
         };
         record.add_notes(list.notes.drain(..));
+        record.slot_bytes = list.slot_bytes;
 
         if list.redo.is_empty() {
             while let Some(work) = list.rest.pop_front() {
@@ -151,11 +152,12 @@ impl Job {
             return Ok(Next::More);
         }
 
-        let newest = match list.has_dates {
-            true => table.state().and_then(|state| state.last_extract).map(Newest::Dated),
-            false => list.modified.map(Newest::Modified),
-        };
-        if let Some((limits, newest)) = self.config.freshness.zip(newest) {
+        if let Some(limits) = &self.config.freshness {
+            let newest = match &limits.column {
+                Some(column) => Newest::in_column(table, column, limits, &self.context.environment.resources).await,
+                None if list.has_dates => table.state().and_then(|state| state.last_extract).map(Newest::Dated),
+                None => list.modified.map(Newest::Modified),
+            };
             freshness::judge(limits, newest, self.start, record);
         }
         if let Some(error) = left_out::error(&list.left_out, &self.context.project.apply_command(&self.config.name)) {
@@ -224,7 +226,7 @@ impl Job {
             notes.insert(0, notes::on_init(project, config, stored));
         }
         if !next.flags.init
-            && let Some(limits) = config.freshness
+            && let Some(limits) = &config.freshness
             && let Some(before) = table.state().and_then(|state| state.last_extract)
             && let Some(date) = next.delivery.label().date
         {
@@ -234,7 +236,13 @@ impl Job {
         let has_early_skips =
             table.stored.is_none() && next.dates.as_ref().is_some_and(|dates| !dates.skipped.is_empty());
         record.operation = if next.flags.init { Operation::Init } else { Operation::Apply }.name().into();
-        load.apply(table, record).await?;
+        let is_refusal = |error: &Error| {
+            !error.kind().is_passing()
+                && !matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Config | ErrorKind::CommitUnknown)
+        };
+        load.apply(table, record)
+            .await
+            .map_err(|error| if is_refusal(&error) { error.with_details(next.last_resort.clone()) } else { error })?;
         if has_early_skips {
             // The table has them now, and the file is read only if there is no table. So it does no harm if it stays.
             early_skips::remove(&project.warehouse, &config.name).await.ok();

@@ -13,6 +13,7 @@ mod options;
 mod pending_redos;
 pub mod runner;
 mod schedule;
+mod slots;
 pub mod standing;
 pub mod strays;
 

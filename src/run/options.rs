@@ -22,7 +22,7 @@ pub struct ApplyOptions {
     pub init: bool,
     /// Accept a new `business_key`, `sequence_by` or `valid_from`, and keep the rows.
     pub rekey: bool,
-    /// Compare every record, also those that are known by their fingerprints.
+    /// Read and compare every record, also those that fingerprints, a cursor or a replication slot would spare.
     pub full: bool,
     /// Do all the work and write nothing to the warehouse.
     pub dry_run: bool,
@@ -106,6 +106,7 @@ impl ApplyOptions {
     pub(crate) fn requests(&self) -> DateRequests {
         DateRequests {
             init: self.init,
+            full: self.full,
             redo_from: self.redo_from,
             skip: self.skip_extracts.clone(),
             rekey: self.rekey,

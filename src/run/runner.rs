@@ -6,12 +6,13 @@ use std::sync::Arc;
 use futures::StreamExt;
 
 use super::schedule::Schedule;
-use super::{ApplyOptions, PendingRedos, Run, RunContext, clocked, notify};
+use super::{ApplyOptions, PendingRedos, Run, RunContext, clocked, notify, slots};
 use crate::clock;
 use crate::config::{TableConfig, TableName};
 use crate::engine::{Resources, cluster};
 use crate::model::Status;
 use crate::project::{Project, run_log};
+use crate::source::Databases;
 use crate::store::Table;
 use crate::text::some_of;
 use crate::{Error, Result};
@@ -46,8 +47,9 @@ async fn run_tables(project: &Project, options: &ApplyOptions) -> Result<Run> {
 /// For a dry run, the project's warehouse must be an overlay.
 pub async fn run_in(project: &Project, options: &ApplyOptions, resources: Arc<Resources>) -> Result<Run> {
     project.warehouse.check_writable().await?;
-    let project = clocked::settle(project, options).await?;
+    let mut project = clocked::settle(project, options).await?;
     let selected = project.config.select(&options.selection)?;
+    project.databases = Arc::new(Databases::of_run(&selected, options.dry_run));
     let tables = open_all(&project, &selected).await;
     let redos = PendingRedos::record(&project.warehouse, &selected, &tables, options).await?;
     let context = Arc::new(RunContext::new(project, options.clone(), redos, resources));
@@ -60,9 +62,13 @@ pub async fn run_in(project: &Project, options: &ApplyOptions, resources: Arc<Re
         *context.log.lock() = Some(sender);
         log_writer = Some(writer);
     }
-    Schedule::new(&context, selected, tables, start).run().await;
+    slots::prepare(&context, &selected, &tables, start).await;
+    Schedule::new(&context, selected.clone(), tables, start).run().await;
     context.log.lock().take();
     let mut warnings = if let Some(writer) = log_writer { writer.await? } else { Vec::new() };
+    if !options.dry_run {
+        warnings.extend(slots::settle(&context.project, &selected).await);
+    }
 
     let place: HashMap<_, usize> =
         context.project.config.tables.iter().map(|table| table.name.to_string()).zip(0..).collect();

@@ -75,6 +75,7 @@ impl<'a> Schedule<'a> {
 
     fn end(&mut self, table: &TableName, last_start: Option<Time>) {
         self.context.environment.tell(Event::Ended { table: &table.to_string() });
+        self.context.project.databases.table_has_ended(table);
         self.ended.insert(table.clone(), last_start);
     }
 

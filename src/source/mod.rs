@@ -23,6 +23,7 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use datafusion::logical_expr::LogicalPlan;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 
@@ -36,7 +37,7 @@ use crate::{Error, Result};
 
 use self::intake::sieve::Sifting;
 pub use changes::dms::is_full_load;
-pub use database::{DatabaseSource, find_drivers_in};
+pub use database::{CursorDelivery, DatabaseSource, Databases, LogLoad, LogRequest, LogSource, Slots, find_drivers_in};
 pub use files::FileDelivery;
 pub use find::copies::check_no_file_comes_twice;
 pub use find::dates::{date_in, dated_name, looks_dated, path_of_copies, path_of_periods};
@@ -148,19 +149,17 @@ pub struct Label {
     pub database: Option<String>,
 }
 
-/// The source for one object of a system of this config.
+/// The source for one object of a system of this config, unless that is one of the [`Databases`].
 pub fn of_system(system: &System, object: &SourceObject, config: &Config) -> Result<Box<dyn Source>> {
     let home = &config.home;
     match (system.settings()?, object) {
-        (Settings::Database(database), SourceObject::Named(shown) | SourceObject::Query { path: shown, .. }) => {
-            Ok(single(shown, DatabaseSource::new(&system.name, database, object, home)))
-        }
         (Settings::Files(format, place), SourceObject::Named(object)) => {
             Ok(Box::new(files::FileSource::new(format, place, object, home).among(config)))
         }
         (Settings::Frame, _) => Err(Error::source(format!("{} is of type frame, and no rows were given", system.name))
             .with_help("in Python, give them as `sources={TABLE: frame}`; or leave the table out with --select")),
         (Settings::Files(..), SourceObject::Query { .. }) => Err(Error::internal("files were given a query")),
+        (Settings::Database(_), _) => Err(Error::internal("a database is read with the other tables of its run")),
     }
 }
 
@@ -198,6 +197,8 @@ pub struct Extract {
     pub sifted: Option<Sifted>,
     /// The rows that could not be read, if the table quarantines them. They are not among `rows`.
     pub unreadable: Option<Unreadable>,
+    /// The keys that come with it, if its portion has any.
+    pub keys: Option<LogicalPlan>,
     /// Where the `rows` stand in their files, if the reader has wanted that.
     pub origins: Arc<Origins>,
     pub files: Vec<SourceFile>,
@@ -310,6 +311,7 @@ impl Extract {
             rows,
             sifted: None,
             unreadable: None,
+            keys: None,
             origins: Arc::default(),
             files: Vec::new(),
             unpacked: Vec::new(),

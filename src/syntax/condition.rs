@@ -70,6 +70,10 @@ impl Condition {
         self.0.names()
     }
 
+    pub fn tree(&self) -> &Expr {
+        &self.0.0
+    }
+
     /// Matches the names with `columns` and checks that the result is a boolean.
     pub fn resolve(&self, columns: &[Column]) -> Result<Resolved> {
         self.0.resolve_checking(columns, check_condition)

@@ -7,8 +7,12 @@ mod outcomes;
 mod parse;
 mod query;
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
+use std::sync::LazyLock;
 
+use datafusion::functions::all_default_functions;
+use datafusion::logical_expr::Volatility;
 use sqlparser::ast::{Expr, visit_expressions};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::tokenizer::{Token, Tokenizer, Word};
@@ -53,8 +57,20 @@ pub fn bare_words(sql: &str) -> Result<Vec<String>> {
     Ok(words)
 }
 
-/// The functions that an expression calls, in lower case, however their names are quoted.
-pub fn called_functions(sql: &str) -> Result<Vec<String>> {
+/// The functions that may give another value in another run, such as `now`.
+static CHANGING_FUNCTIONS: LazyLock<HashSet<String>> = LazyLock::new(|| {
+    let mut names = HashSet::new();
+    for function in all_default_functions() {
+        if function.signature().volatility != Volatility::Immutable {
+            names.insert(function.name().to_owned());
+            names.extend(function.aliases().iter().cloned());
+        }
+    }
+    names
+});
+
+/// Whether an expression calls one of those, however its name is quoted.
+pub fn reads_clock(sql: &str) -> Result<bool> {
     let expression = parse::parse_one(parse::tokenize(sql)?, "one expression", |parser| parser.parse_expr())?;
     let mut names = Vec::new();
     _ = visit_expressions(&expression, |part| {
@@ -63,7 +79,7 @@ pub fn called_functions(sql: &str) -> Result<Vec<String>> {
         }
         ControlFlow::<()>::Continue(())
     });
-    Ok(names)
+    Ok(names.iter().any(|name| CHANGING_FUNCTIONS.contains(name)))
 }
 
 /// The statement with each bare word replaced for which `rename` gives another.

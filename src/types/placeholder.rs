@@ -27,7 +27,8 @@ impl Placeholder {
     pub fn new(text: Option<&str>) -> Self {
         let Some(text) = text.filter(|text| *text != DEBEZIUM) else {
             let bytes: Vec<_> = DEBEZIUM.bytes().map(|byte| byte.to_string()).collect();
-            let lists = vec![DEBEZIUM.to_owned(), bytes.join(","), DEBEZIUM_UUID.to_owned()];
+            // In a list of floating-point numbers, each byte is shown with a fraction.
+            let lists = vec![DEBEZIUM.to_owned(), bytes.join(","), bytes.join(".0,") + ".0", DEBEZIUM_UUID.to_owned()];
             let texts = vec![
                 DEBEZIUM.to_owned(),
                 BASE64_STANDARD.encode(DEBEZIUM),
@@ -43,6 +44,11 @@ impl Placeholder {
 
     pub fn text(&self) -> &str {
         &self.texts[0]
+    }
+
+    /// Whether a list of numbers can have it, as the numbers of its bytes.
+    pub fn has_numbers(&self) -> bool {
+        self.text() == DEBEZIUM
     }
 
     /// Those that a column of this type can have. For a list, each is its items with commas between them.

@@ -96,13 +96,9 @@ bronze:
     t: { source: { system: erp }, strategy: replace, follow_dates: true }
     u: { logic: u.sql, strategy: replace, follow_dates: true }",
     );
+    project.write("u.sql", "SELECT 1 AS id");
+    project.run(&["validate"]).fails(&["line 5", "is for `logic` tables", "line 6", "has no parent to follow"]);
     project.write("u.sql", "SELECT id FROM t");
-    project.run(&["validate"]).fails(&[
-        "line 5",
-        "is for `logic` tables",
-        "line 6",
-        "no parent of this table has dates",
-    ]);
     project.write("pipeline.yaml", project.read("pipeline.yaml").replace(", follow_dates: true", ""));
     project.load("id\n1\n").ok();
     assert_eq!(project.query("SELECT id FROM u"), ["1"]);

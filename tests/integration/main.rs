@@ -14,6 +14,7 @@ mod commands;
 mod config;
 mod csv;
 mod csv_properties;
+mod cursor;
 mod damage;
 mod damaged_data;
 mod databases;

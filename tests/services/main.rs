@@ -3,8 +3,12 @@
 mod browser;
 #[cfg(feature = "cluster")]
 mod cluster;
+mod cursor;
 mod other_tools;
 mod postgres;
+mod replication;
 mod s3;
+mod slots;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod transactions;

@@ -1,5 +1,6 @@
 //! A database as a source, and the tests that hold for each kind. The drivers come from PyPI.
 
+use super::sessions::Sessions;
 use super::ways::service;
 use super::{Output, Project, SNAPSHOT, python};
 
@@ -23,7 +24,12 @@ impl Database {
     }
 
     pub fn postgres(statements: &[&str]) -> Self {
-        let server = service("PIPETREE_TEST_POSTGRES");
+        Self::postgres_at("PIPETREE_TEST_POSTGRES", statements)
+    }
+
+    /// `variable` has the server's URI.
+    pub fn postgres_at(variable: &str, statements: &[&str]) -> Self {
+        let server = service(variable);
         let name = format!("d{}", uuid::Uuid::new_v4().simple());
         python("run_sql.py", &[&format!("{server}/postgres"), &format!("CREATE DATABASE {name}")]);
         Self::at(Project::empty(), format!("{server}/{name}"), statements)
@@ -31,6 +37,26 @@ impl Database {
 
     pub fn change(&self, statements: &[&str]) {
         python("run_sql.py", &[&[self.uri.as_str()], statements].concat());
+    }
+
+    pub fn sessions(&self) -> Sessions {
+        Sessions::of(&self.uri)
+    }
+
+    /// The URI of a new user of PostgreSQL who may only read `t`.
+    pub fn reader(&self) -> String {
+        let role = format!("r{}", uuid::Uuid::new_v4().simple());
+        self.change(&[&format!("CREATE ROLE {role} LOGIN PASSWORD 'reads'; GRANT SELECT ON t TO {role}")]);
+        let mut uri = url::Url::parse(&self.uri).unwrap();
+        uri.set_username(&role).and(uri.set_password(Some("reads"))).unwrap();
+        uri.into()
+    }
+
+    /// What DuckDB makes of the plan for the next load of `bronze.t`.
+    #[track_caller]
+    pub fn replayed(&self, columns: &str) -> Vec<String> {
+        self.project.run(&["plan", "--replay", "replay"]).ok();
+        python("replay_rows.py", &[&self.project.path("replay/bronze.t").display().to_string(), columns]).lines()
     }
 
     pub fn load(&self, table: &str) -> Output {

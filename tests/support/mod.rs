@@ -1,13 +1,16 @@
 //! What the tests share.
 
+pub mod cursor;
 pub mod database;
 pub mod dates;
 pub mod faults;
 pub mod files;
 mod project;
 mod project_files;
+pub mod proxy;
 mod python;
 pub mod server;
+pub mod sessions;
 mod traces;
 pub mod ways;
 

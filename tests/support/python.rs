@@ -21,24 +21,28 @@ fn environment(name: &str, requirements: &str) -> PathBuf {
     python
 }
 
-#[track_caller]
-fn run(python: &Path, script: &str, arguments: &[&str]) -> Output {
+fn command(python: &Path, script: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(python);
     command.arg(Path::new("tests/python").join(script)).args(arguments);
     // The test bucket is on loopback, without TLS, and no client is to ask a metadata service about it.
     command.env("AWS_ALLOW_HTTP", "true").env("AWS_EC2_METADATA_DISABLED", "true");
-    Output::from(command.output().unwrap()).ok()
+    command
+}
+
+pub fn python_command(script: &str, arguments: &[&str]) -> Command {
+    static PYTHON: OnceLock<PathBuf> = OnceLock::new();
+    command(PYTHON.get_or_init(|| environment("python", "tests/python/requirements.txt")), script, arguments)
 }
 
 #[track_caller]
 pub fn python(script: &str, arguments: &[&str]) -> Output {
-    static PYTHON: OnceLock<PathBuf> = OnceLock::new();
-    run(PYTHON.get_or_init(|| environment("python", "tests/python/requirements.txt")), script, arguments)
+    Output::from(python_command(script, arguments).output().unwrap()).ok()
 }
 
 /// dbt and dlt need older packages than the other scripts, and so have an environment of their own.
 #[track_caller]
 pub fn python_with_other_tools(script: &str, arguments: &[&str]) -> Output {
     static PYTHON: OnceLock<PathBuf> = OnceLock::new();
-    run(PYTHON.get_or_init(|| environment("other-tools", "tests/python/other_tools.txt")), script, arguments)
+    let python = PYTHON.get_or_init(|| environment("other-tools", "tests/python/other_tools.txt"));
+    Output::from(command(python, script, arguments).output().unwrap()).ok()
 }

@@ -3,7 +3,7 @@ SELECT {{ listed("changes", key) }}
 FROM changes
 CROSS JOIN counts
 {% if refuses_empty and not scope %}
-WHERE changes._outcome = 'missing' AND (counts.missing_ratio > counts.missing_limit OR counts.batch_keys = 0)
+WHERE changes._outcome = 'missing' AND (counts.missing_ratio > counts.missing_limit OR {{ "counts.batch_keys = 0 AND counts.missing_ratio = 1" if questions_some_keys else "counts.batch_keys = 0" }})
 {% else %}
 WHERE changes._outcome = 'missing' AND counts.missing_ratio > counts.missing_limit
 {% endif %}

@@ -4,8 +4,10 @@
 
 mod copies;
 mod events;
+mod extend;
 mod keys;
 mod reading;
+mod tables;
 mod text;
 
 use std::path::Path;
@@ -14,11 +16,12 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, StringViewArray};
 
 use self::copies::{DatedPartitions, grouped};
+use self::extend::Existing;
 use self::keys::Key;
-use self::reading::{Reading, find_records, read, read_once, without_config};
-use crate::config::{self, ChangeFormat, Database, SourceFormat, SourceObject};
+use self::reading::{Reading, find_records, read};
+use crate::config::{ChangeFormat, SourceFormat};
 use crate::engine::Resources;
-use crate::source::{DatabaseSource, Delivery, Extract, FileDelivery, dated_name};
+use crate::source::{Delivery, Extract, FileDelivery, dated_name};
 use crate::text::{has_name, some_of};
 use crate::types::{self, Column, Strictness, TEXT};
 use crate::{Error, Result};
@@ -32,7 +35,11 @@ pub struct NewOptions {
     /// The columns of CSV files or sheets that have no header line.
     pub header: Vec<String>,
     /// An ADBC driver, and the name of the secret that has a database's URI. The extracts are then tables of that.
+    ///
+    /// `SCHEMA.*` stands for all tables of a schema.
     pub database: Option<(String, String)>,
+    /// Add to the config, which has to exist. Extracts that it reads already are passed over.
+    pub add: bool,
 }
 
 /// A table that [`Pipeline::create`](crate::Pipeline::create) has put into a new config.
@@ -57,14 +64,24 @@ pub struct NewTable {
 
 /// Where a table's extracts are.
 enum Place {
-    Files { path: String, format: SourceFormat },
-    Database { driver: String, secret: String, object: String },
+    Files {
+        path: String,
+        format: SourceFormat,
+    },
+    /// `entry` is the text that declares its system. It is empty if the config has that already.
+    Database {
+        system: String,
+        entry: String,
+        object: String,
+    },
 }
 
 struct Study {
     name: String,
     place: Place,
+    /// It has no rows if they were not needed.
     extract: Extract,
+    rows: usize,
     /// The sets of columns that are unique, best first.
     keys: Vec<Key>,
     /// The columns that only count the rows.
@@ -82,33 +99,39 @@ struct Question {
     choices: Vec<String>,
 }
 
-/// Writes a config for these extracts, unless there is one.
+/// Writes a config for these extracts, or adds them to one.
 pub async fn create(config: &Path, extracts: &[String], options: &NewOptions) -> Result<Vec<NewTable>> {
     let exists = || {
         Error::config(format!("{} exists already", config.display()))
-            .with_help("name another file with --config; `new` never overwrites one")
+            .with_help("extend it with --add, or name another file with --config; `new` never overwrites one")
     };
-    if config.exists() {
+    let existing = if options.add { Some(Existing::read(config)?) } else { None };
+    if existing.is_none() && config.exists() {
         return Err(exists());
     }
     let home = config.parent().unwrap_or(Path::new(""));
-    let survey = Survey { options, home, resources: &Resources::standard()? };
+    let survey = Survey { options, home, existing: existing.as_ref(), resources: &Resources::standard()? };
     let mut studies = Vec::new();
     if let Some((driver, secret)) = &options.database {
-        for object in extracts {
-            studies.push(survey.study_table(driver, secret, object).await?);
-        }
+        studies = survey.study_tables(driver, secret, extracts).await?;
     } else {
         for (pattern, copies) in grouped(extracts).await? {
             studies.extend(survey.study_group(&pattern, &copies).await?);
         }
     }
+    if let Some(existing) = &existing {
+        studies.retain(|study| !matches!(&study.place, Place::Files { path, .. } if existing.reads_path(path)));
+    }
     for at in 0..studies.len() {
-        let stem = studies[at].name.clone();
-        let mut names = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}_{number}")));
-        studies[at].name = names.find(|name| studies[..at].iter().all(|other| other.name != *name)).unwrap_or_default();
+        studies[at].name = survey.free_name(&studies[at].name, &studies[..at]);
     }
 
+    if let Some(existing) = &existing {
+        if !studies.is_empty() {
+            existing.extend(config, &text::systems(&studies), &text::tables(&studies))?;
+        }
+        return Ok(studies.into_iter().map(Study::into_table).collect());
+    }
     let warehouse = options.warehouse.as_ref().map_or_else(|| "warehouse".into(), |given| seen_from(home, given));
     let write = || {
         std::fs::create_dir_all(home)?;
@@ -127,10 +150,20 @@ struct Survey<'a> {
     options: &'a NewOptions,
     /// The folder of the config.
     home: &'a Path,
+    existing: Option<&'a Existing>,
     resources: &'a Arc<Resources>,
 }
 
 impl Survey<'_> {
+    /// The stem, with a number if the config or one of these studies has that name.
+    fn free_name(&self, stem: &str, others: &[Study]) -> String {
+        let is_taken = |name: &String| {
+            others.iter().any(|other| other.name == *name) || self.existing.is_some_and(|config| config.uses_name(name))
+        };
+        let mut names = std::iter::once(stem.to_owned()).chain((2..).map(|number| format!("{stem}_{number}")));
+        names.find(|name| !is_taken(name)).unwrap_or_default()
+    }
+
     /// Partitions by date are copies of one table, unless its rows have a key without that date.
     async fn study_group(&self, pattern: &str, copies: &[String]) -> Result<Vec<Study>> {
         let whole = self.study_files(pattern, copies).await;
@@ -205,25 +238,6 @@ impl Survey<'_> {
         }
     }
 
-    async fn study_table(&self, driver: &str, secret: &str, object: &str) -> Result<Study> {
-        let driver = if driver.contains(['/', '\\', '.']) { seen_from(self.home, driver) } else { driver.to_owned() };
-        let database = Database { driver: driver.clone(), uri: config::secret(secret)?, options: Vec::new() };
-        let source = DatabaseSource::new("database", &database, &SourceObject::Named(object.to_owned()), self.home);
-        let reading = read_once(&source, self.resources).await.map_err(without_config)?;
-        let name = table_name(&object.rsplit('.').next().unwrap_or_default().replace('/', " "));
-        let place = Place::Database { driver, secret: secret.to_owned(), object: object.to_owned() };
-
-        // The rows of today may be unique in fewer columns than the database promises.
-        let declared = source.primary_key().await?;
-        if !declared.is_empty() {
-            return self.study(name, place, reading, vec![declared]).await;
-        }
-        let keys = keys::unique_keys(&reading.extract, &[], self.resources).await?;
-        let mut study = self.study(name, place, reading, keys).await?;
-        study.ask_for_doubtful_key(self.resources).await?;
-        Ok(study)
-    }
-
     /// The keys of the newest copy that are unique in each older one too. The older ones are read one at a time, and add their questions.
     async fn keys_of_all_copies(
         &self,
@@ -266,7 +280,17 @@ impl Survey<'_> {
     async fn study(&self, name: String, place: Place, reading: Reading, keys: Vec<Key>) -> Result<Study> {
         let Reading { extract, renames, questions } = reading;
         let row_counters = keys::row_counters(&extract, self.resources).await?;
-        Ok(Study { name, place, extract, keys, row_counters, renames, questions, changes: None })
+        Ok(Study {
+            name,
+            place,
+            rows: extract.rows.rows(),
+            extract,
+            keys,
+            row_counters,
+            renames,
+            questions,
+            changes: None,
+        })
     }
 }
 
@@ -335,7 +359,7 @@ impl Study {
         let is_key_open = self.question("business_key").is_some();
         NewTable {
             table: format!("bronze.{}", self.name),
-            rows: self.extract.rows.rows(),
+            rows: self.rows,
             columns,
             key: if is_key_open { Vec::new() } else { self.keys.first().cloned().unwrap_or_default() },
             open_settings: self.questions.iter().map(|question| question.setting).collect(),

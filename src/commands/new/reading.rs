@@ -37,11 +37,25 @@ pub async fn read_once(delivery: &dyn Delivery, resources: &Arc<Resources>) -> R
     read_with(Rules::of(Strategy::Replace), delivery, resources).await
 }
 
-pub async fn read_with(mut rules: Rules, delivery: &dyn Delivery, resources: &Arc<Resources>) -> Result<Reading> {
+/// The same without its rows.
+pub async fn read_columns(delivery: &dyn Delivery, resources: &Arc<Resources>) -> Result<Reading> {
+    read_keeping(false, Rules::of(Strategy::Replace), delivery, resources).await
+}
+
+pub async fn read_with(rules: Rules, delivery: &dyn Delivery, resources: &Arc<Resources>) -> Result<Reading> {
+    read_keeping(true, rules, delivery, resources).await
+}
+
+async fn read_keeping(
+    keeps_rows: bool,
+    mut rules: Rules,
+    delivery: &dyn Delivery,
+    resources: &Arc<Resources>,
+) -> Result<Reading> {
     loop {
         let mut expect = Expect::new(&rules, Basis::new(&rules, None, LoadFlags::default())?.expectation()?);
         expect.guesses_titles = true;
-        let reader = Reader::new(expect, resources);
+        let reader = Reader { keeps_rows, ..Reader::new(expect, resources) };
         let extract = delivery.read(&reader).await?;
         let namesakes = reader.expect.audit_namesakes();
         if namesakes.is_empty() {

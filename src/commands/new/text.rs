@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::tables::likely_cursor;
 use super::{Place, Question, Study};
 use crate::config::{LEFT_OPEN, SourceFormat};
 use crate::model::thresholds;
@@ -31,13 +32,7 @@ impl Study {
     fn system(&self) -> String {
         let (path, format) = match &self.place {
             Place::Files { path, format } => (path, format),
-            Place::Database { driver, secret, .. } => {
-                let driver = yaml_scalar(driver);
-                let secret = yaml_scalar(secret);
-                return format!(
-                    "  database:\n    type: database\n    driver: {driver}\n    uri: {{ secret: {secret} }}\n"
-                );
-            }
+            Place::Database { entry, .. } => return entry.clone(),
         };
         let mut text =
             format!("  {}:\n    type: {}\n    path: {}\n", yaml_scalar(&self.name), format.name(), yaml_scalar(path));
@@ -86,7 +81,9 @@ impl Study {
             read.map(|column| format!("{} ({})", column.name, type_name(&column.data_type))).collect();
         let mut source = match &self.place {
             Place::Files { .. } => format!("system: {name}"),
-            Place::Database { object, .. } => format!("system: database, object: {}", yaml_scalar(object)),
+            Place::Database { system, object, .. } => {
+                format!("system: {}, object: {}", yaml_scalar(system), yaml_scalar(object))
+            }
         };
         let mut remark = "";
         if !self.row_counters.is_empty() {
@@ -94,6 +91,19 @@ impl Study {
             remark = "  # That column has no name, and only counts the rows.";
         }
         let mut text = format!("    {name}:\n      # Columns: {}\n", printable(&some_of(&columns)));
+        if let Place::Database { .. } = self.place
+            && !self.keys.is_empty()
+            && let Some(cursor) = likely_cursor(&self.extract.delivered.columns)
+        {
+            let cursor = yaml_scalar(&cursor.name);
+            _ = writeln!(
+                text,
+                "      # If every write sets {}, this line in place of the next reads only what has changed:",
+                printable(&cursor)
+            );
+            let incremental = format!("incremental: {{ cursor: {cursor}, reconcile_every: 7d }}");
+            _ = writeln!(text, "      # source: {{ {} }}", printable(&format!("{source}, {incremental}")));
+        }
         _ = writeln!(text, "      source: {{ {source} }}{remark}");
         if !self.renames.is_empty() {
             let pairs: Vec<_> = self.renames.iter().map(|(old, new)| format!("{}: {new}", yaml_scalar(old))).collect();
@@ -130,7 +140,7 @@ impl Study {
         snapshot_max_missing_ratio: 0.1  # An extract that lacks more of the keys is refused.
         on_duplicates: fail  # So is one in which two rows of a key differ.
 ";
-        if self.extract.rows.rows() >= thresholds().vector_rows {
+        if self.rows >= thresholds().vector_rows {
             text += "      # This writes only the rows that change. Polars, DuckDB and Spark read such a table. Python's deltalake
       # does so with QueryBuilder, and refuses it in its default read.
       deletion_vectors: true
@@ -166,13 +176,20 @@ impl Study {
     }
 }
 
-pub fn config_text(studies: &[Study], warehouse: &str) -> String {
-    let warehouse = yaml_scalar(warehouse);
+pub fn systems(studies: &[Study]) -> String {
     // The tables of a database share one system.
     let mut systems: Vec<_> = studies.iter().map(Study::system).collect();
     systems.dedup();
-    let systems = systems.concat();
-    let tables: Vec<_> = studies.iter().map(Study::table).collect();
+    systems.concat()
+}
+
+pub fn tables(studies: &[Study]) -> String {
+    studies.iter().map(Study::table).collect::<Vec<_>>().join("\n")
+}
+
+pub fn config_text(studies: &[Study], warehouse: &str) -> String {
+    let warehouse = yaml_scalar(warehouse);
+    let systems = systems(studies);
     format!(
         "# `pipetree plan` shows the SQL for this config, and `pipetree apply` runs it. Paths start at this file's folder.
 
@@ -185,6 +202,6 @@ systems:
 bronze:
   tables:
 {}",
-        tables.join("\n")
+        tables(studies)
     )
 }

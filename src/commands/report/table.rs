@@ -102,6 +102,7 @@ impl<'a> TableReport<'a> {
             idle_count => runs.len() - busy.len(),
             is_stale => runs.last().is_some_and(|run| run.warnings.contains(&Warning::Stale)),
             source_hours => runs.last().and_then(|run| run.source_age_ms).map(|age| age.max(0) / 3_600_000),
+            slot_size => runs.iter().rev().find_map(|run| run.slot_bytes).map(|bytes| bytesize::ByteSize(bytes.unsigned_abs()).to_string()),
             checked => runs.iter().rfind(|run| !run.checks.is_empty()).map(|run| serde_json::json!(run)),
             has_quarantined => runs.iter().any(|run| run.counts.quarantined > 0),
             charts => chart::charts(&busy[busy.len().saturating_sub(CHARTED_RUNS)..]),

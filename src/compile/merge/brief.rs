@@ -43,8 +43,11 @@ impl MergeOptions<'_> {
         let mut sentences = Vec::new();
         if let Some(format) = self.config.changes {
             let own = format.event_columns().join(", ");
-            sentences
-                .push(format!("The rows are `{}` events. Their own fields open no version: {own}.", format.name()));
+            let events = match self.basis.rules.replication() {
+                Some(_) => "the events of PostgreSQL's log".to_owned(),
+                None => format!("`{}` events", format.name()),
+            };
+            sentences.push(format!("The rows are {events}. Their own fields open no version: {own}."));
         }
         if self.config.changes == Some(ChangeFormat::Delta) {
             sentences.push(

@@ -27,13 +27,14 @@ pub fn empty_extract(finding: &Finding<'_>) -> Error {
         .with_help(format!("have it delivered again; if it may be empty, set merge.snapshot_allow_empty{raise}"))
 }
 
-pub fn guard(finding: &Finding<'_>, allows_empty: bool, is_scoped: bool) -> Error {
+pub fn guard(finding: &Finding<'_>, allows_empty: bool, is_scoped: bool, is_partial: bool) -> Error {
     let Finding { measures, source, command, .. } = finding;
-    if measures.count("batch_keys") == 0 && !allows_empty {
-        return empty_extract(finding);
-    }
     let missing = measures.count("snapshot_deleted");
     let active = measures.count(if is_scoped { "keys_in_scope" } else { "active_keys" });
+    // What a cursor brings has no rows if none has changed.
+    if measures.count("batch_keys") == 0 && !allows_empty && (missing == active || !is_partial) {
+        return empty_extract(finding);
+    }
     let limit = measures.share("missing_limit").unwrap_or_default();
     // The next whole percent above the share is a limit that lets this extract pass.
     let percent = (measures.share("missing_ratio").unwrap_or(1.0) * 100.0).floor() + 1.0;

@@ -66,6 +66,8 @@ pub struct MergeContext {
     scope: Vec<String>,
     /// The steps whose rows show which scopes have been delivered.
     scope_steps: Vec<&'static str>,
+    /// Only the stored rows of the step `questioned` are compared.
+    questions_some_keys: bool,
     keeps_former_keys: bool,
     former_values: Vec<String>,
     counting: Counting,
@@ -171,6 +173,7 @@ impl MergeOptions<'_> {
             absent: quoted(&layout.absent),
             scope: quoted(&self.scope),
             scope_steps: self.scope_steps(),
+            questions_some_keys: self.questions_some_keys(),
             keeps_former_keys: self.former.is_some(),
             former_values: quoted(self.former.iter().flat_map(|former| &former.values)),
             counting: self.counting(),

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{MergeOptions, Outcome};
+use super::{MISSED, MergeOptions, Outcome};
+use crate::model::Portion;
 
 /// What the template knows as `counting`. Each entry begins with the name of a column of `counts`.
 #[derive(Serialize)]
@@ -46,6 +47,9 @@ impl MergeOptions<'_> {
         if self.counts_active() {
             rows.push(("active_keys", "active"));
         }
+        if self.portion == Portion::Reconciling {
+            rows.push((MISSED, MISSED));
+        }
         if self.config.surrogate_key.is_some() && self.former.is_none() {
             rows.push(("surrogates_used", "numbered"));
         }
@@ -88,7 +92,7 @@ impl MergeOptions<'_> {
             ],
             deletions,
             guarded: if self.scope.is_empty() { "active_keys" } else { "keys_in_scope" },
-            counts_updated_keys: self.config.is_feed() && self.counts_active(),
+            counts_updated_keys: self.config.is_feed() && self.config.max_changed_ratio.is_some(),
         }
     }
 }

@@ -54,6 +54,8 @@ impl MergeOptions<'_> {
     /// Adds the guards that the events among the rows of this step can be found and put in order.
     pub(super) fn add_guards_on_events(&self, steps: &mut Steps, rows: &str) -> Result<()> {
         let delete = match self.config.changes {
+            // The server has been asked which columns its deletes have.
+            _ if self.basis.rules.replication().is_some() => None,
             Some(ChangeFormat::Debezium) => Some("d"),
             Some(ChangeFormat::Dms) => Some("D"),
             Some(ChangeFormat::Delta) | None => None,

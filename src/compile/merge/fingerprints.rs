@@ -3,11 +3,6 @@
 //! It may if a key's outcome depends on nothing but its own record and its own stored rows. Such a record would be
 //! `unchanged`, so the plan only needs to know how many there are.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use datafusion::functions::all_default_functions;
-use datafusion::logical_expr::Volatility;
 use minijinja::context;
 
 use super::MergeOptions;
@@ -16,32 +11,21 @@ use crate::compile::Plan;
 use crate::compile::plan::Fingerprinting;
 use crate::compile::templates::{Steps, template};
 use crate::config::Rules;
-use crate::syntax::called_functions;
+use crate::syntax::reads_clock;
 use crate::types::{self, TEXT};
 
 /// The value of `run`, and the count, that has the number of those records.
 pub const PASSED_OVER: &str = "passed_over";
 
-/// The functions that may give another value in another run, such as `now`.
-static CHANGING_FUNCTIONS: LazyLock<HashSet<String>> = LazyLock::new(|| {
-    let mut names = HashSet::new();
-    for function in all_default_functions() {
-        if function.signature().volatility != Volatility::Immutable {
-            names.insert(function.name().to_owned());
-            names.extend(function.aliases().iter().cloned());
-        }
-    }
-    names
-});
-
 /// Whether a table with these rules can have fingerprints at all. Its columns may still rule them out.
 ///
-/// A feed keeps each event, a truncate reaches all keys, and a scope is told by all rows.
+/// A feed keeps each event, a truncate reaches all keys, a scope is told by all rows, and a cursor leaves rows out by itself.
 pub fn may_have_fingerprints(rules: &Rules) -> bool {
     let Some(merge) = rules.strategy.merge() else { return false };
     let is_scoped = rules.strategy.guard().is_some_and(|guard| !guard.scope.is_empty());
     !merge.is_feed()
         && merge.changes.is_none()
+        && rules.tracking.is_none()
         && merge.truncate_when.is_none()
         && !is_scoped
         && rules.derived.is_empty()
@@ -67,7 +51,7 @@ impl MergeOptions<'_> {
         let mut conditions = self.checks.conditions();
         conditions.extend(self.filter.iter().chain(&self.delete_when).map(|condition| condition.sql.as_str()));
         for condition in conditions {
-            if called_functions(condition)?.iter().any(|name| CHANGING_FUNCTIONS.contains(name)) {
+            if reads_clock(condition)? {
                 return Ok(false);
             }
         }

@@ -12,6 +12,7 @@ mod events;
 mod fingerprints;
 mod former;
 mod order;
+mod portions;
 
 use std::sync::Arc;
 
@@ -28,7 +29,7 @@ use super::plan::{Completion, wrap_list};
 use super::templates::{Steps, Template, quoted, template};
 use super::{Basis, COUNTS, LoadFacts, Measures, Plan, Staging, stamped, unknown_member};
 use crate::config::{ChangeFormat, Merge, OnDuplicates, Snapshot};
-use crate::model::{Definition, DeliveredColumns, POSITION, scope_part};
+use crate::model::{Definition, DeliveredColumns, POSITION, Portion, scope_part};
 use crate::syntax::Resolved;
 use crate::text::{did_you_mean, has_name, shell_word};
 use crate::types::{self, Column};
@@ -38,6 +39,7 @@ pub use carrying::{CarriedColumn, Carrying};
 pub use context::MergeContext;
 pub use fingerprints::{PASSED_OVER, may_have_fingerprints};
 pub use order::OrderPart;
+pub use portions::MISSED;
 
 /// The guard of the keys whose rows tie and differ, if that fails the run.
 pub const TIES: &str = "ties";
@@ -87,6 +89,7 @@ pub struct MergeOptions<'a> {
     outcomes: Vec<Outcome>,
     /// `None` unless a redo has surrogate keys to keep.
     former: Option<FormerColumns>,
+    portion: Portion,
 }
 
 impl<'a> MergeOptions<'a> {
@@ -167,6 +170,7 @@ impl<'a> MergeOptions<'a> {
             scope,
             outcomes,
             former: None,
+            portion: facts.delivered.portion.clone(),
         };
         options.former = facts.former.and_then(|former| FormerColumns::of(&options, former));
         Ok(options)
@@ -209,11 +213,17 @@ impl<'a> MergeOptions<'a> {
 
     /// Whether a guard holds a count against the number of active keys.
     pub fn counts_active(&self) -> bool {
-        self.guard.is_some() || self.config.max_changed_ratio.is_some()
+        self.guard.is_some() || self.config.max_changed_ratio.is_some() || self.quarantines_some_of_all()
+    }
+
+    /// Whether the quarantined rows are a share of all keys, as the few rows that have changed could all be bad.
+    fn quarantines_some_of_all(&self) -> bool {
+        self.checks.quarantines && self.basis.rules.tracking.is_some()
     }
 
     /// Adds the steps from `source` to the rows that are merged.
     pub fn add_candidates(&self, steps: &mut Steps) -> Result<()> {
+        self.add_source(steps)?;
         self.add_steps_of_format(steps)?;
         self.checks.add_steps(steps, self.filter.is_some(), &self.layout.erasures)?;
         if self.basis.flags.rekey {
@@ -281,6 +291,7 @@ impl<'a> MergeOptions<'a> {
 
     /// Adds the strategy's comparison, and ends with the step `changes`.
     pub fn add_changes(&self, steps: &mut Steps, comparison: Template) -> Result<()> {
+        self.add_questioned(steps)?;
         if self.remembers() {
             steps.stage(template!("merge/deletes/outdated"))?;
         }
@@ -321,8 +332,9 @@ impl<'a> MergeOptions<'a> {
 
     /// Adds `counts`, and the guards that read it.
     pub fn add_counts_and_guards(&self, steps: &mut Steps) -> Result<()> {
+        self.add_missed(steps)?;
         steps.stage(template!("merge/counts"))?;
-        self.checks.add_guard(steps)?;
+        self.checks.add_guard(steps, self.quarantines_some_of_all())?;
         if self.holds_keys() {
             let text = "quarantined row(s) have no key that can be read, so this run deletes no missing key";
             steps.note(template!("checks/unknown_keys"), text, Some("quarantined"))?;
@@ -330,6 +342,7 @@ impl<'a> MergeOptions<'a> {
         if let Some(snapshot) = self.guard {
             let allows_empty = snapshot.allow_empty;
             let is_scoped = !self.scope.is_empty();
+            let is_partial = self.questions_some_keys();
             if is_scoped && !allows_empty {
                 steps.guard(template!("merge/guards/empty_extract"), checks::empty_extract)?;
             }
@@ -337,7 +350,7 @@ impl<'a> MergeOptions<'a> {
                 steps.on_request(template!("merge/guards/lookalikes"))?;
             }
             steps.guard(template!("merge/guards/guard"), move |finding| {
-                checks::guard(finding, allows_empty, is_scoped)
+                checks::guard(finding, allows_empty, is_scoped, is_partial)
             })?;
         }
         if let Some(limit) = self.config.max_changed_ratio {
@@ -376,6 +389,7 @@ impl<'a> MergeOptions<'a> {
         plan.next.state.log_positions = if self.is_chained() { self.order.log_positions() } else { Vec::new() };
         self.complete_fingerprinting(&mut plan);
         self.complete_deletes(&mut plan);
+        self.complete_portion(&mut plan);
         self.checks.complete(&mut plan, &self.layout);
         if self.checks.has_unreadable {
             for (at, column) in self.scope.iter().filter_map(|name| types::find(&self.layout.source, name)).enumerate()

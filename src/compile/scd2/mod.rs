@@ -10,7 +10,7 @@ mod feed_past;
 mod history;
 mod ignored;
 pub(super) mod import;
-mod source_time;
+pub(super) mod source_time;
 mod truncates;
 mod versions;
 

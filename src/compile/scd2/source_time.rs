@@ -4,10 +4,13 @@ use arrow::datatypes::DataType;
 use chrono::TimeDelta;
 use serde::Serialize;
 
+use crate::clock::Time;
+use crate::compile::ReadPlan;
 use crate::compile::layout::{Layout, required};
 use crate::compile::templates::{Steps, template};
 use crate::compile::{Finding, LoadFacts, Plan};
 use crate::config::Merge;
+use crate::model::Definition;
 use crate::model::SourceTime;
 use crate::syntax::{identifier, literal};
 use crate::types::{self, Column, time_value};
@@ -15,6 +18,13 @@ use crate::{Error, Result};
 
 /// How far a source's clock may be ahead of ours.
 const CLOCK_DRIFT: TimeDelta = TimeDelta::minutes(5);
+
+/// Reads the newest time that a column has up to `now`. `zone` is that of the times that have none.
+pub fn newest_time(table: Definition<'_>, column: &Column, zone: Option<&str>, now: Time) -> Result<ReadPlan> {
+    let mut steps = Steps::new(&minijinja::context! { time => TimeColumn::new(column, zone.unwrap_or("UTC")) });
+    steps.view(template!("audit/newest"))?;
+    Ok(ReadPlan::new(steps.finish(table.columns)?, vec![("latest".into(), time_value(Some(now + CLOCK_DRIFT)))]))
+}
 
 /// What the macro `instant` knows of such a column.
 #[derive(Serialize)]

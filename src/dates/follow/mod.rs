@@ -23,12 +23,12 @@ use crate::project::Past;
 use crate::store::{Ledger, LedgerEntry};
 use crate::{Error, Result};
 
-/// The parents of a table that have dates.
+/// The parents of a table that have dates. If it follows runs, all have.
 async fn open_parents(context: &DateContext<'_>, config: &TableConfig) -> Result<Vec<FollowedParent>> {
     let mut parents = Vec::new();
     for name in &config.parents {
         let has_dates = context.project.config.table(&name.to_string())?.has_dates();
-        if matches!(has_dates, Ok(false)) {
+        if matches!(has_dates, Ok(false)) && !config.follows_runs {
             continue;
         }
         let table = context.open_followed(name).await?;
@@ -42,7 +42,8 @@ async fn open_parents(context: &DateContext<'_>, config: &TableConfig) -> Result
             return Err(Error::table(format!("a redo of {name} was cut short"))
                 .with_help("finish it first; --with-ancestors does so in the same run"));
         }
-        parents.push(FollowedParent { name: name.clone(), past: context.project.past_of(name, &table).await? });
+        let past = context.project.past_of(name, &table).await?;
+        parents.push(FollowedParent { name: name.clone(), past, is_by_runs: config.follows_runs });
     }
     Ok(parents)
 }
@@ -92,7 +93,7 @@ pub async fn backlog(context: &DateContext<'_>, task: &Task<'_>, query: QuerySou
     let before = own.as_ref().and_then(|own| own.present.state.dates.following.clone()).unwrap_or_default();
     let replaces_rows = !compiler(config.rules.strategy.kind()).traits().builds_on_stored_rows;
     let newest_only = replaces_rows && !project.config.is_followed(&config.name);
-    let dates = parents.iter().flat_map(|parent| parent.past.dates());
+    let dates = parents.iter().flat_map(FollowedParent::dates);
     let mut follower = Follower {
         config,
         parents,

@@ -47,7 +47,7 @@ impl<'a> Follower<'a> {
         let known = std::mem::take(&mut self.following.parents);
         for parent in self.parents {
             let name = parent.name.to_string();
-            let initialized_at = parent.past.present.state.initialized_at;
+            let initialized_at = parent.initialized_at();
             if known.get(&name).is_some_and(|known| *known != initialized_at) {
                 self.check_redo_loses_no_date(Time::MAX_UTC)?;
                 if !self.leave_behind(None) {
@@ -78,8 +78,11 @@ impl<'a> Follower<'a> {
             let mut lost = Vec::new();
             for load in own.ledger.loads().iter().filter_map(|load| load.extract.as_ref()) {
                 let is_undone = from <= load.date && load.date < until && !self.skip.contains(&load.date);
-                let had_it = load.parents.get(&parent.name.to_string()).is_some_and(|seen| seen.extracts.is_some());
-                if is_undone && had_it && parent.past.seen_after(load.date).extracts.is_none() {
+                let Some(then) = load.parents.get(&parent.name.to_string()) else { continue };
+                let now = parent.past.seen_after(load.date);
+                let has_lost_extract = then.extracts.is_some() && now.extracts.is_none();
+                let has_lost_runs = parent.is_by_runs && then.runs > 0 && now.runs == 0;
+                if is_undone && (has_lost_extract || has_lost_runs) {
                     lost.push(load.date);
                 }
             }
@@ -205,14 +208,15 @@ impl<'a> Follower<'a> {
         let oldest = self.dates.iter().copied().find(|date| *date > gone).map_or_else(|| "the next".into(), show_time);
         let fault =
             format!("it has to run from {first} on, and {}; the oldest date left is {oldest}", why_gone(parent, gone));
+        let mut help =
+            format!("`{} --redo-from {oldest}` goes on from there and keeps what it has before", self.command);
+        if let Some(first) = parent.past.dates().min() {
+            let name = shell_word(&parent.name.to_string());
+            let redo = format!("`--select {name} --redo-from {}`", show_time(first));
+            help = format!("bring the parent's past back with a redo from its first date, {redo}; or {help}");
+        }
         Err(Error::table(fault)
             .with_details(parent.past.remark_on_refreshed(&parent.past.loads_up_to(gone)))
-            .with_help(format!(
-                "bring the parent's past back with a redo from its first date, `--select {} --redo-from {}`; \
-             or `{} --redo-from {oldest}` goes on from there and keeps what it has before",
-                shell_word(&parent.name.to_string()),
-                parent.past.dates().min().map(show_time).unwrap_or_default(),
-                self.command
-            )))
+            .with_help(help))
     }
 }

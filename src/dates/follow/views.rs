@@ -35,7 +35,7 @@ impl<'a> Views<'a> {
         kept: &[LedgerEntry],
         following: &Following,
     ) -> Result<Self> {
-        let dates = query.followed.iter().flat_map(|parent| parent.past.dates());
+        let dates = query.followed.iter().flat_map(|parent| parent.dates());
         let dates = dates.filter(|date| Some(*date) >= following.since).collect();
         let mut views = Self {
             query,

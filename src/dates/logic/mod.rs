@@ -32,6 +32,9 @@ pub fn source_of(project: &Project, config: &TableConfig, planned: &PlannedTable
     if let Some(rows) = project.given.get(&config.name) {
         return Ok(source::single(&rows.label().shown, rows.clone()));
     }
+    if let Some(database) = project.databases.source_of(config, &project.config.home)? {
+        return Ok(source::single(&database.object().to_owned(), database));
+    }
     match &config.input {
         Input::Source { system, object } => source::of_system(system, object, &project.config),
         Input::Logic { path, query } => {

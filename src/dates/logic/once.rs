@@ -217,10 +217,7 @@ impl OpenQuery {
         let mut repeats = Vec::from_iter(self.repeat_in_each_run());
         for parent in self.whole_replace_parents() {
             let is_stale = match self.followed.iter().find(|followed| followed.name == parent.name) {
-                Some(followed) => {
-                    let seen = followed.past.seen_after(date);
-                    seen.runs > 0 && seen.extracts.is_none()
-                }
+                Some(followed) => followed.past.seen_after(date).runs > 0 && !followed.has_date(date),
                 None => true,
             };
             if is_stale {
@@ -228,7 +225,7 @@ impl OpenQuery {
             }
         }
         for parent in self.followed.iter().filter(|parent| self.passes_on(&parent.name)) {
-            let load = parent.past.ledger.loads().iter().rfind(|load| load.date() == Some(date));
+            let load = parent.past.ledger.loads().iter().rfind(|load| parent.date_of(load) == Some(date));
             repeats.extend(load.and_then(|load| self.repeat_through(&parent.name, load)));
         }
         repeats

@@ -22,6 +22,32 @@ use crate::{Error, Result};
 pub struct FollowedParent {
     pub name: TableName,
     pub past: Past,
+    /// Each of its loads counts as one for a date, which is its run time.
+    pub is_by_runs: bool,
+}
+
+impl FollowedParent {
+    pub fn dates(&self) -> impl Iterator<Item = Time> {
+        self.past.ledger.loads().iter().filter_map(|load| self.date_of(load))
+    }
+
+    pub fn date_of(&self, load: &LedgerEntry) -> Option<Time> {
+        if self.is_by_runs { load.time() } else { load.date() }
+    }
+
+    /// Whether it has a load of this very date.
+    pub fn has_date(&self, date: Time) -> bool {
+        self.past.seen_after(date).extracts.is_some() || (self.is_by_runs && self.dates().any(|own| own == date))
+    }
+
+    /// It is another whenever the table is loaded anew.
+    pub fn initialized_at(&self) -> Option<Time> {
+        let state = &self.past.present.state;
+        if self.is_by_runs && state.dates.following.is_none() {
+            return self.past.ledger.loads().first()?.started_at();
+        }
+        state.initialized_at
+    }
 }
 
 /// What a run for this date sees of these parents.

@@ -77,6 +77,8 @@ fn warnings(records: &[TableRun]) -> Vec<String> {
                 Warning::Stale if record.has_failed_with(&[ErrorKind::StaleSource]) => continue,
                 Warning::Stale => "the source is stale".to_owned(),
                 Warning::MissingShare => "unusually many keys were missing".to_owned(),
+                Warning::MissedChanges => "the cursor had missed changes".to_owned(),
+                Warning::Slot => "the replication slot holds back much of the log".to_owned(),
                 Warning::Conflict => "rows of one key tie and differ".to_owned(),
                 Warning::Reading => "a column may not be read as it was meant".to_owned(),
                 Warning::Unread => "files or folders beside the extract were not read".to_owned(),

@@ -7,11 +7,12 @@ use adbc_core::options::{InfoCode, OptionDatabase};
 use adbc_core::{CancelHandle, Connection as _, Database as _, Driver as _, Statement as _};
 use adbc_driver_manager::{ManagedConnection, ManagedStatement};
 use arrow::array::{RecordBatch, RecordBatchReader};
-use arrow::datatypes::Schema;
+use arrow::datatypes::{Field, Schema};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 
 use super::driver::load_driver;
+use super::relation::{Dialect, Relation, Sql};
 use super::session;
 use crate::config::Database;
 use crate::message::{Message, message};
@@ -25,6 +26,9 @@ const SIGNS_OF_AN_OUTAGE: [&str; 8] =
 
 pub struct Connection {
     inner: ManagedConnection,
+    pub dialect: Dialect,
+    /// All its queries see the same rows.
+    pub is_in_transaction: bool,
     pub discretion: Discretion,
     cancel: Arc<Cancel>,
 }
@@ -138,9 +142,17 @@ fn is_outage(message: &str) -> bool {
     SIGNS_OF_AN_OUTAGE.iter().any(|sign| message.to_lowercase().contains(sign))
 }
 
+/// The name of the database's product in lower case, among other text. It is empty if the driver does not tell.
+fn vendor(connection: &ManagedConnection) -> String {
+    let first = connection.get_info(Some([InfoCode::VendorName].into())).ok().and_then(|mut info| info.next()?.ok());
+    let name = first.filter(|info| info.num_rows() > 0).and_then(|info| show_value(info.columns().last()?, 0));
+    name.unwrap_or_default().to_lowercase()
+}
+
 impl Connection {
+    /// No transaction has begun on it, and no setting of ours holds yet.
     pub fn open(database: &Database, home: &Path, cancel: Arc<Cancel>) -> Result<Self> {
-        let mut driver = load_driver(&database.driver, home)?;
+        let mut driver = load_driver(&database.driver, database.entrypoint.as_deref(), home)?;
         let discretion = Discretion::of(database);
         let mut options = vec![(OptionDatabase::Uri, session::uri(database, home)?.into())];
         options.extend(session::driver_options(database).into_iter().map(|(name, value)| (name.into(), value.into())));
@@ -166,22 +178,20 @@ impl Connection {
                 return Err(Error::outage(fault).with_help(help));
             }
         };
-        let mut connection = Self { inner, discretion, cancel };
-        session::begin(&mut connection, database)?;
-        Ok(connection)
+        Ok(Self { dialect: Dialect::of(&vendor(&inner)), inner, is_in_transaction: false, discretion, cancel })
     }
 
-    /// The name of the database's product in lower case, among other text. It is empty if the driver does not tell.
-    pub fn vendor(&self) -> String {
-        let first =
-            self.inner.get_info(Some([InfoCode::VendorName].into())).ok().and_then(|mut info| info.next()?.ok());
-        let name = first.filter(|info| info.num_rows() > 0).and_then(|info| show_value(info.columns().last()?, 0));
-        name.unwrap_or_default().to_lowercase()
-    }
-
-    fn statement(&mut self, sql: &str) -> Result<ManagedStatement> {
-        let mut statement = self.inner.new_statement().map_err(|cause| self.discretion.of_query(&cause))?;
-        statement.set_sql_query(sql).map_err(|cause| self.discretion.of_query(&cause))?;
+    fn statement(&mut self, sql: Sql) -> Result<ManagedStatement> {
+        let failed = |cause| self.discretion.of_query(&cause);
+        let mut statement = self.inner.new_statement().map_err(failed)?;
+        statement.set_sql_query(&sql.text).map_err(failed)?;
+        if !sql.parameters.is_empty() {
+            let mut values = Vec::new();
+            for (number, value) in sql.parameters.iter().enumerate() {
+                values.push((number.to_string(), value.to_array()?));
+            }
+            statement.bind(RecordBatch::try_from_iter(values)?).map_err(failed)?;
+        }
         let mut state = self.cancel.0.lock();
         if state.is_cancelled {
             return Err(Error::interrupted());
@@ -191,23 +201,23 @@ impl Connection {
     }
 
     /// Runs a statement whose rows do not matter.
-    pub fn run(&mut self, sql: &str) -> Result<()> {
-        self.statement(sql)?.execute_update().map(drop).map_err(|cause| self.discretion.of_query(&cause))
+    pub fn run(&mut self, sql: impl Into<Sql>) -> Result<()> {
+        self.statement(sql.into())?.execute_update().map(drop).map_err(|cause| self.discretion.of_query(&cause))
     }
 
     /// A query's columns, without running it. Not every driver can do that.
-    pub fn describe(&mut self, sql: &str) -> Result<Schema> {
-        self.statement(sql)?.execute_schema().map_err(|cause| self.discretion.of_query(&cause))
+    pub fn describe(&mut self, sql: impl Into<Sql>) -> Result<Schema> {
+        self.statement(sql.into())?.execute_schema().map_err(|cause| self.discretion.of_query(&cause))
     }
 
-    pub fn execute(&mut self, sql: &str) -> Result<Rows> {
-        let mut statement = self.statement(sql)?;
+    pub fn execute(&mut self, sql: impl Into<Sql>) -> Result<Rows> {
+        let mut statement = self.statement(sql.into())?;
         let batches = statement.execute().map_err(|cause| self.discretion.of_query(&cause))?;
         Ok(Rows { batches, _statement: statement })
     }
 
     /// All of a small result.
-    pub fn fetch(&mut self, sql: &str) -> Result<Vec<RecordBatch>> {
+    pub fn fetch(&mut self, sql: impl Into<Sql>) -> Result<Vec<RecordBatch>> {
         let mut rows = self.execute(sql)?;
         let mut batches = Vec::new();
         for batch in rows.batches.by_ref() {
@@ -220,9 +230,34 @@ impl Connection {
         Ok(batches)
     }
 
-    /// The names of a table's or a subquery's columns.
-    pub fn column_names(&mut self, relation: &str) -> Result<Vec<String>> {
-        let schema = self.execute(&format!("SELECT * FROM {relation} WHERE 1 = 0"))?.batches.schema();
-        Ok(schema.fields().iter().map(|field| field.name().clone()).collect())
+    /// The same as rows of texts. NULL is the empty text.
+    pub fn texts(&mut self, sql: impl Into<Sql>) -> Result<Vec<Vec<String>>> {
+        let mut rows = Vec::new();
+        for batch in self.fetch(sql)? {
+            for row in 0..batch.num_rows() {
+                rows.push(batch.columns().iter().map(|values| show_value(values, row).unwrap_or_default()).collect());
+            }
+        }
+        Ok(rows)
+    }
+
+    /// The same for a query of ours that has at most one row.
+    pub fn row_if_any<const N: usize>(&mut self, sql: impl Into<Sql>) -> Result<Option<[String; N]>> {
+        let row = self.texts(sql)?.pop().map(<[String; N]>::try_from).transpose();
+        row.map_err(|_| Error::internal("a query has other columns than expected"))
+    }
+
+    /// The same for one that always has a row.
+    pub fn row<const N: usize>(&mut self, sql: impl Into<Sql>) -> Result<[String; N]> {
+        self.row_if_any(sql)?.ok_or_else(|| self.discretion.broken_off(&"an answer has no row"))
+    }
+
+    /// The columns of a table or a query. SQLite tells only their names.
+    pub fn columns(&mut self, relation: &Relation) -> Result<Vec<Field>> {
+        let schema = match self.dialect {
+            Dialect::Postgres => Arc::new(self.describe(relation.whole())?),
+            _ => self.execute(relation.without_rows().whole())?.batches.schema(),
+        };
+        Ok(schema.fields().iter().map(|field| Field::clone(field)).collect())
     }
 }

@@ -12,7 +12,7 @@ use crate::text::shell_word;
 use crate::{Error, Result};
 
 /// A driver stays loaded, as one that is written in Go cannot be unloaded.
-static DRIVERS: Mutex<BTreeMap<PathBuf, ManagedDriver>> = Mutex::new(BTreeMap::new());
+static DRIVERS: Mutex<BTreeMap<(PathBuf, Option<String>), ManagedDriver>> = Mutex::new(BTreeMap::new());
 
 /// Python's `sys.path`, if this is the wheel.
 static PACKAGE_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -39,21 +39,32 @@ fn how_to_install(name: &str) -> String {
 }
 
 /// A name is that of a Python package, or else for the driver manager to find. A path starts at the config's folder.
-pub fn load_driver(driver: &str, home: &Path) -> Result<ManagedDriver> {
+pub fn load_driver(driver: &str, entrypoint: Option<&str>, home: &Path) -> Result<ManagedDriver> {
     let is_path = driver.contains(['/', '\\', '.']);
     let name = match is_path {
         true => Path::new(".").join(home).join(driver),
         false => library_in_package(driver).unwrap_or_else(|| driver.into()),
     };
     let mut drivers = DRIVERS.lock();
-    if let Some(loaded) = drivers.get(&name) {
+    let known_as = (name.clone(), entrypoint.map(str::to_owned));
+    if let Some(loaded) = drivers.get(&known_as) {
         return Ok(loaded.clone());
     }
-    match ManagedDriver::load_from_name(&name, None, AdbcVersion::V110, LOAD_FLAG_DEFAULT, None) {
-        Ok(loaded) => Ok(drivers.entry(name).or_insert(loaded).clone()),
+    match ManagedDriver::load_from_name(
+        &name,
+        entrypoint.map(str::as_bytes),
+        AdbcVersion::V110,
+        LOAD_FLAG_DEFAULT,
+        None,
+    ) {
+        Ok(loaded) => Ok(drivers.entry(known_as).or_insert(loaded).clone()),
         Err(cause) => {
             let why = cause.message.lines().next().unwrap_or_default();
-            let help = how_to_install(&if is_path { "NAME".to_owned() } else { shell_word(driver) });
+            let help = if why.contains("dlsym") || why.contains("symbol") {
+                "name the function that starts the driver as `entrypoint` on the system".to_owned()
+            } else {
+                how_to_install(&if is_path { "NAME".to_owned() } else { shell_word(driver) })
+            };
             Err(Error::config(format!("the ADBC driver `{driver}` cannot be loaded: {why}")).with_help(help))
         }
     }

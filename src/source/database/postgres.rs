@@ -3,7 +3,8 @@
 use arrow::datatypes::{DataType, Field};
 
 use super::connection::Connection;
-use super::{Fetch, Relation};
+use super::fetch::Fetch;
+use super::relation::{Relation, Sql};
 use crate::source::intake::expect::{ColumnSpec, Expect};
 use crate::syntax::{identifier, literal};
 use crate::types::{TEXT, show_value};
@@ -14,7 +15,7 @@ const EXACT_IN_ARROW: [&str; 10] =
     ["bool", "int2", "int4", "int8", "float4", "float8", "bytea", "date", "timestamp", "timestamptz"];
 
 /// That of an array begins with `_`.
-fn type_name(field: &Field) -> Option<&str> {
+pub fn type_name(field: &Field) -> Option<&str> {
     let names = ["POSTGRESQL:type", "ADBC:postgresql:typname"];
     names.iter().find_map(|key| field.metadata().get(*key)).map(String::as_str)
 }
@@ -48,9 +49,7 @@ pub fn plan(connection: &mut Connection, relation: &Relation, expect: &Expect) -
     let mut selected = Vec::new();
     let mut has_casts = false;
     let mut questions = Vec::new();
-    for field in
-        connection.describe(&relation.whole())?.fields().iter().filter(|field| !expect.leaves_out(field.name()))
-    {
+    for field in connection.columns(relation)?.iter().filter(|field| !expect.leaves_out(field.name())) {
         let spec = expect.spec_for(field.name());
         let cast = cast_of(field, spec.as_ref().is_some_and(|spec| spec.pinned == Some(TEXT)));
         has_casts |= cast.is_some();
@@ -102,7 +101,7 @@ fn survey(connection: &mut Connection, relation: &Relation, questions: &[Questio
         }
         Question::Dimensions(name, _) => format!("max(array_ndims({}))", identifier(name)),
     };
-    let answers = connection.fetch(&relation.select(&questions.iter().map(aggregate).collect::<Vec<_>>()))?;
+    let answers = connection.fetch(relation.select(&questions.iter().map(aggregate).collect::<Vec<_>>()))?;
 
     let mut decimals = Vec::new();
     for (at, question) in questions.iter().enumerate() {
@@ -123,10 +122,18 @@ fn survey(connection: &mut Connection, relation: &Relation, questions: &[Questio
     Ok(decimals)
 }
 
+/// Hands the server a text as a parameter, and gives the SQL for it. That holds for the rest of the transaction.
+pub fn keep(connection: &mut Connection, name: &str, text: String) -> Result<String> {
+    let name = literal(&format!("pipetree.{name}"));
+    connection
+        .run(Sql { text: format!("SELECT set_config({name}, $1, true) IS NULL"), parameters: vec![text.into()] })?;
+    Ok(format!("current_setting({name})"))
+}
+
 pub fn primary_key_query(table: &Relation) -> String {
     format!(
         "SELECT attname::text FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
          WHERE contype = 'p' AND conrelid = {}::regclass ORDER BY array_position(conkey, attnum)",
-        literal(&table.from)
+        literal(&table.from.text)
     )
 }

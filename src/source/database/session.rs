@@ -6,6 +6,7 @@ use std::time::Duration;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::connection::Connection;
+use super::relation::Dialect;
 use crate::config::Database;
 use crate::syntax::{identifier, literal};
 use crate::{Error, Result};
@@ -14,7 +15,7 @@ const CONNECT_TIMEOUT: &str = "connect_timeout";
 const USUAL_CONNECT_SECONDS: u64 = 15;
 
 const READ_ONLY: &str = "default_transaction_read_only";
-const POSTGRES: [(&str, &str); 8] = [
+const POSTGRES: [(&str, &str); 9] = [
     (READ_ONLY, "on"),
     ("client_encoding", "UTF8"),
     // With this, a policy that would hide rows is an error. They would be taken for deleted.
@@ -24,6 +25,8 @@ const POSTGRES: [(&str, &str); 8] = [
     ("IntervalStyle", "postgres"),
     ("extra_float_digits", "3"),
     ("bytea_output", "hex"),
+    // The transaction that holds a run's snapshot waits for as long as its tables are read.
+    ("idle_in_transaction_session_timeout", "0"),
 ];
 
 const SQLITE_MODE: &str = "mode";
@@ -76,38 +79,49 @@ pub fn uri(database: &Database, home: &Path) -> Result<String> {
     Ok(format!("file://{}?mode={mode}", utf8_percent_encode(&file.to_string_lossy(), IN_PATH)))
 }
 
-/// All that follows is one transaction. So the settings hold behind a pooler too, and its queries see the same rows.
-pub fn begin(connection: &mut Connection, database: &Database) -> Result<()> {
-    let vendor = connection.vendor();
-    let begun = if vendor.contains("postgres") {
-        begin_postgres(connection, database)
-    } else if vendor.contains("sqlite") {
-        begin_sqlite(connection, database)
-    } else {
-        Ok(())
-    };
-    begun.map_err(|error| if error.is_outage() { error } else { error.with_help("check the system's `options`") })
+/// Whether the user has allowed a query on PostgreSQL to write.
+pub fn may_write(database: &Database) -> bool {
+    option(database, READ_ONLY).is_some_and(|value| ["off", "false", "no", "0"].contains(&value))
 }
 
-fn begin_postgres(connection: &mut Connection, database: &Database) -> Result<()> {
-    // A query that may write has to commit, so it gets no transaction of ours.
-    let is_read_only = !option(database, READ_ONLY).is_some_and(|value| ["off", "false", "no", "0"].contains(&value));
-    if is_read_only {
-        connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")?;
+/// All that follows is one transaction. So the settings hold behind a pooler too, and its queries see the same rows.
+pub fn begin(connection: &mut Connection, database: &Database) -> Result<()> {
+    match connection.dialect {
+        // A query that may write has to commit, so it gets no transaction of ours.
+        Dialect::Postgres if may_write(database) => set_up_postgres(connection, database),
+        Dialect::Postgres => begin_reading(connection).and_then(|()| set_up_postgres(connection, database)),
+        Dialect::Sqlite => begin_sqlite(connection, database).map_err(blame_options),
+        Dialect::Other { .. } => Ok(()),
     }
-    let set = |name: &str, value: &str| format!("set_config({}, {}, {is_read_only})", literal(name), literal(value));
+}
+
+fn blame_options(error: Error) -> Error {
+    if error.is_outage() { error } else { error.with_help("check the system's `options`") }
+}
+
+/// Begins a transaction on PostgreSQL. It has no snapshot before its first query.
+pub fn begin_reading(connection: &mut Connection) -> Result<()> {
+    connection.is_in_transaction = true;
+    connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+}
+
+/// The settings hold for the transaction, or else for the session.
+pub fn set_up_postgres(connection: &mut Connection, database: &Database) -> Result<()> {
+    let is_local = connection.is_in_transaction;
+    let set = |name: &str, value: &str| format!("set_config({}, {}, {is_local})", literal(name), literal(value));
     let mut calls = vec![
         format!("CASE current_setting('application_name') WHEN '' THEN {} END", set("application_name", "pipetree")),
         // Money is stored without its decimal point, so a locale with other than two places has to stay.
         format!("CASE scale(1::money::numeric) WHEN 2 THEN {} END", set("lc_monetary", "C")),
     ];
     calls.extend(settings(database, &POSTGRES, &[]).into_iter().map(|(name, value)| set(name, value)));
-    connection.run(&format!("SELECT {}", calls.join(", ")))
+    connection.run(format!("SELECT {}", calls.join(", "))).map_err(blame_options)
 }
 
 fn begin_sqlite(connection: &mut Connection, database: &Database) -> Result<()> {
     for (name, value) in settings(database, &SQLITE, &[SQLITE_MODE]) {
-        connection.run(&format!("PRAGMA {} = {}", identifier(name), literal(value)))?;
+        connection.run(format!("PRAGMA {} = {}", identifier(name), literal(value)))?;
     }
+    connection.is_in_transaction = true;
     connection.run("BEGIN")
 }

@@ -10,7 +10,8 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Field};
 
 use super::connection::Connection;
-use super::{Fetch, Relation};
+use super::fetch::Fetch;
+use super::relation::Relation;
 use crate::Result;
 use crate::source::intake::expect::Expect;
 use crate::syntax::{identifier, literal};
@@ -51,11 +52,11 @@ fn type_of_values(kinds: &str) -> DataType {
 }
 
 pub fn plan(connection: &mut Connection, relation: &Relation, expect: &Expect) -> Result<Fetch> {
-    let mut names = connection.column_names(&relation.from)?;
+    let mut names: Vec<_> = connection.columns(relation)?.iter().map(|column| column.name().clone()).collect();
     names.retain(|name| !expect.leaves_out(name));
     let survey: Vec<_> =
         names.iter().map(|name| format!("group_concat(DISTINCT typeof({}))", identifier(name))).collect();
-    let kinds = connection.fetch(&relation.select(&survey))?;
+    let kinds = connection.fetch(relation.select(&survey))?;
 
     let mut fields = Vec::new();
     let mut selected = Vec::new();

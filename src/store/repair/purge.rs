@@ -89,6 +89,28 @@ impl Purge {
 }
 
 impl Table {
+    /// Whether a commit has bounds of a file that is gone, in a column for which `is_wanted` holds with that commit's version.
+    pub async fn has_bounds_of_gone_files(&self, is_wanted: impl Fn(u64, &str) -> bool) -> Result<bool> {
+        let location = &self.location;
+        let there: HashSet<_> = location.names().await?.into_iter().collect();
+        let read = |version| async move { Ok::<_, Error>((version, location.read(&commit_file(version)).await?)) };
+        let mut commits = futures::stream::iter(0..self.next_version()).map(read).buffer_unordered(READS_AT_ONCE);
+        while let Some((version, bytes)) = commits.try_next().await? {
+            for line in bytes.unwrap_or_default().split(|byte| *byte == b'\n') {
+                let action: Value = serde_json::from_slice(line).unwrap_or_default();
+                let file = &action["add"];
+                let statistics: Value =
+                    serde_json::from_str(file["stats"].as_str().unwrap_or("{}")).unwrap_or_default();
+                let mut columns = statistics["minValues"].as_object().into_iter().flat_map(|bounds| bounds.keys());
+                let is_gone = file["path"].as_str().is_some_and(|path| !there.contains(path));
+                if is_gone && columns.any(|column| is_wanted(version, column)) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     /// Removes what the log still tells of the files that are gone, as after `vacuum`. Each version that is whole stays.
     ///
     /// No search finds the rows of those files, but their values may be bounds. With `clears_notes`, quoted values go too.

@@ -1,4 +1,4 @@
-# A column that is excluded later leaves the retracted rows too. The value is neither the least nor the greatest, which the Delta log keeps.
+# A column that is excluded later leaves the retracted rows too. The value is the greatest, which the Delta log has too.
 write pipeline.yaml
 systems: { erp: { type: csv, path: "t_{date}.csv" } }
 bronze: { tables: { t: { source: { system: erp }, business_key: [id], strategy: scd2 } } }
@@ -8,7 +8,7 @@ write t_2025-03-01.csv
 id,city,card
 1,Olso,card-4711
 2,Lima,a
-3,Pune,z
+3,Pune,b
 ---
 
 apply
@@ -18,7 +18,7 @@ write t_2025-03-01.csv
 id,city,card
 1,Oslo,card-4711
 2,Lima,a
-3,Pune,z
+3,Pune,b
 ---
 
 apply --redo-from 2025-03-01

@@ -16,7 +16,7 @@ use crate::message::{Message, message};
 use crate::model::audit_columns::is_audit_column;
 use crate::model::{DeliveredColumns, Habits, Note, Owners, SourceVersion, Warning};
 use crate::source::find::partitions::FolderColumn;
-use crate::syntax::Expression;
+use crate::syntax::{Condition, Expression};
 use crate::text::{bare_name, fold, has_name, some_of, yaml_scalar};
 use crate::types::parse::{EpochUnit, Exponents};
 use crate::types::placeholder::Placeholder;
@@ -37,7 +37,7 @@ pub struct Expect {
     /// The columns of partition folders that were left out, as the table does not have them.
     unread_folders: Arc<Mutex<BTreeSet<String>>>,
     pinned: HashMap<String, DataType>,
-    epoch: Option<EpochUnit>,
+    pub(in crate::source) epoch: Option<EpochUnit>,
     stored: HashMap<String, Column>,
     /// The table's columns, also where each load replaces them and `stored` is empty.
     present: HashSet<String>,
@@ -58,6 +58,10 @@ pub struct Expect {
     with_placeholder: Arc<Mutex<BTreeSet<String>>>,
     /// The columns that the key and `where` are made of, if the table is merged.
     placing: HashSet<String>,
+    /// `source.where`, for a source that can leave rows out itself.
+    pub(in crate::source) filter: Option<Condition>,
+    /// `merge.delete_when`.
+    pub(in crate::source) delete_when: Option<Condition>,
     /// `source.derive`.
     pub(in crate::source) derived: Vec<(String, Expression)>,
     /// It is for the read before `derive`. These columns are read whatever the policy, and no bad row keeps a value.
@@ -118,6 +122,8 @@ impl Expect {
             takes_truncates: rules.strategy.merge().is_some_and(|merge| merge.truncate_when.is_some()),
             placeholder: merge.map(|merge| Placeholder::new(merge.unchanged_value.as_deref())),
             placing: if merge.is_some() { placing_columns(rules) } else { HashSet::new() },
+            filter: rules.filter_for_source().cloned(),
+            delete_when: merge.and_then(|merge| merge.delete_when.clone()),
             derived: if table.is_history { Vec::new() } else { rules.derived.clone() },
             changes: rules.changes.filter(|_| !table.is_history),
             source_version: table.source_version,
