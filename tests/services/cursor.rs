@@ -157,3 +157,11 @@ fn a_read_that_takes_longer_than_the_timeout_is_given_up() {
     let table = format!("source: {{ system: erp, query: q.sql }}, {SCD1}");
     database.load_with("timeout: 1s", &table).fails(&["longer than `timeout`, 1s"]);
 }
+
+#[test]
+fn the_example_runs() {
+    let mut example = std::process::Command::new("examples/postgres/run");
+    example.env("PIPETREE", env!("CARGO_BIN_EXE_pipetree")).env("SHOP_DRIVER", Database::postgres(&[]).driver);
+    let done = crate::support::Output::from(example.output().unwrap());
+    done.says(&["1 key(s) not in the source were deleted", "paid", "shipped", "dropped the slot"]);
+}

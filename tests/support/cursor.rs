@@ -44,7 +44,7 @@ pub fn it_reads_changes_and_sees_deletes(database: &Database) {
     let counts = [("rows_read", 4), ("updated", 2), ("inserted", 1), ("snapshot_deleted", 1)];
     dry.counts(&counts);
     let run = database.load(&table).counts(&counts);
-    assert!(!run.stdout.contains("2025-01-04") && !run.stdout.contains("it's"), "{}", run.stdout);
+    assert!(run.each("source_files")[0].contains("t of erp: at from 2025-01-04 00:00:00"), "{}", run.stdout);
     assert_eq!(database.current("id, v"), ["2 | B", "3 | C", "4 | d", "5 | it's"]);
 
     // The row that has set the mark goes, and nothing is left to read.

@@ -84,6 +84,15 @@ impl Kind {
         self != Self::Number
     }
 
+    pub fn show(self, value: i64) -> String {
+        match self {
+            Self::Number | Self::Epoch(_) => value.to_string(),
+            Self::Date => calendar_time(value).date().to_string(),
+            Self::Zoned => format!("{} UTC", calendar_time(value)),
+            Self::Local | Self::Spelled => calendar_time(value).to_string(),
+        }
+    }
+
     /// No value is below this.
     pub fn lowest(self) -> i64 {
         if matches!(self, Self::Number | Self::Epoch(_)) { i64::MIN } else { EARLIEST }

@@ -122,6 +122,11 @@ impl CursorDelivery {
             Some(rows) => self.read_since_mark(&mut connection, rows, lists_keys, reader)?,
         };
 
+        // The query has only a parameter for the mark, so the run log gets its value instead.
+        if let (Portion::SinceMark, Some(from), [result]) = (&extract.delivered.portion, from, &mut extract.files[..]) {
+            result.path = format!("{}: {} from {} on", source.label.shown, column.name, column.kind.show(from));
+        }
+
         // Move the mark. After a full read it may go down too, as when a sequence has been set back.
         let has_all = extract.delivered.portion != Portion::SinceMark;
         let mut mark =
