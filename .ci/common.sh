@@ -33,6 +33,7 @@ install_servers() {
     from_conda weed seaweedfs=4.18
     from_debian 'command -v curl' curl
     from_debian 'ls /usr/lib/postgresql/*/bin/initdb' postgresql
+    from_debian 'ls /usr/lib/*/libpython3*.so' libpython3-dev
 }
 
 install_browser() {

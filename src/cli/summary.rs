@@ -42,7 +42,7 @@ impl Summary {
         match (event, &self.gathered) {
             (Event::Finished(record), None) => {
                 let mut committed = self.committed.lock();
-                report_run(record, self.format, self.assurance(committed.contains(&record.table_fqn)));
+                report_run(record, self.format, self.assurance(record, committed.contains(&record.table_fqn)));
                 if record.table_version.is_some() {
                     committed.insert(record.table_fqn.clone());
                 }
@@ -57,9 +57,11 @@ impl Summary {
         }
     }
 
-    /// What to say of a failed run that has written nothing. `has_committed` tells whether an earlier date of its table has.
-    fn assurance(&self, has_committed: bool) -> &'static str {
-        if has_committed {
+    /// What to say of a failed run that has written nothing. `has_committed` tells whether an earlier run of its table has.
+    fn assurance(&self, record: &TableRun, has_committed: bool) -> &'static str {
+        if has_committed && record.slot_bytes.is_some() {
+            "The changes from the log are committed, and the copy is not."
+        } else if has_committed {
             "The earlier dates are committed."
         } else if self.has_several_tables {
             "This table is as it was."
@@ -87,7 +89,7 @@ impl Summary {
             }
         }
         for record in failed {
-            report_run(record, RunFormat::Text, self.assurance(has_committed));
+            report_run(record, RunFormat::Text, self.assurance(record, has_committed));
         }
     }
 }

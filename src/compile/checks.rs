@@ -165,7 +165,7 @@ impl RowChecks {
         if self.quarantines {
             let limit = self.max_quarantined_ratio.clone();
             let guard = template!("checks/quarantine_guard").knowing(context! { of_active_keys });
-            steps.guard(guard, move |finding| too_many(finding, &limit))?;
+            steps.guard(guard, move |finding| too_many(finding, &limit, of_active_keys))?;
         }
         Ok(())
     }
@@ -217,9 +217,10 @@ pub fn add_queries(plan: &mut Plan, checks: &Checks) {
     plan.foreign.dedup();
 }
 
-fn too_many(finding: &Finding<'_>, limit: &str) -> Error {
+fn too_many(finding: &Finding<'_>, limit: &str, of_active_keys: bool) -> Error {
     let count = finding.measures.count("quarantined");
-    let read = finding.measures.count("rows_read");
+    let active = if of_active_keys { finding.measures.count("active_keys") } else { 0 };
+    let read = finding.measures.count("rows_read").max(active);
     let source = finding.source;
     let message = format!("{count} of the {read} rows of {source} are bad, more than max_quarantined_ratio, {limit}");
     Error::new(ErrorKind::Check, message)

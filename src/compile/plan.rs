@@ -8,6 +8,7 @@ use datafusion::scalar::ScalarValue;
 use sha2::{Digest, Sha256};
 
 use super::templates::FinishedSteps;
+use super::{COUNTS, Measures};
 use super::{Outputs, PASSED_OVER, REMOVED, ROW_ID, Step};
 use crate::Result;
 use crate::clock::Time;
@@ -206,6 +207,22 @@ impl Plan {
             || name == self.delivered_input()
             || self.keys.as_ref().is_some_and(|keys| keys.name == name)
             || self.step(name).is_some()
+    }
+
+    /// Has the next version completed from `counts`, after whatever does so already.
+    pub(super) fn complete_with_counts(
+        &mut self,
+        complete: impl Fn(&Measures, &mut NextVersion) + Send + Sync + 'static,
+    ) {
+        let earlier = self.completion.take();
+        self.completion = Some(Completion {
+            step: COUNTS,
+            complete: Arc::new(move |counts, next| {
+                earlier.as_ref().map_or(Ok(()), |earlier| (earlier.complete)(counts, next))?;
+                complete(&Measures::of(counts)?, next);
+                Ok(())
+            }),
+        });
     }
 
     /// The name of the input that has the extract. Where that is not yet the events to merge, `source` is a step over it.

@@ -412,6 +412,7 @@ fn strategy(keys: &TableKeys, system: Option<&System>) -> Option<Strategy> {
         // These positions are pipetree's own, so nothing has to show that they can be trusted.
         merge.order_by = Some(OrderBy::Sequence);
         merge.snapshot = None;
+        merge.unchanged_value = Some(crate::types::placeholder::OF_THE_LOG.to_owned());
     }
     if let Some(format) = change_format(keys, system) {
         format.fill_in_merge(&mut merge, keys.merge.value.as_ref(), keys.strategy.value?);

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::checks::Age;
+use super::checks::{Age, CheckTest};
 use super::setting::{parsed_text, section};
 use super::table::{SourceKeys, TableKeys, column_name};
 use super::{Rules, System};
+use crate::model::OnFailure;
 use crate::syntax::reads_clock;
 use crate::text::has_name;
 
@@ -120,9 +121,14 @@ pub fn check_fit(keys: &TableKeys, rules: &Rules, system: &System) {
 
     let mut expressions: Vec<_> = rules.filter.iter().chain(&merge.delete_when).map(ToString::to_string).collect();
     expressions.extend(rules.derived.iter().map(|(_, expression)| expression.to_string()));
+    for check in rules.checks.list.iter().filter(|check| check.on_failure == OnFailure::Quarantine) {
+        if let CheckTest::Expect(condition) = &check.test {
+            expressions.push(condition.to_string());
+        }
+    }
     if expressions.iter().any(|sql| reads_clock(sql).unwrap_or(false)) {
         refuse(
-            "`where`, `delete_when` or `derive` reads the clock, and a row that has not changed is not read again",
+            "`where`, `delete_when`, `derive` or a check that quarantines reads the clock, and a row that has not changed is not read again",
             "move that to a `logic` table over this one, or remove this",
         );
     }
@@ -156,8 +162,16 @@ fn check_replication_fits(keys: &TableKeys, source: &SourceKeys, system: &System
         source.replication.forbid("the system has `changes`, so its rows are events already", "remove one of the two");
     }
     let Some(merge) = &keys.merge.value else { return };
-    let set_by_log =
-        ["valid_from", "sequence_by", "order_by", "truncate_when", "partial_updates", "delete_time", "snapshot"];
+    let set_by_log = [
+        "valid_from",
+        "sequence_by",
+        "order_by",
+        "truncate_when",
+        "partial_updates",
+        "delete_time",
+        "snapshot",
+        "unchanged_value",
+    ];
     for key in merge.given.iter().filter(|key| set_by_log.contains(key)) {
         let message = "with `replication`, the log tells each change's time, its order and what it deletes";
         merge.spot.child(key).refuse(message, "remove this");

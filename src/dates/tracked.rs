@@ -31,7 +31,7 @@ pub async fn work(project: &Project, task: &Task<'_>) -> Result<Option<WorkList>
         return Ok(None);
     }
 
-    let settings = settings_of(config, table.erasure_list().await?.last_forget);
+    let settings = settings_of(config, source.options(), table.erasure_list().await?.last_forget);
     let replication = match tracking {
         Tracking::Log(replication) => replication,
         Tracking::Cursor(rules) => {
@@ -76,6 +76,11 @@ pub async fn work(project: &Project, task: &Task<'_>) -> Result<Option<WorkList>
 }
 
 /// A key that has been taken off the list of erased keys has to be read again too.
-fn settings_of(config: &TableConfig, last_forget: Option<i64>) -> String {
-    format!("{}\n{last_forget:?}", config.recorded.row_settings())
+///
+/// The system's options may decide which rows a name means. Credentials do not, and no hash of them is to be stored.
+fn settings_of(config: &TableConfig, options: &[(String, String)], last_forget: Option<i64>) -> String {
+    let is_credential =
+        |name: &str| ["pass", "secret", "token", "key"].iter().any(|word| name.to_lowercase().contains(word));
+    let options: Vec<_> = options.iter().filter(|(name, _)| !is_credential(name)).collect();
+    format!("{}\n{options:?}\n{last_forget:?}", config.recorded.row_settings())
 }

@@ -1,7 +1,6 @@
 //! Plain data that several modules share. Nothing here does I/O.
 
 pub mod audit_columns;
-mod bookmark;
 mod check;
 mod dates;
 mod descriptions;
@@ -24,7 +23,6 @@ use crate::types::Column;
 use crate::types::parse::date::DayOrder;
 use crate::types::parse::number::NumberStyle;
 
-pub use bookmark::{Bookmark, CursorMark, LogPosition, MOVED_FROM, PendingMark, Portion, SeenTransactions};
 pub use check::{CheckOutcome, OnFailure};
 pub use dates::{
     DateMemory, Following, ParentView, RowOrigins, RunsOfParents, Seen, SeenParents, UnfinishedRedo, Upstream,
@@ -38,6 +36,7 @@ pub use record::{Cause, Counts, Operation, Quote, SourceFile, Status, TableRun};
 pub use row_change::{ChangeKind, Difference, RowChange};
 pub use shortcut::Shortcut;
 pub use source_time::{HistoryFormat, HistoryTool, SourceTime};
+pub use state::bookmark::{Bookmark, CursorMark, LogPosition, MOVED_FROM, PendingMark, Portion, SeenTransactions};
 pub use state::{LatestColumns, RememberedFile, SourceVersion, State, TIMESTAMPS_PROPERTY, TimelineNames, Transition};
 pub use strategy::StrategyKind;
 pub use thresholds::{Thresholds, thresholds};

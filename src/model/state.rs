@@ -1,5 +1,6 @@
 //! What a table remembers between runs, as Delta table properties. They change in the same commit as the rows.
 
+pub(super) mod bookmark;
 mod transition;
 
 use std::collections::BTreeMap;

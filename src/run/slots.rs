@@ -38,23 +38,27 @@ pub async fn prepare(
 ///
 /// A slot that this run has made in vain is dropped again, as it would hold the log back for ever.
 pub async fn settle(project: &Project, selected: &[Arc<TableConfig>]) -> Vec<String> {
-    let mut readers = BTreeMap::<_, (Slots, Vec<&TableName>)>::new();
+    // Two systems may give the same name, and may or may not be on one server.
+    let mut readers = BTreeMap::<_, (BTreeMap<&str, Slots>, Vec<&TableName>)>::new();
     for config in &project.config.tables {
         if let (Some(replication), Input::Source { system, .. }) = (config.rules.replication(), &config.input)
             && let Ok(slots) = project.slots_of(system)
         {
-            readers.entry(slots.name(replication)).or_insert((slots, Vec::new())).1.push(&config.name);
+            let (systems, tables) = readers.entry(slots.name(replication)).or_default();
+            systems.insert(&system.name, slots);
+            tables.push(&config.name);
         }
     }
     let mut warnings = Vec::new();
-    for (name, (slots, tables)) in readers {
-        if selected.iter().any(|config| tables.contains(&&config.name))
-            && let Err(error) = settle_slot(project, &slots, &name, &tables).await
-        {
-            warnings.push(format!(
-                "the slot {name} was not advanced, and holds the log back until a run does so: {}",
-                error.message()
-            ));
+    readers.retain(|_, (_, tables)| selected.iter().any(|config| tables.contains(&&config.name)));
+    for (name, (systems, tables)) in readers {
+        for slots in systems.values() {
+            if let Err(error) = settle_slot(project, slots, &name, &tables).await {
+                warnings.push(format!(
+                    "the slot {name} was not advanced, and holds the log back until a run does so: {}",
+                    error.message()
+                ));
+            }
         }
     }
     warnings

@@ -14,6 +14,9 @@ const DEBEZIUM: &str = "__debezium_unavailable_value";
 /// What it sends in an array of UUIDs. That is the name-based UUID of the text.
 const DEBEZIUM_UUID: &str = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
 
+/// What stands for such a value where pipetree reads that log itself. A source's rows may really have Debezium's.
+pub const OF_THE_LOG: &str = "__pipetree_as_before_5f0c3e9a71d24b68";
+
 #[derive(Debug, Clone)]
 pub struct Placeholder {
     /// In a column of text. The first is the text itself and the shortest, and the others are how JSON has it for bytes, a map and a list.
@@ -25,21 +28,24 @@ pub struct Placeholder {
 impl Placeholder {
     /// Without a text it is Debezium's.
     pub fn new(text: Option<&str>) -> Self {
-        let Some(text) = text.filter(|text| *text != DEBEZIUM) else {
-            let bytes: Vec<_> = DEBEZIUM.bytes().map(|byte| byte.to_string()).collect();
+        let text = text.unwrap_or(DEBEZIUM);
+        let mut own = Self { texts: vec![text.to_owned()], lists: vec![text.to_owned()] };
+        if own.has_numbers() {
+            let bytes: Vec<_> = text.bytes().map(|byte| byte.to_string()).collect();
             // In a list of floating-point numbers, each byte is shown with a fraction.
-            let lists = vec![DEBEZIUM.to_owned(), bytes.join(","), bytes.join(".0,") + ".0", DEBEZIUM_UUID.to_owned()];
-            let texts = vec![
-                DEBEZIUM.to_owned(),
-                BASE64_STANDARD.encode(DEBEZIUM),
-                json!({ DEBEZIUM: DEBEZIUM }).to_string(),
-                json!([DEBEZIUM]).to_string(),
-                json!(DEBEZIUM.as_bytes()).to_string(),
-                json!([DEBEZIUM_UUID]).to_string(),
-            ];
-            return Self { texts, lists };
-        };
-        Self { texts: vec![text.to_owned()], lists: vec![text.to_owned()] }
+            own.lists.extend([bytes.join(","), bytes.join(".0,") + ".0"]);
+            own.texts.extend([
+                BASE64_STANDARD.encode(text),
+                json!({ text: text }).to_string(),
+                json!([text]).to_string(),
+                json!(text.as_bytes()).to_string(),
+            ]);
+        }
+        if text == DEBEZIUM {
+            own.lists.push(DEBEZIUM_UUID.to_owned());
+            own.texts.push(json!([DEBEZIUM_UUID]).to_string());
+        }
+        own
     }
 
     pub fn text(&self) -> &str {
@@ -48,7 +54,7 @@ impl Placeholder {
 
     /// Whether a list of numbers can have it, as the numbers of its bytes.
     pub fn has_numbers(&self) -> bool {
-        self.text() == DEBEZIUM
+        [DEBEZIUM, OF_THE_LOG].contains(&self.text())
     }
 
     /// Those that a column of this type can have. For a list, each is its items with commas between them.

@@ -2,7 +2,7 @@
 
 use crate::support::cursor::{self, four_rows, with_cursor};
 use crate::support::database::Database;
-use crate::support::{Project, SCD1, SNAPSHOT, python};
+use crate::support::{Project, SCD1, SNAPSHOT};
 
 #[test]
 fn a_cursor_reads_changes_and_sees_deletes() {
@@ -61,25 +61,6 @@ fn duckdb_agrees_with_the_plan_of_a_cursor() {
     );
     let plan = database.project.run(&["plan"]).ok().stdout;
     crate::support::golden("scd2_cursor", &plan);
-}
-
-#[test]
-fn another_driver_has_its_entrypoint_and_gets_the_mark_as_a_parameter() {
-    let project = Project::empty();
-    let file = project.path("erp.duckdb").display().to_string();
-    let change = |sql: &str| python("run_in_duckdb.py", &[&file, sql]).stdout.trim().to_owned();
-    let driver = change(
-        "CREATE TABLE t AS SELECT id, 'a' AS v, TIMESTAMP '2025-01-01' + to_days(id::int) AS \"at\" FROM range(4) AS r(id)",
-    );
-    let system = format!("type: database, driver: '{driver}', uri: '{file}'");
-    project.configure(&system, &with_cursor("", ""));
-    project.apply(&[]).fails(&["`entrypoint`"]);
-    project.configure(&format!("{system}, entrypoint: duckdb_adbc_init"), &with_cursor("", ""));
-    project.apply(&[]).counts(&[("inserted", 4)]);
-    change("UPDATE t SET v = 'b', \"at\" = '2025-02-01' WHERE id = 0; DELETE FROM t WHERE id = 1");
-    project.apply(&[]).counts(&[("rows_read", 2), ("updated", 1), ("deleted", 1)]);
-    change("INSERT INTO t VALUES (9, 'old', '2000-01-01')");
-    project.apply(&[]).counts(&[("rows_read", 4), ("inserted", 1)]).says(&["all rows were read"]);
 }
 
 #[test]

@@ -22,7 +22,9 @@ for line in sys.stdin:
                 cursor.execute(statement)
                 answer = [[None if value is None else str(value) for value in row] for row in cursor.fetchall()]
             else:
-                cursor.executescript(statement)
+                # SQLite's driver runs only the first of several statements.
+                for part in statement.split("; ") if driver is adbc_driver_sqlite else [statement]:
+                    cursor.executescript(part)
                 answer = []
     except driver.dbapi.Error as error:
         answer = str(error)

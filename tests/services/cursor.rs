@@ -3,7 +3,7 @@
 use crate::support::cursor::{self, four_rows, with_cursor};
 use crate::support::database::Database;
 use crate::support::proxy::{self, Turn};
-use crate::support::{SCD1, SNAPSHOT};
+use crate::support::{Output, Project, SCD1, SNAPSHOT, python};
 
 #[test]
 fn it_reads_changes_sees_deletes_and_counts_what_was_missed() {
@@ -113,7 +113,7 @@ fn a_key_that_the_server_spells_in_another_way_is_fetched_all_the_same() {
 }
 
 /// Runs two tables one after the other, and `change` just before the second is read.
-fn apply_with_change_between(database: &Database, change: &'static str) -> crate::support::Output {
+fn apply_with_change_between(database: &Database, change: &'static str) -> Output {
     let sessions = std::sync::Mutex::new(Some(database.sessions()));
     let uri = proxy::watching(&database.uri, move |sent| {
         if sent.contains("\"line\"")
@@ -162,6 +162,43 @@ fn a_read_that_takes_longer_than_the_timeout_is_given_up() {
 fn the_example_runs() {
     let mut example = std::process::Command::new("examples/postgres/run");
     example.env("PIPETREE", env!("CARGO_BIN_EXE_pipetree")).env("SHOP_DRIVER", Database::postgres(&[]).driver);
-    let done = crate::support::Output::from(example.output().unwrap());
+    let done = Output::from(example.output().unwrap());
     done.says(&["1 key(s) not in the source were deleted", "paid", "shipped", "dropped the slot"]);
+}
+
+#[test]
+fn another_driver_has_its_entrypoint_and_gets_the_mark_as_a_parameter() {
+    let project = Project::empty();
+    let file = project.path("erp.duckdb").display().to_string();
+    let change = |sql: &str| python("run_in_duckdb.py", &[&file, sql]).stdout;
+    let libraries = change(
+        "CREATE TABLE t AS SELECT id, 'a' AS v, TIMESTAMP '2025-01-01' + to_days(id::int) AS \"at\" FROM range(4) AS r(id)",
+    );
+    let (driver, needed) = libraries.trim().split_once('\n').unwrap();
+    let apply = || {
+        let mut command = project.command(&["apply", "--format", "json"]);
+        Output::from(command.env("LD_PRELOAD", needed).output().unwrap())
+    };
+    let system = format!("type: database, driver: '{driver}', uri: '{file}'");
+    project.configure(&system, &with_cursor("", ""));
+    apply().fails(&["`entrypoint`"]);
+    project.configure(&format!("{system}, entrypoint: duckdb_adbc_init"), &with_cursor("", ""));
+    apply().counts(&[("inserted", 4)]);
+    change("UPDATE t SET v = 'b', \"at\" = '2025-02-01' WHERE id = 0; DELETE FROM t WHERE id = 1");
+    apply().counts(&[("rows_read", 2), ("updated", 1), ("deleted", 1)]);
+    change("INSERT INTO t VALUES (9, 'old', '2000-01-01')");
+    apply().counts(&[("rows_read", 4), ("inserted", 1)]).says(&["all rows were read"]);
+}
+
+#[test]
+fn all_rows_are_read_once_the_name_means_another_table() {
+    let database = Database::postgres(&[]);
+    let mut sessions = four_rows(&database);
+    let table = with_cursor("", "");
+    database.load(&table).ok();
+    sessions.run("CREATE SCHEMA o; CREATE TABLE o.t AS SELECT id, upper(v) AS v, at FROM t");
+    database.load_with("options: { search_path: o }", &table).counts(&[("updated", 4)]);
+    sessions.run("DROP TABLE o.t; ALTER TABLE t SET SCHEMA o");
+    database.project.apply(&[]).counts(&[("updated", 4)]);
+    assert_eq!(database.current("id, v"), ["1 | a", "2 | b", "3 | c", "4 | d"]);
 }

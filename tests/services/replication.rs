@@ -288,7 +288,7 @@ fn without_a_unique_index_keys_may_be_swapped_and_not_shared() {
     database.load(LOGGED).says(&["no unique index"]);
     assert_eq!(lives(&database), ["1 | a b", "2 | b a"]);
     sessions.run("INSERT INTO t VALUES (1, 'twin')");
-    database.load(LOGGED).fails(&["several rows have the business_key `1`"]);
+    database.load(LOGGED).fails(&["have the business_key id = 1"]);
     sessions.run("DELETE FROM t WHERE v = 'twin'");
     database.load(LOGGED).ok();
     assert_eq!(database.current("id, v"), ["1 | b", "2 | a"]);
@@ -313,6 +313,151 @@ fn a_snapshot_table_goes_on_with_the_log_and_keeps_its_history() {
         ["1 | a6400 A6400", "2 | b6400 B6400", "3 | c gone"]
     );
     database.project.run(&["verify"]).ok();
+}
+
+#[test]
+fn a_table_leaves_the_log_and_comes_back_with_its_history_in_order() {
+    let (database, mut sessions) = two_rows();
+    let rekey = |table: &str| {
+        database.configure(&database.uri, "", table);
+        database.project.apply(&["--rekey"]).ok();
+    };
+    sessions.run("INSERT INTO t VALUES (3, 'c'), (4, 'd')");
+    database.load(LOGGED).ok();
+    sessions.run("UPDATE t SET v = 'A' WHERE id = 1; DELETE FROM t WHERE id = 3");
+    database.load(LOGGED).ok();
+    rekey(SNAPSHOT);
+    sessions.run("UPDATE t SET v = 'x' WHERE id <= 2; INSERT INTO t VALUES (3, 'C')");
+    database.load(SNAPSHOT).ok();
+    sessions.run("DELETE FROM t WHERE id = 2");
+    database.load(SNAPSHOT).ok();
+    rekey(LOGGED);
+    assert_eq!(lives(&database), ["1 | a A x", "2 | b x gone", "3 | c gone C", "4 | d"]);
+    sessions.run("UPDATE t SET v = 'y'; INSERT INTO t VALUES (2, 'y')");
+    database.load(LOGGED).ok();
+    assert_eq!(lives(&database), ["1 | a A x y", "2 | b x gone y", "3 | c gone C y", "4 | d y"]);
+    database.project.run(&["verify"]).ok();
+}
+
+#[test]
+fn a_setting_that_is_refused_and_taken_back_leaves_no_row_behind() {
+    let (database, mut sessions) = two_rows();
+    let checked = format!("{LOGGED}, checks: {{ no_b: {{ expect: \"v <> 'B'\" }} }}");
+    database.load(&checked).ok();
+    sessions.run("UPDATE t SET v = 'x' WHERE id = 1");
+    database.load(&checked.replace("system: erp,", "system: erp, derive: { v: upper(v) },")).fails(&["no_b"]);
+    database.load(&checked).ok();
+    assert_eq!(database.current("id, v"), ["1 | x", "2 | b"]);
+}
+
+#[test]
+fn changes_keep_their_values_whatever_their_columns_were_called() {
+    let (database, mut sessions) = two_rows();
+    sessions.run("ALTER TABLE t ADD u int");
+    database.load(LOGGED).ok();
+    sessions.run("ALTER TABLE t RENAME v TO w; ALTER TABLE t RENAME id TO v; UPDATE t SET w = 'A' WHERE v = 1");
+    sessions.run("ALTER TABLE t RENAME v TO id; ALTER TABLE t RENAME w TO v");
+    database.load(LOGGED).ok();
+    assert_eq!(lives(&database), ["1 | a A", "2 | b"]);
+
+    // A column that has come and gone has its values too.
+    sessions.run("ALTER TABLE t ADD w text; UPDATE t SET w = '!' WHERE id = 1; ALTER TABLE t DROP w");
+    database.load(LOGGED).ok();
+    assert_eq!(lives_in(&database.project, "t", "concat(v, w)"), ["1 | a A A!", "2 | b"]);
+
+    // The key gets another name, with and without a column that goes at the same time.
+    let renamed = format!("{LOGGED}, rename: {{ pk: id }}");
+    sessions.run("UPDATE t SET v = 'x' WHERE id = 2; ALTER TABLE t RENAME id TO pk");
+    sessions.run("UPDATE t SET v = 'y' WHERE pk = 2");
+    database.project.unchanged_by(|| database.load(LOGGED).fails(&["id"]));
+    database.load(&renamed).ok();
+    sessions.run("UPDATE t SET v = 'z' WHERE pk = 2");
+    sessions.run("ALTER TABLE t RENAME pk TO k; ALTER TABLE t DROP u; DELETE FROM t WHERE k = 2");
+    database.project.unchanged_by(|| database.load(&renamed).fails(&["have no column `pk`", "`rename`"]));
+    database.load(&renamed.replace("pk: id", "pk: id, k: id")).ok();
+    assert_eq!(lives(&database)[1], "2 | b x y z gone");
+}
+
+#[test]
+fn a_change_from_before_a_narrower_type_keeps_its_value() {
+    let (database, mut sessions) = two_rows();
+    sessions.run("ALTER TABLE t ADD at timestamp, ADD n numeric(9, 3)");
+    database.load(LOGGED).ok();
+    sessions.run("UPDATE t SET at = '2022-01-01 12:34', n = 1.234 WHERE id = 1");
+    sessions.run("ALTER TABLE t ALTER at TYPE date, ALTER n TYPE numeric(9, 1)");
+    database.load(LOGGED).ok();
+    let lives = lives_in(&database.project, "t", "concat(v, to_char(at, '%H%M/'), n)");
+    assert_eq!(lives, ["1 | a a1234/1.234 a0000/1.200", "2 | b"]);
+}
+
+#[test]
+fn a_key_that_is_made_of_a_unique_column_need_not_be_unique() {
+    for table in [
+        LOGGED.replace("system: erp,", "system: erp, derive: { k: \"ltrim(code, '0')\" },").replace("[id]", "[k]"),
+        LOGGED.replace("[id]", "[code], columns: { code: int }"),
+    ] {
+        let database = Database::postgres(&[
+            "CREATE TABLE t (code text PRIMARY KEY); INSERT INTO t VALUES ('1'), ('01'); CREATE PUBLICATION history FOR TABLE t",
+        ]);
+        database.load(&table).fails(&["several rows"]);
+        database.change(&["DELETE FROM t WHERE code = '01'"]);
+        database.load(&table).ok();
+        database.change(&["INSERT INTO t VALUES ('01')", "DELETE FROM t WHERE code = '01'"]);
+        database.load(&table).ok();
+        assert_eq!(database.current("code"), ["1"]);
+    }
+}
+
+#[test]
+fn what_happens_to_a_partition_or_a_table_while_it_is_away_is_copied() {
+    let database = Database::postgres(&[
+        "CREATE SCHEMA away; CREATE TABLE t (id int PRIMARY KEY, v text) PARTITION BY RANGE (id)",
+        "CREATE TABLE part PARTITION OF t DEFAULT; INSERT INTO t VALUES (1, 'a')",
+        "CREATE PUBLICATION history FOR TABLE t WITH (publish_via_partition_root = true)",
+    ]);
+    database.load(LOGGED).ok();
+    database.change(&[
+        "ALTER TABLE t DETACH PARTITION part",
+        "UPDATE part SET v = 'A'",
+        "ALTER TABLE t ATTACH PARTITION part DEFAULT",
+    ]);
+    database.load(LOGGED).ok();
+    assert_eq!(lives(&database), ["1 | a A"]);
+
+    database.change(&["DROP TABLE t; CREATE TABLE t AS SELECT 1 AS id, 'A' AS v; ALTER TABLE t ADD PRIMARY KEY (id)"]);
+    database.change(&["ALTER PUBLICATION history ADD TABLES IN SCHEMA public"]);
+    database.load(LOGGED).ok();
+    database.change(&[
+        "ALTER TABLE t SET SCHEMA away",
+        "UPDATE away.t SET v = 'b'",
+        "ALTER TABLE away.t SET SCHEMA public",
+    ]);
+    database.load(LOGGED).says(&["may lack states"]);
+    assert_eq!(lives(&database), ["1 | a A b"]);
+}
+
+#[test]
+fn debeziums_placeholder_is_a_value_like_any_other() {
+    let (database, mut sessions) = two_rows();
+    database.load(LOGGED).ok();
+    sessions.run("UPDATE t SET v = '__debezium_unavailable_value' WHERE id = 1");
+    database.load(LOGGED).ok();
+    assert_eq!(lives(&database), ["1 | a __debezium_unavailable_value", "2 | b"]);
+}
+
+#[test]
+fn a_publication_that_was_dropped_for_a_while_has_a_way_on() {
+    let (database, mut sessions) = two_rows();
+    database.load(LOGGED).ok();
+    for statement in
+        ["DROP PUBLICATION history", "UPDATE t SET v = 'A' WHERE id = 1", "CREATE PUBLICATION history FOR TABLE t"]
+    {
+        sessions.run(statement);
+    }
+    let said = database.load(LOGGED).fails(&["the publication was dropped"]).stderr;
+    sessions.run(said.split("help: run ").nth(1).unwrap().split(';').next().unwrap());
+    database.project.apply(&["--full"]).ok();
+    assert_eq!(lives(&database), ["1 | a A", "2 | b"]);
 }
 
 #[test]

@@ -50,6 +50,14 @@ pub fn it_reads_changes_and_sees_deletes(database: &Database) {
     // The row that has set the mark goes, and nothing is left to read.
     sessions.run("UPDATE t SET at = '2024-01-01' WHERE id IN (2, 3); DELETE FROM t WHERE id = 4");
     database.load(&table).counts(&[("rows_read", 0), ("deleted", 1)]);
+
+    // A second row of a key is seen beside the first, and so is its end.
+    sessions.run("INSERT INTO t VALUES (2, 'twin', '2025-01-09'); UPDATE t SET at = '2025-01-10' WHERE id = 5");
+    database.load(&table).counts(&[("duplicates_dropped", 1)]);
+    sessions.run("DELETE FROM t WHERE v = 'twin'");
+    database.load(&table).ok();
+    assert_eq!(database.current("id, v"), ["2 | B", "3 | C", "5 | it's"]);
+
     sessions.run("DELETE FROM t WHERE id > 2");
     database.project.unchanged_by(|| database.load(&table).fails(&["2 of 3 active keys are missing"]));
     sessions.run("DELETE FROM t");

@@ -1,6 +1,6 @@
 -- Each takes those, and is stamped.
 SELECT stored.* EXCLUDE (_row_id) REPLACE (
-{% for c in carried | map(attribute="column") | reject("in", overwritten) | list + overwritten %}
+{% for c in carried | map(attribute="column") | reject("in", overwritten) | list + overwritten + (sequence if is_rekeyed and by_sequence else []) %}
     moved.{{ c }} AS {{ c }},
 {% endfor %}
     moved._carried AS _carried,

@@ -14,8 +14,6 @@ mod former;
 mod order;
 mod portions;
 
-use std::sync::Arc;
-
 use arrow::datatypes::DataType;
 use minijinja::context;
 use serde::Serialize;
@@ -25,9 +23,9 @@ use self::former::FormerColumns;
 use self::order::SequenceOrder;
 use super::checks::RowChecks;
 use super::layout::{Layout, required};
-use super::plan::{Completion, wrap_list};
+use super::plan::wrap_list;
 use super::templates::{Steps, Template, quoted, template};
-use super::{Basis, COUNTS, LoadFacts, Measures, Plan, Staging, stamped, unknown_member};
+use super::{Basis, LoadFacts, Plan, Staging, stamped, unknown_member};
 use crate::config::{ChangeFormat, Merge, OnDuplicates, Snapshot};
 use crate::model::{Definition, DeliveredColumns, POSITION, Portion, scope_part};
 use crate::syntax::Resolved;
@@ -389,7 +387,6 @@ impl<'a> MergeOptions<'a> {
         plan.next.state.log_positions = if self.is_chained() { self.order.log_positions() } else { Vec::new() };
         self.complete_fingerprinting(&mut plan);
         self.complete_deletes(&mut plan);
-        self.complete_portion(&mut plan);
         self.checks.complete(&mut plan, &self.layout);
         if self.checks.has_unreadable {
             for (at, column) in self.scope.iter().filter_map(|name| types::find(&self.layout.source, name)).enumerate()
@@ -406,14 +403,11 @@ impl<'a> MergeOptions<'a> {
         }
         if self.config.surrogate_key.is_some() {
             plan.run.push(("last_surrogate".into(), basis.last_surrogate().into()));
-            plan.completion = Some(Completion {
-                step: COUNTS,
-                complete: Arc::new(|counts, next| {
-                    next.state.lasting.last_surrogate += Measures::of(counts)?.count("surrogates_used");
-                    Ok(())
-                }),
+            plan.complete_with_counts(|counts, next| {
+                next.state.lasting.last_surrogate += counts.count("surrogates_used")
             });
         }
+        self.complete_portion(&mut plan);
         for (option, condition) in [("merge.delete_when", &self.delete_when), ("source.where", &self.filter)] {
             if condition.as_ref().is_some_and(|condition| !condition.portable) {
                 plan.foreign.push(option);

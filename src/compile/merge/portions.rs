@@ -6,15 +6,16 @@ use datafusion::scalar::ScalarValue;
 use minijinja::context;
 
 use super::{MergeOptions, Outcome};
-use crate::Result;
 use crate::compile::plan::KeysInput;
 use crate::compile::templates::{Steps, quoted, template};
-use crate::compile::{Plan, Staging};
+use crate::compile::{Finding, Measures, NextVersion, Plan, Staging};
 use crate::config::event_columns::{EVENT_TIME, LOG_POSITION, OP};
-use crate::model::{MOVED_FROM, Portion};
+use crate::message::message;
+use crate::model::{Bookmark, MOVED_FROM, Portion};
 use crate::syntax::{identifier, literal};
 use crate::text::has_name;
 use crate::types::time_value;
+use crate::{Error, Result};
 
 /// The step, and the count, of the changes that a cursor has not seen.
 pub const MISSED: &str = "missed";
@@ -35,8 +36,12 @@ impl MergeOptions<'_> {
                 let own_fields = BTreeMap::from(own_fields.map(|(name, value)| (identifier(name), value)));
                 let own_filter = self.layout.filter(self.basis.rules)?.map(|condition| condition.sql);
                 let own = context! { values => quoted(&values), own_fields, own_filter };
+                steps.guard(template!("database/twins").knowing(context! { copy => "fetched" }), twins)?;
                 self.add_active(steps)?;
                 steps.stage(template!("database/copy").named("source").knowing(own))
+            }
+            Portion::FirstCopy => {
+                steps.guard(template!("database/twins").knowing(context! { copy => "source" }), twins)
             }
             Portion::WithMovedValues => {
                 let own = context! {
@@ -68,6 +73,9 @@ impl MergeOptions<'_> {
 
     /// Gives a plan the inputs that those steps read, and tells the reader of them.
     pub(super) fn complete_portion(&self, plan: &mut Plan) {
+        if self.basis.rules.incremental().is_some() && self.guard.is_some() && self.layout.sequence.is_empty() {
+            plan.complete_with_counts(drop_mark_after_duplicates);
+        }
         let mut key = self.layout.source.clone();
         key.retain(|column| has_name(&self.layout.key, &column.name));
         let mut tell = |sentence: &str| {
@@ -94,7 +102,22 @@ impl MergeOptions<'_> {
                 plan.run.push(("copied_at".into(), time_value(Some(*taken_at))));
                 plan.run.push(("copy_position".into(), ScalarValue::Utf8View(Some(position.clone()))));
             }
-            Portion::Whole | Portion::WithMovedValues => {}
+            Portion::Whole | Portion::FirstCopy | Portion::WithMovedValues => {}
         }
     }
+}
+
+/// No cursor shows that one of two rows with a key has gone, so the next run has to read all rows.
+fn drop_mark_after_duplicates(counts: &Measures, next: &mut NextVersion) {
+    if let Some(Bookmark::Cursor(mark)) = &mut next.state.bookmark
+        && counts.count("duplicates_dropped") > 0
+    {
+        mark.value = None;
+        mark.pending = None;
+    }
+}
+
+fn twins(finding: &Finding<'_>) -> Error {
+    Error::data(message![format!("several rows of {} have the business_key ", finding.source), finding.keys()])
+        .with_help("choose a key that is unique; or remove `replication`, as a snapshot can choose among such rows")
 }

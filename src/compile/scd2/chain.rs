@@ -3,8 +3,6 @@
 //! Any event may matter to a later one, so the table keeps also those that another of their instant has overtaken. The
 //! derivation takes a key's stored events back to what was delivered, puts the new ones among them, and fills all in anew.
 
-use std::sync::Arc;
-
 use minijinja::context;
 use serde::Serialize;
 
@@ -13,9 +11,8 @@ use super::feed::Derivation;
 use crate::Result;
 use crate::clock::Time;
 use crate::compile::merge::{MergeOptions, OrderPart};
-use crate::compile::plan::Completion;
 use crate::compile::templates::{Steps, fetched, template};
-use crate::compile::{COUNTS, Measures, Plan, REMOVED};
+use crate::compile::{Plan, REMOVED};
 use crate::model::audit_columns::CARRIED;
 
 /// What the templates in `sql/feed/chain/` know besides the table.
@@ -80,7 +77,11 @@ pub fn add_changes(
     super::source_time::add_guard_on_future(steps, merge.config)?;
     steps.on_request(template!("feed/chain/corrections"))?;
     if is_rekeyed {
-        steps.stage(template!("feed/ends").named("endings").knowing(context! { arrivals => ["accepted"] }))?;
+        steps.stage(
+            template!("feed/ends")
+                .named("endings")
+                .knowing(context! { arrivals => ["accepted"], versions => "related" }),
+        )?;
     }
     add_winners(steps, derivation)?;
     event_time::add_guard_on_deletes(steps, merge, template!("feed/chain/undoing"))?;
@@ -105,14 +106,9 @@ pub fn add_restated(steps: &mut Steps) -> Result<()> {
 
 /// Has the table remember if this run, which has that start, gives stored events other values or another time.
 pub fn remember_refills(plan: &mut Plan, start: Time) {
-    let earlier = plan.completion.take();
-    plan.completion = Some(Completion {
-        step: COUNTS,
-        complete: Arc::new(move |counts, next| {
-            if Measures::of(counts)?.count("refilled") > 0 {
-                next.state.refilled_at = Some(start);
-            }
-            earlier.as_ref().map_or(Ok(()), |earlier| (earlier.complete)(counts, next))
-        }),
+    plan.complete_with_counts(move |counts, next| {
+        if counts.count("refilled") > 0 {
+            next.state.refilled_at = Some(start);
+        }
     });
 }

@@ -138,7 +138,9 @@ pub fn load(basis: &Basis<'_>, facts: &LoadFacts<'_>, merge: MergeOptions<'_>) -
     merge.add_batch(&mut steps)?;
 
     // Which of them are stored, and the validity that all events of their keys then have.
-    if is_rekeyed {
+    if is_rekeyed && is_chained && config.is_by_sequence() {
+        steps.stage(template!("feed/chain/sequenced").named("related"))?;
+    } else if is_rekeyed {
         steps.view(template!("feed/all_related").named("related"))?;
     } else {
         steps.stage(template!("feed/touched"))?;

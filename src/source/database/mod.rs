@@ -46,6 +46,11 @@ pub struct DatabaseSource {
 }
 
 impl DatabaseSource {
+    /// The system's `options`, which may be secrets.
+    pub fn options(&self) -> &[(String, String)] {
+        &self.database.options
+    }
+
     /// One that is read by itself, and not with the other tables of a run.
     pub fn new(system: &str, database: &Database, object: &SourceObject, home: &Path) -> Self {
         let (SourceObject::Named(shown) | SourceObject::Query { path: shown, .. }) = object;

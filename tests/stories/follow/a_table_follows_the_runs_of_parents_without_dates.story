@@ -89,7 +89,7 @@ sk | id | v | _valid_from | _valid_to
 3  | 1  | B | run 2       | NULL
 
 # A restore of the parent takes its followers back too.
-pipetree restore --select t --to-run r1
+pipetree restore --select t --to-run <run 1>
 ---
 
 apply --select dim,priced
@@ -107,11 +107,27 @@ apply --select t --init
 
 apply --select dim
 ---
-?
+run 9, bronze.t: skipped
+run 9, bronze.rate: skipped
+run 9, bronze.dim: failed
+  note: input not refreshed: bronze.t
+run 9, bronze.priced: skipped
+error: bronze.dim: TableError: bronze.t has been loaded anew, and this table may hold the only copy of its past
+  help: `pipetree apply --select bronze.dim --init` rebuilds it from what the parents have now; `pipetree apply --select bronze.dim --redo-from DATE` keeps what it has before that date
+Nothing was written.
+exit code 1
 
 apply --select dim --redo-from 2020-01-01
 ---
-?
+run 10, bronze.t: skipped
+run 10, bronze.rate: skipped
+run 10, bronze.dim: failed
+  note: input not refreshed: bronze.t
+run 10, bronze.priced: skipped
+error: bronze.dim: TableError: bronze.t no longer has <run 1>, and a redo from 2020-01-01 would drop what may be the only copy
+  help: `pipetree apply --select bronze.dim --redo-from <run 8>` keeps what it has before that date; `pipetree apply --select bronze.dim --init` gives it up
+Nothing was written.
+exit code 1
 
 query SELECT sk, id, v, _valid_from, _valid_to FROM dim
 ---

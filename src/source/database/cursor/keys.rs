@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion::dataframe::DataFrame;
 use datafusion::logical_expr::{LogicalPlan, ident};
 use tokio::runtime::Handle;
 
@@ -34,6 +35,20 @@ pub struct Comparison {
     pub rows: Relation,
     /// The active keys that the database has not listed as unchanged.
     pub unlisted: LogicalPlan,
+    /// The keys that it has listed, and how many of those are fetched because the table lacks them.
+    listed: DataFrame,
+    lacking: usize,
+}
+
+impl Comparison {
+    /// Whether a changed row has the key of an unchanged one. Without a sequence, the merge has to see both to choose.
+    pub fn shares_keys_with(&self, fetched: &Extract) -> Result<bool> {
+        let key: Vec<_> = self.listed.schema().fields().iter().map(|field| ident(field.name())).collect();
+        let (state, _) = self.listed.clone().into_parts();
+        let fetched = DataFrame::new(state, fetched.rows.plan("fetched")?).select(key.clone())?;
+        let shared = fetched.intersect_distinct(self.listed.clone())?;
+        Ok(Handle::current().block_on(shared.count())? > self.lacking)
+    }
 }
 
 impl<'a> KeyLister<'a> {
@@ -89,22 +104,25 @@ impl<'a> KeyLister<'a> {
             return Ok(None);
         }
 
-        let (unlisted, lacking) = Handle::current().block_on(self.unmatched(&listed, location, stored))?;
+        let session = Session::over(&self.reader.resources, location, stored)?;
+        let (unlisted, lacking) = Handle::current().block_on(self.unmatched(&session, &listed, stored))?;
+        let key = listed.delivered.columns.iter().map(|column| ident(&column.name));
+        let listed = session.frame(listed.rows.plan("listed")?).select(key)?;
+        let comparison = Comparison { rows: rows.fresh(), unlisted, listed, lacking: lacking.len() };
         if lacking.is_empty() {
-            return Ok(Some(Comparison { rows: rows.fresh(), unlisted }));
+            return Ok(Some(comparison));
         }
         let is_lacking = self.condition_on(connection, rows.all(), lacking).map_err(located)?;
-        Ok(is_lacking.map(|condition| Comparison { rows: rows.fresh_and(condition), unlisted }))
+        Ok(is_lacking.map(|condition| Comparison { rows: rows.fresh_and(condition), ..comparison }))
     }
 
     /// The active keys that are not listed, and the text of each listed key that is not active.
     async fn unmatched(
         &self,
+        session: &Session,
         listed: &Extract,
-        location: &Location,
         stored: &Stored,
     ) -> Result<(LogicalPlan, Vec<String>)> {
-        let session = Session::over(&self.reader.resources, location, stored)?;
         session.bind("listed", listed.rows.plan("listed")?)?;
         let unmatched = session.frame(session.read(&unmatched_keys(stored.definition())?).await?);
         let mark = unmatched.schema().fields().last().ok_or_else(|| Error::internal("a plan has no column"))?;

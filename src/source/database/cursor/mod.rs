@@ -22,10 +22,11 @@ use super::relation::{Dialect, Relation, Sql};
 use super::snapshot::Snapshot;
 use super::{DatabaseSource, pushdown, session};
 use crate::clock::{self, Time};
-use crate::config::Incremental;
+use crate::config::{Incremental, SourceObject};
 use crate::model::{Bookmark, CursorMark, Portion, short_hash};
 use crate::source::{Delivery, Expect, Extract, Label, Reader};
 use crate::store::{Location, Stored};
+use crate::syntax::literal;
 use crate::text::{did_you_mean, same_name};
 use crate::{Error, Result};
 
@@ -173,6 +174,16 @@ impl CursorDelivery {
 
         let mut hasher = blake3::Hasher::new();
         hasher.update(format!("{:?}", (&self.settings, &self.source.label.database, name, kind)).as_bytes());
+        if dialect == Dialect::Postgres {
+            // Another user or search path may see other rows, and another table may have taken this one's name.
+            let table = match &self.source.object {
+                SourceObject::Named(_) => format!("to_regclass({})::oid", literal(&all.from.text)),
+                _ => "NULL".to_owned(),
+            };
+            let [seen] =
+                connection.row(format!("SELECT concat_ws(' ', current_user, current_schemas(false), {table})"))?;
+            hasher.update(seen.as_bytes());
+        }
         for column in columns.iter().filter(|column| !expect.leaves_out(column.name())) {
             let modifier = column.metadata().get("POSTGRESQL:typmod");
             hasher.update(format!("{:?}", (column.name(), column.data_type().to_string(), modifier)).as_bytes());
@@ -217,27 +228,25 @@ impl CursorDelivery {
         lists_keys: bool,
         reader: &Reader,
     ) -> Result<Extract> {
-        let mut wanted = rows.fresh();
-        let mut unlisted = None;
-        if lists_keys
-            && reader.keeps_rows
-            && let Some(table) = &self.table
+        let Some(table) = self.table.as_ref().filter(|_| lists_keys && reader.keeps_rows) else {
+            let mut extract = self.source.fetch(connection, &rows.fresh(), &[], reader)?;
+            extract.delivered.portion = Portion::SinceMark;
+            return Ok(extract);
+        };
+        let mut cause = "keys that could not be fetched by themselves";
+        if let Some(lister) = KeyLister::new(&self.source, connection, rows.all(), reader)?
+            && let Some(comparison) = lister.compare(connection, rows, table)?
         {
-            let lister = KeyLister::new(&self.source, connection, rows.all(), reader)?;
-            let Some(comparison) = lister.map(|lister| lister.compare(connection, rows, table)).transpose()?.flatten()
-            else {
-                let mut extract = self.read_all(connection, rows.all(), reader)?;
-                extract
-                    .notes
-                    .push("all rows were read, as the source has keys that could not be fetched by themselves".into());
+            let mut extract = self.source.fetch(connection, &comparison.rows, &[], reader)?;
+            if !reader.expect.sequence.is_empty() || !comparison.shares_keys_with(&extract)? {
+                extract.keys = Some(comparison.unlisted);
+                extract.delivered.portion = Portion::SinceMark;
                 return Ok(extract);
-            };
-            wanted = comparison.rows;
-            unlisted = Some(comparison.unlisted);
+            }
+            cause = "a changed and an unchanged row with one key";
         }
-        let mut extract = self.source.fetch(connection, &wanted, &[], reader)?;
-        extract.keys = unlisted;
-        extract.delivered.portion = Portion::SinceMark;
+        let mut extract = self.read_all(connection, rows.all(), reader)?;
+        extract.notes.push(format!("all rows were read, as the source has {cause}").into());
         Ok(extract)
     }
 

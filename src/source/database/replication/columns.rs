@@ -2,14 +2,18 @@
 
 use arrow::datatypes::{DataType, Field};
 
+use super::deliveries::Visit;
+use super::messages::LoggedColumn;
+use super::setup::{Needs, Setup};
 use super::values::Reading;
-use crate::Result;
+use crate::model::LogPosition;
 use crate::source::Expect;
 use crate::source::database::connection::Connection;
 use crate::source::database::postgres;
 use crate::source::database::relation::Relation;
 use crate::text::same_name;
-use crate::types::TEXT;
+use crate::types::{TEXT, common_type};
+use crate::{Error, Result};
 
 pub struct EventColumn {
     /// Its name in the database, and the type that it counts as.
@@ -24,15 +28,29 @@ pub struct EventColumn {
 pub struct EventColumns<'a> {
     pub all: Vec<EventColumn>,
     expect: &'a Expect,
+    needs: &'a Needs,
+    setup: &'a Setup,
+    /// How many columns stand first in each change, in today's order, whatever their names were at its time.
+    steady: usize,
 }
 
 impl<'a> EventColumns<'a> {
     /// They have the types that a copy of the table gives them.
-    pub fn of(connection: &mut Connection, table: &Relation, expect: &'a Expect) -> Result<Self> {
+    pub fn of(
+        connection: &mut Connection,
+        table: &Relation,
+        expect: &'a Expect,
+        visit: &'a Visit,
+        position: &LogPosition,
+    ) -> Result<Self> {
+        let Visit { log, setup, .. } = visit;
         let own = connection.columns(table)?;
         let fetch = postgres::plan(connection, &table.without_rows(), expect)?;
         let fetched = connection.describe(fetch.sql)?;
-        let mut columns = Self { all: Vec::new(), expect };
+        let numbers: Vec<_> = setup.columns.iter().map(|column| column.number).collect();
+        let has_lost_none = position.membership == setup.membership && numbers.starts_with(&position.columns);
+        let steady = if has_lost_none { position.columns.len() } else { 0 };
+        let mut columns = Self { all: Vec::new(), expect, needs: &log.needs, setup, steady };
         for (field, fetched) in fetch.fields.into_iter().flatten().zip(fetched.fields()) {
             let type_name = own.iter().find(|own| own.name() == field.name()).and_then(postgres::type_name);
             let type_name = type_name.unwrap_or_default().to_owned();
@@ -52,10 +70,14 @@ impl<'a> EventColumns<'a> {
     }
 
     /// For each column that some changes have, its place among all. `None` for one that is left out.
-    pub fn places(&mut self, names: &[String]) -> Vec<Option<usize>> {
-        self.expect.note_columns_of_file(names);
+    pub fn places(&mut self, logged: &[LoggedColumn]) -> Vec<Option<usize>> {
+        let mut names: Vec<_> = logged.iter().map(|column| column.name.clone()).collect();
+        for (name, today) in names.iter_mut().zip(&self.setup.columns[..self.steady]) {
+            name.clone_from(&today.name);
+        }
+        self.expect.note_columns_of_file(&names);
         let mut places = Vec::new();
-        for name in names {
+        for (name, LoggedColumn { data_type, .. }) in names.iter().zip(logged) {
             if self.expect.leaves_out(name) {
                 places.push(None);
                 continue;
@@ -63,24 +85,59 @@ impl<'a> EventColumns<'a> {
             let table_name = self.table_name(name);
             let known = self.all.iter().position(|column| same_name(&column.table_name, &table_name));
             places.push(Some(known.unwrap_or(self.all.len())));
-            if known.is_none() {
-                self.add_dropped(name);
+            let is_retyped =
+                self.setup.columns.iter().any(|today| today.name == *name && today.data_type != *data_type);
+            match known {
+                // The server no longer knows the type of a column that is gone.
+                None => {
+                    let (field, reading) = in_type(name, self.stored_type(name).unwrap_or(TEXT));
+                    self.add(field, reading);
+                }
+                Some(place) if is_retyped => self.keep_precision(place),
+                Some(_) => {}
             }
         }
         places
     }
 
-    /// The server no longer knows such a column's type, so it is read in the one that the table has for it.
-    fn add_dropped(&mut self, name: &str) {
-        let stored = self.expect.spec_for(name).and_then(|spec| spec.settled_type().cloned()).unwrap_or(TEXT);
-        let fetched_as = match &stored {
-            DataType::List(item) if *item.data_type() == TEXT => DataType::new_list(DataType::Utf8, true),
-            own if *own == TEXT || own.is_decimal() => DataType::Utf8,
-            own => own.clone(),
-        };
-        let type_name = if stored.is_decimal() { "money" } else { "" }.to_owned();
-        self.add(Field::new(name, stored, true), Reading { type_name, fetched_as });
+    fn stored_type(&self, name: &str) -> Option<DataType> {
+        self.expect.spec_for(name)?.settled_type().cloned()
     }
+
+    /// A new type may cut the values of earlier changes short, as a date does with a time.
+    fn keep_precision(&mut self, place: usize) {
+        let field = &self.all[place].field;
+        let wider = self.stored_type(field.name()).and_then(|stored| common_type(&stored, field.data_type()));
+        if let Some(wider) = wider.filter(|wider| wider != field.data_type()) {
+            (self.all[place].field, self.all[place].reading) = in_type(field.name(), wider);
+        }
+    }
+
+    /// `places` are those of the columns that some changes have.
+    pub fn check_has_key(&self, places: &[Option<usize>]) -> Result<()> {
+        for (place, column) in self.all.iter().enumerate() {
+            let name = column.field.name();
+            if self.needs.makes_key(name) && !places.contains(&Some(place)) {
+                return Err(Error::schema(format!("some have no column `{name}`, which the business_key needs"))
+                    .with_help(
+                        "if the database has had another name for it, map that to this one under `rename`; \
+                     if it is new, run the table with its former key first",
+                    ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How a column is read in a type that a table has for it.
+fn in_type(name: &str, data_type: DataType) -> (Field, Reading) {
+    let fetched_as = match &data_type {
+        DataType::List(item) if *item.data_type() == TEXT => DataType::new_list(DataType::Utf8, true),
+        own if *own == TEXT || own.is_decimal() => DataType::Utf8,
+        own => own.clone(),
+    };
+    let type_name = if data_type.is_decimal() { "money" } else { "" }.to_owned();
+    (Field::new(name, data_type, true), Reading { type_name, fetched_as })
 }
 
 impl EventColumn {

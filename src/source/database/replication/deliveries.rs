@@ -10,13 +10,11 @@ use super::pending::{Peeked, Pending};
 use super::setup::Setup;
 use super::{LogSource, events, slot};
 use crate::config::event_columns::{EVENT_TIME, LOG_POSITION, OP};
-use crate::message::{Message, message};
 use crate::model::{Bookmark, LogPosition, Portion, SeenTransactions};
 use crate::source::database::connection::{Cancel, Connection};
-use crate::source::database::relation::{Dialect, Relation, Sql, sql};
+use crate::source::database::relation::{Dialect, Relation, Sql};
 use crate::source::database::snapshot::Snapshot;
 use crate::source::{Delivery, Extract, Label, Reader};
-use crate::syntax::identifier;
 use crate::types::time_value;
 use crate::{Error, ErrorKind, Result};
 
@@ -63,7 +61,8 @@ impl PendingChanges {
         let Visit { log, snapshot, setup, reached } = self.visit.as_ref();
         let located = |error| log.source.located(error);
         let (mut connection, table) = self.visit.connect(cancel)?;
-        let columns = EventColumns::of(&mut connection, &table, &reader.expect).map_err(located)?;
+        let columns =
+            EventColumns::of(&mut connection, &table, &reader.expect, &self.visit, &self.position).map_err(located)?;
 
         let peeking = || Peeked::of(&mut connection, snapshot, &log.slot, &log.needs.publication, &reader.resources);
         let peeked = tracing::info_span!("peek").in_scope(peeking).map_err(|error| located(self.explain(error)))?;
@@ -76,15 +75,26 @@ impl PendingChanges {
         }
 
         let pending = Pending { peeked, position: &self.position, snapshot };
-        let extract = events::read(&pending, columns, setup.is_key_enforced, &self.label.shown, reader)?;
-        if let Some(Bookmark::Log(position)) = &extract.delivered.bookmark {
+        let mut extract = events::read(&pending, columns, setup.is_key_enforced, &self.label.shown, reader)?;
+        if let Some(Bookmark::Log(position)) = &mut extract.delivered.bookmark {
             reached.get_or_init(|| position.from);
+            // These rows are merged under the new settings. So the copy stays due even if those are taken back.
+            if position.shape != setup.shape {
+                position.shape.clear();
+            }
         }
         Ok(extract)
     }
 
     fn explain(&self, error: Error) -> Error {
         let Visit { log, setup, .. } = self.visit.as_ref();
+        if error.message().contains("publication") && error.message().contains("does not exist") {
+            let fault = "the slot has changes from a time when the publication was dropped, and the server cannot read past them";
+            return Error::source(fault).with_help(format!(
+                "run SELECT pg_drop_replication_slot('{}'); `apply --full` then copies all rows, and keeps the history so far",
+                log.slot
+            ));
+        }
         let unexplained =
             || if error.is_outage() { error.clone() } else { error.clone().with_help("see the server's log") };
         slot::explained(&error, &log.slot, &setup.user).unwrap_or_else(unexplained)
@@ -118,9 +128,6 @@ impl TableCopy {
         let Visit { log, snapshot, setup, reached } = self.visit.as_ref();
         let (mut connection, table) = self.visit.connect(cancel)?;
         let published = table.filtered(setup.row_filter.as_ref().map(Sql::from));
-        if !setup.is_key_enforced && reader.keeps_rows {
-            check_key_is_unique(&mut connection, &published, &setup.key).map_err(|error| log.source.located(error))?;
-        }
 
         let position = self.number.to_string();
         let own_fields = [
@@ -129,9 +136,11 @@ impl TableCopy {
             (LOG_POSITION, ScalarValue::from(position.as_str())),
         ];
         let mut extract = log.source.fetch(&mut connection, &published, &own_fields, reader)?;
-        if self.has_stored_rows {
-            extract.delivered.portion = Portion::Copy { taken_at: snapshot.taken_at, position };
-        }
+        extract.delivered.portion = if self.has_stored_rows {
+            Portion::Copy { taken_at: snapshot.taken_at, position }
+        } else {
+            Portion::FirstCopy
+        };
 
         // The slot is older than the snapshot, so it has each transaction that the copy lacks. A dry run may have no slot.
         let slot_position = snapshot.log_end.slots.get(&log.slot).copied().unwrap_or(0);
@@ -140,6 +149,7 @@ impl TableCopy {
             server: setup.server.clone(),
             table: setup.table,
             shape: setup.shape.clone(),
+            columns: setup.columns.iter().map(|column| column.number).collect(),
             membership: setup.membership.clone(),
             copy: self.number,
             from: reached.get().copied().unwrap_or(slot_position),
@@ -150,19 +160,4 @@ impl TableCopy {
         }));
         Ok(extract)
     }
-}
-
-/// The events of two rows with one key would be taken for those of one row.
-fn check_key_is_unique(connection: &mut Connection, rows: &Relation, key: &[String]) -> Result<()> {
-    // The load itself says so if the source lacks the key.
-    if key.is_empty() {
-        return Ok(());
-    }
-    let columns = key.iter().map(|name| identifier(name)).collect::<Vec<_>>().join(", ");
-    let keyed = rows.filtered(Sql::from(format!("num_nonnulls({columns}) > 0")));
-    let shown = format!("concat_ws(', ', {columns})");
-    let query = sql![keyed.select(&[shown]), " GROUP BY ", &columns, " HAVING count(*) > 1 LIMIT 1"];
-    let Some([repeated]) = connection.row_if_any(query)? else { return Ok(()) };
-    Err(Error::data(message!["several rows have the business_key ", Message::quote(&repeated)])
-        .with_help("choose a key that is unique; or remove `replication`, as a snapshot can choose among such rows"))
 }

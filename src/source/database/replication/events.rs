@@ -4,7 +4,7 @@
 
 use super::batches::Batches;
 use super::columns::EventColumns;
-use super::messages::{Cell, Change, Tuple, unreadable};
+use super::messages::{Cell, Change, LoggedColumn, Tuple, unreadable};
 use super::moves::{KeyHolders, LongValues, Values, owned};
 use super::pending::{Logged, Pending, Step};
 use super::slot::lsn;
@@ -23,8 +23,8 @@ struct Layout {
 }
 
 impl Layout {
-    fn of(names: &[String], columns: &mut EventColumns<'_>) -> Self {
-        let places = columns.places(names);
+    fn of(logged: &[LoggedColumn], columns: &mut EventColumns<'_>) -> Self {
+        let places = columns.places(logged);
         let key = (0..columns.all.len()).filter(|&at| columns.all[at].places_row).collect();
         Self { places, width: columns.all.len(), key }
     }
@@ -74,6 +74,7 @@ pub fn read(
     let (mut layouts, long_values) = survey(pending, &mut columns)?;
     for layout in &mut layouts {
         layout.width = columns.all.len();
+        columns.check_has_key(&layout.places).map_err(|error| error.at(name))?;
     }
     let mut layouts = layouts.into_iter();
     let mut writer = EventWriter {
@@ -106,8 +107,8 @@ fn survey(pending: &Pending<'_>, columns: &mut EventColumns<'_>) -> Result<(Vec<
     let mut long_values = LongValues::default();
     pending.walk(|step| {
         let change = match step {
-            Step::Columns(names) => {
-                layouts.push(Layout::of(names, columns));
+            Step::Columns(logged) => {
+                layouts.push(Layout::of(logged, columns));
                 return Ok(());
             }
             Step::Change(logged) => logged.change,

@@ -40,11 +40,17 @@ pub enum Change<'a> {
 
 pub enum Message<'a> {
     Begin(Transaction),
-    /// The names of the table's columns from here on.
-    Columns(Vec<String>),
+    /// The table's columns from here on.
+    Columns(Vec<LoggedColumn>),
     Change(Change<'a>),
     /// It is about another table, or tells nothing of rows.
     Other,
+}
+
+pub struct LoggedColumn {
+    pub name: String,
+    /// The oid of its type, and the type's modifier.
+    pub data_type: (u32, i32),
 }
 
 struct Parser<'a>(&'a [u8]);
@@ -85,19 +91,18 @@ impl<'a> Parser<'a> {
         Some(cells)
     }
 
-    fn columns(&mut self) -> Option<Vec<String>> {
+    fn columns(&mut self) -> Option<Vec<LoggedColumn>> {
         // The names of the schema and the table, and the kind of its replica identity.
         self.text()?;
         self.text()?;
         self.byte()?;
-        let mut names = Vec::new();
+        let mut columns = Vec::new();
         for _ in 0..self.0.try_get_u16().ok()? {
-            // Each name stands between the column's flags, and its type and modifier.
+            // Each begins with its flags.
             self.byte()?;
-            names.push(self.text()?);
-            self.bytes(8)?;
+            columns.push(LoggedColumn { name: self.text()?, data_type: (self.word()?, self.0.try_get_i32().ok()?) });
         }
-        Some(names)
+        Some(columns)
     }
 
     fn change(&mut self, kind: u8) -> Option<Change<'a>> {

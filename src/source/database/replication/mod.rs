@@ -114,9 +114,9 @@ impl LogSource {
             let label = Label { shown: format!("the changes of {}", source.label.shown), ..source.label.clone() };
             let changes = PendingChanges { visit: visit.clone(), position: position.clone(), label };
             let last_resort = format!(
-                "the log cannot be corrected; if no setting lets these changes in, give them up with `pipetree release-slot {}` and `{} --full`",
+                "the log cannot be corrected; if no setting lets these changes in, give them up: \
+                 run the system's other tables, then `pipetree release-slot {}`, and `apply --full` for each that it replicates",
                 shell_word(&source.system),
-                request.command
             );
             loads.push(LogLoad { delivery: Arc::new(changes), notes: Vec::new(), last_resort: Some(last_resort) });
         }
@@ -200,6 +200,8 @@ fn why_copy(position: &LogPosition, setup: &Setup, request: &LogRequest) -> Opti
         "the table's columns, files or settings have changed"
     } else if !setup.is_key_enforced {
         "no unique index on columns that are NOT NULL vouches for the business_key; with one, only the changes are read"
+    } else if setup.may_join_keys {
+        "the business_key is derived or pinned, so no index vouches for it; with the source's own key, only the changes are read"
     } else if request.is_full {
         "--full asks for that"
     } else {

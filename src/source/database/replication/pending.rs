@@ -6,7 +6,7 @@ use arrow::array::AsArray;
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 
-use super::messages::{Change, Message, Transaction, unreadable};
+use super::messages::{Change, LoggedColumn, Message, Transaction, unreadable};
 use super::slot::{self, lsn};
 use crate::Result;
 use crate::engine::{Resources, Stage, Staged};
@@ -70,7 +70,7 @@ pub struct Logged<'a> {
 /// What [`Pending::walk`] hands on.
 pub enum Step<'a> {
     /// The columns of the changes that follow. There is at least one such change.
-    Columns(&'a [String]),
+    Columns(&'a [LoggedColumn]),
     Change(Logged<'a>),
 }
 
@@ -116,11 +116,11 @@ impl Pending<'_> {
                             reached = reached.min(transaction.commit);
                         }
                     }
-                    Message::Columns(names) => new_columns = Some(names),
+                    Message::Columns(columns) => new_columns = Some(columns),
                     Message::Change(change) => {
                         let Some(transaction) = wanted else { continue };
-                        if let Some(names) = new_columns.take() {
-                            take(Step::Columns(&names))?;
+                        if let Some(columns) = new_columns.take() {
+                            take(Step::Columns(&columns))?;
                         }
                         take(Step::Change(Logged { transaction, number, change }))?;
                         number += 1;

@@ -1,6 +1,6 @@
 //! Checks that the log will have every change of a table, and tells what to run if it will not.
 
-use arrow::datatypes::Field;
+use arrow::datatypes::{DataType, Field};
 use serde::Deserialize;
 
 use super::values::has_placeholder;
@@ -10,7 +10,8 @@ use crate::source::database::connection::Connection;
 use crate::source::database::relation::Relation;
 use crate::source::database::snapshot::number;
 use crate::syntax::{identifier, literal};
-use crate::text::some_of;
+use crate::text::{has_name, some_of};
+use crate::types::TEXT;
 use crate::{Error, Result};
 
 /// What the server says of a table that can be replicated. The hashes are those of a [`LogPosition`](crate::model::LogPosition).
@@ -23,10 +24,20 @@ pub struct Setup {
     pub membership: String,
     /// The condition under which the publication has a row.
     pub row_filter: Option<String>,
-    /// The columns that the business key is made of.
-    pub key: Vec<String>,
-    /// The server keeps two rows from having the same business key, even for a moment.
+    /// Those that the log has, in its order.
+    pub columns: Vec<PublishedColumn>,
+    /// The server keeps two rows from being alike in the columns of the business key, even for a moment.
     pub is_key_enforced: bool,
+    /// Rows that differ in those may have one key all the same.
+    pub may_join_keys: bool,
+}
+
+#[derive(Debug)]
+pub struct PublishedColumn {
+    pub name: String,
+    pub number: i16,
+    /// The oid of its type, and the type's modifier.
+    pub data_type: (u32, i32),
 }
 
 /// What the table's config asks of the log.
@@ -39,6 +50,7 @@ pub struct Needs {
     expect: Expect,
     /// The setting for which an update has to come with all of its old row, if there is one.
     whole_rows_for: Option<&'static str>,
+    has_derived_key: bool,
 }
 
 impl Needs {
@@ -53,7 +65,22 @@ impl Needs {
             ("its quarantine", rules.checks.quarantines()),
         ];
         let whole_rows_for = settings_that_judge.into_iter().find(|(_, is_set)| *is_set).map(|(name, _)| name);
-        Self { publication: publication.to_owned(), settings, expect, whole_rows_for }
+        let has_derived_key = rules.derived.iter().any(|(name, _)| has_name(&rules.business_key, name));
+        Self { publication: publication.to_owned(), settings, expect, whole_rows_for, has_derived_key }
+    }
+
+    /// Whether the business key is made of the delivered column with this name.
+    pub fn makes_key(&self, name: &str) -> bool {
+        self.expect.places_rows_by(name)
+    }
+
+    /// Whether two of the column's values can give one key, as `01` and `1` do if they are read as numbers.
+    fn may_join_keys(&self, column: &Field) -> bool {
+        let keeps_apart = |pin: &DataType| {
+            *pin == TEXT || pin == column.data_type() || (column.data_type().is_integer() && !pin.is_floating())
+        };
+        let pin = self.expect.spec_for(column.name()).and_then(|spec| spec.pinned);
+        self.has_derived_key || pin.is_some_and(|pin| !keeps_apart(&pin))
     }
 }
 
@@ -105,11 +132,16 @@ impl Setup {
         columns.retain(|column| !needs.expect.leaves_out(column.name()));
         let found = connection.row_if_any(format!(
             "SELECT oid::text, relkind::text, EXISTS (SELECT FROM pg_inherits WHERE inhparent = pg_class.oid),
-                 relnamespace::regnamespace::text || '.' || quote_ident(relname)
+                 relnamespace::regnamespace::text || '.' || quote_ident(relname),
+                 (
+                     SELECT string_agg(xmin::text, ' ' ORDER BY inhrelid) FROM pg_inherits
+                     WHERE inhrelid IN (SELECT relid FROM pg_partition_tree(pg_class.oid))
+                 )
              FROM pg_class WHERE oid = {}::regclass",
             literal(&table.from.text)
         ))?;
-        let [oid, kind, has_children, name] =
+        // The attachments are other ones after a partition has left and come back.
+        let [oid, kind, has_children, name, attachments] =
             found.ok_or_else(|| Error::outage("it has only just been created").with_help("run it again"))?;
         if kind != "p" && (kind != "r" || has_children == "true") {
             let what = if kind == "r" { "has rows of tables that inherit from it" } else { "is no table" };
@@ -121,18 +153,21 @@ impl Setup {
             Inspection { connection, needs, oid: number(&oid)?, name, is_partitioned: kind == "p", columns };
         let (published, membership) = inspection.check_publication()?;
         let columns = inspection.check_columns(&published)?;
-        let mut key: Vec<_> = inspection.columns.iter().map(|column| column.name().clone()).collect();
-        key.retain(|name| needs.expect.places_rows_by(name));
+        let key: Vec<_> = inspection.columns.iter().filter(|column| needs.makes_key(column.name())).collect();
+        let may_join_keys = key.iter().any(|column| needs.may_join_keys(column));
+        let key: Vec<_> = key.iter().map(|column| column.name().clone()).collect();
         let storage = inspection.check_identity(&key)?;
+        let read: Vec<_> = columns.iter().filter(|column| !needs.expect.leaves_out(&column.name)).collect();
         Ok(Self {
             is_key_enforced: inspection.is_enforced(&key)?,
+            may_join_keys,
             table: inspection.oid,
             server: server(connection)?,
             user,
-            shape: hash(&(&needs.settings, columns, storage, &published.rowfilter)),
+            shape: hash(&(&needs.settings, read, storage, attachments, &published.rowfilter)),
             membership,
             row_filter: published.rowfilter,
-            key,
+            columns,
         })
     }
 }
@@ -160,11 +195,14 @@ impl Inspection<'_> {
         let publication = identifier(&self.needs.publication);
         let own = literal(&self.needs.publication);
         // Each entry of a publication depends on it, and on the table or the schema that it names.
+        // The table's own dependence on its schema is written anew whenever it moves.
         let found = self.connection.row_if_any(format!(
             "SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate,
                  concat_ws(' ', publication.oid, publication.xmin, pg_class.oid, relnamespace, (
                      SELECT array_agg(entry.objid ORDER BY entry.objid) FROM pg_depend AS entry JOIN pg_depend AS named USING (classid, objid)
                      WHERE entry.refobjid = publication.oid AND named.refobjid IN (pg_class.oid, relnamespace) AND named.refobjsubid = 0
+                 ), (
+                     SELECT xmin FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = pg_class.oid AND refobjid = relnamespace
                  )),
                  (SELECT to_jsonb(listed)::text FROM pg_publication_tables AS listed
                   WHERE listed.pubname = {own} AND schemaname = nspname AND tablename = relname),
@@ -194,27 +232,35 @@ impl Inspection<'_> {
         Ok((serde_json::from_str(&published).unwrap_or_default(), hash(&membership)))
     }
 
-    /// Gives the facts of the columns that are read.
-    fn check_columns(&mut self, published: &Published) -> Result<Vec<Vec<String>>> {
-        let mut facts = self.connection.texts(format!(
+    /// Gives the columns that the log has.
+    fn check_columns(&mut self, published: &Published) -> Result<Vec<PublishedColumn>> {
+        let rows = self.connection.texts(format!(
             "SELECT attname::text, attgenerated::text, attnum::text, atttypid::text, atttypmod::text FROM pg_attribute
-             WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+             WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY pg_attribute.attnum",
             self.oid
         ))?;
-        facts.retain(|row| !self.needs.expect.leaves_out(&row[0]));
-        for row in &facts {
-            let column = &row[0];
-            if !row[1].is_empty() {
+        let mut columns = Vec::new();
+        for row in rows {
+            let name = row[0].clone();
+            let is_generated = !row[1].is_empty();
+            if !is_generated && published.attnames.as_ref().is_none_or(|names| names.contains(&name)) {
+                columns.push(PublishedColumn {
+                    name,
+                    number: number(&row[2])?,
+                    data_type: (number(&row[3])?, number(&row[4])?),
+                });
+            } else if self.needs.expect.leaves_out(&name) {
+                continue;
+            } else if is_generated {
                 let help = "list it in exclude_columns, and compute it in a `logic` table; or with `derive`, under another name";
-                return Err(refusal(format!("the column {column} is generated, so the log does not have it"), help));
-            }
-            if published.attnames.as_ref().is_some_and(|names| !names.contains(column)) {
+                return Err(refusal(format!("the column {name} is generated, so the log does not have it"), help));
+            } else {
                 let help =
                     "list it in exclude_columns; or have the publication's owner add it to the table's column list";
-                return Err(refusal(format!("the publication leaves the column {column} out"), help));
+                return Err(refusal(format!("the publication leaves the column {name} out"), help));
             }
         }
-        Ok(facts)
+        Ok(columns)
     }
 
     /// The old row of each update and delete has to tell its key. It gives the facts of the table and its partitions.

@@ -47,7 +47,7 @@ pub struct Expect {
     pub(in crate::source) keys: Vec<String>,
     /// The columns of `snapshot_scope`, in that order too.
     pub(in crate::source) scope: Vec<String>,
-    sequence: HashSet<String>,
+    pub(in crate::source) sequence: HashSet<String>,
     /// The types that the values of sequence columns have turned out to have, where they came as text.
     sequence_types: Arc<Mutex<HashMap<String, DataType>>>,
     /// An extract may have only truncates, which have no key.

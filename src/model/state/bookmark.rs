@@ -43,8 +43,10 @@ pub struct LogPosition {
     pub server: String,
     /// The source table's oid.
     pub table: u32,
-    /// A hash of all that can change the rows without an event, as of the last copy.
+    /// A hash of all that can change the rows without an event, as of the last copy. It is empty while a copy is due.
     pub shape: String,
+    /// The numbers of the published columns, as of then. A column keeps its number when it is renamed.
+    pub columns: Vec<i16>,
     /// A hash of all that decides whether the table's changes get into the slot, as of then.
     pub membership: String,
     /// It begins the `_log_position` of each event since the last copy, and is higher after each.
@@ -73,7 +75,9 @@ pub enum Portion {
     Reconciling,
     /// Events of a database's log, of which some have a new key and lack a long value.
     WithMovedValues,
-    /// All rows, for a table that has the events of a database's log.
+    /// All rows, with which a table begins to read a database's log.
+    FirstCopy,
+    /// All rows, for a table that has the events of that log.
     Copy { taken_at: Time, position: String },
 }
 
