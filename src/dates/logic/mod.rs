@@ -33,7 +33,8 @@ pub fn source_of(project: &Project, config: &TableConfig, planned: &PlannedTable
         return Ok(source::single(&rows.label().shown, rows.clone()));
     }
     if let Some(database) = project.databases.source_of(config, &project.config.home)? {
-        return Ok(source::single(&database.object().to_owned(), database));
+        let shown = database.object().to_owned();
+        return Ok(source::single(&shown, database));
     }
     match &config.input {
         Input::Source { system, object } => source::of_system(system, object, &project.config),
