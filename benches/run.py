@@ -17,6 +17,7 @@ from measure import Bench
 from merges import aging, checks, dbt, fingerprints, hashes, memory, merge, shortcuts, variants, vectors, wide
 from pipelines import commits, layers, pipeline
 from services import cluster, s3
+from teams import team
 from timelines import timeline, timeline_memory
 
 SUITES = {
@@ -41,6 +42,7 @@ SUITES = {
         timeline_memory,
         pipeline,
         layers,
+        team,
         answers,
         s3,
         cluster,

@@ -1,39 +1,18 @@
 # Each query runs once for each date, and sees its parents as they were then.
+include: [tables/*.yaml]
+
+vars:
+  LEAST_AMOUNT: 0                  # smaller orders are in no fact
+
 systems:
   shop:
     type: csv
     path: landing/{object}_{date}.csv
 
-bronze:
-  tables:
-    customer:                      # each full extract, as it came
-      source: { system: shop }
-      business_key: [id]
-      strategy: scd2
-      merge: { snapshot: true }
-      tags: [extracts]
-    orders:                        # each day's new orders
-      source: { system: shop }
-      strategy: append
-      tags: [extracts]
-
-silver:
-  tables:
-    customer_clean:                # tidied values, so that a change of spelling makes no version
-      logic: sql/customer_clean.sql
-      business_key: [id]
-      strategy: scd2
-      merge: { snapshot: true }
-
-gold:
-  tables:
-    dim_customer:
-      logic: sql/dim_customer.sql
-      business_key: [id]
-      strategy: scd2
-      merge: { snapshot: true }
-      surrogate_key: customer_key
-      unknown_member: true
-    fact_order:
-      logic: sql/fact_order.sql
-      strategy: replace
+environments:
+  dev:                             # a warehouse of one's own, to be used with --defer
+    defaults: { warehouse: "${SANDBOX:-sandbox}" }
+  prod:
+    defaults: { warehouse: "s3://${BUCKET}/warehouse" }
+    systems:
+      shop: { path: "s3://${BUCKET}/landing/{object}_{date}.csv" }

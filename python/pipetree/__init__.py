@@ -28,7 +28,7 @@ from .errors import (
     TableError,
 )
 from .explanation import DeliveredRow, ExplainedStep, Explanation
-from .outcomes import ColumnFlow, NewTable, Plan, Recovered, Replayed, TableInfo, Tidied, Verified
+from .outcomes import ColumnFlow, NewTable, Plan, Recovered, Replayed, Story, TableInfo, Tidied, Verified
 from .pipeline import Pipeline
 from .rows import ArrowStream, Rows
 from .run import CheckOutcome, Run, SourceFile, TableRun
@@ -67,6 +67,7 @@ __all__ = [
     "SourceFile",
     "SqlError",
     "StaleSourceError",
+    "Story",
     "TableError",
     "TableInfo",
     "TableRun",

@@ -89,3 +89,15 @@ class Replayed:
     folder: str
     """It has `replay.sql` and its inputs."""
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class Story:
+    """How one story in `tests/*.yaml` went."""
+
+    name: str
+    file: str
+    faults: list[str]
+    """What went otherwise than it says. It has passed if there is none."""
+    updated: int
+    """How many of its expectations have been written anew."""

@@ -34,7 +34,7 @@ from ._arguments import (
 )
 from ._frames import prepared
 from ._results import checked_run, checked_tables, saved, write_text
-from .outcomes import ColumnFlow, NewTable, Plan, Recovered, Replayed, TableInfo, Tidied, Verified
+from .outcomes import ColumnFlow, NewTable, Plan, Recovered, Replayed, Story, TableInfo, Tidied, Verified
 from .rows import ArrowStream, Rows
 from .run import Run
 
@@ -46,13 +46,13 @@ def _find_drivers() -> None:
     _native.find_drivers_in([Path(folder) for folder in sys.path])
 
 
-def _of_dict(config: Mapping[str, Any], home: Path) -> _native.Pipeline:
+def _of_dict(config: Mapping[str, Any], home: Path, keywords: Mapping[str, object]) -> _native.Pipeline:
     text = json.dumps(config, ensure_ascii=False, indent=2, default=config_value)
     try:
-        return _native.Pipeline.from_yaml(text, home)
+        return _native.Pipeline.from_yaml(text, home, keywords)
     except errors.ConfigError as error:
         # The lines are those of this JSON, which the caller has never seen.
-        raise errors.ConfigError(re.sub(r"line \d+: ", "", str(error))) from None
+        raise errors.ConfigError(re.sub(r"(?m)^( *)line \d+: ", r"\1", str(error))) from None
 
 
 class Pipeline(Answers):
@@ -68,13 +68,17 @@ class Pipeline(Answers):
         *,
         warehouse: AnyPath | None = None,
         home: AnyPath | None = None,
+        env: str | None = None,
+        vars: Mapping[str, str | int | float | bool] | None = None,
     ) -> None:
         """`config` is a YAML file, or the same as a dict, whose relative paths start at `home` or the current folder."""
         _find_drivers()
+        spelled = {name: str(own).lower() if isinstance(own, bool) else str(own) for name, own in (vars or {}).items()}
+        keywords = dict(env=env, vars=list(spelled.items()))
         if isinstance(config, Mapping):
-            self._native = _of_dict(config, Path(home or ".").absolute())
+            self._native = _of_dict(config, Path(home or ".").absolute(), keywords)
         elif home is None:
-            self._native = _native.Pipeline.load(Path(config).absolute())
+            self._native = _native.Pipeline.load(Path(config).absolute(), keywords)
         else:
             raise TypeError("`home` is for a dict; the paths in a file start at its own folder")
         if warehouse is not None:
@@ -105,10 +109,21 @@ class Pipeline(Answers):
         """The JSON Schema of a config."""
         return dict(json.loads(_native.Pipeline.json_schema()))
 
-    def validate(self) -> list[str]:
-        """What is allowed in the config and likely a mistake. It raises for a query that no run would take."""
-        self._native.validate()
+    def validate(self, *, plans: AnyPath | None = None) -> list[str]:
+        """What is allowed in the config and likely a mistake. It raises for a query that no run would take.
+
+        The queries are planned from the columns that `plan(out=...)` has saved, by default in `plans` beside the config.
+        """
+        self._native.validate(None if plans is None else local_path(plans))
         return self._native.warnings()
+
+    def test(self, *only: str, update: bool = False, check: bool = True) -> list[Story]:
+        """Runs the stories in `tests/*.yaml`, or those with one of these texts in their name. It raises if one fails."""
+        stories = [Story(**story) for story in json.loads(self._native.test(dict(only=list(only), update=update)))]
+        faults = [f"{story.name}: {fault}" for story in stories for fault in story.faults]
+        if check and faults:
+            raise errors.CheckError("\n".join(_native.printable(line) for line in "\n".join(faults).split("\n")))
+        return stories
 
     def tags(self) -> dict[str, list[str]]:
         """Each tag with its tables."""
@@ -150,9 +165,12 @@ class Pipeline(Answers):
         replay: AnyPath | None = None,
         out: AnyPath | None = None,
         check: AnyPath | None = None,
+        offline: bool = False,
+        defer: AnyPath | None = None,
         **selection: Unpack[Selection],
     ) -> list[Plan]:
         """Each table's SQL. It saves that in the folder `out`, and raises if what is saved in `check` is out of date."""
+        folder = out or check
         keywords = dict(
             chosen(selection),
             init=init,
@@ -163,8 +181,15 @@ class Pipeline(Answers):
             explain=explain,
             replay=replay and local_path(replay),
             check=check and local_path(check),
+            defer=optional_path(defer),
+            saved_in=folder and local_path(folder),
+            reads_sources=out is not None and not offline,
         )
-        return saved(checked_tables(self._with(sources).plan(keywords)), out)
+        tables, columns = self._with(sources).plan(keywords)
+        plans = saved(checked_tables(tables), out)
+        for path, text in columns if out is not None else []:
+            write_text(path, text)
+        return plans
 
     def apply(
         self,
@@ -180,6 +205,7 @@ class Pipeline(Answers):
         skip_extract: Time | Iterable[Time] | None = None,
         redo_from: Time | None = None,
         current_parents: bool = False,
+        defer: AnyPath | None = None,
         max_workers: int | None = None,
         memory_limit: Size | None = None,
         cluster: str | None = None,
@@ -201,6 +227,7 @@ class Pipeline(Answers):
             skip_extract=times(skip_extract),
             redo_from=optional_text(redo_from),
             current_parents=current_parents,
+            defer=optional_path(defer),
             max_workers=max_workers,
             memory_limit=optional_text(memory_limit),
             cluster=cluster,
@@ -262,6 +289,7 @@ class Pipeline(Answers):
         *,
         as_of: Time | None = None,
         after_run: RunName | None = None,
+        defer: AnyPath | None = None,
         memory_limit: Size | None = None,
         output: AnyPath | None = None,
         escape_formulas: bool = False,
@@ -271,7 +299,12 @@ class Pipeline(Answers):
         if escape_formulas and output is None:
             raise TypeError("`escape_formulas` is for the CSV file in `output`")
         run = None if after_run is None else self._run_id(after_run, {})
-        keywords = dict(as_of=optional_text(as_of), after_run=run, memory_limit=optional_text(memory_limit))
+        keywords = dict(
+            as_of=optional_text(as_of),
+            after_run=run,
+            defer=optional_path(defer),
+            memory_limit=optional_text(memory_limit),
+        )
         rows = Rows(self._native.query(sql, keywords), fetch=output is None)
         if output is not None:
             rows.write(output, escape_formulas=escape_formulas, exact=exact)
@@ -306,6 +339,30 @@ class Pipeline(Answers):
             saved_tables = pipeline.replay(run_id, local_path(out), dict(select=tables, source=optional_path(source)))
             replayed += [Replayed(**table) for table in checked_tables(saved_tables)]
         return replayed
+
+    def alter(
+        self,
+        table: str,
+        *,
+        rename_to: str | None = None,
+        rename_column: tuple[str, str] | None = None,
+        drop_column: str | None = None,
+        purge: bool = False,
+        squash: bool = False,
+        dry_run: bool = False,
+        reason: str | None = None,
+        check: bool = True,
+    ) -> Run:
+        """Makes one change to a table, and keeps its past. `rename_column` is the old name and the new."""
+        keywords = dict(
+            rename_to=rename_to,
+            rename_column=rename_column,
+            drop_column=drop_column,
+            purge=purge,
+            squash=squash,
+            dry_run=dry_run,
+        )
+        return checked_run(self._because(reason).alter(table, keywords), check)
 
     def erase(
         self,

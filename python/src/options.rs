@@ -3,8 +3,9 @@
 use chrono::{DateTime, Utc};
 use pipetree::timeline::{Timestamp, TransformOptions};
 use pipetree::{
-    ApplyOptions, EraseOptions, ImportOptions, NewOptions, Occasion, PlanOptions, QueryOptions, ReportOptions,
-    RestoreOptions, RunName, Selection, Span, VacuumOptions, wheel,
+    AlterOptions, Alteration, ApplyOptions, ConfigOptions, EraseOptions, ImportOptions, NewOptions, Occasion,
+    PlanOptions, QueryOptions, ReportOptions, RestoreOptions, RunName, Selection, Span, TestOptions, VacuumOptions,
+    wheel,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -59,6 +60,38 @@ impl<'py> Keywords<'py> {
         Ok(selection)
     }
 
+    pub fn for_config(&self) -> PyResult<ConfigOptions> {
+        let mut options = ConfigOptions::default();
+        options.environment = self.get("env")?;
+        options.vars = self.get("vars")?;
+        Ok(options)
+    }
+
+    pub fn for_test(&self) -> PyResult<TestOptions> {
+        let mut options = TestOptions::default();
+        options.only = self.get("only")?;
+        options.update = self.get("update")?;
+        Ok(options)
+    }
+
+    pub fn for_alter(&self) -> PyResult<(Alteration, AlterOptions)> {
+        let mut options = AlterOptions::default();
+        options.dry_run = self.get("dry_run")?;
+        let given = (self.get("rename_to")?, self.get("rename_column")?, self.get("drop_column")?, self.get("squash")?);
+        let alteration = match (given, self.get("purge")?) {
+            ((Some(name), None, None, false), false) => Alteration::RenameTo(name),
+            ((None, Some((from, to)), None, false), false) => Alteration::RenameColumn { from, to },
+            ((None, None, Some(name), false), purge) => Alteration::DropColumn { name, purge },
+            ((None, None, None, true), false) => Alteration::Squash,
+            _ => {
+                let fault =
+                    "give one of rename_to, rename_column, drop_column and squash, and purge only with drop_column";
+                return Err(PyTypeError::new_err(fault));
+            }
+        };
+        Ok((alteration, options))
+    }
+
     pub fn for_new(&self) -> PyResult<NewOptions> {
         let mut options = NewOptions::default();
         options.warehouse = self.get("warehouse")?;
@@ -82,6 +115,9 @@ impl<'py> Keywords<'py> {
         options.as_of = self.time("as_of")?;
         options.explain = self.get("explain")?;
         options.replay = self.get("replay")?;
+        options.defer = self.get("defer")?;
+        options.saved_in = self.get("saved_in")?;
+        options.reads_sources = self.get("reads_sources")?;
         Ok(options)
     }
 
@@ -127,6 +163,7 @@ impl<'py> Keywords<'py> {
         options.max_workers = self.get("max_workers")?;
         options.memory_limit = self.memory_limit()?;
         options.cluster = self.get("cluster")?;
+        options.defer = self.get("defer")?;
         Ok(options)
     }
 
@@ -147,6 +184,7 @@ impl<'py> Keywords<'py> {
         let mut options = QueryOptions::default();
         options.as_of = self.time("as_of")?;
         options.after_run = self.get("after_run")?;
+        options.defer = self.get("defer")?;
         options.memory_limit = self.memory_limit()?;
         Ok(options)
     }

@@ -59,15 +59,17 @@ impl Pipeline {
     }
 
     #[staticmethod]
-    fn load(py: Python<'_>, config: PathBuf) -> PyResult<Self> {
+    fn load(py: Python<'_>, config: PathBuf, keywords: Keywords<'_>) -> PyResult<Self> {
         check_not_forked()?;
-        py.detach(|| pipetree::Pipeline::load(config)).map(Self).map_err(raised)
+        let options = keywords.for_config()?;
+        py.detach(|| pipetree::Pipeline::load_with(config, &options)).map(Self).map_err(raised)
     }
 
     #[staticmethod]
-    fn from_yaml(py: Python<'_>, text: &str, home: PathBuf) -> PyResult<Self> {
+    fn from_yaml(py: Python<'_>, text: &str, home: PathBuf, keywords: Keywords<'_>) -> PyResult<Self> {
         check_not_forked()?;
-        py.detach(|| pipetree::Pipeline::from_yaml(text, home)).map(Self).map_err(raised)
+        let options = keywords.for_config()?;
+        py.detach(|| pipetree::Pipeline::from_yaml_with(text, home, &options)).map(Self).map_err(raised)
     }
 
     #[staticmethod]
@@ -93,8 +95,18 @@ impl Pipeline {
         self.0.warnings().to_vec()
     }
 
-    fn validate(&self) -> PyResult<()> {
-        self.0.validate().map_err(raised)
+    fn validate(&self, py: Python<'_>, plans: Option<PathBuf>) -> PyResult<()> {
+        self.0.validate().map_err(raised)?;
+        wait(py, self.0.validate_queries(plans.as_deref())).map(drop)
+    }
+
+    fn test(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<String> {
+        Ok(json!(wait(py, self.0.test(&keywords.for_test()?))?).to_string())
+    }
+
+    fn alter(&self, py: Python<'_>, table: &str, keywords: Keywords<'_>) -> PyResult<String> {
+        let (alteration, options) = keywords.for_alter()?;
+        Ok(run_as_json(&wait(py, self.0.alter(table, alteration, &options))?))
     }
 
     fn tags(&self) -> BTreeMap<String, Vec<String>> {
@@ -113,7 +125,8 @@ impl Pipeline {
         Ok(wheel::as_mermaid(&self.0.graph(&keywords.selection()?).map_err(raised)?))
     }
 
-    fn plan(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<String> {
+    /// Gives the plans, and each file of columns with its text.
+    fn plan(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<(String, Vec<(PathBuf, String)>)> {
         let saved: Option<PathBuf> = keywords.get("check")?;
         let plans = wait(py, self.0.plan(&keywords.for_plan()?))?;
         let mut objects: Vec<_> = plans.failures.iter().map(|(table, error)| failure_as_json(table, error)).collect();
@@ -124,7 +137,7 @@ impl Pipeline {
                 "explanation": plan.explanation, "difference": file.and_then(|file| wheel::difference(plan, &file)),
             }));
         }
-        Ok(json!(objects).to_string())
+        Ok((json!(objects).to_string(), plans.columns))
     }
 
     fn apply(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<String> {

@@ -59,6 +59,39 @@ def test_saved_plans_are_checked():
         pipeline(strategy="scd1").plan(sources=sources, check="plans")
 
 
+def test_a_team_s_project():
+    least = {"logic": {"sql": "SELECT id FROM t WHERE _is_current AND id >= var('LEAST')"}, "strategy": "replace"}
+    project = {
+        **config(),
+        "vars": {"LEAST": 1},
+        "environments": {"dev": {"defaults": {"warehouse": "sandbox"}}},
+        "gold": {"tables": {"d": least}},
+    }
+    production = pipetree.Pipeline(project)
+    production.apply(sources={"t": frame(a=1, b=2)})
+    own = pipetree.Pipeline(project, env="dev", vars={"LEAST": 2})
+    own.apply(select="gold", defer="warehouse")
+    assert tuples(own.query("SELECT name FROM d JOIN t USING (id)", defer="warehouse")) == [("b",)]
+
+    production.plan(sources={"t": frame(a=1)}, out="plans")
+    production.plan(check="plans")
+    least["logic"] = {"sql": "SELECT nope FROM t WHERE _is_current"}
+    with pytest.raises(pipetree.ConfigError, match="nope"):
+        pipetree.Pipeline(project).validate()
+
+    Path("tests").mkdir()
+    Path("tests/d.yaml").write_text('[{name: one, steps: [{given: {t: "id,name\\n1,a"}, expect: {d: "id\\n2"}}]}]')
+    with pytest.raises(pipetree.CheckError, match=r"(?s)one: step 1.*\+ 1"):
+        production.test()
+    assert [story.updated for story in production.test(update=True)] == [1]
+    assert [story.faults for story in production.test("one")] == [[]]
+
+    production.alter("t", rename_column=("name", "label"))
+    assert tuples(production.query("SELECT label FROM t ORDER BY id")) == [("a",), ("b",)]
+    with pytest.raises(TypeError, match="give one of"):
+        production.alter("t", squash=True, purge=True)
+
+
 @pytest.fixture
 def two_days():
     history = pipeline()

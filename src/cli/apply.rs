@@ -46,6 +46,9 @@ pub struct ApplyArguments {
     /// In a redo, show a query its undated parents as they are now, and not as the runs that it replaces saw them
     #[arg(long)]
     current_parents: bool,
+    /// Read the tables that are not selected from this other warehouse, and change nothing there
+    #[arg(long, value_name = "WAREHOUSE")]
+    defer: Option<String>,
     /// How many tables may run at once [default: 4]
     #[arg(long, value_name = "N")]
     max_workers: Option<std::num::NonZeroUsize>,
@@ -92,6 +95,7 @@ pub async fn run(arguments: ApplyArguments, pipeline: &Pipeline) -> Result<bool>
         skip_extracts: arguments.skip_extract,
         redo_from: arguments.redo_from,
         current_parents: arguments.current_parents,
+        defer: arguments.defer,
         max_workers: arguments.max_workers.map(usize::from),
         memory_limit: arguments.memory_limit,
         cluster: arguments.cluster,

@@ -54,3 +54,8 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let days = || text.parse::<u32>().ok().map(|days| Duration::from_secs(u64::from(days) * 86_400));
     days().or_else(|| humantime::parse_duration(text).ok()).ok_or("write a time such as 7d, 12h or 0s")
 }
+
+pub fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write NAME=VALUE")
+}

@@ -3,6 +3,7 @@
 //! Results go to stdout, and progress, warnings and errors to stderr. The exit code is 0 on success, 1 when a table,
 //! the config or a check fails, and 2 on wrong usage.
 
+mod alter;
 mod apply;
 mod arguments;
 mod changes;
@@ -27,6 +28,7 @@ mod restore;
 mod rows;
 mod spans;
 mod summary;
+mod test;
 mod timeline;
 mod vacuum;
 mod validate;
@@ -41,7 +43,7 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::{Error, Pipeline, Result};
+use crate::{ConfigOptions, Error, Pipeline, Result};
 
 /// Turns daily extracts into trustworthy history in Delta tables
 #[derive(Parser)]
@@ -69,6 +71,12 @@ struct PipelineFlags {
     /// A folder or an s3:// URL, in place of the config's warehouse
     #[arg(long, global = true, value_name = "URL")]
     warehouse: Option<String>,
+    /// A name under the config's `environments` [default: PIPETREE_ENV]
+    #[arg(long, global = true, value_name = "NAME")]
+    env: Option<String>,
+    /// The value of a variable of the config
+    #[arg(long = "var", global = true, value_name = "NAME=VALUE", value_parser = arguments::variable)]
+    vars: Vec<(String, String)>,
 }
 
 /// The flag of the commands that are runs.
@@ -93,6 +101,8 @@ enum Command {
     Validate(validate::ValidateArguments),
     /// Print each table's SQL, and write nothing
     Plan(plan::PlanArguments),
+    /// Run the stories in tests/*.yaml in a temporary warehouse
+    Test(test::TestArguments),
     /// Run the SQL and commit the tables
     #[command(visible_alias = "run")]
     Apply(apply::ApplyArguments),
@@ -120,6 +130,8 @@ enum Command {
     Replay(replay::ReplayArguments),
     /// Erase a key's rows or values from all history, for good
     Erase(erase::EraseArguments),
+    /// Rename a table or a column, drop a column, or join equal versions, and keep the past
+    Alter(alter::AlterArguments),
     /// Check the stored tables' files and invariants
     Verify(verify::VerifyArguments),
     /// Go on from the last whole version of a table whose log is damaged
@@ -144,7 +156,10 @@ enum Command {
 
 impl PipelineFlags {
     fn pipeline(&self) -> Result<Pipeline> {
-        let pipeline = Pipeline::load(&self.config)?;
+        let pipeline = Pipeline::load_with(
+            &self.config,
+            &ConfigOptions { environment: self.env.clone(), vars: self.vars.clone() },
+        )?;
         match &self.warehouse {
             Some(warehouse) => pipeline.with_warehouse(warehouse),
             None => Ok(pipeline),
@@ -164,8 +179,10 @@ async fn run(Cli { pipeline_flags, command, .. }: Cli) -> Result<bool> {
             new::run(arguments, &pipeline_flags.config, pipeline_flags.warehouse.as_deref()).await
         }
         Command::Validate(arguments) => {
-            validate::run(&arguments, &pipeline_flags.config, &pipeline_flags.pipeline_with_warnings()?)
+            validate::run(&arguments, &pipeline_flags.config, &pipeline_flags.pipeline_with_warnings()?).await
         }
+        Command::Test(arguments) => test::run(arguments, &pipeline_flags.pipeline()?).await,
+        Command::Alter(arguments) => alter::run(arguments, &pipeline_flags.pipeline()?).await,
         Command::Plan(arguments) => plan::run(arguments, &pipeline_flags.pipeline_with_warnings()?).await,
         Command::Apply(arguments) => apply::run(arguments, &pipeline_flags.pipeline_with_warnings()?).await,
         Command::Import(arguments) => import::run(arguments, &pipeline_flags.pipeline_with_warnings()?).await,
@@ -223,8 +240,10 @@ pub fn main() -> ExitCode {
 pub fn main_with(words: Vec<OsString>) -> bool {
     let arguments = Cli::command().get_matches_from(words);
     let cli = Cli::from_arg_matches(&arguments).unwrap_or_else(|usage| usage.exit());
-    let is_run =
-        matches!(cli.command, Command::Apply(_) | Command::Import(_) | Command::Restore(_) | Command::Erase(_));
+    let is_run = matches!(
+        cli.command,
+        Command::Apply(_) | Command::Import(_) | Command::Restore(_) | Command::Erase(_) | Command::Alter(_)
+    );
     if !matches!(cli.command, Command::Cluster(_)) {
         hide_panics();
     }

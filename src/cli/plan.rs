@@ -9,12 +9,15 @@ use crate::{Pipeline, PlanOptions, Result, Selection, TablePlan};
 
 #[derive(clap::Args)]
 pub struct PlanArguments {
-    /// Save each table's SQL as DIR/<schema>.<table>.sql
+    /// Save each table's SQL as DIR/<schema>.<table>.sql, and the columns of its source beside it
     #[arg(long, value_name = "DIR", value_parser = super::arguments::local_path, conflicts_with = "check")]
     out: Option<PathBuf>,
-    /// Fail with a diff if the files that --out saved are out of date
+    /// Fail with a diff if the files that --out saved are out of date. It needs no data
     #[arg(long, value_name = "DIR", value_parser = super::arguments::local_path)]
     check: Option<PathBuf>,
+    /// With --out: take the columns that are saved, and read only the sources that have none
+    #[arg(long, requires = "out")]
+    offline: bool,
     /// Say in plain sentences what a run does to a key, in place of the SQL
     #[arg(long, conflicts_with_all = ["out", "check", "explain"])]
     brief: bool,
@@ -39,25 +42,32 @@ pub struct PlanArguments {
     /// The run time that a replay gets
     #[arg(long, value_name = "TIME", value_parser = super::arguments::time)]
     as_of: Option<Time>,
+    /// Read the tables that are not selected from this other warehouse, and change nothing there
+    #[arg(long, value_name = "WAREHOUSE")]
+    defer: Option<String>,
     #[command(flatten)]
     selection: Selection,
 }
 
 pub async fn run(arguments: PlanArguments, pipeline: &Pipeline) -> Result<bool> {
-    let PlanArguments { out, check, brief, explain, replay, init, rekey, redo_from, current_parents, as_of, selection } =
-        arguments;
-    let plans = pipeline
-        .plan(&PlanOptions {
-            selection,
-            init,
-            rekey,
-            redo_from,
-            current_parents,
-            as_of,
-            explain,
-            replay: replay.clone(),
-        })
-        .await?;
+    let PlanArguments { out, check, offline, brief, explain, replay, .. } = arguments;
+    let options = PlanOptions {
+        selection: arguments.selection,
+        init: arguments.init,
+        rekey: arguments.rekey,
+        redo_from: arguments.redo_from,
+        current_parents: arguments.current_parents,
+        as_of: arguments.as_of,
+        explain,
+        replay: replay.clone(),
+        defer: arguments.defer,
+        saved_in: out.clone().or(check.clone()),
+        reads_sources: out.is_some() && !offline,
+    };
+    let plans = pipeline.plan(&options).await?;
+    for (path, text) in plans.columns.iter().filter(|_| out.is_some()) {
+        output::write_file(path, text)?;
+    }
     let mut stale = 0;
     for (at, plan) in plans.tables.iter().enumerate() {
         let remarks: String =
@@ -85,7 +95,7 @@ pub async fn run(arguments: PlanArguments, pipeline: &Pipeline) -> Result<bool> 
         Some(folder) if stale > 0 => {
             let folder = crate::text::shell_word(&folder.to_string_lossy());
             output::fail(&format!(
-                "{stale} saved plan(s) in {folder} are out of date\n  help: if the change is meant, run pipetree plan{} --out {folder}",
+                "{stale} saved plan(s) in {folder} are out of date\n  help: if the change is meant, run pipetree plan{} --out {folder}; without the data, add --offline",
                 pipeline.command_arguments()
             ));
         }

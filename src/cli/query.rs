@@ -17,6 +17,9 @@ pub struct QueryArguments {
     /// Spill to disk past this size, such as 2GiB [default: 60% of the machine's or container's memory]
     #[arg(long, value_name = "SIZE", value_parser = super::arguments::size)]
     memory_limit: Option<u64>,
+    /// Read the tables that the warehouse lacks from this other one
+    #[arg(long, value_name = "WAREHOUSE")]
+    defer: Option<String>,
     #[command(flatten)]
     destination: Destination,
 }
@@ -26,6 +29,11 @@ pub async fn run(arguments: QueryArguments, pipeline: &Pipeline) -> Result<bool>
         Some(run) => Some(pipeline.run_id(run, &Selection::default()).await?),
         None => None,
     };
-    let options = QueryOptions { as_of: arguments.as_of, after_run, memory_limit: arguments.memory_limit };
+    let options = QueryOptions {
+        as_of: arguments.as_of,
+        after_run,
+        memory_limit: arguments.memory_limit,
+        defer: arguments.defer,
+    };
     arguments.destination.write(pipeline.query(&arguments.sql, Some(&options)).await?).await
 }

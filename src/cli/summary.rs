@@ -139,7 +139,7 @@ fn line(record: &TableRun, when: &str) -> String {
     let c = record.counts;
     let counts = match record.operation.as_str() {
         "erase" => format!(", erase: {} row(s) removed, {} row(s) changed", c.deleted, c.updated),
-        "restore" | "recover" | "forget" => format!(", {}", record.operation),
+        "restore" | "recover" | "forget" | "alter" => format!(", {}", record.operation),
         _ if !record.has_loaded() => String::new(),
         "import" => format!(
             ", {} read: {} version(s) imported, {} of them deleted",
@@ -175,7 +175,7 @@ fn report_run(record: &TableRun, format: RunFormat, assurance: &str) {
         output::say(&(outcome(record) + &notes));
     }
     if let Some((kind, message)) = record.error_type.as_ref().zip(record.error_message.as_ref()) {
-        let is_true = record.wrote_nothing() && record.operation != "erase";
+        let is_true = record.wrote_nothing() && !["erase", "alter"].contains(&record.operation.as_str());
         let assurance = if is_true { format!("\n{assurance}") } else { String::new() };
         output::fail(&format!("{}: {kind}: {message}{assurance}", record.table_fqn));
     }

@@ -44,7 +44,7 @@ pub fn role_of(config: &TableConfig, column: &str) -> &'static str {
         "surrogate key"
     } else if audit_columns::is_audit_column(column) {
         "audit"
-    } else if has_name(rules.ignore_columns(), column) {
+    } else if rules.ignores(column) {
         "ignored"
     } else if rules.strategy.merge().is_some() {
         "tracked"

@@ -1,5 +1,6 @@
 //! The commands besides `apply`, with a file or a folder for each.
 
+pub mod alter;
 mod changes;
 pub mod column_graph;
 pub mod describe;
@@ -20,6 +21,7 @@ pub mod replay;
 pub mod report;
 pub mod restore;
 pub mod retracted;
+pub mod test;
 pub mod timeline;
 pub mod vacuum;
 pub mod verify;

@@ -46,7 +46,7 @@ async fn commit_of(table: &Table, run: &TableRun) -> Result<Option<Commit>> {
 /// A sequence that the run left as text has to be read as text again, whatever type its values would get today.
 async fn pin_text_sequence(config: &mut TableConfig, table: &Table, run: &TableRun) -> Result<()> {
     let Some(version) = run.table_version else { return Ok(()) };
-    let Some(after) = OldVersions::of(table.clone()).without_files(version).await? else { return Ok(()) };
+    let Some(after) = OldVersions::as_written(table.clone()).without_files(version).await? else { return Ok(()) };
     for name in &after.state.sequence_by {
         let is_text = types::find(&after.columns, name).is_some_and(|own| own.data_type == TEXT && !own.undecided);
         if is_text && !config.rules.pins(name) {
@@ -117,7 +117,7 @@ impl<'a> PastLoad<'a> {
             None => self.table.ledger().await?.version_after_run(self.run.execution_id - 1),
         };
         let Some(version) = version else { return Ok(Table::absent(self.table.location.clone())) };
-        let stored = OldVersions::of(self.table.clone()).without_files(version).await?.ok_or_else(|| {
+        let stored = OldVersions::as_written(self.table.clone()).without_files(version).await?.ok_or_else(|| {
             Error::table("`recover` has given up the version that it began with")
                 .with_help("`pipetree log --sql` still prints its SQL")
         })?;

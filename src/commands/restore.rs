@@ -39,7 +39,7 @@ async fn way_back(config: &TableConfig, table: &Table, id: i64) -> Result<WayBac
         RunState::Version(stored) if stored.version == past.present.version => {
             return Ok(WayBack::Needless(format!("it has not changed since run {id}")));
         }
-        RunState::Version(stored) => Rewind::to_version(table, stored.version, &config.name).await?,
+        RunState::Version(stored) => Rewind::to_version(table, stored.version, &config.name, false).await?,
         RunState::OwnRows { version, loads } => {
             let provenance = Provenance { restored_version: Some(version), ..Provenance::new(Action::Restore) };
             Rewind::by_own_rows(&past, &loads, &config.name, provenance).await?

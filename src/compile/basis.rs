@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use super::plan::wrap_list;
 use super::{Plan, StrategyCompiler, checks, compiler, erasure, scd2};
 use crate::clock::Time;
-use crate::config::{Merge, Rules};
+use crate::config::{Merge, Rules, Strategy};
 use crate::model::audit_columns::is_audit_column;
 use crate::model::{
     DateMemory, Definition, DeliveredColumns, ErasedKeys, ErasureRule, Habits, HistoryFormat, Note, SourceVersion,
     State, Timestamp, Warning,
 };
-use crate::text::{fold, same_name, same_names};
+use crate::text::{did_you_mean, fold, same_name, same_names, yaml_scalar};
 use crate::types::{self, Column};
 use crate::{Error, Result};
 
@@ -168,6 +168,46 @@ impl<'a> Basis<'a> {
     }
 
     pub fn compile(&self, facts: &LoadFacts<'_>) -> Result<Plan> {
+        self.check_none_comes_back(facts)?;
+        if self.rules.track_columns().is_empty() {
+            return self.compile_as_it_is(facts);
+        }
+        // From here on, `ignore_columns` has all that `track_columns` leaves out.
+        let stored = self.table().map_or(&[][..], |table| table.columns);
+        let columns: Vec<_> = facts.delivered.columns.iter().chain(stored).cloned().collect();
+        if let Some(name) = self.rules.track_columns().iter().find(|name| types::find(&columns, name).is_none()) {
+            return Err(Error::schema(format!("the table has no column `{name}`, which track_columns names"))
+                .with_help(did_you_mean(name, facts.delivered.columns.iter().map(|column| column.name.as_str()))));
+        }
+        let mut rules = self.rules.clone();
+        if let Strategy::Scd1 { merge, .. } | Strategy::Scd2 { merge, .. } = &mut rules.strategy {
+            merge.ignore_columns = self.rules.ignored_among(&columns);
+        }
+        Basis { rules: &rules, ..*self }.compile_as_it_is(facts)
+    }
+
+    /// A column that `alter` has dropped would give each row a new version, and might store again what has been purged.
+    fn check_none_comes_back(&self, facts: &LoadFacts<'_>) -> Result<()> {
+        let Some(table) = self.present() else { return Ok(()) };
+        for dropped in &table.state.dropped_columns {
+            if let Some(column) = types::find(&facts.delivered.columns, &dropped.from)
+                && types::find(table.columns, &column.name).is_none()
+                && !self.rules.pins(&column.name)
+            {
+                let name = yaml_scalar(&column.name);
+                let keep_out =
+                    if facts.logic.is_some() { "take it out of the query" } else { "list it under `exclude_columns`" };
+                return Err(Error::schema(format!("the column {name} has been dropped, and is still delivered"))
+                    .with_help(format!(
+                        "{keep_out}; to store it again, pin it: `columns: {{ {name}: {} }}`",
+                        types::pin_name(&column.data_type)
+                    )));
+            }
+        }
+        Ok(())
+    }
+
+    fn compile_as_it_is(&self, facts: &LoadFacts<'_>) -> Result<Plan> {
         let mut plan = match self.import {
             Some(format) => scd2::import::plan(self, facts, format)?,
             None => {
@@ -212,6 +252,7 @@ impl<'a> Basis<'a> {
             Some(table) => table.state.clone(),
         };
         if self.flags.undoes_from.is_some() {
+            state.dropped_columns = self.present.map(|table| table.state.dropped_columns.clone()).unwrap_or_default();
             state.initialized_at = self.present.and_then(|table| table.state.initialized_at);
             state.last_run_time = None;
             state.last_extract = None;
@@ -301,8 +342,7 @@ fn check_config(rules: &Rules, table: Definition<'_>, rekey: bool) -> Result<boo
         movable.extend(difference("time_zone", stored, configured));
     }
 
-    if let Some((stored, merge)) =
-        state.valid_from.as_ref().zip(merge).filter(|(stored, merge)| stored.is_feed && merge.is_feed())
+    if let Some(stored) = state.valid_from.as_ref().filter(|stored| stored.is_feed && merge.is_some_and(Merge::is_feed))
     {
         // Which events are repeats depends on the ignored columns, if the time is one of them.
         let deciding = |ignored: &[String]| {
@@ -311,8 +351,9 @@ fn check_config(rules: &Rules, table: Definition<'_>, rekey: bool) -> Result<boo
             names.retain(|name| has_repeats && types::find(table.columns, name).is_some());
             names
         };
-        if deciding(&stored.ignored) != deciding(&merge.ignore_columns) {
-            movable.extend(difference("ignore_columns", &list(&stored.ignored), &list(&merge.ignore_columns)));
+        let ignored = rules.ignored_among(table.columns);
+        if deciding(&stored.ignored) != deciding(&ignored) {
+            movable.extend(difference("ignore_columns", &list(&stored.ignored), &list(&ignored)));
         }
     }
 

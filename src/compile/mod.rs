@@ -35,6 +35,7 @@ pub use plan::{NextVersion, Plan, TargetShape, has_step, script, sha256, split_o
 pub use reading::ReadPlan;
 pub use rewind::rewind;
 pub use scd2::source_time::newest_time;
+pub use scd2::squash::plan as squash;
 pub use stamped::unmatched_keys;
 pub use step::{ADDED, COUNTS, CheckStep, GuardStep, Outputs, REMEMBERING, REMOVED, ROW_ID, Staging, Step};
 

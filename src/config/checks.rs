@@ -1,15 +1,19 @@
 //! A table's `checks`, its quarantine and its `freshness`.
 
+mod short_forms;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
 
-use super::System;
+use self::short_forms::Constants;
 use super::node::Spot;
 use super::recorded::SqlFiles;
-use super::setting::{Word, parsed_text, section};
-use super::table::{TableKeys, read_query};
+use super::setting::{ByName, ColumnNames, Word, parsed_text, section};
+use super::table::TableKeys;
+use super::table::queries::QueryText;
+use super::{System, TableName};
 use crate::model::{OnFailure, StrategyKind};
 use crate::syntax::{Condition, Query, QueryInput};
 
@@ -24,6 +28,16 @@ section! {
         expect: Condition,
         /// A file with one SELECT over result and other tables. Each row that it gives is a violation.
         query: String,
+        /// Such a SELECT itself.
+        sql: String,
+        /// Columns that each delivered row has to have a value in.
+        not_null: ColumnNames,
+        /// Columns in which no two active rows may be alike. A row with a NULL in one passes.
+        unique: ColumnNames,
+        /// For each column, the values that a delivered row may have. NULL passes.
+        accepted: ByName<Constants>,
+        /// For each column, the TABLE.COLUMN that has to have the value of each active row. NULL passes.
+        references: ByName<String>,
         /// What a failure does. A query can only fail or warn.
         on_failure: OnFailure,
     }
@@ -109,7 +123,7 @@ impl Checks {
 }
 
 /// The table's checks, and the other tables that they read, each with the place that names it.
-pub fn checks(keys: &TableKeys, files: &SqlFiles<'_>) -> (Checks, Vec<(String, Spot)>) {
+pub fn checks(keys: &TableKeys, own: &TableName, files: &SqlFiles<'_>) -> (Checks, Vec<(String, Spot)>) {
     let mut checks = Checks::default();
     let mut tables = Vec::new();
     let refuse_on_timeline = |spot: &Spot| {
@@ -133,13 +147,14 @@ pub fn checks(keys: &TableKeys, files: &SqlFiles<'_>) -> (Checks, Vec<(String, S
         }
         let Some(check) = &entry.value else { continue };
         let on_failure = check.on_failure.value.unwrap_or_default();
-        let Some(test) = test_of(check, files) else { continue };
+        let Some(test) = test_of(check, own, keys.strategy.value, files) else { continue };
         if let CheckTest::Query(query) = &test {
+            let spot = check.spot.child(check.given[0]);
             let read = query.inputs().iter().map(QueryInput::table).filter(|table| table != RESULT);
             if query.has_new_rows() {
-                check.query.forbid("`new_rows` is for the query of a `logic` table", "name the table itself");
+                spot.refuse("`new_rows` is for the query of a `logic` table", "name the table itself");
             }
-            tables.extend(read.map(|table| (table, check.query.spot.clone())));
+            tables.extend(read.map(|table| (table, spot.clone())));
         }
         if on_failure == OnFailure::Quarantine && matches!(test, CheckTest::Query(_)) {
             let message = "a query's rows are not the delivered ones, so it cannot quarantine";
@@ -152,15 +167,24 @@ pub fn checks(keys: &TableKeys, files: &SqlFiles<'_>) -> (Checks, Vec<(String, S
     (checks, tables)
 }
 
-fn test_of(keys: &CheckKeys, files: &SqlFiles<'_>) -> Option<CheckTest> {
-    if keys.expect.is_given == keys.query.is_given {
-        keys.spot.refuse("a check has either `expect` or `query`", "write it like { expect: \"amount > 0\" }");
+fn test_of(
+    keys: &CheckKeys,
+    own: &TableName,
+    strategy: Option<StrategyKind>,
+    files: &SqlFiles<'_>,
+) -> Option<CheckTest> {
+    let [form] = keys.given.iter().filter(|key| **key != "on_failure").collect::<Vec<_>>()[..] else {
+        let fault = "a check has one of `expect`, `query`, `sql`, `not_null`, `unique`, `accepted` and `references`";
+        keys.spot.refuse(fault, "write it like { expect: \"amount > 0\" }");
         return None;
-    }
-    match &keys.expect.value {
-        Some(condition) => Some(CheckTest::Expect(Box::new(condition.clone()))),
-        None => read_query(&keys.query, "query", files).map(CheckTest::Query),
-    }
+    };
+    let text = match *form {
+        "expect" => return keys.expect.value.clone().map(|condition| CheckTest::Expect(Box::new(condition))),
+        "query" => QueryText::File(keys.query.value.clone()?),
+        "sql" => QueryText::Inline(keys.sql.value.clone()?),
+        _ => return short_forms::test_of(keys, own, strategy?),
+    };
+    text.query(&keys.spot.child(form), form, files).map(CheckTest::Query)
 }
 
 pub fn freshness(keys: &TableKeys, system: Option<&System>) -> Option<Freshness> {

@@ -2,28 +2,22 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::node::{Node, Problem, Remarks, Spot};
+use super::document::{
+    ConfigOptions, DEFAULTS, Document, ENVIRONMENTS, INCLUDE, NOTIFICATIONS, SYSTEMS, VARS, Variables,
+};
+use super::node::{Node, Spot};
 use super::notifications::{self, NotificationKeys};
 use super::recorded::{RecordedTable, SqlFiles, values_by_name};
-use super::setting::{ByName, Entry, Setting, Texts, parsed_text, section};
+use super::setting::{ByName, Entry, OrSecret, Setting, Texts, parsed_text, section};
 use super::system::SystemKeys;
 use super::table::{self, Surroundings, TableKeys};
 use super::{Config, Notifications, SchemaPolicy, System, graph, yaml};
-use crate::text::did_you_mean;
-use crate::{Error, Result};
-
-/// Finding a line means reading the file again, so a flood of errors is cut short.
-const MAX_PROBLEMS: usize = 100;
-
-/// Every other key at the top is a layer.
-const DEFAULTS: &str = "defaults";
-const SYSTEMS: &str = "systems";
-const NOTIFICATIONS: &str = "notifications";
+use crate::Result;
+use crate::text::{did_you_mean, shell_word};
 
 parsed_text!(Warehouse(String), "a folder or an s3:// URL", |text| (!text.is_empty()).then(|| text.to_owned()));
 
@@ -44,49 +38,97 @@ section! {
 
 section! {
     LayerKeys {
+        /// Keys that each of its tables has. They are merged into those before the layer is read.
+        defaults: TableKeys,
         /// The layer's tables, by name.
         tables: ByName<TableKeys>,
     }
 }
 
-/// The config's JSON Schema, for editors.
+/// Takes the required keys out of a schema, and lets `null` stand for each value, for settings that are merged with others.
+fn loosened(mut schema: Value) -> Value {
+    let Some(keys) = schema.as_object_mut() else { return schema };
+    keys.remove("required");
+    if let Some(more) = keys.get_mut("additionalProperties") {
+        *more = loosened(more.take());
+    }
+    for own in keys.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(|all| all.values_mut()) {
+        let description = own["description"].clone();
+        let variable = json!({"type": "string", "pattern": r"\$\{"});
+        *own = json!({"description": description, "anyOf": [loosened(own.take()), {"type": "null"}, variable]});
+    }
+    schema
+}
+
+/// The JSON Schema of a config and of each file that it includes, for editors.
+///
+/// It requires no key, since a layer's defaults or an environment may have that.
 pub fn json_schema() -> Value {
-    let mut layer = LayerKeys::schema();
-    layer["properties"]["tables"]["additionalProperties"]["oneOf"] =
-        json!([{"required": ["source"]}, {"required": ["logic"]}]);
+    let table = json!({"$ref": "#/$defs/table"});
+    let tables = json!({"type": "object", "additionalProperties": {"anyOf": [table, {"type": "null"}]}});
+    let described = |description: &str, mut schema: Value| {
+        schema["description"] = description.into();
+        schema
+    };
+    let shared = json!({
+        DEFAULTS: loosened(DefaultKeys::schema()),
+        SYSTEMS: {"type": "object", "additionalProperties": {"$ref": "#/$defs/system"}},
+        VARS: {
+            "description": "The values of ${NAME} and var('NAME'), unless --var or the environment has one.",
+            "type": "object",
+            "additionalProperties": {"anyOf": [OrSecret::<String>::schema(), {"type": ["boolean", "null"]}]},
+        },
+    });
+    let mut properties = shared.clone();
+    properties[NOTIFICATIONS] = loosened(NotificationKeys::schema());
+    properties[INCLUDE] = described("Globs of further files, such as tables/*.yaml.", Texts::schema());
+    properties[ENVIRONMENTS] = json!({
+        "description": "Settings that --env or PIPETREE_ENV lays over the others, by name.",
+        "type": "object",
+        "additionalProperties": {"type": ["object", "null"], "properties": shared, "additionalProperties": false},
+    });
     json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "pipetree config",
         "type": "object",
-        "properties": {
-            DEFAULTS: DefaultKeys::schema(),
-            SYSTEMS: ByName::<SystemKeys>::schema(),
-            NOTIFICATIONS: NotificationKeys::schema(),
+        "properties": properties,
+        "additionalProperties": {
+            "type": "object",
+            "properties": {
+                DEFAULTS: described("Keys that each table of the layer has, unless it says otherwise.", table),
+                "tables": described("The layer's tables, by name.", tables),
+            },
+            "additionalProperties": false,
         },
-        "additionalProperties": layer,
+        "$defs": {"table": loosened(TableKeys::schema()), "system": loosened(SystemKeys::schema())},
     })
 }
 
 impl Config {
-    pub fn load(path: &Path) -> Result<Self> {
+    pub fn load(path: &Path, options: &ConfigOptions) -> Result<Self> {
         let help = "name the config with --config FILE, or write one with `pipetree new FILE`";
         let text = yaml::read_text(path).map_err(|error| error.or_help(help))?;
-        Self::parse(&text, Some(path), path.parent().unwrap_or(Path::new("")))
+        Self::parse(&text, Some(path), path.parent().unwrap_or(Path::new("")), options)
     }
 
     /// `path` is the file that the text is from, if any. Relative paths in it start at `home`.
-    pub fn parse(text: &str, path: Option<&Path>, home: &Path) -> Result<Self> {
-        let name = path.map_or_else(|| "the config".to_owned(), |path| path.display().to_string());
-        let value = yaml::parse(text).map_err(|error| error.at(&name))?;
-        let remarks = Rc::new(Remarks::default());
-        let root = Node { value: &value, spot: Spot { path: Vec::new(), remarks: remarks.clone() }, is_secret: false };
-        let config = Self { path: path.map(Path::to_owned), ..read(&root, home) };
-        let problems = remarks.problems.take();
-        if problems.is_empty() { Ok(config) } else { Err(report(&name, text, problems)) }
+    pub fn parse(text: &str, path: Option<&Path>, home: &Path, options: &ConfigOptions) -> Result<Self> {
+        let mut document = Document::read(text, path, home, options)?;
+        // Without a file or a variable, much else would seem to be wrong.
+        document.check_so_far()?;
+        let config = read(&document.node(&document.value, &[]), home, &document.variables);
+        document.check()?;
+        let environment = Vec::from_iter(document.environment.map(|name| format!("--env {}", shell_word(&name))));
+        Ok(Self {
+            path: path.map(Path::to_owned),
+            recorded_flags: [environment.clone(), document.variables.recorded_flags()].concat(),
+            given_flags: [environment, document.variables.given_flags()].concat(),
+            ..config
+        })
     }
 }
 
-fn read(root: &Node<'_>, home: &Path) -> Config {
+fn read(root: &Node<'_>, home: &Path, variables: &Variables) -> Config {
     let defaults = Entry::<DefaultKeys>::of(root, DEFAULTS, None).value;
     let (warehouse, schema_policy, follow_dates, deletion_vectors) = match defaults {
         Some(keys) => {
@@ -103,7 +145,7 @@ fn read(root: &Node<'_>, home: &Path) -> Config {
     }
 
     let written_systems = values_by_name(root.value.get(SYSTEMS));
-    let files = SqlFiles::in_folder(home);
+    let files = SqlFiles::in_folder(home, variables);
     let around = Surroundings {
         files: &files,
         systems: &systems,
@@ -132,9 +174,11 @@ fn read(root: &Node<'_>, home: &Path) -> Config {
         }
         has_broken_layer |= !has_tables && !node.value.is_null();
         let is_like = |known: &str| strsim::damerau_levenshtein(&layer, known) <= 2;
-        if !has_tables && (is_like(DEFAULTS) || is_like(SYSTEMS) || (has_keys && is_like(NOTIFICATIONS))) {
-            node.spot
-                .refuse(format!("unknown key `{layer}`"), did_you_mean(&layer, [DEFAULTS, SYSTEMS, NOTIFICATIONS]));
+        let is_setting = [DEFAULTS, SYSTEMS, INCLUDE, ENVIRONMENTS].into_iter().any(is_like)
+            || (has_keys && [NOTIFICATIONS, VARS].into_iter().any(is_like));
+        if !has_tables && is_setting {
+            let known = [DEFAULTS, SYSTEMS, NOTIFICATIONS, INCLUDE, VARS, ENVIRONMENTS];
+            node.spot.refuse(format!("unknown key `{layer}`"), did_you_mean(&layer, known));
             continue;
         }
         table::check_name(&node.spot, &layer, true);
@@ -157,29 +201,20 @@ fn read(root: &Node<'_>, home: &Path) -> Config {
     let warehouse = warehouse.map_or_else(|| "warehouse".into(), |given| given.0);
     let mut systems: Vec<_> = systems.into_values().flatten().collect();
     systems.sort_by(|one, other| one.name.cmp(&other.name));
-    Config { path: None, home: home.to_owned(), warehouse, systems, tables, notifications, warnings }
+    Config {
+        path: None,
+        home: home.to_owned(),
+        warehouse,
+        systems,
+        tables,
+        notifications,
+        warnings,
+        recorded_flags: Vec::new(),
+        given_flags: Vec::new(),
+    }
 }
 
 /// The warning about a secret below this place that is not set.
 fn unset_secret(spot: &Spot) -> Option<String> {
     spot.unset_secret().map(|unset| format!("{}; {}", unset.message(), unset.help().unwrap_or_default()))
-}
-
-fn report(name: &str, text: &str, problems: Vec<Problem>) -> Error {
-    let count = problems.len();
-    let shown = MAX_PROBLEMS.min((32 << 20) / text.len().max(1)).max(1);
-    let mut located: Vec<_> =
-        problems.into_iter().take(shown).map(|(keys, error)| (yaml::line_of(text, &keys), keys, error)).collect();
-    located.sort_by_key(|(line, ..)| *line);
-
-    let mut lines = Vec::new();
-    for (line, keys, error) in located {
-        let place = line.map(|line| format!("line {line}: {}: ", keys.join("."))).unwrap_or_default();
-        lines.push(format!("{place}{}", error.message()));
-        lines.extend(error.help().map(|help| format!("  help: {help}")));
-    }
-    if count > shown {
-        lines.push(format!("and {} more", count - shown));
-    }
-    Error::config(format!("{name} has {count} error(s)")).with_details(lines)
 }

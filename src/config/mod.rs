@@ -2,6 +2,7 @@
 
 mod checks;
 mod deliveries;
+mod document;
 mod formats;
 mod graph;
 mod load;
@@ -24,6 +25,7 @@ use arrow::datatypes::DataType;
 
 pub use checks::{Check, CheckTest, Checks, Freshness, RESULT};
 pub use deliveries::{DeliveryRules, OnChangedPast};
+pub use document::ConfigOptions;
 pub use formats::{CsvOptions, Separator, SourceFormat};
 pub use load::json_schema;
 pub use merge::changes::{ChangeFormat, event_columns};
@@ -39,8 +41,10 @@ use self::table::is_folder_name;
 use crate::Result;
 use crate::clock::Time;
 use crate::model::StrategyKind;
+use crate::model::audit_columns::is_audit_column;
 use crate::syntax::{Condition, Expression, Query};
-use crate::text::same_name;
+use crate::text::{has_name, same_name};
+use crate::types::Column;
 use crate::types::parse::EpochUnit;
 
 /// A whole pipeline file.
@@ -56,6 +60,10 @@ pub struct Config {
     pub tables: Vec<Arc<TableConfig>>,
     pub notifications: Notifications,
     pub warnings: Vec<String>,
+    /// `--env`, and a `--var` for each variable that it uses, as a run records them.
+    pub recorded_flags: Vec<String>,
+    /// The flags with which another command reads it in the same way.
+    pub given_flags: Vec<String>,
 }
 
 /// `schema.table`. Neither part can leave the warehouse folder.
@@ -79,6 +87,10 @@ impl TableName {
         Self { schema: "_meta".into(), table: "retracted".into() }
     }
 
+    pub fn squashed() -> Self {
+        Self { schema: "_meta".into(), table: "squashed".into() }
+    }
+
     /// The name that the run log has as `schema.table`. `None` if no config could have it.
     pub fn parse(name: &str) -> Option<Self> {
         let (schema, table) =
@@ -88,7 +100,9 @@ impl TableName {
 
     /// The table of pipetree's own that has this full name.
     pub fn own(name: &str) -> Option<Self> {
-        [Self::run_log(), Self::quarantine(), Self::retracted()].into_iter().find(|own| own.to_string() == name)
+        [Self::run_log(), Self::quarantine(), Self::retracted(), Self::squashed()]
+            .into_iter()
+            .find(|own| own.to_string() == name)
     }
 }
 
@@ -141,8 +155,15 @@ pub struct Rules {
 
 #[derive(Debug, Clone)]
 pub enum Input {
-    Source { system: Arc<System>, object: SourceObject },
-    Logic { path: String, query: Arc<Query> },
+    Source {
+        system: Arc<System>,
+        object: SourceObject,
+    },
+    /// `path` is the file, or else what messages call a query that is written in the config.
+    Logic {
+        path: String,
+        query: Arc<Query>,
+    },
 }
 
 /// What a table reads of its system.
@@ -187,6 +208,9 @@ pub struct Merge {
     /// It marks the events of a change feed that delete all keys.
     pub truncate_when: Option<Condition>,
     pub ignore_columns: Vec<String>,
+    /// If there are any, all other columns are ignored.
+    pub track_columns: Vec<String>,
+    pub new_columns: NewColumns,
     pub snapshot: Option<Snapshot>,
     pub max_changed_ratio: Option<f64>,
     /// Without it they are resolved, unless the extract is several daily copies.
@@ -207,6 +231,15 @@ pub struct Merge {
     pub partial_updates: PartialUpdates,
     /// The format whose settings fill in those that the table leaves out.
     pub changes: Option<ChangeFormat>,
+}
+
+/// What the values of a column do that an extract brings for the first time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum NewColumns {
+    #[default]
+    Update,
+    Fill,
 }
 
 /// When a delete of a change feed happens.
@@ -232,6 +265,13 @@ pub enum PartialUpdates {
     Off,
     All,
     Columns(Vec<String>),
+}
+
+impl PartialUpdates {
+    /// Those that the config names.
+    pub fn columns(&self) -> &[String] {
+        if let Self::Columns(names) = self { names } else { &[] }
+    }
 }
 
 impl Merge {
@@ -404,12 +444,39 @@ impl Rules {
         self.strategy.merge().map_or(&[], |merge| &merge.ignore_columns)
     }
 
+    pub fn track_columns(&self) -> &[String] {
+        self.strategy.merge().map_or(&[], |merge| &merge.track_columns)
+    }
+
+    /// Whether a change of this column of the table is no update.
+    pub fn ignores(&self, column: &str) -> bool {
+        let is_own = || is_audit_column(column) || self.surrogate_key().is_some_and(|key| same_name(key, column));
+        let is_listed = || has_name(self.track_columns(), column) || has_name(&self.business_key, column);
+        has_name(self.ignore_columns(), column) || !(self.track_columns().is_empty() || is_listed() || is_own())
+    }
+
+    /// `ignore_columns`, and those of these that `track_columns` leaves out.
+    pub fn ignored_among<'c>(&self, columns: impl IntoIterator<Item = &'c Column>) -> Vec<String> {
+        let mut names = self.ignore_columns().to_vec();
+        for column in columns {
+            if self.ignores(&column.name) && !has_name(&names, &column.name) {
+                names.push(column.name.clone());
+            }
+        }
+        names
+    }
+
     pub fn surrogate_key(&self) -> Option<&str> {
         self.strategy.merge()?.surrogate_key.as_deref()
     }
 }
 
 impl TableConfig {
+    /// Whether it reads other tables, for its rows or in a check.
+    pub fn has_query(&self) -> bool {
+        matches!(self.input, Input::Logic { .. }) || self.rules.checks.has_queries()
+    }
+
     /// Whether it is loaded date by date, from a path with `{date}` or by following its parents.
     ///
     /// It fails if that depends on a path whose secret is not set.
@@ -422,6 +489,11 @@ impl TableConfig {
 }
 
 impl Config {
+    /// The same tables in a new warehouse below this folder, at which all paths then start.
+    pub fn with_warehouse_in(self, folder: &std::path::Path) -> Self {
+        Self { home: folder.to_owned(), warehouse: "warehouse".into(), ..self }
+    }
+
     /// The tables whose own query may read this one.
     pub fn readers_of(&self, name: &TableName) -> impl Iterator<Item = &Arc<TableConfig>> {
         self.tables

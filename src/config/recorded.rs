@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_yaml::Value;
 
+use super::document::Variables;
 use super::node::{Node, Remarks, Spot, scalar};
 use super::setting::Setting;
 use super::system::SystemKeys;
@@ -26,25 +27,39 @@ pub struct RecordedTable {
     files: BTreeMap<String, String>,
 }
 
-/// The SQL files that a table names. It remembers those that it has read.
+/// The SQL files that a table names. It remembers those that it has read, with the values of their variables.
 pub struct SqlFiles<'a> {
     /// `None` if there are only the remembered ones.
-    home: Option<&'a Path>,
+    home: Option<(&'a Path, &'a Variables)>,
     texts: RefCell<BTreeMap<String, String>>,
 }
 
 impl<'a> SqlFiles<'a> {
-    pub fn in_folder(home: &'a Path) -> Self {
-        Self { home: Some(home), texts: RefCell::default() }
+    pub fn in_folder(home: &'a Path, variables: &'a Variables) -> Self {
+        Self { home: Some((home, variables)), texts: RefCell::default() }
     }
 
     pub fn read(&self, path: &str) -> Result<String> {
         if let Some(text) = self.texts.borrow().get(path) {
             return Ok(text.clone());
         }
-        let home = self.home.ok_or_else(|| Error::table(format!("{path} was not recorded")))?;
-        let text = yaml::read_text(&home.join(path))?;
+        let (home, variables) = self.home.ok_or_else(|| Error::table(format!("{path} was not recorded")))?;
+        let text = variables.in_sql_file(&yaml::read_text(&home.join(path))?).map_err(|error| error.at(path))?;
         self.texts.borrow_mut().insert(path.to_owned(), text.clone());
+        Ok(text)
+    }
+
+    /// The same for a query in a database's own dialect, where a backslash may keep a quote from ending a text.
+    pub fn read_for_database(&self, path: &str) -> Result<String> {
+        let text = self.read(path)?;
+        if let Some((home, _)) = self.home
+            && text.matches('\\').count() > yaml::read_text(&home.join(path))?.matches('\\').count()
+        {
+            return Err(Error::config(format!(
+                "{path}: a variable's value has a backslash, which databases read in different ways"
+            ))
+            .with_help("compare with that value in `source.where`"));
+        }
         Ok(text)
     }
 

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use globset::GlobBuilder;
+
 use super::{Config, TableConfig, TableName};
-use crate::text::did_you_mean;
+use crate::text::{did_you_mean, same_name};
 use crate::{Error, Result};
 
 /// Which tables to work on. The default is all of them. The fields apply in their order.
@@ -12,7 +14,7 @@ use crate::{Error, Result};
 #[command(next_help_heading = "Selection", about = None, long_about = None)]
 #[non_exhaustive]
 pub struct Selection {
-    /// Only these tables, each as schema.table or as a bare name that only one table has
+    /// Only these tables, each as schema.table, a bare name that only one table has, a layer, or a glob such as 'gold.dim_*'
     #[arg(long, value_delimiter = ',', value_name = "TABLES")]
     pub select: Vec<String>,
     /// Only tables with one of these tags
@@ -39,6 +41,27 @@ impl Config {
         tags
     }
 
+    /// Those that one word of `--select` stands for. A table comes before a layer of its name.
+    pub fn tables_named(&self, word: &str) -> Result<Vec<&TableName>> {
+        if !word.contains(['*', '?', '[']) {
+            let is_table = self.tables.iter().any(|table| same_name(&table.name.table, word));
+            let is_of_layer = |table: &&Arc<TableConfig>| !is_table && same_name(&table.layer, word);
+            let layer: Vec<_> = self.tables.iter().filter(is_of_layer).map(|table| &table.name).collect();
+            return if layer.is_empty() { Ok(vec![&self.table(word)?.name]) } else { Ok(layer) };
+        }
+        let help = "write it like 'gold.dim_*'; `pipetree graph` lists the tables";
+        let glob = GlobBuilder::new(word).case_insensitive(true).build();
+        let glob = glob.map_err(|cause| Error::config(cause.to_string()).with_help(help))?.compile_matcher();
+        let fits =
+            |name: &&TableName| glob.is_match(if word.contains('.') { name.to_string() } else { name.table.clone() });
+        let found: Vec<_> = self.tables.iter().map(|table| &table.name).filter(fits).collect();
+        if found.is_empty() {
+            Err(Error::config(format!("`{word}` matches no table")).with_help(help))
+        } else {
+            Ok(found)
+        }
+    }
+
     /// The chosen tables, parents first.
     pub fn select(&self, selection: &Selection) -> Result<Vec<Arc<TableConfig>>> {
         let known = self.tags();
@@ -49,8 +72,10 @@ impl Config {
             let fault = format!("no table has the tag `{tag}`");
             return Err(Error::config(fault).with_help(did_you_mean(tag, known.into_keys())));
         }
-        let named =
-            selection.select.iter().map(|name| Ok(&self.table(name.trim())?.name)).collect::<Result<HashSet<_>>>()?;
+        let mut named = HashSet::new();
+        for name in &selection.select {
+            named.extend(self.tables_named(name.trim())?);
+        }
         let has_any = |table: &TableConfig, tags: &[String]| table.tags.iter().any(|tag| tags.contains(tag));
         let matches = |table: &&Arc<TableConfig>| {
             (named.is_empty() || named.contains(&table.name))

@@ -157,6 +157,8 @@ pub struct System {
     pub(crate) time_zone: Option<String>,
     pub(super) epoch: Option<EpochUnit>,
     pub(super) changes: Option<ChangeFormat>,
+    /// Its path as the config spells it, which is known even if a secret is not set.
+    shown_path: Option<String>,
 }
 
 /// Where a system's extracts are.
@@ -260,7 +262,42 @@ impl System {
             time_zone,
             epoch: epoch(keys),
             changes,
+            shown_path: keys
+                .path
+                .secret()
+                .map(|name| format!("<secret {name}>"))
+                .or(keys.path.get().map(|path| path.0.clone())),
         })
+    }
+
+    /// What a plan calls one of its objects.
+    pub fn shown(&self, object: &str) -> String {
+        self.shown_path.as_ref().map_or_else(|| object.to_owned(), |path| path.replace("{object}", object))
+    }
+
+    /// One that stands in for another, or for a query. It has the name, and what the tables' rules go by.
+    fn stand_in(other: Option<&Self>, settings: Settings) -> Self {
+        Self {
+            name: other.map_or_else(|| "given".to_owned(), |other| other.name.clone()),
+            is_dated: Some(matches!(&settings, Settings::Files(_, place) if place.is_dated())),
+            is_database: false,
+            is_frame: matches!(settings, Settings::Frame),
+            settings: Ok(settings),
+            time_zone: other.and_then(|other| other.time_zone.clone()),
+            epoch: other.and_then(|other| other.epoch),
+            changes: None,
+            shown_path: None,
+        }
+    }
+
+    pub fn as_frame(&self) -> Self {
+        Self::stand_in(Some(self), Settings::Frame)
+    }
+
+    /// Plain CSV files in the place of another system, or of a query.
+    pub fn of_csv_files(other: Option<&Self>, pattern: String) -> Self {
+        let place = SystemPath { pattern, ..SystemPath::default() };
+        Self::stand_in(other, Settings::Files(SourceFormat::Csv(Box::default()), place))
     }
 }
 

@@ -1,12 +1,14 @@
 //! A table's keys, and the rules that they add up to.
 
+pub mod queries;
+
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use serde_json::{Value, json};
 
+use self::queries::QueryText;
 use super::checks::{self, CheckKeys, Checks, FreshnessKeys, OnBadRow};
 use super::deliveries::{self, DeliveryRules, OnChangedPast};
 use super::merge::{self, MergeKeys};
@@ -18,10 +20,9 @@ use super::{
     ChangeFormat, Input, OnDuplicates, OrderBy, Rules, Scd1Deletes, Scd2Deletes, SchemaPolicy, SourceObject, Strategy,
     System, TableConfig, TableName, TimelineOptions,
 };
-use crate::Error;
 use crate::model::audit_columns::is_audit_column;
 use crate::model::{Descriptions, POSITION, StrategyKind};
-use crate::syntax::{Condition, Expression, Query, WantedRows};
+use crate::syntax::{Condition, Expression};
 use crate::text::{did_you_mean, fold, has_name, same_name};
 use crate::types::{TYPE_NAMES, parse_type, timestamptz};
 
@@ -31,8 +32,8 @@ section! {
         description: String,
         /// The extract that feeds the table.
         source: SourceKeys,
-        /// A file with one SELECT over other tables, in place of source.
-        logic: String,
+        /// A file with one SELECT over other tables, or { sql: … }, in place of source.
+        logic: QueryText,
         /// With logic: run once for each date of the parents, and see them as they were then. It is on if a parent has dates. With true, parents without dates are followed run by run.
         follow_dates: bool,
         /// How a batch changes the table.
@@ -205,8 +206,8 @@ pub fn draft(layer: &str, table: &str, keys: TableKeys, around: &Surroundings<'_
     check_name(&keys.spot, table, false);
     let schema = keys.table_schema.value.clone().unwrap_or_else(|| layer.to_owned());
     let name = TableName { schema, table: table.to_owned() };
-    let (checks, mut parents) = checks::checks(&keys, around.files);
-    let input = input(table, &keys, around);
+    let (checks, mut parents) = checks::checks(&keys, &name, around.files);
+    let input = input(&name, &keys, around);
     let system = match &input {
         Some(Input::Source { system, .. }) => Some(system.as_ref()),
         _ => None,
@@ -259,37 +260,7 @@ pub fn check_name(spot: &Spot, name: &str, is_schema: bool) {
     }
 }
 
-/// The query in the file that a key names.
-pub fn read_query(file: &Entry<String>, key: &str, files: &SqlFiles<'_>) -> Option<Arc<Query>> {
-    let path = file.value.as_ref()?;
-    if Path::new(path).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("py")) {
-        file.forbid(
-            format!("{path} is Python, and pipetree runs only SQL"),
-            "write it as one SELECT in a .sql file; or run the script before `apply`, and read what it writes with `source`",
-        );
-        return None;
-    }
-    let parse = |text: String| Query::parse(&text).and_then(refuse_looking_back).map_err(|error| error.at(path));
-    let query = files.read(path).and_then(parse);
-    let help = format!("`{key}` names a file with one SELECT; its path starts at the config's folder");
-    file.spot.check(query.map_err(|error| error.or_help(help))).map(Arc::new)
-}
-
-/// A run shows a query its parents as of its own date, and a redo or an erasure could not follow any other.
-fn refuse_looking_back(query: Query) -> crate::Result<Query> {
-    for input in query.inputs() {
-        if let (WantedRows::AsOf(_) | WantedRows::Changes | WantedRows::Retracted, Some(function)) =
-            (input.wanted, input.wanted.function())
-        {
-            let table = input.table();
-            return Err(Error::sql(format!("{function} is for `pipetree query`, and not for a table or a check"))
-                .with_help(format!("read all_versions({table}), and pick versions by _valid_from and _valid_to")));
-        }
-    }
-    Ok(query)
-}
-
-fn input(table: &str, keys: &TableKeys, around: &Surroundings<'_>) -> Option<Input> {
+fn input(table: &TableName, keys: &TableKeys, around: &Surroundings<'_>) -> Option<Input> {
     if keys.source.is_given == keys.logic.is_given {
         keys.logic.forbid("a table has `source` or `logic`, not both", "remove one");
         if !keys.source.is_given {
@@ -297,8 +268,12 @@ fn input(table: &str, keys: &TableKeys, around: &Surroundings<'_>) -> Option<Inp
         }
         return None;
     }
-    if let Some(path) = &keys.logic.value {
-        return Some(Input::Logic { path: path.clone(), query: read_query(&keys.logic, "logic", around.files)? });
+    if let Some(text) = &keys.logic.value {
+        let path = match text {
+            QueryText::File(path) => path.clone(),
+            QueryText::Inline(_) => format!("the query of {table}"),
+        };
+        return Some(Input::Logic { path, query: text.query(&keys.logic.spot, "logic", around.files)? });
     }
     let source = keys.source.value.as_ref()?;
     let name = source.system.value.as_ref()?;
@@ -315,10 +290,10 @@ fn input(table: &str, keys: &TableKeys, around: &Surroundings<'_>) -> Option<Inp
     let object = match &source.query.value {
         Some(path) => {
             source.object.forbid("a source has `object` or `query`, not both", "remove one");
-            let sql = source.query.spot.check(around.files.read(path))?;
+            let sql = source.query.spot.check(around.files.read_for_database(path))?;
             SourceObject::Query { path: path.clone(), sql }
         }
-        None => SourceObject::Named(source.object.value.clone().unwrap_or_else(|| table.to_owned())),
+        None => SourceObject::Named(source.object.value.clone().unwrap_or_else(|| table.table.clone())),
     };
     Some(Input::Source { system, object })
 }

@@ -136,7 +136,7 @@ impl Redo {
             check_keeps_edits(&self.past, cut, config)?;
         }
         let mut rewind = match self.past.version_with(&cut.kept) {
-            Some(version) => Rewind::to_version(table, version, &config.name).await?,
+            Some(version) => Rewind::to_version(table, version, &config.name, true).await?,
             None => None,
         };
         if rewind.is_none() && are_apart(&self.past, &cut.kept, &cut.undone) {

@@ -21,7 +21,7 @@ use super::patches::{bags, extremes, growth, limits, membership, orderings, sums
 use super::rules::run_time::at_run_time;
 use super::{Resources, Session};
 use crate::clock::Time;
-use crate::lineage::{Lineage, number_uses, replace_uses};
+use crate::lineage::{Lineage, NewNames, number_uses, replace_uses};
 use crate::syntax::Query;
 use crate::{Error, Result};
 
@@ -79,7 +79,12 @@ impl<'a> QueryPlan<'a> {
     }
 
     pub fn lineage(&self) -> Result<Lineage> {
-        Lineage::of(self.query, &self.plan)
+        self.lineage_with(NewNames::new())
+    }
+
+    /// For a query from before some of its tables' columns were renamed.
+    pub fn lineage_with(&self, new_names: NewNames) -> Result<Lineage> {
+        Lineage::of(self.query, &self.plan, new_names)
     }
 
     /// Gives one use other rows, which have the columns of its input.

@@ -74,9 +74,15 @@ pub struct Lookup {
     day: Option<Expr>,
 }
 
+/// For the number of an input and one of its columns, the name that the column has got since. Both are in lower case.
+pub type NewNames = std::collections::HashMap<(usize, String), String>;
+
 impl Lineage {
-    pub fn of(query: &Query, plan: &LogicalPlan) -> Result<Self> {
-        let mut lineage = nodes::Tracer::new(query).finish(plan)?;
+    /// It has the inputs' columns under their `new_names`.
+    pub fn of(query: &Query, plan: &LogicalPlan, new_names: NewNames) -> Result<Self> {
+        let mut tracer = nodes::Tracer::new(query);
+        tracer.new_names = new_names;
+        let mut lineage = tracer.finish(plan)?;
         if lineage.uses_run_time {
             run_time::trace(query, plan, &mut lineage)?;
         }

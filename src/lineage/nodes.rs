@@ -7,6 +7,7 @@ use datafusion::common::{Column, DFSchemaRef, JoinType};
 use datafusion::logical_expr::utils::{grouping_set_to_exprlist, split_conjunction};
 use datafusion::logical_expr::{Aggregate, BinaryExpr, Distinct, Expr, Join, LogicalPlan, Operator, TableScan, Window};
 
+use super::NewNames;
 use super::origin::RowOrigin;
 use super::stand_ins::stand_in_of;
 use super::value::Fields;
@@ -45,6 +46,7 @@ impl Scope {
 
 pub(super) struct Tracer<'a> {
     query: &'a Query,
+    pub new_names: NewNames,
     pub uses: Vec<Use>,
     uses_of_new_rows: Vec<usize>,
     pub uses_run_time: bool,
@@ -96,6 +98,7 @@ fn gathering_by(function: &str, result: &DataType) -> Gathering {
 impl<'a> Tracer<'a> {
     pub fn new(query: &'a Query) -> Self {
         Self {
+            new_names: NewNames::new(),
             query,
             uses: Vec::new(),
             uses_of_new_rows: Vec::new(),
@@ -183,7 +186,10 @@ impl<'a> Tracer<'a> {
         if self.query.inputs()[stand_in.input].wanted == WantedRows::New {
             self.uses_of_new_rows.push(number);
         }
-        let copy = |name: &String| Value::copy_of(Field { of_use: number, column: name.clone() });
+        let copy = |name: &String| {
+            let column = self.new_names.get(&(stand_in.input, name.clone())).unwrap_or(name).clone();
+            Value::copy_of(Field { of_use: number, column })
+        };
         (fields.iter().map(|field| copy(field.name())).collect(), RowOrigin::Use(number))
     }
 

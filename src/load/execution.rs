@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use futures::TryStreamExt;
 use tracing::{Instrument, info_span};
 
 use super::{Event, RunEnvironment, checks, given_inputs, session_for};
 use crate::clock::show_time;
-use crate::compile::{Finding, LOOKALIKES, NextVersion, Plan, REMEMBERING, Step};
-use crate::engine::{Evaluation, Refusal, Target};
+use crate::compile::{Finding, LOOKALIKES, NextVersion, Plan, REMEMBERING, Step, compiler_of};
+use crate::engine::{Evaluation, Refusal, Resources, Session, Target, stored_rows};
 use crate::model::{OnFailure, TableRun};
 use crate::source::{Extract, Label};
 use crate::store::{Change, NewFiles, Provenance, Stored, Table, Transaction};
@@ -184,4 +185,20 @@ pub fn change_to(next: &NextVersion, provenance: Provenance) -> Change {
         remove: Vec::new(),
         provenance: Provenance { snapshots: next.snapshots, ..provenance },
     }
+}
+
+/// Writes the rows of a version whose columns have been changed in memory, to take the place of all that the table has.
+pub async fn rewriting(
+    table: &Table,
+    rows: &Stored,
+    mut change: Change,
+    resources: &Arc<Resources>,
+) -> Result<Transaction> {
+    change.add.clear();
+    change.remove.clone_from(&table.loaded()?.files);
+    let transaction = Transaction::begin(table, change, compiler_of(rows.definition()).split(rows.definition())?);
+    let frame = Session::new(resources, rows.rows()).frame(stored_rows(&table.location, rows, |_| true)?);
+    let writing = async { transaction.files().write_all(frame.execute_stream().await?.err_into()).await };
+    transaction.attempt(writing).await?;
+    Ok(transaction)
 }

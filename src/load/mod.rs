@@ -34,12 +34,13 @@ use crate::project::{PlannedTables, Project};
 use crate::source::{self, Delivery, Expect, Extract, Reader, Sieve};
 use crate::store::{Action, MergedExtract, Provenance, Stored, Table, Transaction};
 use crate::text::shell_word;
+use crate::types::Column;
 use crate::{ErrorKind, Result};
 
 pub use checks::OtherTables;
 pub use environment::RunEnvironment;
 pub use events::{Event, Observer};
-pub use execution::{Execution, change_to};
+pub use execution::{Execution, change_to, rewriting};
 pub use inputs::{given_inputs, session_for};
 pub use quarantine::Quarantine;
 pub use settings::LoadSettings;
@@ -382,7 +383,13 @@ impl<'a> Load<'a> {
         self.read_with(Reader { keeps_rows, ..self.reader(table, erased)? }).await
     }
 
-    /// The same with all rows, and with where each stands in its file.
+    /// Those that the delivery has before any is derived.
+    pub async fn delivered_columns(&self, table: &Table) -> Result<Vec<Column>> {
+        let reader = Reader { keeps_rows: false, ..self.reader(table, &ErasedKeys::default())? };
+        source::columns_of(self.delivery, reader).await
+    }
+
+    /// Reads all rows, with where each stands in its file.
     pub async fn read_with_origins(&self, table: &Table, erased: &ErasedKeys) -> Result<Extract> {
         self.read_with(Reader { wants_origins: true, ..self.reader(table, erased)? }).await
     }

@@ -28,6 +28,11 @@ pub fn stamp_and_validity() -> Vec<Column> {
 /// Names the columns in which a row has the value of the row before it. A table gets it with the first load that can need it.
 pub const CARRIED: &str = "_carried";
 
+/// How that column spells a name, since a comma ends one there.
+pub fn as_listed(name: &str) -> String {
+    name.replace('%', "%25").replace(',', "%2C")
+}
+
 /// Whether any table has an audit column of this name.
 pub fn is_audit_column(name: &str) -> bool {
     name.trim_start().starts_with('_')

@@ -37,7 +37,10 @@ pub use row_change::{ChangeKind, Difference, RowChange};
 pub use shortcut::Shortcut;
 pub use source_time::{HistoryFormat, HistoryTool, SourceTime};
 pub use state::bookmark::{Bookmark, CursorMark, LogPosition, MOVED_FROM, PendingMark, Portion, SeenTransactions};
-pub use state::{LatestColumns, RememberedFile, SourceVersion, State, TIMESTAMPS_PROPERTY, TimelineNames, Transition};
+pub use state::{
+    ColumnChange, LatestColumns, RememberedFile, Renaming, SourceVersion, State, TIMESTAMPS_PROPERTY, TimelineNames,
+    Transition,
+};
 pub use strategy::StrategyKind;
 pub use thresholds::{Thresholds, thresholds};
 pub use timestamp::Timestamp;

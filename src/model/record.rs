@@ -53,6 +53,7 @@ pub enum Operation {
     Recover,
     Erase,
     Forget,
+    Alter,
     /// A command that works on a timeline outside any pipeline.
     Timeline,
 }
@@ -310,6 +311,7 @@ impl TableRun {
         self.sql_sha256.is_some()
             && !self.is(Operation::Erase)
             && !self.is(Operation::Restore)
+            && !self.is(Operation::Alter)
             && (!self.status.is_failure() || failed_afterwards)
     }
 

@@ -1,6 +1,7 @@
 //! What a table remembers between runs, as Delta table properties. They change in the same commit as the rows.
 
 pub(super) mod bookmark;
+mod names;
 mod transition;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use crate::clock::Time;
 use crate::types::{Column, parts};
 use crate::{Error, Result};
 
+pub use names::{ColumnChange, Renaming};
 pub use transition::Transition;
 
 const FORMAT_PROPERTY: &str = "pipetree.formatVersion";
@@ -51,6 +53,9 @@ pub struct RememberedFile {
     pub name: String,
     /// How many rows it was written with.
     pub rows: usize,
+    /// The columns that have been renamed since.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renamed: Vec<ColumnChange>,
 }
 
 /// One version of another tool's Delta table.
@@ -112,6 +117,8 @@ pub struct State {
     pub undecided_parts: BTreeMap<String, Vec<parts::Path>>,
     /// Columns that the last delivery lacked.
     pub absent_columns: Vec<String>,
+    /// Those that `alter` has dropped. A restore to before that brings one back, and a redo does not.
+    pub dropped_columns: Vec<ColumnChange>,
     #[serde(rename = "csvHabits")]
     pub habits: Habits,
     /// A hash of the host and the name of the database that it is loaded from.
@@ -139,6 +146,12 @@ pub struct Lasting {
     pub erasure_list: u64,
     /// The version that the last erasure committed.
     pub erased_at: Option<u64>,
+    /// Its earlier versions are read under the new names.
+    pub renamed_columns: Vec<ColumnChange>,
+    /// The tables above it that have another name than its earlier commits say.
+    pub renamed_parents: Vec<Renaming>,
+    /// The last change of its own name.
+    pub last_move: Option<Renaming>,
     /// Properties that are not ours. They are carried along.
     #[serde(skip)]
     others: BTreeMap<String, String>,
@@ -206,7 +219,9 @@ impl State {
 
     /// The lowest storage format that holds this table. A release that knows only a lower one would mishandle its rows.
     fn format(&self) -> u32 {
-        if self.marks_carried || !self.remembered.is_empty() || self.source_version.is_some() {
+        let Lasting { renamed_columns, renamed_parents, last_move, .. } = &self.lasting;
+        let has_new_names = !renamed_columns.is_empty() || !renamed_parents.is_empty() || last_move.is_some();
+        if self.marks_carried || !self.remembered.is_empty() || self.source_version.is_some() || has_new_names {
             return 3;
         }
         if self.valid_from.is_some() || self.deletion_vectors || self.lasting.erasure_list > 0 { 2 } else { 1 }
@@ -256,7 +271,10 @@ impl State {
     }
 
     /// This state, with what outlives `--init` and `restore` taken from the present one. The skipped dates do, and no redo does.
-    pub fn continuing(self, present: &Self) -> Self {
+    pub fn continuing(mut self, present: &Self) -> Self {
+        for renaming in present.lasting.renamed_parents.iter().skip(self.lasting.renamed_parents.len()) {
+            self.dates.following.iter_mut().for_each(|following| renaming.rename_key(&mut following.parents));
+        }
         let dates = DateMemory { following: self.dates.following, unfinished_redo: None, ..present.dates.clone() };
         Self { dates, lasting: present.lasting.clone(), ..self }
     }

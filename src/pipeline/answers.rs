@@ -173,7 +173,10 @@ impl Pipeline {
 
     /// The rows in which these tables ran, oldest first. Without tables it gives all rows.
     async fn runs_of(&self, tables: &[String]) -> Result<Vec<TableRun>> {
-        let names = tables.iter().map(|table| Ok(self.name_of(table)?.to_string())).collect::<Result<Vec<_>>>()?;
+        let mut names = Vec::new();
+        for word in tables {
+            names.extend(self.project.config.tables_named(word)?.iter().map(ToString::to_string));
+        }
         let mut rows =
             self.ask(move |project, resources| async move { runs::runs(&project, &resources).await }).await?;
         rows.retain(|row| names.is_empty() || (names.contains(&row.table_fqn) && row.status != Status::Skipped));

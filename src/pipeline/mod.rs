@@ -17,19 +17,21 @@ use datafusion::prelude::DataFrame;
 use object_store::ObjectStore;
 
 use crate::Result;
+use crate::commands::alter::{self, AlterOptions, Alteration};
 use crate::commands::column_graph::{self, ColumnFlow};
 use crate::commands::erase::{self, EraseOptions};
 use crate::commands::import::{self, ImportOptions};
 use crate::commands::new::{self, NewOptions, NewTable};
-use crate::commands::plan::{self, PlanOptions, Plans};
+use crate::commands::plan::{self, PlanOptions, Plans, Validated};
 use crate::commands::recover::{self, Recovered};
 use crate::commands::replay::{self, ReplayOptions, Replayed};
 use crate::commands::report::{self, ReportOptions};
 use crate::commands::restore::{self, RestoreOptions};
+use crate::commands::test::{self, StoryOutcome, TestOptions};
 use crate::commands::vacuum::{self, Tidied, VacuumOptions};
 use crate::commands::verify::{self, Verified};
 use crate::commands::{quarantine, query, retracted};
-use crate::config::{self, Config, Selection, TableName};
+use crate::config::{self, Config, ConfigOptions, Selection, TableName};
 use crate::engine::{Resources, offloaded, runtime};
 use crate::project::then::Moment;
 use crate::project::{self, Project, own_tables};
@@ -62,15 +64,27 @@ impl Pipeline {
 
     /// `pipetree validate`: reads and checks a config, without touching any data. The error lists all that is wrong.
     pub fn load(config: impl AsRef<Path>) -> Result<Self> {
+        Self::load_with(config, &ConfigOptions::default())
+    }
+
+    /// The same in an environment, or with values for its variables.
+    pub fn load_with(config: impl AsRef<Path>, options: &ConfigOptions) -> Result<Self> {
         let path = config.as_ref().to_owned();
-        runtime::run_blocking(move || Ok(Self { project: Project::new(Config::load(&path)?)? }))
+        let options = options.clone();
+        runtime::run_blocking(move || Ok(Self { project: Project::new(Config::load(&path, &options)?)? }))
     }
 
     /// The same for a config that is given as text. Its relative paths start at the folder `home`.
     pub fn from_yaml(text: &str, home: impl AsRef<Path>) -> Result<Self> {
+        Self::from_yaml_with(text, home, &ConfigOptions::default())
+    }
+
+    /// The same in an environment, or with values for its variables.
+    pub fn from_yaml_with(text: &str, home: impl AsRef<Path>, options: &ConfigOptions) -> Result<Self> {
         let text = text.to_owned();
         let home = home.as_ref().to_owned();
-        runtime::run_blocking(move || Ok(Self { project: Project::new(Config::parse(&text, None, &home)?)? }))
+        let options = options.clone();
+        runtime::run_blocking(move || Ok(Self { project: Project::new(Config::parse(&text, None, &home, &options)?)? }))
     }
 
     /// `pipetree schema`: the JSON Schema of a config.
@@ -108,6 +122,29 @@ impl Pipeline {
     /// `pipetree validate`: refuses a query that cannot say which versions of a parent it means. It reads no data.
     pub fn validate(&self) -> Result<()> {
         self.project.config.check_queries()
+    }
+
+    /// `pipetree validate`: plans the queries from the columns that `plan --out` has saved. It reads no data either.
+    ///
+    /// By default those are in the folder `plans` beside the config. The error lists all that is wrong.
+    pub async fn validate_queries(&self, plans: Option<&Path>) -> Result<Validated> {
+        let folder = plans.map(Path::to_owned);
+        self.run(move |project| async move { plan::validate(&project, folder.as_deref()).await }).await
+    }
+
+    /// `pipetree test`: runs the stories in `tests/*.yaml` beside the config, each in a temporary warehouse.
+    pub async fn test(&self, options: &TestOptions) -> Result<Vec<StoryOutcome>> {
+        let options = options.clone();
+        self.run(move |project| async move { test::test(&project, &options).await }).await
+    }
+
+    /// `pipetree alter`: changes a table's name, its columns or its versions, and keeps its past.
+    ///
+    /// An error means that nothing was changed. If the [`Run`] has failed, the same call finishes it.
+    pub async fn alter(&self, table: &str, alteration: Alteration, options: &AlterOptions) -> Result<Run> {
+        let table = table.to_owned();
+        let options = options.clone();
+        self.run(move |project| async move { alter::alter(&project, &table, &alteration, &options).await }).await
     }
 
     /// What is allowed in the config and likely a mistake.
@@ -184,6 +221,7 @@ impl Pipeline {
             let query = Query::parse(&sql)?;
             let resources = Resources::within(options.memory_limit)?;
             project.warehouse.check_reachable().await?;
+            let project = project.deferring_the_rest(options.defer.as_deref()).await?;
             let moment = Moment { after_run: options.after_run, as_of: options.as_of };
             query::query(&project, &query, moment, &resources).await.map(offloaded)
         })

@@ -15,6 +15,8 @@ pub struct QueryOptions {
     pub after_run: Option<i64>,
     /// The bytes that the query may use before it spills to disk. By default that is 60% of the machine's memory.
     pub memory_limit: Option<u64>,
+    /// Read the tables that the warehouse lacks from this other one.
+    pub defer: Option<String>,
 }
 
 /// The options of [`Pipeline::log`](crate::Pipeline::log).

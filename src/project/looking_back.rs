@@ -15,7 +15,7 @@ pub struct LookingBack {
 
 /// A version with all its files, or an error that says what has removed them.
 pub async fn whole(table: &Table, version: u64, what: &str) -> Result<Arc<Stored>> {
-    if let Some(stored) = OldVersions::of(table.clone()).whole(version).await? {
+    if let Some(stored) = OldVersions::as_written(table.clone()).whole(version).await? {
         return Ok(stored);
     }
     let state = &table.loaded()?.state;

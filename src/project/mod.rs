@@ -1,6 +1,7 @@
 //! A config with its warehouse.
 
 mod cause;
+mod deferral;
 pub mod looking_back;
 mod named;
 pub mod own_tables;
@@ -9,6 +10,7 @@ mod planning;
 mod retry;
 pub mod run_log;
 pub mod runs;
+pub mod squashed;
 pub mod then;
 
 use std::collections::{HashMap, HashSet};
@@ -24,7 +26,7 @@ use crate::config::{Config, Input, Settings, System, TableConfig, TableName};
 use crate::engine::Resources;
 use crate::model::{Cause, Operation, TableRun};
 use crate::source::{Databases, GivenRows, Slots};
-use crate::store::{Location, Table};
+use crate::store::{Location, Move, Table};
 use crate::text::{same_name, shell_word};
 use crate::{Error, Result};
 
@@ -54,6 +56,7 @@ pub struct Project {
     pub reason: Option<String>,
     /// It is set while a past run is replayed.
     pub looking_back: Option<Arc<LookingBack>>,
+    deferral: Option<Arc<deferral::Deferral>>,
 }
 
 impl Project {
@@ -69,6 +72,7 @@ impl Project {
             databases: Arc::default(),
             reason: None,
             looking_back: None,
+            deferral: None,
         })
     }
 
@@ -126,7 +130,11 @@ impl Project {
 
     /// What a run with these flags records of itself.
     pub fn cause(&self, flags: Vec<String>) -> Cause {
-        cause::of_this_process(&self.config.home, flags, self.reason.clone())
+        cause::of_this_process(
+            &self.config.home,
+            [self.config.recorded_flags.clone(), flags].concat(),
+            self.reason.clone(),
+        )
     }
 
     /// A dry run needs only to read it.
@@ -135,8 +143,18 @@ impl Project {
     }
 
     pub async fn open(&self, name: &TableName) -> Result<Table> {
-        let mut table = Table::open(self.warehouse.table(name)).await?;
+        let mut table = Table::open(self.location_of(name)).await?;
+        // A past run names its parents as they were called then.
+        let mut moves = HashSet::new();
+        while table.stored.is_none()
+            && self.looking_back.is_some()
+            && let Some(to) = Move::of(&table.location).await?.and_then(|known| TableName::parse(&known.to))
+            && moves.insert(to.clone())
+        {
+            table = Table::open(self.location_of(&to)).await?;
+        }
         if !table.has_head()
+            && self.deferred(name).is_none()
             && let Some(version) = self.logged_version(name).await
         {
             table.check_has_reached(version).await?;
@@ -162,7 +180,7 @@ impl Project {
         let mut starts: Vec<_> = opened.iter().filter_map(|(_, table)| table.state()?.lasting.last_start).collect();
         let known: HashSet<_> = opened.iter().map(|(name, _)| *name).collect();
         let others = self.config.tables.iter().filter(|config| !known.contains(&config.name));
-        let others: Vec<_> = others.map(|config| self.warehouse.table(&config.name)).collect();
+        let others: Vec<_> = others.map(|config| self.location_of(&config.name)).collect();
         let heads =
             futures::stream::iter(others).map(|location| async move { Table::last_start_at(&location).await.ok()? });
         starts.extend(heads.buffer_unordered(HEADS_AT_ONCE).collect::<Vec<_>>().await.into_iter().flatten());
@@ -190,6 +208,9 @@ impl Project {
         if let Some(path) = self.config.path.as_ref().filter(|path| path.as_os_str() != DEFAULT_CONFIG) {
             arguments += &format!(" --config {}", shell_word(&path.to_string_lossy()));
         }
+        for flag in &self.config.given_flags {
+            arguments += &format!(" {flag}");
+        }
         if let Some(warehouse) = &self.given_warehouse {
             arguments += &format!(" --warehouse {}", shell_word(warehouse));
         }
@@ -198,7 +219,13 @@ impl Project {
 
     /// The command that runs one table alone.
     pub fn apply_command(&self, table: &TableName) -> String {
-        format!("pipetree apply{} --select {}", self.arguments(), shell_word(&table.to_string()))
+        let defer = self.deferral.iter().map(|other| format!(" --defer {}", shell_word(&other.given)));
+        format!(
+            "pipetree apply{}{} --select {}",
+            self.arguments(),
+            String::from_iter(defer),
+            shell_word(&table.to_string())
+        )
     }
 
     pub fn recover_command(&self, table: &TableName) -> String {

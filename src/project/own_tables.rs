@@ -1,4 +1,4 @@
-//! The Delta tables under `_meta` that runs append to: the run log, the quarantine and the retracted rows.
+//! The Delta tables under `_meta` that runs append to: the run log, the quarantine, the retracted rows and the squashed keys.
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::DataType;
@@ -20,6 +20,8 @@ fn columns_of(name: &TableName) -> Vec<Column> {
         quarantine_columns()
     } else if *name == TableName::retracted() {
         retracted_columns()
+    } else if *name == TableName::squashed() {
+        super::squashed::columns()
     } else {
         run_log::columns()
     }
@@ -33,7 +35,7 @@ pub fn plain_state() -> State {
 /// Those that this warehouse has or should have, with the run log last. Each of the others comes with its first row.
 pub async fn names(warehouse: &Location) -> Vec<TableName> {
     let mut names = Vec::new();
-    for name in [TableName::quarantine(), TableName::retracted()] {
+    for name in [TableName::quarantine(), TableName::retracted(), TableName::squashed()] {
         let opened = Table::open_to_append(warehouse.table(&name)).await;
         if !opened.is_ok_and(|table| table.stored.is_none() && !table.was_deleted()) {
             names.push(name);

@@ -14,7 +14,7 @@ use crate::clock::{Time, show_time};
 use crate::compile::reading::{EarlierRows, Moment};
 use crate::compile::{StrategyCompiler, compiler_of};
 use crate::engine::{Resources, Session, fit_columns, no_rows, stored_rows};
-use crate::model::{Seen, hash_of_extracts};
+use crate::model::Seen;
 use crate::store::{Ledger, LedgerEntry, OldVersions, Stored, Table};
 use crate::syntax::Query;
 use crate::text::{has_name, some_of};
@@ -35,6 +35,7 @@ pub struct Past {
     refreshed: Vec<String>,
     /// The version of the last edit by another tool that the present rows build on.
     last_edit: Option<u64>,
+    last_squash: Option<u64>,
     /// The time of each load. One that is lost has the time of the load before it.
     times: Vec<Time>,
     /// Those times in ascending order, each with what a reader sees of the table then.
@@ -87,7 +88,7 @@ impl Past {
             seen = Seen {
                 last_run: seen.last_run.max(load.execution_id.unwrap_or(0)),
                 runs: seen.runs + 1,
-                extracts: load.extract.as_ref().map(|extract| hash_of_extracts(&load.source_files, &extract.parents)),
+                extracts: load.extracts_hash(),
             };
             seen_by_time.push((time, seen));
         }
@@ -96,6 +97,7 @@ impl Past {
             versions: OldVersions::of(table.clone()),
             last_columns: Mutex::default(),
             last_edit: ledger.edits().last().map(|edit| edit.version),
+            last_squash: ledger.entries().iter().rfind(|entry| entry.squashes()).map(|entry| entry.version),
             present,
             ledger,
             excluded: Vec::new(),
@@ -123,7 +125,9 @@ impl Past {
     /// The columns in which the present rows may have later values than they had after the load at this position.
     pub fn refreshed_after(&self, position: usize) -> &[String] {
         let mut later = self.ledger.loads().iter().skip(position + 1);
-        if !self.refreshed.is_empty() && later.any(|load| load.wrote_other_rows || load.is_lost) {
+        // A squash has given each version the ignored values of the last that it was joined with.
+        let is_squashed = |next: &LedgerEntry| self.last_squash > Some(next.version);
+        if !self.refreshed.is_empty() && later.any(|load| load.wrote_other_rows || load.is_lost || is_squashed(load)) {
             &self.refreshed
         } else {
             &[]

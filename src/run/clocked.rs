@@ -16,7 +16,7 @@ use crate::{Error, Result};
 
 async fn state_of(project: &Project, name: &TableName) -> Option<State> {
     // A table that cannot be opened fails in its own turn.
-    Table::open_to_append(project.warehouse.table(name)).await.ok()?.state().cloned()
+    Table::open_to_append(project.location_of(name)).await.ok()?.state().cloned()
 }
 
 /// Whether the dates that it misses leave a gap in it, or in a table that reads it.

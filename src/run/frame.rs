@@ -32,7 +32,7 @@ impl<'a> Frame<'a> {
 
     /// Its records get the command's flags.
     pub fn with_flags(mut self, flags: Vec<String>) -> Self {
-        self.cause.flags = flags;
+        self.cause.flags.extend(flags);
         self
     }
 

@@ -36,6 +36,8 @@ pub struct ApplyOptions {
     pub redo_from: Option<DateTime<Utc>>,
     /// In a redo, show a query its undated parents as they are now, and not as the runs that it replaces saw them.
     pub current_parents: bool,
+    /// Read the tables that are not selected from this other warehouse, in which nothing is changed.
+    pub defer: Option<String>,
     /// How many tables may run at once. 4 by default.
     pub max_workers: Option<usize>,
     /// The bytes that all tables together may use before they spill to disk. By default 60% of the machine's memory.
@@ -99,6 +101,7 @@ impl ApplyOptions {
         flags.add_each("skip-extract", self.skip_extracts.iter().copied().map(clock::show_time));
         flags.add_each("redo-from", self.redo_from.map(clock::show_time));
         flags.add_if("current-parents", self.current_parents);
+        flags.add_each("defer", &self.defer);
         flags.words
     }
 

@@ -40,7 +40,8 @@ async fn run_tables(project: &Project, options: &ApplyOptions) -> Result<Run> {
     }
     let memory_limit = options.memory_limit.or(options.cluster.as_ref().map(|_| CLUSTER_CLIENT_MEMORY));
     let resources = Resources::new(memory_limit, options.stop.clone())?;
-    let project = if options.dry_run { project.overlaid(&resources)? } else { project.clone() };
+    let project = project.deferring(options.defer.as_deref(), &selected).await?;
+    let project = if options.dry_run { project.overlaid(&resources)? } else { project };
     run_in(&project, options, resources).await
 }
 

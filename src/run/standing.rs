@@ -6,7 +6,7 @@ use crate::config::{TableConfig, TableName};
 use crate::dates::source_of;
 use crate::model::Operation;
 use crate::project::{PlannedTables, Project};
-use crate::store::{Commit, Table};
+use crate::store::{Commit, Move, Table};
 use crate::text::shell_word;
 use crate::{Error, Result};
 
@@ -15,6 +15,12 @@ pub async fn check_can_load(project: &Project, config: &TableConfig, table: &Tab
     check_not_moved(project, &config.name, table).await?;
     if init {
         return Ok(());
+    }
+    if table.stored.is_none()
+        && let Some(Move { to, .. }) = Move::of(&table.location).await?
+    {
+        return Err(Error::config(format!("{} has been renamed to {to}", config.name))
+            .with_help("give it that name in the config; if this is a new table, add --init"));
     }
     if table.was_deleted() {
         return Err(Error::table(format!("{} held this table, and has been deleted", table.location))
@@ -30,6 +36,7 @@ pub async fn check_can_load(project: &Project, config: &TableConfig, table: &Tab
 
 /// Before any commit that keeps the table's rows.
 pub async fn check_can_change(project: &Project, name: &TableName, table: &Table) -> Result<()> {
+    table.check_not_moving()?;
     table.check_not_edited().await?;
     let Some(start) = table.last_start().filter(|start| clock::is_far_ahead(*start)) else {
         return Ok(());
@@ -60,6 +67,7 @@ pub async fn former_name(name: &TableName, table: &Table) -> Result<Option<Table
 
 /// Its list of erased keys and its runs are kept under the former name, and would be lost.
 pub async fn check_not_moved(project: &Project, name: &TableName, table: &Table) -> Result<()> {
+    table.check_not_moving()?;
     let Some(former) = former_name(name, table).await? else { return Ok(()) };
     let accept = format!("pipetree recover{} {} --accept", project.arguments(), shell_word(&name.to_string()));
     let fault = format!("{} holds the table {former}, whose folder has been moved or copied here", table.location);

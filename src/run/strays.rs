@@ -4,6 +4,7 @@ use crate::compile::split_off_logic;
 use crate::config::{Input, TableConfig, TableName};
 use crate::project::{Project, runs};
 use crate::store::{Commit, Table};
+use crate::text::shell_word;
 use crate::{Error, Result};
 
 /// Those of pipetree's making. A folder that cannot be listed or opened is somebody else's.
@@ -47,13 +48,16 @@ pub async fn check_is_no_rename(project: &Project, config: &TableConfig, source:
             }
         };
         if has_same_source {
-            return Err(Error::config(format!("the warehouse has {name}, which has the same source and is no longer in the config"))
-                .with_help(format!(
-                    "if it is this table, give it its name back, or move its folder to {} and run `pipetree recover {} --accept`; \
+            return Err(Error::config(format!(
+                "the warehouse has {name}, which has the same source and is no longer in the config"
+            ))
+            .with_help(format!(
+                "if it is this table, give it its name back, or run `pipetree alter{} {} --rename-to {}`; \
                      if this is a new table, which starts without that history and its erased keys, add --init",
-                    project.warehouse.table(&config.name),
-                    config.name
-                )));
+                project.arguments(),
+                shell_word(&name.to_string()),
+                shell_word(&config.name.to_string())
+            )));
         }
     }
     Ok(())

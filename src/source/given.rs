@@ -53,6 +53,12 @@ impl GivenRows {
         Ok(Self { schema, batches: Arc::new(batches), rows, label })
     }
 
+    /// The same, with what a plan is to call them.
+    pub fn named(mut self, shown: String) -> Self {
+        self.label.shown = shown;
+        self
+    }
+
     /// Whether a run that has recorded these files has read given rows.
     pub fn were_read(files: &[SourceFile]) -> bool {
         matches!(files, [only] if only.path == NAME)

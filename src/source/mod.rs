@@ -188,6 +188,20 @@ pub async fn read(delivery: &dyn Delivery, reader: &Reader) -> Result<Extract> {
     Ok(extract)
 }
 
+/// The columns of a delivery that the table takes or derives others from, without the derived ones.
+pub async fn columns_of(delivery: &dyn Delivery, mut reader: Reader) -> Result<Vec<types::Column>> {
+    if !reader.expect.derived.is_empty() {
+        reader.expect = Arc::new(reader.expect.for_inputs());
+    }
+    match sequence::read_typed(delivery, &reader).await {
+        Ok(extract) => Ok(extract.delivered.columns),
+        Err(error) if reader.expect.excludes_columns() || !reader.expect.derived.is_empty() => {
+            Err(error.without_values())
+        }
+        Err(error) => Err(error),
+    }
+}
+
 /// An extract that has been read.
 #[derive(Debug, Clone)]
 pub struct Extract {

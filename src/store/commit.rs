@@ -76,6 +76,7 @@ impl Table {
     ///
     /// After an error of kind [`ErrorKind::CommitUnknown`] the new files may be in use. After any other they are not.
     pub(super) async fn commit(&mut self, mut change: Change) -> Result<Committed> {
+        self.check_not_moving()?;
         self.check_allowed(&change)?;
         change.provenance.follows = self.stored.as_ref().and_then(|stored| stored.token.clone());
         let mut next = self.after(&change);
@@ -182,6 +183,7 @@ impl Table {
             created: before.map_or(Some(clock::now().timestamp_millis()), |stored| stored.created),
             token: Some(change.provenance.token.clone()),
             digest: None,
+            since_written: Vec::new(),
             labels: self.descriptions.as_ref().map_or(labels.clone(), |own| Arc::new(labels.described_as(own))),
             writer_features: before.map(|stored| stored.writer_features.clone()).unwrap_or_default(),
             checkpoint: before.and_then(|stored| stored.checkpoint.clone()),

@@ -11,7 +11,7 @@ use super::{Location, Table};
 use crate::model::{ErasedKeys, ErasureRule};
 use crate::{Error, ErrorKind, Result};
 
-const FOLDER: &str = "erased";
+pub(super) const FOLDER: &str = "erased";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ErasureList {
@@ -24,6 +24,9 @@ pub struct ErasureList {
     /// The number of the last list for which the table is built again from its parents.
     #[serde(default)]
     rebuilt_for: u64,
+    /// How many of the table's renamed columns have their new names in it.
+    #[serde(default)]
+    renames: usize,
     entries: Vec<Entry>,
 }
 
@@ -61,6 +64,32 @@ fn changed_meanwhile(folder: &Location) -> Error {
 }
 
 impl ErasureList {
+    /// `None` if it is damaged.
+    async fn read(folder: &Location, number: u64) -> Result<Option<Self>> {
+        let bytes = folder.read(&file_name(number)).await?.ok_or_else(|| changed_meanwhile(folder))?;
+        Ok(if checksum::check(&bytes) == Checksum::Matches { serde_json::from_slice(&bytes).ok() } else { None })
+    }
+
+    async fn write(&self, folder: &Location) -> Result<()> {
+        folder.write(&file_name(self.number), checksum::sealed(self).into()).await
+    }
+
+    /// Has `change` rename the table and the columns by which the keys on a table's list were given.
+    pub async fn rename_origins(table: &Location, change: &impl Fn(&mut String, &mut [String])) -> Result<()> {
+        let Some(folder) = table.meta_folder(FOLDER) else { return Ok(()) };
+        let Some(number) = numbers_in(&folder).await?.into_iter().max() else { return Ok(()) };
+        let Some(mut list) = Self::read(&folder, number).await? else { return Ok(()) };
+        let mut has_changed = false;
+        for origin in list.entries.iter_mut().filter_map(|entry| entry.rule.origin.as_mut()) {
+            let Some((table, columns)) = origin.split_once(" by ") else { continue };
+            let (mut table, mut columns) = (table.to_owned(), Vec::from_iter(columns.split(", ").map(str::to_owned)));
+            change(&mut table, &mut columns);
+            let new = format!("{table} by {}", columns.join(", "));
+            has_changed |= std::mem::replace(origin, new) != *origin;
+        }
+        if has_changed { list.write(&folder).await } else { Ok(()) }
+    }
+
     pub fn rules(&self) -> impl Iterator<Item = &ErasureRule> {
         self.entries.iter().map(|entry| &entry.rule)
     }
@@ -161,6 +190,7 @@ impl Table {
         ))
     }
 
+    /// It has each column under the name that it has now.
     pub async fn erasure_list(&self) -> Result<ErasureList> {
         let known = self.state().map_or(0, |state| state.lasting.erasure_list);
         let folder = match self.list_folder() {
@@ -171,13 +201,23 @@ impl Table {
         if number < known {
             return Err(self.lost_list(&format!("{folder}/{}", file_name(known)), "is missing"));
         }
-        if number == 0 {
-            return Ok(ErasureList::default());
+        let mut list = ErasureList::default();
+        if number > 0 {
+            let lost = || self.lost_list(&format!("{folder}/{}", file_name(number)), "is cut off or changed");
+            list = ErasureList::read(&folder, number).await?.ok_or_else(lost)?;
         }
-        let bytes = folder.read(&file_name(number)).await?.ok_or_else(|| changed_meanwhile(&folder))?;
-        let list =
-            if checksum::check(&bytes) == Checksum::Matches { serde_json::from_slice(&bytes).ok() } else { None };
-        list.ok_or_else(|| self.lost_list(&format!("{folder}/{}", file_name(number)), "is cut off or changed"))
+        let renames = self.state().map_or(&[][..], |state| &state.lasting.renamed_columns);
+        for change in renames.iter().skip(list.renames) {
+            let rules = list.entries.iter_mut().map(|entry| &mut entry.rule);
+            rules.flat_map(|rule| rule.key.iter_mut().chain(&mut rule.columns)).for_each(|name| change.rename(name));
+        }
+        Ok(ErasureList { renames: renames.len(), ..list })
+    }
+
+    /// Stores its list with the names that the columns have now, so that it holds even if the table's folder is lost.
+    pub async fn save_erasure_list(&self) -> Result<()> {
+        let list = self.erasure_list().await?;
+        if list.number == 0 { Ok(()) } else { list.write(&self.list_folder()?).await }
     }
 
     /// The rules that a load of this table has to keep.
@@ -205,8 +245,7 @@ impl Table {
         let folder = self.list_folder()?;
         let older = numbers_in(&folder).await?.into_iter().filter(|&number| number < list.number);
         folder.remove(&older.map(file_name).collect::<Vec<_>>()).await?;
-        let finished = ErasureList { finished: list.number, ..list.clone() };
-        folder.write(&file_name(list.number), checksum::sealed(&finished).into()).await
+        ErasureList { finished: list.number, ..list.clone() }.write(&folder).await
     }
 
     /// Takes over the list that the table had under the name of another folder.

@@ -12,6 +12,7 @@ mod labels;
 mod log;
 mod old_versions;
 mod remembered;
+mod renaming;
 mod repair;
 mod restore;
 mod table;
@@ -30,6 +31,7 @@ pub use log::commits::{Action, Commit, MergedExtract, Provenance};
 pub use log::ledger::{Ledger, LedgerEntry};
 pub use old_versions::OldVersions;
 pub use remembered::read_remembered;
+pub use renaming::Move;
 #[cfg(feature = "cluster")]
 pub use repair::damage::check_sizes;
 pub use repair::damage::{check_data_files, check_hashes_once};

@@ -12,13 +12,20 @@ use crate::Result;
 
 pub struct OldVersions {
     pub table: Table,
+    /// Otherwise a column that has been renamed has its new name in each.
+    keeps_names: bool,
     log: OnceCell<Listing>,
     files: OnceCell<HashSet<String>>,
 }
 
 impl OldVersions {
     pub fn of(table: Table) -> Self {
-        Self { table, log: OnceCell::new(), files: OnceCell::new() }
+        Self { table, keeps_names: false, log: OnceCell::new(), files: OnceCell::new() }
+    }
+
+    /// For the SQL and the settings of that time, which have the names of that time.
+    pub fn as_written(table: Table) -> Self {
+        Self { keeps_names: true, ..Self::of(table) }
     }
 
     /// A version with all its files. `None` if some of them are gone.
@@ -49,6 +56,7 @@ impl OldVersions {
     async fn load(&self, version: u64, files: Files) -> Result<Stored> {
         let location = &self.table.location;
         let log = self.log.get_or_try_init(|| Listing::of(location, None)).await?;
-        load(location, log.checkpoint_for(version), version, files).await
+        let stored = load(location, log.checkpoint_for(version), version, files).await?;
+        Ok(if self.keeps_names { stored } else { self.table.with_new_names(stored) })
     }
 }

@@ -17,7 +17,7 @@ use arrow::row::{RowConverter, SortField};
 use super::files::names::REMEMBERED_FOLDER;
 use super::{Location, Table, Transaction};
 use crate::message::{Message, message};
-use crate::model::{ErasureRule, RememberedFile};
+use crate::model::{ColumnChange, ErasureRule, RememberedFile};
 use crate::types::{self, Column, Strictness};
 use crate::{Error, Result};
 
@@ -70,9 +70,17 @@ async fn read_file(table: &Location, name: &str) -> Result<RecordBatch> {
     Err(Error::damage(format!("{folder}/{name}, which has remembered deletes, {fault}")).with_help(help))
 }
 
+fn renamed(rows: &RecordBatch, changes: &[ColumnChange]) -> Result<RecordBatch> {
+    let mut names: Vec<_> = rows.schema_ref().fields().iter().map(|field| field.name().clone()).collect();
+    for change in changes {
+        names.iter_mut().for_each(|name| change.rename(name));
+    }
+    Ok(RecordBatch::try_from_iter(names.into_iter().zip(rows.columns().iter().cloned()))?)
+}
+
 /// The rows of one file, in the types that the table's columns have now.
 pub async fn read_remembered(table: &Location, file: &RememberedFile, columns: &[Column]) -> Result<RecordBatch> {
-    let rows = read_file(table, &file.name).await?;
+    let rows = renamed(&read_file(table, &file.name).await?, &file.renamed)?;
     let mut converted = Vec::new();
     for column in columns {
         let values =
@@ -115,7 +123,7 @@ impl Transaction {
         }
 
         let name = format!("{}{EXTENSION}", uuid::Uuid::new_v4().simple());
-        files.push(RememberedFile { name: name.clone(), rows });
+        files.push(RememberedFile { name: name.clone(), rows, renamed: Vec::new() });
         self.files().will_write(format!("{REMEMBERED_FOLDER}/{name}"));
         let bytes = encode(&compacted(&concat_batches(&schema, &parts)?)?)?;
         self.attempt(in_folder(&table.location).write(&name, bytes.into())).await
@@ -151,10 +159,16 @@ impl Table {
                 read => read?,
             };
             let mut kept = rows.clone();
-            for rule in rules.iter().filter(|rule| rule.removes_rows()) {
-                let is_kept: BooleanArray =
-                    places_in_rule(&kept, rule)?.iter().map(|place| Some(place.is_none())).collect();
-                kept = filter_record_batch(&kept, &is_kept)?;
+            // The file of an earlier version may be from before any of the renames.
+            let renames = self.state().map_or(&[][..], |state| &state.lasting.renamed_columns);
+            for since in (0..=renames.len()).map(|first| &renames[first..]) {
+                for rule in rules.iter().filter(|rule| rule.removes_rows()) {
+                    let places = places_in_rule(&renamed(&kept, since)?, rule)?;
+                    kept = filter_record_batch(
+                        &kept,
+                        &BooleanArray::from_iter(places.iter().map(|place| Some(place.is_none()))),
+                    )?;
+                }
             }
             if kept.num_rows() < rows.num_rows() {
                 folder.write(&name, encode(&compacted(&kept)?)?.into()).await?;
@@ -167,7 +181,8 @@ impl Table {
     pub async fn remembered_keys(&self, rule: &ErasureRule) -> Result<Vec<usize>> {
         let mut found = Vec::new();
         for file in self.state().iter().flat_map(|state| &state.remembered) {
-            found.extend(places_in_rule(&read_file(&self.location, &file.name).await?, rule)?.into_iter().flatten());
+            let rows = renamed(&read_file(&self.location, &file.name).await?, &file.renamed)?;
+            found.extend(places_in_rule(&rows, rule)?.into_iter().flatten());
         }
         Ok(found)
     }

@@ -16,7 +16,7 @@ use super::log::segment::{Checkpoint, LOG_FOLDER, Listing, LogSegment, commit_fi
 use super::repair::damage;
 use super::{DataFile, Location};
 use crate::clock::Time;
-use crate::model::{Definition, State};
+use crate::model::{ColumnChange, Definition, State};
 use crate::text::cause_of;
 use crate::types::{self, Column};
 use crate::{Error, Result};
@@ -35,6 +35,8 @@ pub struct Stored {
     pub state: State,
     /// In the order in which they were written.
     pub files: Vec<DataFile>,
+    /// The changes that its columns have had in memory, and its files have not.
+    pub since_written: Vec<ColumnChange>,
     pub(super) id: String,
     pub(super) created: Option<i64>,
     /// It has, or has had, a timestamp without a zone.
@@ -173,7 +175,13 @@ impl Table {
             return Ok(stored.clone());
         }
         let checkpoint = Listing::of(&self.location, None).await?.checkpoint_for(version);
-        load(&self.location, checkpoint, version, Files::Listed).await.map(Arc::new)
+        Ok(Arc::new(self.with_new_names(load(&self.location, checkpoint, version, Files::Listed).await?)))
+    }
+
+    /// An earlier version, in which each column has the name that it has now.
+    pub(super) fn with_new_names(&self, then: Stored) -> Stored {
+        let changes = self.state().map(|state| state.column_changes_after(then.version, false));
+        then.reshaped(&changes.unwrap_or_default())
     }
 
     /// The same table for reading, as if this version were its latest.
@@ -365,6 +373,7 @@ async fn replay(location: &Location, segment: &LogSegment, files: Files) -> Resu
         writer_features: features(&protocol).map(str::to_owned).collect(),
         labels: Arc::new(Labels::of(&metadata)),
         digest: None,
+        since_written: Vec::new(),
         checkpoint: segment.checkpoint.clone(),
         token: segment.commits.last().and_then(|commit| commit.token()).map(str::to_owned),
         state,

@@ -6,6 +6,7 @@ mod json;
 mod outcomes;
 mod parse;
 mod query;
+mod variables;
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
@@ -22,6 +23,7 @@ pub use inputs::{QueryInput, WantedRows};
 pub use json::with_json_functions;
 pub use outcomes::{Branch, number_outcomes};
 pub use query::{Catalogue, Query};
+pub use variables::{SqlValue, with_variables};
 
 use crate::{Error, Result};
 

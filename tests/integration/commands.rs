@@ -97,7 +97,7 @@ fn the_examples_run() {
     };
     run("product").says(&["snapshot: 1 key(s) not in the source were deleted", "3 of 4 active keys are missing"]);
     run("timeline").says(&["pen  |    10 | 2026-01-05     | 2026-01-06   |     1"]);
-    run("layers").says(&["Oslo    |    30.0", "unknown |     5.0"]);
+    run("layers").says(&["Oslo    |    30.0", "unknown |     5.0", "101 | Riga"]);
 }
 
 #[cfg(not(feature = "cluster"))]

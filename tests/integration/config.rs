@@ -114,7 +114,15 @@ fn the_json_schema_accepts_the_examples_and_refuses_a_misspelt_key() {
     let [schema, wrong] = ["schema.json", "pipeline.yaml"].map(|name| project.path(name).display().to_string());
     let verdicts = python(
         "check_schema.py",
-        &[&schema, "examples/product/pipeline.yaml", "examples/layers/pipeline.yaml", &wrong],
+        &[
+            &schema,
+            "examples/product/pipeline.yaml",
+            "examples/layers/pipeline.yaml",
+            "examples/layers/tables/bronze.yaml",
+            "examples/layers/tables/silver.yaml",
+            "examples/layers/tables/gold.yaml",
+            &wrong,
+        ],
     );
-    assert_eq!(verdicts.stdout, "True\nTrue\nFalse\n");
+    assert_eq!(verdicts.stdout, "True\n".repeat(5) + "False\n");
 }

@@ -3,6 +3,7 @@
 //!
 //! Those marked as ignored are the slow tier. `docs/testing.md` says what goes where.
 
+mod alter;
 mod answers;
 mod archives;
 mod audit;
@@ -66,6 +67,7 @@ mod source_time;
 mod streaming;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod team;
 mod thresholds;
 mod timeline_properties;
 mod typed_sources;

@@ -157,12 +157,13 @@ fn apply_beside(database: &Database, workload: &mut Workload, interruption: Opti
             run
         });
         let interrupted_at = workload.below(30);
+        let enough_states = workload.states.len() + 7;
         for step in 0.. {
             match interruption {
                 Some(sql) if step == interrupted_at => workload.alone(sql),
                 _ => workload.step(),
             }
-            if step >= 30 && is_done.load(SeqCst) {
+            if step >= 30 && workload.states.len() >= enough_states && is_done.load(SeqCst) {
                 break;
             }
             std::thread::sleep(Duration::from_millis(20));

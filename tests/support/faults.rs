@@ -52,11 +52,10 @@ impl std::fmt::Display for Faulty {
     }
 }
 
-#[async_trait]
-impl ObjectStore for Faulty {
-    async fn put_opts(&self, location: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
+impl Faulty {
+    async fn write<T>(&self, location: &Path, write: impl Future<Output = Result<T>>) -> Result<T> {
         if location.as_ref().ends_with(PROBE) != self.is_at_probe {
-            return self.inner.put_opts(location, payload, options).await;
+            return write.await;
         }
         self.before_write.iter().for_each(|hook| hook(location.as_ref()));
         let number = self.writes.fetch_add(1, SeqCst);
@@ -66,15 +65,20 @@ impl ObjectStore for Faulty {
             Some((at, Fault::Once)) if number == at => Err(failure(std::io::ErrorKind::TimedOut)),
             Some((at, Fault::FromThenOn)) if number >= at => Err(failure(std::io::ErrorKind::StorageFull)),
             Some((at, Fault::AfterLanding)) if number == at => {
-                self.inner.put_opts(location, payload, options).await.and(Err(failure(std::io::ErrorKind::TimedOut)))
+                write.await.and(Err(failure(std::io::ErrorKind::TimedOut)))
             }
-            Some((at, Fault::AsLostRace)) if number == at => self
-                .inner
-                .put_opts(location, payload, options)
-                .await
-                .and(Err(Error::AlreadyExists { path: location.to_string(), source: "retried".into() })),
-            _ => self.inner.put_opts(location, payload, options).await,
+            Some((at, Fault::AsLostRace)) if number == at => {
+                write.await.and(Err(Error::AlreadyExists { path: location.to_string(), source: "retried".into() }))
+            }
+            _ => write.await,
         }
+    }
+}
+
+#[async_trait]
+impl ObjectStore for Faulty {
+    async fn put_opts(&self, location: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
+        self.write(location, self.inner.put_opts(location, payload, options)).await
     }
 
     async fn put_multipart_opts(
@@ -102,7 +106,7 @@ impl ObjectStore for Faulty {
     }
 
     async fn copy_opts(&self, from: &Path, to: &Path, options: CopyOptions) -> Result<()> {
-        self.inner.copy_opts(from, to, options).await
+        self.write(to, self.inner.copy_opts(from, to, options)).await
     }
 }
 

@@ -5,3 +5,4 @@ LEFT JOIN gold.dim_customer AS c
     ON c.id = o.customer_id
     AND c._valid_from <= o.ordered_on
     AND (c._valid_to IS NULL OR o.ordered_on < c._valid_to)
+WHERE o.amount >= var('LEAST_AMOUNT')

@@ -102,7 +102,7 @@ pub async fn check_states_are_known(named: &KnownTable, given: &ErasureRule, tra
     }
 
     // A value of `ignore_columns` is written over without a stamp.
-    let ignored = [&state.refreshed_columns, rules.ignore_columns()].concat();
+    let ignored = [state.refreshed_columns.clone(), rules.ignored_among(&stored.columns)].concat();
     let is_ignored = given.key.iter().any(|name| has_name(&ignored, column_of(name, &stored.columns)));
     let removes_rows = rules.strategy.removes_rows();
     if !is_ignored && !removes_rows && rules.strategy.keeps_versions() {

@@ -3,19 +3,19 @@
 //! The key is followed through each query that has loaded the table, from parent to child. Names alone mean nothing: a
 //! dependent's `id` may be an order's, and its `customer_nr` the key.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::findings::{Findings, holding_of};
 use super::holdings::{HeldUse, Holding, Identity};
 use super::surrogates::Surrogates;
-use super::tables::{KnownTable, KnownTables, Rows};
+use super::tables::{KnownQuery, KnownTable, KnownTables, Rows};
 use super::{EraseOptions, groups, keys, surrogates};
 use crate::Result;
 use crate::compile::erasure;
 use crate::config::{Input, TableName};
 use crate::engine::{QueryPlan, Resources, no_rows};
-use crate::lineage::Lineage;
+use crate::lineage::{Lineage, NewNames};
 use crate::model::ErasureRule;
 use crate::project::Planner;
 use crate::project::{Named, Project};
@@ -135,8 +135,8 @@ impl Tracing<'_> {
         Ok(())
     }
 
-    /// The tables of a query's inputs, and its lineage. `None` if it reads no holder.
-    async fn lineage_of(&self, query: &Query) -> Result<Option<(Vec<Named>, Lineage)>> {
+    /// The tables of a query's inputs, and its lineage in a run, under today's names. `None` if it reads no holder.
+    async fn lineage_of(&self, query: &Query, run: i64) -> Result<Option<(Vec<Named>, Lineage)>> {
         let named: Vec<_> = query.inputs().iter().map(|input| self.tables.named_by(input)).collect();
         if !named.iter().flatten().filter_map(Named::configured).any(|name| self.holders.contains_key(name)) {
             return Ok(None);
@@ -144,21 +144,38 @@ impl Tracing<'_> {
         let named = named.into_iter().collect::<Result<Vec<_>>>()?;
         let mut as_now = Vec::new();
         let mut as_ever = Vec::new();
-        for table in &named {
-            let rows = table.rows(self.tables.project).await?;
-            let mut columns = types::columns_of(rows.schema().as_arrow());
+        let mut new_names = NewNames::new();
+        for (input, table) in named.iter().enumerate() {
+            let mut columns = types::columns_of(table.rows(self.tables.project).await?.schema().as_arrow());
+            let present = columns.len();
             if let Some(known) = table.configured().map(|name| self.tables.get(name)).transpose()?.flatten() {
                 columns.extend(known.former_columns.iter().cloned());
+                for column in &mut columns {
+                    let then = known.name_at(run, &column.name);
+                    if then != column.name {
+                        new_names.insert(
+                            (input, then.to_lowercase()),
+                            std::mem::replace(&mut column.name, then).to_lowercase(),
+                        );
+                    }
+                }
             }
-            as_now.push(rows);
-            as_ever.push(no_rows(&types::schema_of(&columns))?);
+            // A column that has come since may have the name that another had then.
+            let is_namesake = |column: &&types::Column| new_names.contains_key(&(input, column.name.to_lowercase()));
+            let mut named_once = HashSet::new();
+            let mut once =
+                |column: &&types::Column| !is_namesake(column) || named_once.insert(column.name.to_lowercase());
+            let now: Vec<_> = columns[..present].iter().filter(&mut once).cloned().collect();
+            let former: Vec<_> = columns[present..].iter().filter(once).cloned().collect();
+            as_now.push(no_rows(&types::schema_of(&now))?);
+            as_ever.push(no_rows(&types::schema_of(&[now, former].concat()))?);
         }
         // A `*` has passed on the columns that a parent no longer has. But one of those may make a name ambiguous.
         let plan = match QueryPlan::new(self.resources, query, as_ever).await {
             Ok(plan) => plan,
             Err(_) => Planner::new(self.tables.project, self.resources).plan(query, as_now).await?,
         };
-        Ok(Some((named, plan.lineage()?)))
+        Ok(Some((named, plan.lineage_with(new_names)?)))
     }
 
     /// `via` are the columns in which the user says that it has the key.
@@ -172,16 +189,18 @@ impl Tracing<'_> {
         });
 
         let mut findings = Findings::default();
-        for (query, rows) in &known.queries {
-            if *rows == Rows::Present {
-                self.follow(known, query, *rows, via.as_ref(), &mut findings).await?;
-                continue;
+        for own in &known.queries {
+            for run in self.tables.one_run_for_each_naming(&own.runs) {
+                if own.rows == Rows::Present {
+                    self.follow(known, own, run, via.as_ref(), &mut findings).await?;
+                    continue;
+                }
+                let mut earlier = Findings::default();
+                self.follow(known, own, run, None, &mut earlier).await?;
+                findings.has_old_files |=
+                    own.rows == Rows::InOldFiles && !(earlier.rules.is_empty() && earlier.obstacles.is_empty());
+                findings.holdings.append(&mut earlier.holdings);
             }
-            let mut earlier = Findings::default();
-            self.follow(known, query, *rows, None, &mut earlier).await?;
-            findings.has_old_files |=
-                *rows == Rows::InOldFiles && !(earlier.rules.is_empty() && earlier.obstacles.is_empty());
-            findings.holdings.append(&mut earlier.holdings);
         }
         findings.tidy();
 
@@ -202,18 +221,18 @@ impl Tracing<'_> {
         Ok(findings)
     }
 
-    /// Adds what one query has given the table.
+    /// Adds what one query has given the table, with the names that the columns had in a run.
     async fn follow(
         &self,
         known: &KnownTable,
-        query: &Query,
-        rows: Rows,
+        own: &KnownQuery,
+        run: i64,
         via: Option<&Identity>,
         findings: &mut Findings,
     ) -> Result<()> {
-        let columns = known.delivered_columns(rows)?;
+        let columns = known.delivered_columns(own.rows)?;
         let business_key = &known.table.loaded()?.state.business_key;
-        let (named, lineage) = match self.lineage_of(query).await {
+        let (named, lineage) = match self.lineage_of(&own.query, run).await {
             Ok(Some(traced)) => traced,
             Ok(None) => return Ok(()),
             Err(error) if error.kind().is_passing() || error.is_damage() => return Err(error),

@@ -22,6 +22,8 @@ mod traces;
 
 use std::sync::Arc;
 
+pub use self::traces::clear_run_log;
+
 use self::scope::Erasure;
 use super::retracted;
 use crate::Result;

@@ -17,7 +17,7 @@ use crate::config::{TableConfig, TableName};
 use crate::engine::{Resources, Session, staged_batch, stored_rows};
 use crate::model::row_change::StoredRow;
 use crate::model::{ErasureRule, KeyTexts, Owners};
-use crate::project::{Project, own_tables};
+use crate::project::{Project, own_tables, squashed};
 use crate::store::{OldVersions, Stored, Table};
 use crate::text::has_name;
 use crate::types::members::columns_and_members;
@@ -146,7 +146,14 @@ impl Searcher<'_> {
         let stays_with_person = strategy.keeps_versions() || (is_own_key && !strategy.removes_rows());
         let (Some(column), true) = (column, stays_with_person) else { return Ok(None) };
 
-        let values = self.values_in(stored, rule, std::slice::from_ref(&column.name)).await?;
+        let mut values = self.values_in(stored, rule, std::slice::from_ref(&column.name)).await?;
+        // A fact may still have the key of a version that has been squashed.
+        if let Some(warehouse) = self.table.location.warehouse() {
+            let as_key = |number: i64| vec![Some(number.to_string())];
+            let theirs: HashSet<_> = values.iter().cloned().collect();
+            let squashed = squashed::of_table(warehouse, &config.name, self.resources).await?.into_iter();
+            values.extend(squashed.filter(|(_, kept)| theirs.contains(&as_key(*kept))).map(|(own, _)| as_key(own)));
+        }
         let mut keys = ErasureRule::new(std::slice::from_ref(column), values);
         keys.origin = Some(keys.origin_of(&config.name.to_string()));
         Ok(Some(keys))

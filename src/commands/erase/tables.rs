@@ -2,7 +2,7 @@
 //!
 //! Today's config does not tell where a value has gone. A fact keeps the names that last year's query gave it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::search::Searcher;
@@ -11,6 +11,7 @@ use crate::compile::{erasure, split_off_logic};
 use crate::config::{Input, TableConfig, TableName};
 use crate::engine::Resources;
 use crate::load::LoadSettings;
+use crate::model::{ColumnChange, TableRun};
 use crate::project::{Named, Project, runs};
 use crate::store::{Commit, ErasureList, Ledger, OldVersions, Table};
 use crate::syntax::{Query, QueryInput};
@@ -33,15 +34,33 @@ pub struct KnownTable {
     pub list: ErasureList,
     /// The columns that it has had, and no longer has.
     pub former_columns: Vec<Column>,
-    pub queries: Vec<(Arc<Query>, Rows)>,
-    /// Each entry that its `rename` has had.
+    pub queries: Vec<KnownQuery>,
+    /// Each column that `alter` has renamed, with that run.
+    renamed: Vec<(i64, ColumnChange)>,
+    /// Each entry that its `rename` has had, and each column that `alter` has renamed.
     renames: Vec<(String, String)>,
     /// The names under which it has run.
     names: HashSet<String>,
     resources: Arc<Resources>,
 }
 
+pub struct KnownQuery {
+    pub query: Arc<Query>,
+    pub rows: Rows,
+    /// The runs that have had it. The config's own has the highest id there is.
+    pub runs: Vec<i64>,
+}
+
 impl KnownTable {
+    /// What one of its columns was called at the time of a run.
+    pub fn name_at(&self, run: i64, column: &str) -> String {
+        let later = self.renamed.iter().rev().take_while(|(own, _)| *own > run).map(|(_, change)| change);
+        let back = |name: String, change: &ColumnChange| {
+            if change.to.as_ref() == Some(&name) { change.from.clone() } else { name }
+        };
+        later.fold(column.to_owned(), back)
+    }
+
     /// `None` if it has not been loaded.
     async fn of(project: &Project, config: &Arc<TableConfig>, resources: &Arc<Resources>) -> Result<Option<Self>> {
         let table = project.open(&config.name).await?;
@@ -50,18 +69,25 @@ impl KnownTable {
         }
         let commits = table.commits().await?;
         let ledger = Ledger::of_commits(&commits);
+        let mut renamed = Vec::new();
+        for change in &table.loaded()?.state.lasting.renamed_columns {
+            let entry =
+                ledger.entries().iter().find(|entry| entry.version >= change.version && entry.execution_id.is_some());
+            renamed.push((entry.and_then(|entry| entry.execution_id).unwrap_or(0), change.clone()));
+        }
         let mut known = Self {
             config: config.clone(),
             list: table.erasure_list().await?,
             former_columns: former_columns(&table, &commits).await?,
             queries: Vec::new(),
-            renames: config.rules.rename.iter().map(|(from, to)| (from.clone(), to.clone())).collect(),
+            renamed,
+            renames: [config.rules.rename.clone(), table.loaded()?.state.former_column_names()].concat(),
             names: commits.iter().filter_map(Commit::run).map(|run| run.table_fqn.clone()).collect(),
             table,
             resources: resources.clone(),
         };
         if let Input::Logic { query, .. } = &config.input {
-            known.queries.push((query.clone(), Rows::Present));
+            known.queries.push(KnownQuery { query: query.clone(), rows: Rows::Present, runs: vec![i64::MAX] });
         }
         known.add_stored_queries(project, &commits, &ledger).await?;
         Ok(Some(known))
@@ -77,7 +103,8 @@ impl KnownTable {
             in_force = Vec::from_iter(in_force.pop());
         }
         let oldest = self.table.loaded()?.state.lasting.oldest_version;
-        let mut seen = HashSet::new();
+        // For each script, the place of its query if it has one.
+        let mut places = HashMap::new();
         for commit in commits {
             let rows = if in_force.binary_search(&commit.version).is_ok() {
                 Rows::Present
@@ -86,18 +113,30 @@ impl KnownTable {
             } else {
                 Rows::Gone
             };
-            let Some(run) = commit.run().filter(|run| seen.insert((&run.sql_sha256, rows as u8))) else { continue };
-            let Some(script) = runs::sql_of(project, run).await? else { continue };
-            let Some(text) = split_off_logic(&script).1 else { continue };
-            match self.queries.iter_mut().find(|(query, _)| query.text() == text) {
-                Some((_, known)) => *known = rows.min(*known),
-                None => self.queries.push((Arc::new(Query::parse(text)?), rows)),
+            let Some(run) = commit.run() else { continue };
+            if !places.contains_key(&run.sql_sha256) {
+                places.insert(&run.sql_sha256, self.add_query_of(project, run, rows).await?);
             }
-            if let Some(settings) = LoadSettings::of_run(project, run).await? {
-                self.renames.extend(settings.config.renames());
+            if let Some(place) = places[&run.sql_sha256] {
+                let known = &mut self.queries[place];
+                known.rows = known.rows.min(rows);
+                known.runs.push(run.execution_id);
             }
         }
         Ok(())
+    }
+
+    /// Gives its place among the queries. `None` if the run had none.
+    async fn add_query_of(&mut self, project: &Project, run: &TableRun, rows: Rows) -> Result<Option<usize>> {
+        let Some(script) = runs::sql_of(project, run).await? else { return Ok(None) };
+        let Some(text) = split_off_logic(&script).1 else { return Ok(None) };
+        if let Some(settings) = LoadSettings::of_run(project, run).await? {
+            self.renames.extend(settings.config.renames());
+        }
+        if !self.queries.iter().any(|known| known.query.text() == text) {
+            self.queries.push(KnownQuery { query: Arc::new(Query::parse(text)?), rows, runs: Vec::new() });
+        }
+        Ok(self.queries.iter().position(|known| known.query.text() == text).or(Some(self.queries.len() - 1)))
     }
 
     /// The columns that a query can have given to rows of this kind.
@@ -161,6 +200,14 @@ impl<'a> KnownTables<'a> {
         self.tables.get(name).cloned().transpose()
     }
 
+    /// One of these runs for each stretch of time in which no column of any table was renamed.
+    pub fn one_run_for_each_naming(&self, runs: &[i64]) -> Vec<i64> {
+        let renames = || self.tables.values().flatten().flat_map(|known| &known.renamed);
+        let by_naming: BTreeMap<_, _> =
+            runs.iter().map(|run| (renames().filter(|(own, _)| own > run).count(), *run)).collect();
+        by_naming.into_values().collect()
+    }
+
     /// The tables whose earlier queries cannot be looked at.
     pub fn unreadable(&self) -> impl Iterator<Item = &TableName> {
         let names = self.project.config.tables.iter().map(|config| &config.name);
@@ -182,7 +229,7 @@ impl<'a> KnownTables<'a> {
     fn parents_of(&self, config: &TableConfig) -> Vec<TableName> {
         let mut parents = config.parents.clone();
         let known = self.get(&config.name).unwrap_or_default();
-        for (query, _) in known.iter().flat_map(|known| &known.queries) {
+        for KnownQuery { query, .. } in known.iter().flat_map(|known| &known.queries) {
             for input in query.inputs() {
                 parents.extend(self.named_by(input).ok().and_then(|named| named.configured().cloned()));
             }

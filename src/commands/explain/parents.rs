@@ -244,7 +244,7 @@ async fn trace(case: Case<'_>, load: &PastLoad<'_>, query: &QueryDelivery) -> Re
         }
         let keeps_versions = compiler_of(stored.definition()).traits().row_meaning == RowMeaning::Version;
         let has_copies = !stored.state.strategy.compares_rows();
-        let ignored = case.explainer.project.config.table(&parent.to_string())?.rules.ignore_columns();
+        let ignored = case.explainer.project.config.table(&parent.to_string())?.rules.ignored_among(&stored.columns);
         let reads_ignored = ignored.iter().any(|name| used.read.contains(&name.to_lowercase()));
         uses.push((
             tag_name(number),

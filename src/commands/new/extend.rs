@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_yaml::Value;
 
-use crate::config::{Config, Database, Input, Settings, SourceObject, yaml};
+use crate::config::{Config, ConfigOptions, Database, Input, Settings, SourceObject, yaml};
 use crate::text::same_name;
 use crate::{Error, Result};
 
@@ -19,7 +19,7 @@ pub struct Existing {
 
 impl Existing {
     pub fn read(path: &Path) -> Result<Self> {
-        let config = Config::load(path)?;
+        let config = Config::load(path, &ConfigOptions::default())?;
         let text = yaml::read_text(path)?;
         Ok(Self { value: yaml::parse(&text)?, text, config })
     }

@@ -60,7 +60,7 @@ pub async fn of(report: &TableReport<'_>, room: usize) -> Result<Lives> {
     table.check_not_edited().await?;
     let definition = stored.definition();
     let mut columns = types::names(&compiler_of(definition).source_columns(definition));
-    let ignored = report.config.rules.ignore_columns();
+    let ignored = &report.config.rules.ignored_among(&stored.columns);
     // A timeline's timestamp is no stored column.
     columns.retain(|name| types::find(&stored.columns, name).is_some());
     columns.retain(|name| !has_name(&report.config.rules.exclude_columns, name));

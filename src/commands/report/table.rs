@@ -114,7 +114,11 @@ impl<'a> TableReport<'a> {
 
     /// The SQL, and a sentence about it.
     async fn sql(&self, planned: Option<&TablePlan>) -> (Option<String>, String) {
-        let Some(run) = self.runs.iter().rfind(|run| run.sql_sha256.is_some() && !run.is(Operation::Erase)) else {
+        let Some(run) = self
+            .runs
+            .iter()
+            .rfind(|run| run.sql_sha256.is_some() && !run.is(Operation::Erase) && !run.is(Operation::Alter))
+        else {
             return (planned.map(|plan| plan.sql.clone()), "No SQL has run for this table yet.".to_owned());
         };
         let hash = run.sql_sha256.as_deref().unwrap_or_default();

@@ -61,7 +61,7 @@ impl<'a> Corrections<'a> {
         }
         let past = project.past_of(&config.name, &table).await?;
         let session = Session::new(resources, past.present.rows());
-        let renames = config.recorded.renames();
+        let renames = [past.present.state.former_column_names(), config.recorded.renames()].concat();
         let mut corrections =
             Self { project, config, renames, past, all: Vec::new(), samples: HashMap::new(), session, resources };
         corrections.find().await?;

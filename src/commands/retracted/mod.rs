@@ -37,6 +37,12 @@ pub async fn keep(project: &Project, config: &TableConfig, resources: &Arc<Resou
     Ok(())
 }
 
+/// Gives the rows in `_meta.retracted` the columns that the table has now.
+pub async fn reshape(project: &Project, config: &TableConfig, resources: &Arc<Resources>) -> Result<()> {
+    let Some(corrections) = Corrections::of(project, config, resources).await? else { return Ok(()) };
+    corrections.reshape_kept().await
+}
+
 /// Whether `_meta.retracted` has any file, if only one of a run that crashed.
 pub async fn has_kept_any(project: &Project) -> Result<bool> {
     Ok(!project.warehouse.table(&TableName::retracted()).names().await?.is_empty())

@@ -96,11 +96,12 @@ impl Records {
         }
     }
 
-    /// An erasure takes rows out of the quarantine, and conflicts put more in than a run counts.
+    /// An erasure or a purge takes rows out of the quarantine, and conflicts put more in than a run counts.
     fn check_quarantine(&self, run: &TableRun, table: &Table) -> Result<()> {
         let Some(quarantined) = &self.quarantined else { return Ok(()) };
         let found = quarantined.get(&(run.table_fqn.clone(), run.execution_id)).copied().unwrap_or(0);
-        let has_erasures = table.state().is_some_and(|state| state.lasting.erasure_list > 0);
+        let has_erasures =
+            table.state().is_some_and(|state| state.lasting.erasure_list > 0 || state.lasting.erased_at.is_some());
         if has_erasures || found >= run.counts.quarantined {
             return Ok(());
         }

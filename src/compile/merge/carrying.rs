@@ -13,7 +13,7 @@ use crate::compile::templates::{Steps, template};
 use crate::compile::{Basis, Finding, LoadFacts};
 use crate::config::{Merge, PartialUpdates};
 use crate::message::message;
-use crate::model::audit_columns::CARRIED;
+use crate::model::audit_columns::{CARRIED, as_listed};
 use crate::model::{Definition, LatestColumns, State};
 use crate::syntax::{Resolved, identifier, literal};
 use crate::text::{did_you_mean, has_name, some_of};
@@ -152,8 +152,7 @@ impl Carrying {
 }
 
 fn carried_column(column: &Column, is_partial: bool, spellings: &[String]) -> CarriedColumn {
-    // A comma ends a name in the list.
-    let name = column.name.replace('%', "%25").replace(',', "%2C");
+    let name = as_listed(&column.name);
     CarriedColumn {
         source_name: column.name.clone(),
         column: identifier(&column.name),

@@ -26,7 +26,7 @@ use super::layout::{Layout, required};
 use super::plan::wrap_list;
 use super::templates::{Steps, Template, quoted, template};
 use super::{Basis, LoadFacts, Plan, Staging, stamped, unknown_member};
-use crate::config::{ChangeFormat, Merge, OnDuplicates, Snapshot};
+use crate::config::{ChangeFormat, Merge, NewColumns, OnDuplicates, Snapshot};
 use crate::model::{Definition, DeliveredColumns, POSITION, Portion, scope_part};
 use crate::syntax::Resolved;
 use crate::text::{did_you_mean, has_name, shell_word};
@@ -425,7 +425,7 @@ impl<'a> MergeOptions<'a> {
     }
 }
 
-/// The delivered columns outside the key: those that `ignore_columns` names, and the tracked ones.
+/// The delivered columns outside the key: those that are ignored or are being filled, and the tracked ones.
 fn split_compared_columns(basis: &Basis<'_>, config: &Merge, layout: &Layout) -> Result<(Vec<String>, Vec<String>)> {
     let mut ignored = Vec::new();
     for name in &config.ignore_columns {
@@ -438,6 +438,10 @@ fn split_compared_columns(basis: &Basis<'_>, config: &Merge, layout: &Layout) ->
                     .with_help(did_you_mean(name, layout.source.iter().map(|column| column.name.as_str()))));
             }
         }
+    }
+    if let Some(table) = basis.table().filter(|_| config.new_columns == NewColumns::Fill) {
+        let new = layout.source.iter().filter(|column| types::find(table.columns, &column.name).is_none());
+        ignored.extend(new.map(|column| &column.name));
     }
     let compared = types::names(&layout.delivered()).into_iter().filter(|name| !layout.key.contains(name));
     Ok(compared.partition(|name| ignored.contains(&name)))

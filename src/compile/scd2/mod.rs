@@ -11,6 +11,7 @@ mod history;
 mod ignored;
 pub(super) mod import;
 pub(super) mod source_time;
+pub(super) mod squash;
 mod truncates;
 mod versions;
 

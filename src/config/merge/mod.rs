@@ -8,7 +8,8 @@ use super::node::Node;
 use super::setting::{ColumnNames, Ratio, Setting, Word, parsed_text, section};
 use super::table::column_name;
 use super::{
-    ChangeFormat, DeleteTime, Merge, OnDuplicates, OrderBy, PartialUpdates, Rules, Scd1Deletes, Snapshot, Strategy,
+    ChangeFormat, DeleteTime, Merge, NewColumns, OnDuplicates, OrderBy, PartialUpdates, Rules, Scd1Deletes, Snapshot,
+    Strategy,
 };
 use crate::clock::Time;
 use crate::model::POSITION;
@@ -30,6 +31,10 @@ section! {
         delete_mode: Scd1Deletes,
         /// Columns whose change is stored but is no update.
         ignore_columns: ColumnNames,
+        /// The only columns whose change is an update, in place of ignore_columns.
+        track_columns: ColumnNames,
+        /// With fill, a new column's first values go into the current rows, and are no update.
+        new_columns: NewColumns,
         /// The extract is complete, so keys that it lacks are deleted.
         snapshot: bool,
         /// The greatest share of active keys that may be missing; 0.5 by default.
@@ -63,6 +68,7 @@ impl Word for Scd1Deletes {}
 impl Word for OnDuplicates {}
 impl Word for DeleteTime {}
 impl Word for OrderBy {}
+impl Word for NewColumns {}
 
 impl Setting for PartialUpdates {
     fn read(node: &Node<'_>) -> Option<Self> {
@@ -107,6 +113,8 @@ pub fn merge(keys: &MergeKeys) -> Merge {
         truncate_when: keys.truncate_when.value.clone(),
         delete_when: keys.delete_when.value.clone(),
         ignore_columns: keys.ignore_columns.names(),
+        track_columns: keys.track_columns.names(),
+        new_columns: keys.new_columns.value.unwrap_or_default(),
         snapshot: (keys.snapshot.value == Some(true)).then_some(snapshot),
         max_changed_ratio: keys.max_changed_ratio.value.as_ref().map(|ratio| ratio.0),
         on_duplicates: keys.on_duplicates.value,
@@ -132,6 +140,13 @@ pub fn check_fit(keys: &MergeKeys, rules: &Rules, has_row_order: bool) {
     }
     for name in merge.ignore_columns.iter().filter(|name| has_name(&rules.business_key, name)) {
         keys.ignore_columns.forbid(format!("`{name}` is part of the key"), "take it off this list");
+    }
+
+    if keys.ignore_columns.is_given {
+        keys.track_columns.forbid("a table has `track_columns` or `ignore_columns`, not both", "remove one");
+    }
+    if merge.is_feed() && merge.new_columns == NewColumns::Fill {
+        keys.new_columns.forbid("each event of a change feed keeps its own values", "remove this");
     }
 
     let has_time = keys.valid_from.is_given || merge.valid_from.is_some();

@@ -36,6 +36,7 @@ async fn open_parents(context: &DateContext<'_>, config: &TableConfig) -> Result
         if has_dates.is_err() && table.state().is_some_and(|state| state.last_extract.is_none()) {
             continue;
         }
+        table.check_not_moving()?;
         table.check_not_edited().await?;
         let help = "load it first; --with-ancestors does so in the same run";
         if table.loaded().map_err(|error| error.at(name).with_help(help))?.state.dates.unfinished_redo.is_some() {

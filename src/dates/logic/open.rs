@@ -96,6 +96,9 @@ impl OpenQuery {
                 && !others.iter().any(|parent| parent.name == *name)
             {
                 let table = project.open(name).await?;
+                if project.looking_back.is_none() {
+                    table.check_not_moving()?;
+                }
                 table.check_not_edited().await?;
                 others.push(OtherParent { name: name.clone(), table, past: OnceCell::new() });
             }

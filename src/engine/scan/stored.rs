@@ -5,9 +5,10 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, SchemaRef};
 use datafusion::catalog::TableProvider;
 use datafusion::datasource::provider_as_source;
+use datafusion::functions::expr_fn::{concat, nullif, regexp_replace, replace};
 use datafusion::logical_expr::{
-    ColumnarValue, Expr, LogicalPlan, LogicalPlanBuilder, Operator, Volatility, binary_expr, create_udf, ident, lit,
-    try_cast,
+    ColumnarValue, Expr, LogicalPlan, LogicalPlanBuilder, Operator, Volatility, binary_expr, cast, create_udf, ident,
+    lit, try_cast,
 };
 use datafusion::scalar::ScalarValue;
 
@@ -17,6 +18,8 @@ use super::row_ids::{FIRST_ID_COLUMN, ROW_COLUMN, RowIds};
 use crate::compile::{Plan, TargetShape};
 use crate::engine::session::no_rows;
 use crate::message::{Message, message};
+use crate::model::ColumnChange;
+use crate::model::audit_columns::{CARRIED, as_listed};
 use crate::store::{DataFile, Location, Stored, Table};
 use crate::types::{self, Column, Strictness, type_name};
 use crate::{Error, Result};
@@ -175,8 +178,13 @@ impl<'a> Scan<'a> {
             if self.stored.partition_column.as_ref() == Some(&column.name) {
                 values.push(lit(ScalarValue::Boolean(partition)).alias(&column.name));
             } else {
-                values.push(in_file(&column.name));
-                in_files.push(column.clone());
+                let name = self.stored.name_in_files(&column.name);
+                let mut value = in_file(name);
+                if name == CARRIED && self.stored.state.marks_carried {
+                    value = self.stored.since_written.iter().fold(value, list_after);
+                }
+                values.push(if value == in_file(&column.name) { value } else { value.alias(&column.name) });
+                in_files.push(Column { name: name.to_owned(), ..column.clone() });
             }
         }
         if let Some(name) = self.row_id {
@@ -193,6 +201,14 @@ impl<'a> Scan<'a> {
         let table = (self.scanner)(types::schema_of(&in_files), files)?;
         Ok(LogicalPlanBuilder::scan("files", provider_as_source(table), None)?.project(values)?)
     }
+}
+
+/// A list of columns such as `a, b`, after one of them has been renamed or dropped.
+fn list_after(list: Expr, change: &ColumnChange) -> Expr {
+    let old = format!(", {},", as_listed(&change.from));
+    let new = change.to.as_ref().map_or_else(|| ",".to_owned(), |to| format!(", {},", as_listed(to)));
+    let changed = replace(concat(vec![lit(", "), list, lit(",")]), lit(old), lit(new));
+    cast(nullif(regexp_replace(changed, lit("^, |,$"), lit(""), Some(lit("g"))), lit("")), types::TEXT)
 }
 
 /// The rows with exactly these columns: missing ones as NULL, and others converted if no value changes.

@@ -81,9 +81,7 @@ impl Location {
         // Such a folder could be made, and the history would then be in a place where nobody looks for it.
         if let Some(variable) = VARIABLE.find(text) {
             return Err(Error::config(format!("the location has {}, which nothing has expanded", variable.as_str()))
-                .with_help(
-                    "write the folder or the URL itself; or leave it out of the config, and give it as --warehouse \"$WH\"",
-                ));
+                .with_help("write the folder or the URL itself; in the config, a variable is written ${NAME}"));
         }
         Self::parse_with(text, home, &S3Settings::default())
     }
@@ -139,6 +137,20 @@ impl Location {
     pub fn overlaid(&self, scratch: &DiskPath) -> Result<Self> {
         let scratch = Arc::new(LocalFileSystem::new_with_prefix(scratch)?);
         Ok(Self { is_overlay: true, ..self.clone().wrapped(|real| Arc::new(Overlay { real, scratch })) })
+    }
+
+    /// The same folder, in which nothing can be changed.
+    pub fn read_only(self) -> Self {
+        Self { is_overlay: true, ..self.wrapped(|real| Arc::new(Overlay { real, scratch: Arc::new(InMemory::new()) })) }
+    }
+
+    /// The name of the table here, if it is in a warehouse.
+    pub fn name(&self) -> Option<&TableName> {
+        self.in_warehouse.as_deref().map(|(_, name)| name)
+    }
+
+    pub fn warehouse(&self) -> Option<&Self> {
+        self.in_warehouse.as_deref().map(|(warehouse, _)| warehouse)
     }
 
     /// A folder inside this one. `name` is one of our own or a checked one.
@@ -275,6 +287,20 @@ impl Location {
 
     pub(in crate::store) async fn rename(&self, from: &str, to: &str) -> Result<()> {
         Ok(self.store.rename(&self.path_of(from), &self.path_of(to)).await?)
+    }
+
+    /// Copies a file to another folder of the same store.
+    pub(in crate::store) async fn copy(&self, name: &str, folder: &Self, new_name: &str) -> Result<()> {
+        Ok(self.store.copy(&self.path_of(name), &folder.path_of(new_name)).await?)
+    }
+
+    /// On a disk, the folders stay when their files are removed. One that still has a file stays here too.
+    pub(in crate::store) fn remove_empty_folders(&self) {
+        fn remove(folder: &DiskPath) {
+            folder.read_dir().into_iter().flatten().flatten().for_each(|inner| remove(&inner.path()));
+            std::fs::remove_dir(folder).ok();
+        }
+        self.on_disk().iter().for_each(|folder| remove(folder));
     }
 
     /// Removes files. One that is already gone is no error.

@@ -26,6 +26,10 @@ pub enum Action {
     Vacuum,
     /// Some keys' values were taken out. The table's loads count as before.
     Erase,
+    /// The table or a column got another name, or a column was dropped. Its loads count as before.
+    Alter,
+    /// Neighbouring versions were joined. They do so too.
+    Squash,
 }
 
 impl Action {
@@ -36,6 +40,7 @@ impl Action {
             Self::Restore => "RESTORE",
             Self::Vacuum => "OPTIMIZE",
             Self::Erase => "DELETE",
+            Self::Alter | Self::Squash => "UPDATE",
         }
     }
 }
@@ -111,9 +116,13 @@ impl Commit {
         self.provenance.as_ref()?.run.as_ref()
     }
 
-    /// The id of its run, unless that is an erasure, which is no step of the table's history.
+    /// The id of its run, unless that is an erasure or an `alter`, which is no step of the table's history.
     pub fn load_or_restore(&self) -> Option<i64> {
-        if self.action() == Some(Action::Erase) { None } else { Some(self.run()?.execution_id) }
+        if matches!(self.action(), Some(Action::Erase | Action::Alter | Action::Squash)) {
+            None
+        } else {
+            Some(self.run()?.execution_id)
+        }
     }
 
     pub(in crate::store) fn token(&self) -> Option<&str> {

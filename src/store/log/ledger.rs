@@ -11,7 +11,7 @@ use super::checksum::Checksum;
 use super::edits::Edit;
 use crate::Result;
 use crate::clock::{self, Time};
-use crate::model::{Counts, RunsOfParents, SourceFile, Upstream};
+use crate::model::{Counts, Renaming, RunsOfParents, SourceFile, Upstream, hash_of_extracts};
 use crate::store::{Action, Commit, MergedExtract, Table};
 
 const FOLDER: &str = "ledgers";
@@ -60,6 +60,9 @@ pub struct LedgerEntry {
     is_edit: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub accepts: bool,
+    /// [`Self::extracts_hash`] from before a parent was renamed, as other tables have recorded it.
+    #[serde(skip)]
+    recorded_hash: Option<u64>,
 }
 
 impl LedgerEntry {
@@ -118,6 +121,31 @@ impl LedgerEntry {
     pub fn parents(&self) -> impl Iterator<Item = &String> {
         let followed = self.extract.iter().flat_map(|extract| extract.parents.keys());
         followed.chain(self.upstream.saw.iter().flat_map(RunsOfParents::keys))
+    }
+
+    /// Whether it has recorded this name of a table above its own.
+    pub fn knows_of(&self, table: &str) -> bool {
+        let mut names = self.parents().chain(self.upstream.origins.keys()).chain(&self.upstream.repeats);
+        names.any(|name| name == table)
+    }
+
+    fn rename_parent(&mut self, renaming: &Renaming) {
+        self.recorded_hash = self.extracts_hash();
+        let Upstream { saw, origins, repeats, .. } = &mut self.upstream;
+        saw.iter_mut().for_each(|saw| renaming.rename_key(saw));
+        renaming.rename_key(origins);
+        repeats.iter_mut().filter(|name| **name == renaming.from).for_each(|name| name.clone_from(&renaming.to));
+        self.extract.iter_mut().for_each(|extract| renaming.rename_key(&mut extract.parents));
+    }
+
+    /// Stands for what was delivered for its date, however far upstream. `None` if it has no date.
+    pub fn extracts_hash(&self) -> Option<u64> {
+        let own = || self.extract.as_ref().map(|extract| hash_of_extracts(&self.source_files, &extract.parents));
+        self.recorded_hash.or_else(own)
+    }
+
+    pub fn squashes(&self) -> bool {
+        self.action == Some(Action::Squash)
     }
 
     pub fn is_load(&self) -> bool {
@@ -316,8 +344,14 @@ struct LedgerFile {
 }
 
 impl Table {
+    /// It has each parent under the name that it has now.
     pub async fn ledger(&self) -> Result<Ledger> {
-        self.ledger_entries().await.map(Ledger::new)
+        let mut entries = self.ledger_entries().await?;
+        for renaming in self.state().iter().flat_map(|state| &state.lasting.renamed_parents) {
+            let earlier = entries.iter_mut().take_while(|entry| entry.version < renaming.version);
+            earlier.for_each(|entry| entry.rename_parent(renaming));
+        }
+        Ok(Ledger::new(entries))
     }
 
     async fn ledger_entries(&self) -> Result<Vec<LedgerEntry>> {

@@ -98,7 +98,7 @@ fn reason(story: Story<'_>, row: &Traced, branch: &Branch) -> String {
     let stored = story.rows_in("target");
     let active = stored.iter().map(|row| &row.values).find(|row| is_active(row)).filter(|_| !state.is_feed());
     let (ignored, tracked): (Vec<_>, Vec<_>) =
-        story.columns.iter().cloned().partition(|column| has_name(prepared.load.config.rules.ignore_columns(), column));
+        story.columns.iter().cloned().partition(|column| prepared.load.config.rules.ignores(column));
     let changes = |old: &Row, columns: &[String]| {
         let change =
             |column: &String| show_change(column, old.get(column).unwrap_or(&Value::Null), &row.values[column]);
@@ -143,7 +143,7 @@ fn tell_of_versions(story: Story<'_>, answer: &mut Explanation) {
     // A feed keeps each delete as a row, which says nothing that the end of the version before it does not.
     versions.retain(|row| !is_true(row, "_is_deleted") || row["_valid_from"] != row["_valid_to"]);
     versions.sort_by_key(|row| (time(row, "_valid_from"), row["_valid_to"].is_null(), time(row, "_valid_to")));
-    let ignored = story.rerun.prepared.load.config.rules.ignore_columns();
+    let ignored = &story.rerun.prepared.load.config.rules.ignored_among(&story.rerun.prepared.plan.next.columns);
     for row in last_few(&versions).1 {
         let from = show_time(&row["_valid_from"]);
         let validity = match &row["_valid_to"] {

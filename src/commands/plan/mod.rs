@@ -1,5 +1,7 @@
 //! `plan`: everything that `apply` does up to the first step, and then the steps as text.
 
+mod saved;
+
 use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,7 +11,7 @@ use chrono::{DateTime, Utc};
 use super::replay;
 use crate::clock;
 use crate::compile::Plan;
-use crate::config::{Input, TableConfig, TableName};
+use crate::config::{TableConfig, TableName};
 use crate::dates::{NextLoad, Task, Work, WorkList, next_work, source_of, work_without_dates};
 use crate::engine::{Resources, Target};
 use crate::load::{Load, change_to, session_for};
@@ -20,6 +22,8 @@ use crate::source::Extract;
 use crate::store::{Action, Provenance, Table};
 use crate::types;
 use crate::{Error, Result, Selection};
+
+pub use saved::{Validated, validate};
 
 /// The options of [`Pipeline::plan`](crate::Pipeline::plan).
 #[derive(Debug, Clone, Default)]
@@ -41,6 +45,14 @@ pub struct PlanOptions {
     pub explain: bool,
     /// Save each table's inputs, and a script that DuckDB runs on them, in this folder.
     pub replay: Option<PathBuf>,
+    /// Plan for [`ApplyOptions::defer`].
+    pub defer: Option<String>,
+    /// Give the plans that are saved in this folder: those for new tables, with the columns that are saved there.
+    ///
+    /// It has no effect beside `init`, `rekey`, `redo_from` or `replay`, which are about the stored tables.
+    pub saved_in: Option<PathBuf>,
+    /// With `saved_in`, read the selected sources for their columns even if those are saved.
+    pub reads_sources: bool,
 }
 
 /// One table's SQL.
@@ -69,6 +81,8 @@ pub struct Plans {
     pub tables: Vec<TablePlan>,
     /// The tables that could not be planned, each with the reason.
     pub failures: Vec<(String, Error)>,
+    /// With [`PlanOptions::saved_in`], the file and the text for the columns of each source that has been read.
+    pub columns: Vec<(PathBuf, String)>,
 }
 
 struct Planner<'a> {
@@ -82,6 +96,15 @@ struct Planner<'a> {
 }
 
 pub async fn plan(project: &Project, options: &PlanOptions) -> Result<Plans> {
+    let project = &project.deferring(options.defer.as_deref(), &project.config.select(&options.selection)?).await?;
+    let is_about_stored = options.init || options.rekey || options.redo_from.is_some() || options.replay.is_some();
+    match options.saved_in.as_ref().filter(|_| !is_about_stored) {
+        Some(folder) => saved::plan(project, options, folder).await,
+        None => plan_as_stored(project, options).await,
+    }
+}
+
+async fn plan_as_stored(project: &Project, options: &PlanOptions) -> Result<Plans> {
     let PlanOptions { init, rekey, redo_from, current_parents, as_of, .. } = *options;
     let selection = options.selection.clone();
     let as_applied =
@@ -96,8 +119,7 @@ pub async fn plan(project: &Project, options: &PlanOptions) -> Result<Plans> {
     let mut needed = selected.clone();
     let mut read_by_queries = HashSet::new();
     for table in project.config.tables.iter().rev() {
-        let has_query = matches!(table.input, Input::Logic { .. }) || table.rules.checks.has_queries();
-        if !needed.contains(&table.name) || !has_query {
+        if !needed.contains(&table.name) || !table.has_query() {
             continue;
         }
         for parent in &table.parents {

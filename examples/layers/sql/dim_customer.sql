@@ -1,3 +1,0 @@
-SELECT id, name, city
-FROM silver.customer_clean
-WHERE _is_current
