@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from . import _native, errors
-from ._arguments import AnyPath, local_path
 from .outcomes import Plan
 from .run import Run, from_json
 
@@ -35,8 +34,8 @@ def checked_tables(text: str) -> list[dict[str, Any]]:
     return tables
 
 
-def saved(tables: list[dict[str, Any]], out: AnyPath | None) -> list[Plan]:
-    """The plans, unless one differs from the file that it was checked against. They are saved in the folder `out`."""
+def up_to_date(tables: list[dict[str, Any]]) -> list[Plan]:
+    """The plans, unless one differs from the file that it was checked against."""
     plans, differences = [], ""
     for table in tables:
         differences += table.pop("difference") or ""
@@ -45,9 +44,6 @@ def saved(tables: list[dict[str, Any]], out: AnyPath | None) -> list[Plan]:
         shown = "\n".join(_native.printable(line) for line in differences.split("\n"))
         advice = "  help: if the change is meant, save them with plan(out=FOLDER)"
         raise errors.ConfigError(f"the saved plans are out of date\n{shown}{advice}")
-    if out is not None:
-        for plan in plans:
-            write_text(local_path(out) / f"{plan.table}.sql", plan.sql)
     return plans
 
 

@@ -33,7 +33,7 @@ from ._arguments import (
     times,
 )
 from ._frames import prepared
-from ._results import checked_run, checked_tables, saved, write_text
+from ._results import checked_run, checked_tables, up_to_date, write_text
 from .outcomes import ColumnFlow, NewTable, Plan, Recovered, Replayed, Story, TableInfo, Tidied, Verified
 from .rows import ArrowStream, Rows
 from .run import Run
@@ -170,7 +170,6 @@ class Pipeline(Answers):
         **selection: Unpack[Selection],
     ) -> list[Plan]:
         """Each table's SQL. It saves that in the folder `out`, and raises if what is saved in `check` is out of date."""
-        folder = out or check
         keywords = dict(
             chosen(selection),
             init=init,
@@ -180,15 +179,15 @@ class Pipeline(Answers):
             as_of=optional_text(as_of),
             explain=explain,
             replay=replay and local_path(replay),
-            check=check and local_path(check),
+            offline=offline,
             defer=optional_path(defer),
-            saved_in=folder and local_path(folder),
-            reads_sources=out is not None and not offline,
         )
-        tables, columns = self._with(sources).plan(keywords)
-        plans = saved(checked_tables(tables), out)
-        for path, text in columns if out is not None else []:
-            write_text(path, text)
+        pipeline = self._with(sources)
+        plans = []
+        if check is not None or out is None:
+            plans = up_to_date(checked_tables(pipeline.plan(dict(keywords, saved_in=check and local_path(check)))))
+        if out is not None:
+            plans = up_to_date(checked_tables(pipeline.plan(dict(keywords, saved_in=local_path(out), saves=True))))
         return plans
 
     def apply(

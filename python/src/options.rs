@@ -117,7 +117,8 @@ impl<'py> Keywords<'py> {
         options.replay = self.get("replay")?;
         options.defer = self.get("defer")?;
         options.saved_in = self.get("saved_in")?;
-        options.reads_sources = self.get("reads_sources")?;
+        options.saves = self.get("saves")?;
+        options.offline = self.get("offline")?;
         Ok(options)
     }
 

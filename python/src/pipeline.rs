@@ -125,19 +125,21 @@ impl Pipeline {
         Ok(wheel::as_mermaid(&self.0.graph(&keywords.selection()?).map_err(raised)?))
     }
 
-    /// Gives the plans, and each file of columns with its text.
-    fn plan(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<(String, Vec<(PathBuf, String)>)> {
-        let saved: Option<PathBuf> = keywords.get("check")?;
-        let plans = wait(py, self.0.plan(&keywords.for_plan()?))?;
+    fn plan(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<String> {
+        let options = keywords.for_plan()?;
+        let plans = wait(py, self.0.plan(&options))?;
         let mut objects: Vec<_> = plans.failures.iter().map(|(table, error)| failure_as_json(table, error)).collect();
         for plan in &plans.tables {
-            let file = saved.as_ref().map(|folder| folder.join(format!("{}.sql", plan.table)));
+            let file = plan.file.as_ref().filter(|_| !options.saves);
             objects.push(json!({
                 "table": plan.table, "title": plan.title, "brief": plan.brief, "sql": plan.sql, "remarks": plan.remarks,
-                "explanation": plan.explanation, "difference": file.and_then(|file| wheel::difference(plan, &file)),
+                "explanation": plan.explanation, "difference": file.and_then(|file| wheel::difference(plan, file)),
             }));
         }
-        Ok((json!(objects).to_string(), plans.columns))
+        if plans.failures.is_empty() {
+            wheel::save(&plans).map_err(raised)?;
+        }
+        Ok(json!(objects).to_string())
     }
 
     fn apply(&self, py: Python<'_>, keywords: Keywords<'_>) -> PyResult<String> {

@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use super::output;
 use crate::clock::Time;
 use crate::text::printable;
-use crate::{Pipeline, PlanOptions, Result, Selection, TablePlan};
+use crate::{Error, Pipeline, PlanOptions, Plans, Result, Selection, TablePlan};
 
 #[derive(clap::Args)]
 pub struct PlanArguments {
     /// Save each table's SQL as DIR/<schema>.<table>.sql, and the columns of its source beside it
-    #[arg(long, value_name = "DIR", value_parser = super::arguments::local_path, conflicts_with = "check")]
+    #[arg(long, value_name = "DIR", value_parser = super::arguments::local_path, group = "saved")]
     out: Option<PathBuf>,
-    /// Fail with a diff if the files that --out saved are out of date. It needs no data
-    #[arg(long, value_name = "DIR", value_parser = super::arguments::local_path)]
+    /// Fail with a diff if the files that --out saved are out of date. Without the extracts it takes their saved columns
+    #[arg(long, value_name = "DIR", value_parser = super::arguments::local_path, group = "saved")]
     check: Option<PathBuf>,
-    /// With --out: take the columns that are saved, and read only the sources that have none
-    #[arg(long, requires = "out")]
+    /// With --out or --check: take the columns that are saved, and read only the sources that have none
+    #[arg(long, requires = "saved")]
     offline: bool,
     /// Say in plain sentences what a run does to a key, in place of the SQL
     #[arg(long, conflicts_with_all = ["out", "check", "explain"])]
@@ -62,24 +62,20 @@ pub async fn run(arguments: PlanArguments, pipeline: &Pipeline) -> Result<bool> 
         replay: replay.clone(),
         defer: arguments.defer,
         saved_in: out.clone().or(check.clone()),
-        reads_sources: out.is_some() && !offline,
+        saves: out.is_some(),
+        offline,
     };
     let plans = pipeline.plan(&options).await?;
-    for (path, text) in plans.columns.iter().filter(|_| out.is_some()) {
-        output::write_file(path, text)?;
-    }
+    save(&plans)?;
     let mut stale = 0;
     for (at, plan) in plans.tables.iter().enumerate() {
         let remarks: String =
             plan.remarks.iter().map(|remark| comment(&format!("{}: {remark}", plan.table)) + "\n").collect();
         let explanation: String =
             plan.explanation.iter().flat_map(|text| text.lines()).map(|line| comment(line) + "\n").collect();
-        let file = |folder: &PathBuf| folder.join(format!("{}.sql", plan.table));
-        let text = match (out.as_ref().map(file), check.as_ref().map(file)) {
-            (Some(path), _) => {
-                output::write_file(&path, &plan.sql).map(|()| format!("{remarks}{explanation}{}\n", path.display()))?
-            }
-            (_, Some(path)) => difference(plan, &path).inspect(|_| stale += 1).unwrap_or_default(),
+        let text = match &plan.file {
+            Some(path) if out.is_some() => format!("{remarks}{explanation}{}\n", path.display()),
+            Some(path) => difference(plan, path).inspect(|_| stale += 1).unwrap_or_default(),
             _ if brief => format!("{}{}", if at > 0 { "\n" } else { "" }, sentences(plan)),
             _ => format!("{}{remarks}{}{explanation}", if at > 0 { "\n" } else { "" }, plan.sql),
         };
@@ -95,8 +91,9 @@ pub async fn run(arguments: PlanArguments, pipeline: &Pipeline) -> Result<bool> 
         Some(folder) if stale > 0 => {
             let folder = crate::text::shell_word(&folder.to_string_lossy());
             output::fail(&format!(
-                "{stale} saved plan(s) in {folder} are out of date\n  help: if the change is meant, run pipetree plan{} --out {folder}; without the data, add --offline",
-                pipeline.command_arguments()
+                "{stale} saved plan(s) in {folder} are out of date\n  help: if the change is meant, run pipetree plan{} --out {folder}{}",
+                pipeline.command_arguments(),
+                if plans.is_offline { " --offline" } else { "" }
             ));
         }
         Some(_) if plans.failures.is_empty() => {
@@ -105,6 +102,20 @@ pub async fn run(arguments: PlanArguments, pipeline: &Pipeline) -> Result<bool> 
         _ => {}
     }
     Ok(stale == 0 && plans.failures.is_empty())
+}
+
+/// Writes the files of `plan --out`, and removes those that no longer hold.
+pub fn save(plans: &Plans) -> Result<()> {
+    for (path, text) in &plans.files {
+        match text {
+            Some(text) => output::write_file(path, text)?,
+            None if path.exists() => {
+                std::fs::remove_file(path).map_err(|cause| Error::io(format!("remove {}", path.display()), &cause))?;
+            }
+            None => {}
+        }
+    }
+    Ok(())
 }
 
 /// A line that leaves the output valid SQL, whatever the text is.

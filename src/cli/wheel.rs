@@ -2,7 +2,7 @@
 
 pub use super::arguments::{duration, size};
 pub use super::graph::as_mermaid;
-pub use super::plan::difference;
+pub use super::plan::{difference, save};
 pub use super::rows::{cells, table};
 pub use super::{hide_panics, main_with};
 pub use crate::text::printable;

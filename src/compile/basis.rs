@@ -188,7 +188,7 @@ impl<'a> Basis<'a> {
 
     /// A column that `alter` has dropped would give each row a new version, and might store again what has been purged.
     fn check_none_comes_back(&self, facts: &LoadFacts<'_>) -> Result<()> {
-        let Some(table) = self.present() else { return Ok(()) };
+        let Some(table) = self.present else { return Ok(()) };
         for dropped in &table.state.dropped_columns {
             if let Some(column) = types::find(&facts.delivered.columns, &dropped.from)
                 && types::find(table.columns, &column.name).is_none()

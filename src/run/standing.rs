@@ -13,14 +13,16 @@ use crate::{Error, Result};
 /// Before a load. With `init` the table starts anew, so that what it has been does not matter.
 pub async fn check_can_load(project: &Project, config: &TableConfig, table: &Table, init: bool) -> Result<()> {
     check_not_moved(project, &config.name, table).await?;
-    if init {
-        return Ok(());
-    }
     if table.stored.is_none()
         && let Some(Move { to, .. }) = Move::of(&table.location).await?
+        && !(init && is_in_use_or_gone(project, &to).await?)
     {
-        return Err(Error::config(format!("{} has been renamed to {to}", config.name))
-            .with_help("give it that name in the config; if this is a new table, add --init"));
+        return Err(Error::config(format!("{} has been renamed to {to}", config.name)).with_help(
+            "give it that name in the config; a new table of the old name needs that one in the config too, and --init",
+        ));
+    }
+    if init {
+        return Ok(());
     }
     if table.was_deleted() {
         return Err(Error::table(format!("{} held this table, and has been deleted", table.location))
@@ -32,6 +34,12 @@ pub async fn check_can_load(project: &Project, config: &TableConfig, table: &Tab
         return strays::check_is_no_rename(project, config, &source.shown()).await;
     }
     check_can_change(project, &config.name, table).await
+}
+
+/// Otherwise the config is likely one from before the rename, and would load the erased keys again.
+async fn is_in_use_or_gone(project: &Project, renamed: &str) -> Result<bool> {
+    let Some(name) = TableName::parse(renamed) else { return Ok(true) };
+    Ok(project.config.table(renamed).is_ok() || !Table::is_at(&project.warehouse.table(&name)).await?)
 }
 
 /// Before any commit that keeps the table's rows.

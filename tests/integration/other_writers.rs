@@ -123,7 +123,11 @@ fn a_table_that_is_renamed_keeps_its_erased_keys_or_is_refused() {
 
     configure("u");
     project.deliver("t", &[(2, "1,b 2,zz")]);
-    project.apply(&[]).fails(&["the warehouse has bronze.t, which has the same source", "--accept", "--init"]);
+    project.apply(&[]).fails(&[
+        "the warehouse has bronze.t, which has the same source",
+        "--rename-to bronze.u",
+        "--init",
+    ]);
     for command in ["verify", "vacuum"] {
         let done = project.run(&[command]);
         assert!(done.stderr.contains("bronze.t"), "{done:?}");

@@ -50,6 +50,21 @@ bronze:
     project.run(&["plan", "--check", "plans"]).says(&["2 saved plan(s) are up to date"]);
     project.run(&["plan", "--out", "plans"]).fails(&["erp-path", "--offline"]);
 
+    // The stored table's plan has the steps for an erased key, and a clone knows nothing of those.
+    let with_data =
+        |arguments: &[&str]| Output::from(project.command(arguments).env("ERP_PATH", "in.json").output().unwrap());
+    with_data(&["apply", "--select", "t"]).ok();
+    with_data(&["erase", "t", "--key", "id=1", "--force"]).ok();
+    with_data(&["plan", "--out", "plans"]).ok();
+    assert!(
+        project.read("plans/bronze.t.sql").contains("erased")
+            && !project.read("plans/bronze.t.new.sql").contains("erased")
+    );
+    with_data(&["plan", "--check", "plans"]).ok();
+    project.run(&["plan", "--out", "plans", "--offline"]).ok();
+    project.run(&["plan", "--check", "plans"]).ok();
+    with_data(&["plan", "--check", "plans"]).ok();
+
     let config = project.read("pipeline.yaml");
     project.write("pipeline.yaml", config.replace("Town: city", "Town: town"));
     project.run(&["validate"]).fails(&["bronze.d", "city"]);

@@ -12,11 +12,12 @@ use crate::compile::compiler_of;
 use crate::config::{Input, TableConfig, TableName};
 use crate::load::rewriting;
 use crate::model::audit_columns::is_audit_column;
-use crate::model::{ColumnChange, Note, POSITION, TableRun, Transition};
+use crate::model::{ColumnChange, Note, POSITION, State, TableRun, Transition};
 use crate::project::own_tables;
 use crate::run::Frame;
 use crate::store::{Action, Change, Provenance, Purge, Stored, Table};
 use crate::text::{did_you_mean, has_name, printable, same_name, some_of, yaml_scalar};
+use crate::types::members::is_within;
 use crate::types::{self, show_value};
 use crate::{Error, Result};
 
@@ -68,7 +69,7 @@ impl Request<'_> {
         let change =
             ColumnChange { version: table.next_version(), from: column.name.clone(), to: self.to.map(str::to_owned) };
         match self.to {
-            Some(to) => check_name_is_free(stored, self.from, to)?,
+            Some(to) => check_name_is_free(table, self.from, to).await?,
             None => self.check_can_go(table, changeable.len()).await?,
         }
         let after = Stored::clone(stored).reshaped(std::slice::from_ref(&change));
@@ -99,9 +100,7 @@ impl Request<'_> {
             )
             .with_help("list it under `exclude_columns`; `pipetree erase --columns` takes stored values out"));
         }
-        let is_it = |part: &String| {
-            same_name(part, name) || part.split_once('.').is_some_and(|(column, _)| same_name(column, name))
-        };
+        let is_it = |part: &String| is_within(part, name);
         if table.erasure_list().await?.rules().any(|rule| rule.key.iter().any(is_it)) {
             return Err(Error::config(format!(
                 "keys have been erased by `{name}`, and without it they would come back"
@@ -114,26 +113,28 @@ impl Request<'_> {
     }
 
     /// What is left for the user to do.
-    fn advice(&self) -> Option<String> {
+    fn advice(&self, state: &State) -> Option<String> {
         let rules = &self.config.rules;
-        let from = yaml_scalar(self.from);
-        let is_source = matches!(self.config.input, Input::Source { .. });
+        // The source may well have a name from before an earlier rename.
+        let former = [state.former_column_names(), rules.rename.clone()].concat();
+        let delivered = former.iter().rfind(|(_, now)| same_name(now, self.from)).map_or(self.from, |(name, _)| name);
         let is_made_here = |name: &str| {
             rules.derived.iter().any(|(own, _)| same_name(own, name)) || rules.surrogate_key() == Some(name)
         };
-        match self.to {
-            Some(to) if is_made_here(to) || rules.rename.iter().any(|(_, own)| same_name(own, to)) => None,
-            Some(to) if is_source => Some(format!(
-                "in the config: unless the source has the new name too, add `rename: {{ {from}: {} }}`",
-                yaml_scalar(to)
-            )),
-            Some(to) => Some(format!("in the config: its query has to give {} in place of {from}", yaml_scalar(to))),
-            None if has_name(&rules.exclude_columns, self.from) => None,
-            None if is_source => {
-                Some(format!("in the config: if the source still has {from}, list it under `exclude_columns`"))
+        let is_source = matches!(self.config.input, Input::Source { .. });
+        let from = yaml_scalar(delivered);
+        let advice = match self.to {
+            Some(to) if same_name(to, delivered) || is_made_here(to) => return None,
+            Some(to) if rules.rename.iter().any(|(_, own)| same_name(own, to)) => return None,
+            Some(to) if is_source => {
+                format!("if the source still has {from}, add `rename: {{ {from}: {} }}`", yaml_scalar(to))
             }
-            None => Some(format!("in the config: its query must no longer give {from}")),
-        }
+            Some(to) => format!("if its query still gives {from}, have it give {} instead", yaml_scalar(to)),
+            None if has_name(&rules.exclude_columns, delivered) => return None,
+            None if is_source => format!("if the source still has {from}, list it under `exclude_columns`"),
+            None => format!("if its query still gives {from}, take that out"),
+        };
+        Some(format!("in the config: {advice}"))
     }
 
     fn notes(&self, table: &Table, is_new: bool) -> Result<Vec<Note>> {
@@ -150,7 +151,7 @@ impl Request<'_> {
             let restore = self.frame.project.restore_command(&self.config.name, table.last_start());
             notes.push(format!("the old files keep its values until `vacuum`; to undo this: {restore}"));
         }
-        notes.extend(self.advice());
+        notes.extend(self.advice(&table.loaded()?.state));
         Ok(notes.into_iter().map(Note::from).collect())
     }
 
@@ -232,13 +233,32 @@ impl Request<'_> {
     }
 }
 
-fn check_name_is_free(stored: &Stored, from: &str, to: &str) -> Result<()> {
+async fn check_name_is_free(table: &Table, from: &str, to: &str) -> Result<()> {
+    let stored = table.loaded()?;
     if to.is_empty() || printable(to) != to || is_audit_column(to) || same_name(to, POSITION) {
         return Err(Error::config(format!("a column cannot have the name `{to}`")).with_help("choose another name"));
     }
     if types::find(&stored.columns, to).is_some() && !same_name(from, to) {
         return Err(Error::schema(format!("it has a column `{to}` already"))
             .with_help("choose another name, or rename or drop that column first"));
+    }
+    let state = &stored.state;
+    if state
+        .dropped_columns
+        .iter()
+        .any(|dropped| same_name(&dropped.from, to) && dropped.version > state.lasting.oldest_version)
+    {
+        return Err(Error::schema(format!(
+            "its old files have a dropped column `{to}`, which a restore could no longer bring back"
+        ))
+        .with_help("choose another name; or give that column up for good first, with --purge"));
+    }
+    let is_of_other = |name: &String| is_within(name, to) && !same_name(from, to);
+    if table.erasure_list().await?.rules().any(|rule| rule.key.iter().chain(&rule.columns).any(is_of_other)) {
+        return Err(Error::schema(format!(
+            "its list of erased keys has a column `{to}`, and would take this one for it"
+        ))
+        .with_help("choose another name"));
     }
     Ok(())
 }

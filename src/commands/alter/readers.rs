@@ -169,7 +169,7 @@ pub async fn check_none_breaks(
         return Ok(());
     }
     let help = match &change.to {
-        Some(to) => format!("write `{to}` in those places, and run this again before the next `apply`"),
+        Some(to) => format!("write `{to}` in those places or take it out, and run this again before the next `apply`"),
         None => "take it out of those places, and run this again".to_owned(),
     };
     Err(Error::config(format!("the config still counts on the column `{from}`")).with_details(faults).with_help(help))

@@ -65,7 +65,8 @@ async fn by_own_rows(
 ) -> Result<Option<Compared>> {
     let ledger = Ledger::of_commits(commits);
     let is_in_force = ledger.loads().iter().any(|load| load.version == commit.version);
-    let is_edited_since = ledger.edits().iter().any(|edit| edit.version > commit.version);
+    let is_edited_since = ledger.edits().iter().any(|edit| edit.version > commit.version)
+        || ledger.entries().iter().any(|entry| entry.squashes() && entry.version > commit.version);
     let builds_on_past = (commit.action() == Some(Action::Load) || commit.version == 0) && !is_edited_since;
     let (Some(provenance), Some(run), true) = (&commit.provenance, commit.run(), is_in_force && builds_on_past) else {
         return Ok(None);

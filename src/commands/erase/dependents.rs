@@ -9,14 +9,14 @@ use std::sync::Arc;
 use super::findings::{Findings, holding_of};
 use super::holdings::{HeldUse, Holding, Identity};
 use super::surrogates::Surrogates;
-use super::tables::{KnownQuery, KnownTable, KnownTables, Rows};
+use super::tables::{KnownTable, KnownTables, Rows};
 use super::{EraseOptions, groups, keys, surrogates};
 use crate::Result;
 use crate::compile::erasure;
 use crate::config::{Input, TableName};
 use crate::engine::{QueryPlan, Resources, no_rows};
 use crate::lineage::{Lineage, NewNames};
-use crate::model::ErasureRule;
+use crate::model::{ColumnChange, ErasureRule};
 use crate::project::Planner;
 use crate::project::{Named, Project};
 use crate::store::Table;
@@ -189,16 +189,24 @@ impl Tracing<'_> {
         });
 
         let mut findings = Findings::default();
+        let state = definition.state;
+        let place_of = |dropped: &ColumnChange| {
+            if dropped.version > state.lasting.oldest_version { Rows::InOldFiles } else { Rows::Gone }
+        };
+        let with_dropped = state.dropped_columns.iter().map(place_of).min();
         for own in &known.queries {
             for run in self.tables.one_run_for_each_naming(&own.runs) {
                 if own.rows == Rows::Present {
-                    self.follow(known, own, run, via.as_ref(), &mut findings).await?;
-                    continue;
+                    self.follow(known, (&own.query, own.rows), run, via.as_ref(), &mut findings).await?;
                 }
+                // The rows of a query that is in force may have had a column that has been dropped.
+                let Some(rows) = (if own.rows == Rows::Present { with_dropped } else { Some(own.rows) }) else {
+                    continue;
+                };
                 let mut earlier = Findings::default();
-                self.follow(known, own, run, None, &mut earlier).await?;
+                self.follow(known, (&own.query, rows), run, None, &mut earlier).await?;
                 findings.has_old_files |=
-                    own.rows == Rows::InOldFiles && !(earlier.rules.is_empty() && earlier.obstacles.is_empty());
+                    rows == Rows::InOldFiles && !(earlier.rules.is_empty() && earlier.obstacles.is_empty());
                 findings.holdings.append(&mut earlier.holdings);
             }
         }
@@ -225,14 +233,14 @@ impl Tracing<'_> {
     async fn follow(
         &self,
         known: &KnownTable,
-        own: &KnownQuery,
+        (query, rows): (&Query, Rows),
         run: i64,
         via: Option<&Identity>,
         findings: &mut Findings,
     ) -> Result<()> {
-        let columns = known.delivered_columns(own.rows)?;
+        let columns = known.delivered_columns(rows)?;
         let business_key = &known.table.loaded()?.state.business_key;
-        let (named, lineage) = match self.lineage_of(&own.query, run).await {
+        let (named, lineage) = match self.lineage_of(query, run).await {
             Ok(Some(traced)) => traced,
             Ok(None) => return Ok(()),
             Err(error) if error.kind().is_passing() || error.is_damage() => return Err(error),

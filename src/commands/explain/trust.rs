@@ -5,12 +5,17 @@ use super::story::counted_as;
 use super::{Case, KeyOutcome};
 use crate::commands::history;
 use crate::compile::RowMeaning;
-use crate::model::Operation;
+use crate::model::{Operation, TableRun};
 use crate::project::runs;
 use crate::{Error, Result};
 
 /// It fails, with the reason, if the rerun must not be told.
 pub async fn check(case: Case<'_>, rerun: &Rerun<'_>) -> Result<()> {
+    let alters_rows = |run: &TableRun| run.is(Operation::Alter) && run.counts.rows_written > 0;
+    let mut later = case.explainer.runs.iter().filter(|run| run.execution_id > case.run.execution_id);
+    if later.any(|run| run.table_fqn == case.name.to_string() && alters_rows(run)) {
+        return Err(Error::table("`alter` has changed its columns or its versions since"));
+    }
     let has_erasure_since = |table: String| {
         let mut later = case.explainer.runs.iter().filter(|run| run.execution_id > case.run.execution_id);
         later.any(|run| run.is(Operation::Erase) && run.table_fqn == table)

@@ -47,12 +47,12 @@ pub struct PlanOptions {
     pub replay: Option<PathBuf>,
     /// Plan for [`ApplyOptions::defer`].
     pub defer: Option<String>,
-    /// Give the plans that are saved in this folder: those for new tables, with the columns that are saved there.
-    ///
-    /// It has no effect beside `init`, `rekey`, `redo_from` or `replay`, which are about the stored tables.
+    /// The folder of the saved plans. If it has the sources' columns and an extract is missing, the plans are made as with `offline`.
     pub saved_in: Option<PathBuf>,
-    /// With `saved_in`, read the selected sources for their columns even if those are saved.
-    pub reads_sources: bool,
+    /// Give the [files](Plans::files) to save there. A missing extract is then an error.
+    pub saves: bool,
+    /// Plan for new tables with the columns that are saved there, and read only the sources that have none.
+    pub offline: bool,
 }
 
 /// One table's SQL.
@@ -71,6 +71,8 @@ pub struct TablePlan {
     pub remarks: Vec<String>,
     /// DataFusion's plans for the steps, if they were asked for.
     pub explanation: Option<String>,
+    /// With [`PlanOptions::saved_in`], the file that has this SQL if it is up to date.
+    pub file: Option<PathBuf>,
 }
 
 /// The plans of a selection. One table's failure does not hide the others' plans.
@@ -81,8 +83,10 @@ pub struct Plans {
     pub tables: Vec<TablePlan>,
     /// The tables that could not be planned, each with the reason.
     pub failures: Vec<(String, Error)>,
-    /// With [`PlanOptions::saved_in`], the file and the text for the columns of each source that has been read.
-    pub columns: Vec<(PathBuf, String)>,
+    /// With [`PlanOptions::saves`], each file with its new text, or with `None` if it has to go.
+    pub files: Vec<(PathBuf, Option<String>)>,
+    /// They are made from the saved columns.
+    pub is_offline: bool,
 }
 
 struct Planner<'a> {
@@ -97,8 +101,7 @@ struct Planner<'a> {
 
 pub async fn plan(project: &Project, options: &PlanOptions) -> Result<Plans> {
     let project = &project.deferring(options.defer.as_deref(), &project.config.select(&options.selection)?).await?;
-    let is_about_stored = options.init || options.rekey || options.redo_from.is_some() || options.replay.is_some();
-    match options.saved_in.as_ref().filter(|_| !is_about_stored) {
+    match &options.saved_in {
         Some(folder) => saved::plan(project, options, folder).await,
         None => plan_as_stored(project, options).await,
     }
@@ -224,7 +227,15 @@ impl Planner<'_> {
 
         let title = plan.header.first().cloned().unwrap_or_default();
         let sql = scripts.join("\n");
-        Ok(TablePlan { table: config.name.to_string(), title, sql, brief: plan.brief, remarks, explanation })
+        Ok(TablePlan {
+            table: config.name.to_string(),
+            title,
+            sql,
+            brief: plan.brief,
+            remarks,
+            explanation,
+            file: None,
+        })
     }
 
     /// A table that would follow a parent which is not loaded yet is planned as one without dates.

@@ -1,6 +1,7 @@
 //! Saved plans, which a pull request is checked against without extracts, secrets or a warehouse.
 //!
-//! Such a plan is that for a new table with the saved columns of its source. So it depends on nothing but the project's files.
+//! An offline plan is that for a new table with the saved columns of its source, so it depends on nothing but the project's
+//! files. Where the plan for the stored table is another, both are saved.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use arrow::datatypes::{DataType, Field, Schema};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{PlanOptions, Plans, plan_as_stored};
+use super::{PlanOptions, Plans, TablePlan, plan_as_stored};
 use crate::clock;
 use crate::compile::compiler_of;
 use crate::config::{Config, Input, Selection, SourceObject, System, TableConfig, TableName, yaml};
@@ -161,8 +162,76 @@ fn with_all_read(config: &Config, selected: &HashSet<TableName>) -> HashSet<Tabl
     needed
 }
 
-/// A source is read only if it has no saved columns, or if it is selected and the options ask for that.
+/// Whether the tables cannot be planned from their extracts, as one has none, and can be from the saved columns.
+async fn lacks_data(project: &Project, selection: &Selection, folder: &Path) -> Result<bool> {
+    let selected = project.config.select(selection)?.iter().map(|table| table.name.clone()).collect();
+    let needed = with_all_read(&project.config, &selected);
+    let is_source =
+        |table: &&Arc<TableConfig>| needed.contains(&table.name) && matches!(table.input, Input::Source { .. });
+    let sources: Vec<_> = project.config.tables.iter().filter(is_source).collect();
+    if !sources.iter().all(|table| file_of(folder, &table.name).exists()) {
+        return Ok(false);
+    }
+    for table in sources {
+        let Ok(source) = source_of(project, table, &PlannedTables::new()) else { return Ok(true) };
+        if !source.deliveries().await.is_ok_and(|all| !all.is_empty()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 pub async fn plan(project: &Project, options: &PlanOptions, folder: &Path) -> Result<Plans> {
+    let is_about_stored = options.init || options.rekey || options.redo_from.is_some() || options.replay.is_some();
+    if options.offline && is_about_stored {
+        return Err(Error::config("--offline plans for new tables, without data")
+            .with_help("leave out --init, --rekey, --redo-from and --replay, or --offline"));
+    }
+    let files_of = |plan: &TablePlan| ["sql", "new.sql"].map(|end| folder.join(format!("{}.{end}", plan.table)));
+    if options.offline || !(options.saves || is_about_stored) && lacks_data(project, &options.selection, folder).await?
+    {
+        let mut plans = Plans { is_offline: true, ..plan_offline(project, options, folder, false).await? };
+        for plan in &mut plans.tables {
+            let [usual, of_new] = files_of(plan);
+            let is_kept =
+                yaml::read_text(&of_new).is_ok_and(|saved| !options.saves || saved.replace("\r\n", "\n") == plan.sql);
+            if !is_kept {
+                plans.files.extend([(usual.clone(), Some(plan.sql.clone())), (of_new.clone(), None)]);
+            }
+            plan.file = Some(if is_kept { of_new } else { usual });
+        }
+        plans.files.retain(|_| options.saves);
+        return Ok(plans);
+    }
+
+    let mut plans = plan_as_stored(project, options).await?;
+    if options.saves && !plans.failures.is_empty() && lacks_data(project, &options.selection, folder).await? {
+        let (_, error) = &mut plans.failures[0];
+        *error = error.clone().with_detail("with --offline, the columns that are saved are used");
+    }
+    let mut new = Plans::default();
+    if options.saves && !plans.tables.is_empty() {
+        let selection =
+            Selection { select: plans.tables.iter().map(|plan| plan.table.clone()).collect(), ..Selection::default() };
+        new = plan_offline(project, &PlanOptions { selection, ..PlanOptions::default() }, folder, true).await?;
+    }
+    plans.files = new.files;
+    for plan in &mut plans.tables {
+        let [usual, of_new] = files_of(plan);
+        plan.file = Some(usual.clone());
+        let failure = new.failures.iter().find(|(table, _)| *table == plan.table);
+        plan.remarks
+            .extend(failure.map(|(_, error)| format!("it cannot be checked without data: {}", error.message())));
+        if options.saves {
+            let other = new.tables.iter().find(|own| own.table == plan.table && own.sql != plan.sql);
+            plans.files.extend([(usual, Some(plan.sql.clone())), (of_new, other.map(|own| own.sql.clone()))]);
+        }
+    }
+    Ok(plans)
+}
+
+/// A source is read if it has no saved columns. With `reads_selected`, so is each that is selected.
+async fn plan_offline(project: &Project, options: &PlanOptions, folder: &Path, reads_selected: bool) -> Result<Plans> {
     let selected: HashSet<_> =
         project.config.select(&options.selection)?.iter().map(|table| table.name.clone()).collect();
     let needed = with_all_read(&project.config, &selected);
@@ -183,14 +252,12 @@ pub async fn plan(project: &Project, options: &PlanOptions, folder: &Path) -> Re
         let Input::Source { system, object } = table.input.clone() else { continue };
         let path = file_of(folder, &table.name);
         let columns = async {
-            if path.exists() && !(options.reads_sources && selected.contains(&table.name)) {
+            if path.exists() && !(reads_selected && selected.contains(&table.name)) {
                 return SavedColumns::read(&path, &system, &object);
             }
-            let found = SavedColumns::of_source(project, table, &system, &object).await.map_err(|error| {
-                error.with_details(path.exists().then_some("with --offline, the columns that are saved are used"))
-            })?;
+            let found = SavedColumns::of_source(project, table, &system, &object).await?;
             let text = serde_yaml::to_string(&found).map_err(|cause| Error::internal(cause.to_string()))?;
-            plans.columns.push((path.clone(), format!("{HEADER}{text}")));
+            plans.files.push((path.clone(), Some(format!("{HEADER}{text}"))));
             Ok(found)
         };
         match columns.await.and_then(|columns| columns.rows(system.shown(object_name(&object)))) {
@@ -239,7 +306,7 @@ pub async fn validate(project: &Project, folder: Option<&Path>) -> Result<Valida
         return Ok(validated);
     }
     let selection = Selection { select: known.iter().map(ToString::to_string).collect(), ..Selection::default() };
-    let plans = plan(project, &PlanOptions { selection, ..PlanOptions::default() }, &folder).await?;
+    let plans = plan_offline(project, &PlanOptions { selection, ..PlanOptions::default() }, &folder, false).await?;
     if plans.failures.is_empty() {
         return Ok(Validated { planned: plans.tables.len(), ..validated });
     }

@@ -72,9 +72,9 @@ impl Variables {
         for (name, node) in declared.entries() {
             if secret_name(node.value).is_some() {
                 own.private.get_mut().insert(name.clone());
-            } else if node.value.is_null() {
-                continue;
-            } else if node.parsed("text, a number, true, false or { secret: NAME }", |_| Some(())).is_none() {
+            } else if node.value.is_null()
+                || node.parsed("text, a number, true, false or { secret: NAME }", |_| Some(())).is_none()
+            {
                 continue;
             } else if node.value.as_str().is_some_and(|text| text.contains("${")) {
                 node.spot.refuse("a variable cannot hold another", "write both where they are used");

@@ -103,3 +103,21 @@ gone zz-
 
 pipetree verify --select t
 ---
+
+write pipeline.yaml
+systems: { erp: { type: csv, path: 'in/{date}.csv' } }
+bronze:
+  tables:
+    t: { source: { system: erp }, business_key: [id], strategy: scd2 }
+---
+
+apply --redo-from 2025-03-01
+---
+run 5, bronze.t as of 2025-03-01: init, failed
+error: bronze.t: SchemaError: in/2025-03-01.csv: the column ssn has been dropped, and is still delivered
+  no date of this redo is committed
+  help: list it under `exclude_columns`; to store it again, pin it: `columns: { ssn: string }`
+Nothing was written.
+exit code 1
+
+gone zz-

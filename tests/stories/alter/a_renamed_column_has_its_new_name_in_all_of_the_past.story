@@ -40,7 +40,7 @@ error: bronze.t: the config still counts on the column `id`
   bronze.t: business_key names `id`
   bronze.t: the check set names `id`
   bronze.d: the query of bronze.d names `id`
-  help: write `no` in those places, and run this again before the next `apply`
+  help: write `no` in those places or take it out, and run this again before the next `apply`
 exit code 1
 
 write pipeline.yaml

@@ -46,14 +46,14 @@ bronze.z: succeeded, alter
   in the config: call the table bronze.z, with `object: a` under `source` if that is what it reads; do so also where it is named by bronze.d
 Run <run 2+>: 1 succeeded.
 
-apply --select a
+apply --select a --init
 ---
 run 3, bronze.a: failed
 run 3, bronze.m: skipped
 run 3, bronze.d: skipped
 run 3, bronze.e: skipped
 error: bronze.a: ConfigError: bronze.a has been renamed to bronze.z
-  help: give it that name in the config; if this is a new table, add --init
+  help: give it that name in the config; a new table of the old name needs that one in the config too, and --init
 Nothing was written.
 exit code 1
 

@@ -11,8 +11,9 @@ load
 id
 1
 ---
-error: defaults.warehouse: the location has ${WH}, which nothing has expanded
-  help: write the folder or the URL itself; or leave it out of the config, and give it as --warehouse "$WH"
+error: pipeline.yaml has 1 error(s)
+  line 1: defaults.warehouse: the variable WH is not set
+    help: give it with --var WH=VALUE, in the environment or under `vars`; or write ${WH:-default}
 exit code 1
 
 table strategy: replace
