@@ -195,8 +195,11 @@ impl<'a> Basis<'a> {
                 && !self.rules.pins(&column.name)
             {
                 let name = yaml_scalar(&column.name);
-                let keep_out =
-                    if facts.logic.is_some() { "take it out of the query" } else { "list it under `exclude_columns`" };
+                let keep_out = if facts.logic.is_some() {
+                    "take it out of the query"
+                } else {
+                    "list it under `source.exclude_columns`"
+                };
                 return Err(Error::schema(format!("the column {name} has been dropped, and is still delivered"))
                     .with_help(format!(
                         "{keep_out}; to store it again, pin it: `columns: {{ {name}: {} }}`",

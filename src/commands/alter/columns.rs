@@ -98,7 +98,7 @@ impl Request<'_> {
             return Err(Error::config(
                 "a timeline has no key, so without a column its rows could no longer be told apart",
             )
-            .with_help("list it under `exclude_columns`; `pipetree erase --columns` takes stored values out"));
+            .with_help("list it under `source.exclude_columns`; `pipetree erase --columns` takes stored values out"));
         }
         let is_it = |part: &String| is_within(part, name);
         if table.erasure_list().await?.rules().any(|rule| rule.key.iter().any(is_it)) {
@@ -131,7 +131,7 @@ impl Request<'_> {
             }
             Some(to) => format!("if its query still gives {from}, have it give {} instead", yaml_scalar(to)),
             None if has_name(&rules.exclude_columns, delivered) => return None,
-            None if is_source => format!("if the source still has {from}, list it under `exclude_columns`"),
+            None if is_source => format!("if the source still has {from}, list it under `source.exclude_columns`"),
             None => format!("if its query still gives {from}, take that out"),
         };
         Some(format!("in the config: {advice}"))

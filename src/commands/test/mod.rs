@@ -1,5 +1,6 @@
 //! `test`: runs the project's stories, each in a temporary warehouse.
 
+mod events;
 mod rows;
 mod stage;
 mod story;

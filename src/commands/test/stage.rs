@@ -10,6 +10,7 @@ use arrow::array::RecordBatch;
 use chrono::TimeDelta;
 use tempfile::TempDir;
 
+use super::events::with_own_fields;
 use super::story::{Step, Story};
 use crate::clock::{Time, show_time};
 use crate::config::{CheckTest, Config, Input, Notifications, RESULT, SourceObject, System, TableConfig, TableName};
@@ -126,6 +127,7 @@ impl Stage {
         for (name, csv) in &step.given {
             let table = self.project.config.table(name)?;
             let path = self.folder.path().join(path_of(table, table.has_dates()?, Some(date)));
+            let csv = with_own_fields(csv, &table.rules, date);
             let written = std::fs::create_dir_all(path.with_file_name(""))
                 .and_then(|()| std::fs::write(&path, format!("{}\n", csv.trim_end_matches('\n'))));
             written.map_err(|cause| Error::io(format!("write {}", path.display()), &cause))?;

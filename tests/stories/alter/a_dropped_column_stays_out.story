@@ -54,7 +54,7 @@ pipetree alter t --drop-column ssn
 bronze.t: succeeded, alter
   dropped: ssn, in all 2 row(s)
   the old files keep its values until `vacuum`; to undo this: pipetree restore --select bronze.t --to-run <run 1+>
-  in the config: if the source still has ssn, list it under `exclude_columns`
+  in the config: if the source still has ssn, list it under `source.exclude_columns`
 Run <run 1+>: 1 succeeded.
 
 apply --select t --redo-from 2025-03-02
@@ -63,7 +63,7 @@ run 2, bronze.t as of 2025-03-02: failed
 run 2, bronze.d: skipped
 error: bronze.t: SchemaError: in/2025-03-02.csv: the column ssn has been dropped, and is still delivered
   no date of this redo is committed
-  help: list it under `exclude_columns`; to store it again, pin it: `columns: { ssn: string }`
+  help: list it under `source.exclude_columns`; to store it again, pin it: `columns: { ssn: string }`
 Nothing was written.
 exit code 1
 
@@ -116,7 +116,7 @@ apply --redo-from 2025-03-01
 run 5, bronze.t as of 2025-03-01: init, failed
 error: bronze.t: SchemaError: in/2025-03-01.csv: the column ssn has been dropped, and is still delivered
   no date of this redo is committed
-  help: list it under `exclude_columns`; to store it again, pin it: `columns: { ssn: string }`
+  help: list it under `source.exclude_columns`; to store it again, pin it: `columns: { ssn: string }`
 Nothing was written.
 exit code 1
 
