@@ -175,6 +175,14 @@ pub enum SourceObject {
     Query { path: String, sql: String },
 }
 
+impl SourceObject {
+    /// Its name, or the file of its query.
+    pub fn name(&self) -> &str {
+        let (Self::Named(name) | Self::Query { path: name, .. }) = self;
+        name
+    }
+}
+
 #[derive(Debug, Clone)]
 pub enum Strategy {
     Scd1 { merge: Merge, deletes: Scd1Deletes },

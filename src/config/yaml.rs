@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fmt;
 use std::io::Read;
+use std::io::Write;
 use std::path::Path;
 
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -29,6 +30,16 @@ pub fn read_text(path: &Path) -> Result<String> {
         return Err(Error::config(format!("{} is not UTF-8", path.display())).with_help("save it as UTF-8"));
     }
     Ok(text.into_owned())
+}
+
+/// Replaces a file that a user has written in one step. It keeps its permissions, and a link to it stays one.
+pub fn replace_text(path: &Path, text: &str) -> std::io::Result<()> {
+    let path = path.canonicalize()?;
+    let mut new = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+    new.write_all(text.as_bytes())?;
+    new.as_file().set_permissions(path.metadata()?.permissions())?;
+    new.as_file().sync_all()?;
+    new.persist(path).map(drop).map_err(|failed| failed.error)
 }
 
 pub fn parse(text: &str) -> Result<Value> {

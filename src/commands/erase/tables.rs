@@ -133,10 +133,11 @@ impl KnownTable {
         if let Some(settings) = LoadSettings::of_run(project, run).await? {
             self.renames.extend(settings.config.renames());
         }
-        if !self.queries.iter().any(|known| known.query.text() == text) {
-            self.queries.push(KnownQuery { query: Arc::new(Query::parse(text)?), rows, runs: Vec::new() });
+        if let Some(place) = self.queries.iter().position(|known| known.query.text() == text) {
+            return Ok(Some(place));
         }
-        Ok(self.queries.iter().position(|known| known.query.text() == text).or(Some(self.queries.len() - 1)))
+        self.queries.push(KnownQuery { query: Arc::new(Query::parse(text)?), rows, runs: Vec::new() });
+        Ok(Some(self.queries.len() - 1))
     }
 
     /// The columns that a query can have given to rows of this kind.

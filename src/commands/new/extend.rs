@@ -1,6 +1,5 @@
 //! `new --add`: puts more systems and tables into the text of a config, and leaves all else as it was written.
 
-use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
@@ -81,15 +80,7 @@ impl Existing {
                 .with_help("write `systems`, `bronze` and its `tables` without { }; or run `new` with another --config, and copy from that"));
         }
 
-        let write = || {
-            let path = std::fs::canonicalize(path)?;
-            let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-            file.write_all(text.as_bytes())?;
-            file.as_file().set_permissions(std::fs::metadata(&path)?.permissions())?;
-            file.as_file().sync_all()?;
-            file.persist(path).map(drop).map_err(|failed| failed.error)
-        };
-        write().map_err(|cause| Error::io(format!("write {}", path.display()), &cause))
+        yaml::replace_text(path, &text).map_err(|cause| Error::io(format!("write {}", path.display()), &cause))
     }
 }
 

@@ -54,11 +54,6 @@ fn file_of(folder: &Path, table: &TableName) -> PathBuf {
     folder.join(format!("{table}.columns.yaml"))
 }
 
-fn object_name(object: &SourceObject) -> &str {
-    let (SourceObject::Named(name) | SourceObject::Query { path: name, .. }) = object;
-    name
-}
-
 /// A nested type has Arrow's spelling.
 fn spelled(column: &Column) -> Option<String> {
     let name = type_name(&column.data_type);
@@ -117,14 +112,14 @@ impl SavedColumns {
             }
         }
         let columns = found.iter().map(|column| (column.name.clone(), spelled(column))).collect();
-        Ok(Self { system: system.name.clone(), object: object_name(object).to_owned(), columns })
+        Ok(Self { system: system.name.clone(), object: object.name().to_owned(), columns })
     }
 
     fn read(path: &Path, system: &System, object: &SourceObject) -> Result<Self> {
         let help = "save the columns anew with `pipetree plan --out`, or correct the file";
         let saved: Self = serde_yaml::from_str(&yaml::read_text(path)?)
             .map_err(|cause| Error::config(cause.to_string()).with_help(help).at(path.display()))?;
-        if (saved.system.as_str(), saved.object.as_str()) != (&system.name, object_name(object)) {
+        if (saved.system.as_str(), saved.object.as_str()) != (&system.name, object.name()) {
             let fault = format!(
                 "these are the columns of {} in {}, which the table no longer reads",
                 saved.object, saved.system
@@ -260,7 +255,7 @@ async fn plan_offline(project: &Project, options: &PlanOptions, folder: &Path, r
             plans.files.push((path.clone(), Some(format!("{HEADER}{text}"))));
             Ok(found)
         };
-        match columns.await.and_then(|columns| columns.rows(system.shown(object_name(&object)))) {
+        match columns.await.and_then(|columns| columns.rows(system.shown(object.name()))) {
             Ok(rows) => given.push((table.name.clone(), rows)),
             Err(error) => {
                 plans.failures.push((table.name.to_string(), error));

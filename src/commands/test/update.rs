@@ -1,11 +1,11 @@
 //! `test --update`: writes rows into a story's `expect`, and leaves the rest of its file as it was written.
 
-use std::io::Write;
 use std::ops::Range;
 
 use saphyr_parser::{Event, Marker, Parser, Span};
 
 use super::story::{self, StoryFile};
+use crate::config::yaml;
 use crate::{Error, Result};
 
 /// New rows for one table of one step.
@@ -136,12 +136,5 @@ pub fn fill_in(file: &StoryFile, fillings: &[&Filling]) -> Result<()> {
         return Err(cannot());
     }
 
-    let write = || {
-        let path = file.path.canonicalize()?;
-        let mut new = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
-        new.write_all(text.as_bytes())?;
-        new.as_file().set_permissions(path.metadata()?.permissions())?;
-        new.persist(path).map(drop).map_err(|failed| failed.error)
-    };
-    write().map_err(|cause| Error::io("write it", &cause))
+    yaml::replace_text(&file.path, &text).map_err(|cause| Error::io("write it", &cause))
 }

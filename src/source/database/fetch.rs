@@ -48,6 +48,13 @@ impl Fetch {
 }
 
 impl DatabaseSource {
+    /// All rows, less those that the server can tell `source.where` would leave out.
+    pub(super) fn fetch_wanted(&self, connection: &mut Connection, all: &Relation, reader: &Reader) -> Result<Extract> {
+        let wanted =
+            super::pushdown::wanted_rows(connection, all, &reader.expect).map_err(|error| self.located(error))?;
+        self.fetch(connection, &wanted, &[], reader)
+    }
+
     /// `constants` are further columns, each with the value that all rows have in it.
     pub(super) fn fetch(
         &self,

@@ -53,7 +53,7 @@ impl DatabaseSource {
 
     /// One that is read by itself, and not with the other tables of a run.
     pub fn new(system: &str, database: &Database, object: &SourceObject, home: &Path) -> Self {
-        let (SourceObject::Named(shown) | SourceObject::Query { path: shown, .. }) = object;
+        let shown = object.name();
         let label = Label {
             shown: format!("{shown} of {system}"),
             database: Some(identity::of(database, home)),
@@ -71,8 +71,7 @@ impl DatabaseSource {
 
     /// The table's name, or the file of the query.
     pub fn object(&self) -> &str {
-        let (SourceObject::Named(shown) | SourceObject::Query { path: shown, .. }) = &self.object;
-        shown
+        self.object.name()
     }
 
     fn located(&self, error: Error) -> Error {
@@ -148,8 +147,7 @@ impl Delivery for DatabaseSource {
         Box::pin(self.read_on_thread(reader, |source, cancel, reader| {
             let mut connection = source.connect(cancel)?;
             let all = Relation::new(&source.object, connection.dialect);
-            let wanted = pushdown::wanted_rows(&mut connection, &all, &reader.expect);
-            source.fetch(&mut connection, &wanted.map_err(|error| source.located(error))?, &[], reader)
+            source.fetch_wanted(&mut connection, &all, reader)
         }))
     }
 }

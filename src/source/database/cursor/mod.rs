@@ -20,7 +20,7 @@ use self::rows::{Divided, Template};
 use super::connection::{Cancel, Connection};
 use super::relation::{Dialect, Relation, Sql};
 use super::snapshot::Snapshot;
-use super::{DatabaseSource, pushdown, session};
+use super::{DatabaseSource, session};
 use crate::clock::{self, Time};
 use crate::config::{Incremental, SourceObject};
 use crate::model::{Bookmark, CursorMark, Portion, short_hash};
@@ -92,7 +92,7 @@ impl CursorDelivery {
         }
         let template = Template::new(&source.object, connection.dialect);
         let Survey { all, column, shape } = self.survey(&mut connection, &template, &reader.expect).map_err(located)?;
-        let Some(column) = column else { return self.read_all(&mut connection, &all, reader) };
+        let Some(column) = column else { return self.source.fetch_wanted(&mut connection, &all, reader) };
 
         // Divide the rows at the mark, if the table has one that still holds.
         let earlier = self.earlier_mark().filter(|mark| mark.shape == shape);
@@ -118,7 +118,7 @@ impl CursorDelivery {
         let lists_keys =
             self.is_snapshot && earlier.zip(keys_every).is_none_or(|(mark, every)| self.is_due(mark.keys_at, every));
         let mut extract = match &divided {
-            None => self.read_all(&mut connection, &all, reader)?,
+            None => self.source.fetch_wanted(&mut connection, &all, reader)?,
             Some(rows) if reconciles => self.reconcile(&mut connection, rows, reader)?,
             Some(rows) => self.read_since_mark(&mut connection, rows, lists_keys, reader)?,
         };
@@ -203,15 +203,9 @@ impl CursorDelivery {
         })
     }
 
-    fn read_all(&self, connection: &mut Connection, all: &Relation, reader: &Reader) -> Result<Extract> {
-        let wanted =
-            pushdown::wanted_rows(connection, all, &reader.expect).map_err(|error| self.source.located(error))?;
-        self.source.fetch(connection, &wanted, &[], reader)
-    }
-
     /// All rows, with the keys by which the plan can tell what the cursor would have missed.
     fn reconcile(&self, connection: &mut Connection, rows: &Divided, reader: &Reader) -> Result<Extract> {
-        let mut extract = self.read_all(connection, rows.all(), reader)?;
+        let mut extract = self.source.fetch_wanted(connection, rows.all(), reader)?;
         if let Some(lister) = KeyLister::new(&self.source, connection, rows.all(), reader)?
             && let Some(fresh) = lister.fresh_keys(connection, rows)?
         {
@@ -245,7 +239,7 @@ impl CursorDelivery {
             }
             cause = "a changed and an unchanged row with one key";
         }
-        let mut extract = self.read_all(connection, rows.all(), reader)?;
+        let mut extract = self.source.fetch_wanted(connection, rows.all(), reader)?;
         extract.notes.push(format!("all rows were read, as the source has {cause}").into());
         Ok(extract)
     }

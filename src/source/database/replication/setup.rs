@@ -105,7 +105,7 @@ fn refusal(fault: impl Into<String>, help: impl Into<String>) -> Error {
 }
 
 fn hash(facts: &impl std::fmt::Debug) -> String {
-    blake3::hash(format!("{facts:?}").as_bytes()).to_hex()[..16].to_owned()
+    super::slot::short_hash(&format!("{facts:?}"), 16)
 }
 
 /// The names in a JSON list. NULL has none.

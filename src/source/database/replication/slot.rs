@@ -90,7 +90,7 @@ pub struct Slots {
     prefix: String,
 }
 
-fn short_hash(text: &str, digits: usize) -> String {
+pub fn short_hash(text: &str, digits: usize) -> String {
     blake3::hash(text.as_bytes()).to_hex()[..digits].to_owned()
 }
 
