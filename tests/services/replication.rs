@@ -476,3 +476,30 @@ fn an_erased_key_and_an_excluded_column_stay_out() {
     database.project.has_no_trace_of("secret");
     database.project.has_no_trace_of("DE-4711");
 }
+
+#[test]
+fn a_renamed_label_of_an_enum_reaches_the_rows_that_have_it() {
+    let by_cursor = "source: { system: erp, incremental: { cursor: n } }, business_key: [id], strategy: scd2";
+    let columns = [
+        ("mood", "'sad'", "v"),
+        ("feeling", "'sad'", "v"),
+        ("mood[]", "'{sad}'", "v[1]"),
+        ("pair", "ROW('sad')", "btrim(v, '()')"),
+    ];
+    for (own_type, value, label) in columns {
+        for table in [LOGGED, by_cursor] {
+            let database = Database::postgres(&[]);
+            let mut sessions = database.sessions();
+            sessions.run(&format!(
+                "CREATE TYPE mood AS ENUM ('sad'); CREATE DOMAIN feeling AS mood; CREATE TYPE pair AS (m mood);
+                CREATE TABLE t (id int PRIMARY KEY, v {own_type}, n timestamptz); CREATE PUBLICATION history FOR TABLE t;
+                INSERT INTO t VALUES (1, {value}, '2020-01-01'), (2, {value}, '2020-01-02')"
+            ));
+            database.load(table).counts(&[("inserted", 2)]);
+            assert!(!database.load(table).ok().stdout.contains("all rows"));
+            sessions.run("ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'");
+            database.load(table).ok();
+            assert_eq!(lives_in(&database.project, "bronze.t", label), ["1 | sad blue", "2 | sad blue"], "{own_type}");
+        }
+    }
+}

@@ -130,6 +130,18 @@ pub fn keep(connection: &mut Connection, name: &str, text: String) -> Result<Str
     Ok(format!("current_setting({name})"))
 }
 
+/// The labels of all enums, if one of these columns is of a type that may hold some. A renamed label changes rows without a write.
+pub fn enum_labels<'c>(connection: &mut Connection, columns: impl Iterator<Item = &'c Field>) -> Result<String> {
+    let types: Vec<_> = columns.map(|column| literal(type_name(column).unwrap_or_default())).collect();
+    // The types below this oid come with the server.
+    let query = format!(
+        "SELECT string_agg(oid::text || ' ' || enumlabel, ',' ORDER BY oid) FROM pg_enum
+        WHERE NOT ARRAY[{}]::text[] <@ ARRAY(SELECT typname::text FROM pg_type WHERE oid < 16384 AND typtype <> 'p')",
+        types.join(", ")
+    );
+    connection.row(query).map(|[labels]| labels)
+}
+
 pub fn primary_key_query(table: &Relation) -> String {
     format!(
         "SELECT attname::text FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)

@@ -20,7 +20,7 @@ use self::rows::{Divided, Template};
 use super::connection::{Cancel, Connection};
 use super::relation::{Dialect, Relation, Sql};
 use super::snapshot::Snapshot;
-use super::{DatabaseSource, session};
+use super::{DatabaseSource, postgres, session};
 use crate::clock::{self, Time};
 use crate::config::{Incremental, SourceObject};
 use crate::model::{Bookmark, CursorMark, Portion, short_hash};
@@ -183,6 +183,8 @@ impl CursorDelivery {
             let [seen] =
                 connection.row(format!("SELECT concat_ws(' ', current_user, current_schemas(false), {table})"))?;
             hasher.update(seen.as_bytes());
+            let read = columns.iter().filter(|column| !expect.leaves_out(column.name()));
+            hasher.update(postgres::enum_labels(connection, read)?.as_bytes());
         }
         for column in columns.iter().filter(|column| !expect.leaves_out(column.name())) {
             let modifier = column.metadata().get("POSTGRESQL:typmod");

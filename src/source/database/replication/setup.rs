@@ -130,6 +130,7 @@ impl Setup {
         let user = check_server(connection)?;
         let mut columns = connection.columns(table)?;
         columns.retain(|column| !needs.expect.leaves_out(column.name()));
+        let labels = crate::source::database::postgres::enum_labels(connection, columns.iter())?;
         let found = connection.row_if_any(format!(
             "SELECT oid::text, relkind::text, EXISTS (SELECT FROM pg_inherits WHERE inhparent = pg_class.oid),
                  relnamespace::regnamespace::text || '.' || quote_ident(relname),
@@ -164,7 +165,7 @@ impl Setup {
             table: inspection.oid,
             server: server(connection)?,
             user,
-            shape: hash(&(&needs.settings, read, storage, attachments, &published.rowfilter)),
+            shape: hash(&(&needs.settings, read, storage, attachments, &published.rowfilter, labels)),
             membership,
             row_filter: published.rowfilter,
             columns,
