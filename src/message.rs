@@ -5,13 +5,15 @@
 use std::borrow::Borrow;
 use std::ops::{Deref, Range};
 
+use serde::{Deserialize, Serialize};
+
 use crate::text::{excerpt, printable};
 
 /// What stands in the place of a value that is not shown.
 const WITHHELD: &str = "[…]";
 
 /// A sentence of a note or an error. It can be used as a `str`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, derive_more::Display)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, derive_more::Display, Serialize, Deserialize)]
 #[display("{text}")]
 pub struct Message {
     text: String,

@@ -8,30 +8,30 @@ use crate::{Result, cluster};
 
 #[derive(clap::Subcommand)]
 pub enum ClusterCommand {
-    /// Start the scheduler, which hands out the work. It has no authentication
+    /// Start the scheduler, which hands out the work
     Scheduler {
-        /// The address to listen on. Use another only on a private network
+        /// The address to listen on. Any but a loopback one needs the key that PIPETREE_CLUSTER_KEY names
         #[arg(long, default_value = "127.0.0.1")]
         host: IpAddr,
         /// The port to listen on
         #[arg(long, default_value = "50050")]
         port: u16,
     },
-    /// Start an executor, which does the work. It has no authentication
+    /// Start an executor, which does the work
     Executor {
         /// The scheduler to work for
         #[arg(long, value_name = "URL", default_value = "df://127.0.0.1:50050")]
         scheduler: String,
-        /// The address to listen on, which the other executors must reach. Use another only on a private network
+        /// The address to listen on, which clients must reach. Any but a loopback one needs the key that PIPETREE_CLUSTER_KEY names
         #[arg(long, default_value = "127.0.0.1")]
         host: IpAddr,
-        /// The first of the two ports to listen on
+        /// The port to listen on
         #[arg(long, default_value = "50051")]
         port: u16,
         /// How many tasks to run at once [default: the number of cores]
         #[arg(long, value_name = "N")]
         tasks: Option<std::num::NonZeroUsize>,
-        /// The folder for rows on their way between executors [default: a temporary one]
+        /// The folder for what does not fit in memory [default: the temporary one]
         #[arg(long, value_name = "DIR")]
         work_dir: Option<PathBuf>,
     },

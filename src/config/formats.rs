@@ -2,6 +2,7 @@
 
 use encoding_rs::Encoding;
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::node::Node;
@@ -87,7 +88,7 @@ impl SourceFormat {
 }
 
 /// The text between two fields. It is held in place, as the parser copies it freely.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Separator {
     bytes: [u8; MAX_SEPARATOR],
     length: u8,
@@ -126,18 +127,21 @@ impl Separator {
 }
 
 /// What the config says of a CSV file. The rest is found from the file.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CsvOptions {
     pub delimiter: Option<Separator>,
     /// `None` if fields are never quoted.
     pub quote: Option<u8>,
     pub escape: Option<u8>,
+    #[serde(with = "by_name")]
     pub encoding: Option<&'static Encoding>,
     /// The columns of a file that has no header line.
     pub header: Option<Vec<String>>,
     pub skip_rows: Option<usize>,
     /// With `Some(0)`, the user has said that the last line is a row.
     pub skip_last_rows: Option<usize>,
+    /// Only the client looks at the last rows, so executors do not get it.
+    #[serde(skip)]
     pub trailer: Option<Regex>,
     pub null_values: Option<Vec<String>>,
     /// Whether a quoted field can be NULL.
@@ -145,6 +149,21 @@ pub struct CsvOptions {
     pub numbers: Option<NumberStyle>,
     pub date_formats: Vec<DateFormat>,
     pub allow_short_rows: bool,
+}
+
+/// An encoding as serde writes it.
+mod by_name {
+    use encoding_rs::Encoding;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(encoding: &Option<&'static Encoding>, serializer: S) -> Result<S::Ok, S::Error> {
+        encoding.map(Encoding::name).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(value: D) -> Result<Option<&'static Encoding>, D::Error> {
+        let known = |name: String| Encoding::for_label(name.as_bytes()).ok_or_else(|| serde::de::Error::custom(name));
+        Option::<String>::deserialize(value)?.map(known).transpose()
+    }
 }
 
 impl Default for CsvOptions {

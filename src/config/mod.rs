@@ -22,6 +22,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
 
 pub use checks::{Check, CheckTest, Checks, Freshness, RESULT};
 pub use deliveries::{DeliveryRules, OnChangedPast};
@@ -68,7 +69,7 @@ pub struct Config {
 }
 
 /// `schema.table`. Neither part can leave the warehouse folder.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, derive_more::Display)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, derive_more::Display, Serialize, Deserialize)]
 #[display("{schema}.{table}")]
 pub struct TableName {
     pub schema: String,
@@ -316,7 +317,9 @@ pub enum OnDuplicates {
     Fail,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray, Serialize, Deserialize,
+)]
 #[strum(serialize_all = "snake_case")]
 pub enum SchemaPolicy {
     #[default]

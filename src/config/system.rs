@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use arrow::array::timezone::Tz;
 use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use super::ChangeFormat;
@@ -210,7 +211,7 @@ pub struct SystemPath {
 }
 
 /// Where a system's bucket is, if the environment's variables are for another one.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct BucketSettings {
     pub region: Option<String>,
     pub endpoint: Option<String>,

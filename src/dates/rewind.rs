@@ -98,9 +98,8 @@ impl Rewind {
             Self::Reshaped { change, rows, .. } => rewriting(table, &rows, *change, &environment.resources).await,
             Self::OwnRows { plan, provenance } => {
                 record.sql_sha256 = Some(environment.store_sql(&plan).await?);
-                let in_this_process = RunEnvironment { cluster: None, ..environment.clone() };
                 // None of its rows is new, so the run's record gets no counts.
-                Execution::new(&plan, table, None, &in_this_process).prepare(*provenance, &mut record.clone()).await
+                Execution::new(&plan, table, None, environment).prepare(*provenance, &mut record.clone()).await
             }
         }
     }

@@ -7,20 +7,21 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, ident};
+use datafusion::prelude::DataFrame;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use tracing::Instrument;
 
-use super::executor::RowsToWrite;
+use super::cluster::{ClusterExecutor, Workplace};
+use super::executor::Writing;
 use super::file_changes::FileChanges;
-use super::interpreter::{is_empty, rows_scanned};
+use super::interpreter::is_empty;
 use super::rules::fetch::Fetcher;
-use super::scan::downloaded::Downloaded;
 use super::scan::row_ids::RowIds;
-use super::{Session, Target, Verdict, cluster, constants, no_rows};
+use super::{Session, Target, Verdict, constants, no_rows};
 use crate::compile::{ADDED, COUNTS, EXAMPLES, GuardStep, Measures, Plan, REMOVED, Staging, Step};
 use crate::config::RESULT;
-use crate::store::{DataFile, NewFiles, Table, check_data_files, check_hashes_once};
+use crate::store::NewFiles;
 use crate::types;
 use crate::{Error, Result};
 
@@ -31,7 +32,7 @@ pub struct Refusal {
     pub rows: RecordBatch,
 }
 
-/// A plan that is being run. It must end with [`Evaluation::close`].
+/// A plan that is being run.
 pub struct Evaluation<'a> {
     plan: &'a Plan,
     session: Session,
@@ -68,19 +69,18 @@ impl<'a> Evaluation<'a> {
         self.compared = rows;
     }
 
-    /// Binds the stored rows, `run` and these other inputs. With the URL of a `cluster`, that is where the steps will run.
-    pub async fn bind(&mut self, inputs: Vec<(&str, LogicalPlan)>, table: &Table, cluster: Option<&str>) -> Result<()> {
-        let target = &self.target;
-        if let Some(url) = cluster {
-            check_hashes_once(&target.location, target.version(), target.files().iter()).await?;
-            let rows = inputs.iter().map(|(_, rows)| rows_scanned(rows)).sum::<Result<usize>>()?;
-            self.session.executor = cluster::connect(url, &self.session, table, target, rows).await?;
-        }
+    /// Has the steps run on a cluster.
+    pub fn run_at(&mut self, workplace: Arc<Workplace>) {
+        self.session.executor = Box::new(ClusterExecutor { workplace, key: self.plan.target.key.clone() });
+    }
+
+    /// Binds the stored rows, `run` and these other inputs.
+    pub async fn bind(&self, inputs: Vec<(&str, LogicalPlan)>) -> Result<()> {
         let session = &self.session;
         for (name, rows) in inputs {
-            session.bind(name, session.executor.import(session, rows).await?)?;
+            session.bind(name, session.executor.import(session, name, rows).await?)?;
         }
-        session.bind(self.plan.stored_input(), session.executor.stored_rows(target, self.compared.as_ref())?)?;
+        session.bind(self.plan.stored_input(), self.target.input_of(self.compared.as_ref())?)?;
         session.bind("run", constants(self.plan.run.clone())?)
     }
 
@@ -94,7 +94,7 @@ impl<'a> Evaluation<'a> {
             }
         }
         if self.compared.is_some() {
-            self.session.bind("target", self.session.executor.stored_rows(&self.target, None)?)?;
+            self.session.bind("target", self.target.input()?)?;
         }
         Ok(None)
     }
@@ -171,8 +171,18 @@ impl<'a> Evaluation<'a> {
         self.session.relation(step).await
     }
 
-    /// Runs a relation in this process.
+    /// The same rows, with the heavy part of a user's query done where the steps are.
+    pub async fn at_hand(&self, query: DataFrame) -> Result<DataFrame> {
+        if self.session.executor.is_this_process() {
+            return Ok(query);
+        }
+        let query = query.into_optimized_plan()?;
+        Ok(self.session.frame(self.session.executor.stage(&self.session, "query", query).await?))
+    }
+
+    /// Gives the rows of a relation to this process.
     pub async fn stream(&self, rows: LogicalPlan) -> Result<BoxStream<'static, Result<RecordBatch>>> {
+        let rows = self.session.executor.at_hand(&self.session, rows).await?;
         Ok(self.session.frame(rows).execute_stream().await?.map_err(Error::from).boxed())
     }
 
@@ -202,47 +212,27 @@ impl<'a> Evaluation<'a> {
             // Upkeep waits for a run that writes anyway.
             FileChanges::default()
         } else {
-            FileChanges::with_vectors(files, &self.removed, self.session.executor.picks_rows())
+            FileChanges::with_vectors(files, &self.removed)
         }
     }
 
     /// Writes the part of `result` that is not in a file which stays, and tells how many rows are new or changed.
-    ///
-    /// It checks the files that it takes rows from, since the rows of a damaged one would get a new hash.
     pub async fn write(&self, changes: &FileChanges, files: &Arc<NewFiles>) -> Result<usize> {
-        let location = &self.target.location;
-        let version = self.target.version();
-        let mut to_check = changes.touched(self.target.files());
-        to_check.retain(DataFile::awaits_check);
-        let Some(downloaded) = self.session.state().config().get_extension::<Downloaded>() else {
-            let checking = check_data_files(location, version, to_check);
-            let ((), written) = futures::try_join!(checking, self.write_unchecked(changes, files))?;
-            return Ok(written);
-        };
-        // Most of their bytes are here once the rows have been written.
-        let written = self.write_unchecked(changes, files).await?;
-        downloaded.check(location, version, &to_check).await?;
-        Ok(written)
-    }
-
-    async fn write_unchecked(&self, changes: &FileChanges, files: &Arc<NewFiles>) -> Result<usize> {
         let FileChanges { rewritten, marked } = changes;
-        let stored = self.target.files();
         if !marked.is_empty() {
             let marked_files = marked.len();
             let rewritten_files = rewritten.len();
             tracing::debug!("vectors: rows are marked in {marked_files} file(s), and {rewritten_files} are rewritten");
-            files.mark(self.target.version(), stored, marked).await?;
         }
-
-        let rewritten_rows: usize = rewritten.iter().map(|&number| stored[number].live_rows()).sum();
+        let staying_rows = rewritten.iter().map(|&number| self.target.files()[number].live_rows()).sum();
         let marked_rows: usize = marked.values().map(|rows| rows.count_set_bits()).sum();
         let new_rows: i64 = ["inserted", "updated", "late"].iter().map(|name| self.measures.count(name)).sum();
-        let estimate = rewritten_rows + marked_rows + usize::try_from(new_rows).unwrap_or(0);
+        let added_rows = marked_rows + usize::try_from(new_rows).unwrap_or(0);
 
         let added = self.added_rows().await?;
         let staying = self.staying_rows(&Vec::from_iter(rewritten.iter().copied())).await?;
-        self.session.executor.write(&self.session, RowsToWrite { staying, added, estimate }, files).await
+        let writing = Writing { target: &self.target, changes, staying, staying_rows, added, added_rows };
+        self.session.executor.write(&self.session, writing, files).await
     }
 
     /// `result` without any stored row.
@@ -255,27 +245,22 @@ impl<'a> Evaluation<'a> {
     }
 
     /// `result` over the files with these numbers, and without the added rows.
-    async fn staying_rows(&self, rewritten: &[usize]) -> Result<Vec<LogicalPlan>> {
+    async fn staying_rows(&self, rewritten: &[usize]) -> Result<LogicalPlan> {
         let session = &self.session;
-        session.bind(ADDED, no_rows(&types::schema_of(&self.plan.next.columns))?)?;
+        let nothing = no_rows(&types::schema_of(&self.plan.next.columns))?;
+        session.bind(ADDED, nothing.clone())?;
         if self.target.shape.rewrites_all {
-            return Ok(vec![self.result_rows().await?]);
+            return self.result_rows().await;
         }
-        if session.fetcher.is_some() && session.executor.picks_rows() {
+        if rewritten.is_empty() {
+            return Ok(nothing);
+        }
+        if session.fetcher.is_some() {
             // The scan leaves the removed rows out, so no join has to.
             session.bind(REMOVED, no_rows(self.relation(REMOVED).await?.schema().inner())?)?;
         }
-        let mut plans = Vec::new();
-        for numbers in rewritten.chunks(session.executor.files_per_task()) {
-            let wanted = self.removed.others_in(numbers, self.target.files());
-            session.bind("target", session.executor.stored_rows(&self.target, Some(&wanted))?)?;
-            plans.push(self.result_rows().await?);
-        }
-        Ok(plans)
-    }
-
-    /// Ends the work. On a cluster this removes the staged files.
-    pub async fn close(self) {
-        self.session.executor.close().await;
+        let wanted = self.removed.others_in(rewritten, self.target.files());
+        session.bind("target", self.target.input_of(Some(&wanted))?)?;
+        self.result_rows().await
     }
 }

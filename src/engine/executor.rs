@@ -1,14 +1,13 @@
 //! Where the heavy part of a load happens: in this process, or on a cluster.
 //!
-//! The steps are planned in one [`Session`] either way. An executor says what the inputs look like to it, runs the steps
-//! that are staged, and writes the new files.
+//! The steps are planned in one [`Session`] either way. An executor runs the steps that are staged, and writes the new files.
 
 use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
 use futures::future::BoxFuture;
 
-use super::scan::row_ids::RowIds;
+use super::file_changes::FileChanges;
 use super::{Session, Target};
 use crate::Result;
 use crate::store::NewFiles;
@@ -19,32 +18,30 @@ pub type Boxed<'a, T> = BoxFuture<'a, Result<T>>;
 
 pub trait Executor: Send + Sync {
     /// The rows of an input such as the extract, in a form that this executor can read.
-    fn import<'a>(&'a self, session: &'a Session, rows: LogicalPlan) -> Boxed<'a, LogicalPlan>;
+    fn import<'a>(&'a self, session: &'a Session, name: &'a str, rows: LogicalPlan) -> Boxed<'a, LogicalPlan>;
 
-    /// The stored rows as the plan's input: all, or at least the `wanted` ones.
-    fn stored_rows(&self, target: &Target, wanted: Option<&RowIds>) -> Result<LogicalPlan>;
-
-    /// Whether it can read single rows of a file. If not, it reads the whole files that hold the wanted ones.
-    fn picks_rows(&self) -> bool;
-
-    /// How many stored files it rewrites in one go.
-    fn files_per_task(&self) -> usize;
+    /// Whether it shares the session's memory, so that an index which is built here serves its joins.
+    fn is_this_process(&self) -> bool;
 
     /// Runs an optimized plan, and gives one that reads its rows again.
     fn stage<'a>(&'a self, session: &'a Session, name: &'a str, rows: LogicalPlan) -> Boxed<'a, LogicalPlan>;
 
-    /// Writes the rows, and tells how many the added ones are.
-    fn write<'a>(&'a self, session: &'a Session, rows: RowsToWrite, files: &'a Arc<NewFiles>) -> Boxed<'a, usize>;
+    /// A plan for the same rows that leaves none of the executor's work to the process that reads them.
+    fn at_hand<'a>(&'a self, session: &'a Session, rows: LogicalPlan) -> Boxed<'a, LogicalPlan>;
 
-    /// Removes what it has staged outside this process.
-    fn close(&self) -> BoxFuture<'_, ()>;
+    /// Writes the rows and the marks, and tells how many the added rows are.
+    ///
+    /// It checks the files that the commit takes out, since the rows of a damaged one would get a new hash.
+    fn write<'a>(&'a self, session: &'a Session, writing: Writing<'a>, files: &'a Arc<NewFiles>) -> Boxed<'a, usize>;
 }
 
 /// The part of a plan's `result` that is in no file which stays.
-pub struct RowsToWrite {
-    /// The other rows of the files that are rewritten, with one plan for each task.
-    pub staying: Vec<LogicalPlan>,
+pub struct Writing<'a> {
+    pub target: &'a Target,
+    pub changes: &'a FileChanges,
+    /// The other rows of the files that are rewritten, and about how many they are.
+    pub staying: LogicalPlan,
+    pub staying_rows: usize,
     pub added: LogicalPlan,
-    /// About how many they are in all.
-    pub estimate: usize,
+    pub added_rows: usize,
 }

@@ -42,8 +42,7 @@ impl FileChanges {
         Self { rewritten: (0..files.len()).filter(is_rewritten).collect(), ..Self::default() }
     }
 
-    /// Without `can_mark`, each file with a leaving row is rewritten all the same.
-    pub fn with_vectors(files: &[DataFile], leaving: &RowIds, can_mark: bool) -> Self {
+    pub fn with_vectors(files: &[DataFile], leaving: &RowIds) -> Self {
         let mut changes = Self::default();
         // Each worn file that can wait, with how many of its rows stay.
         let mut worn = Vec::new();
@@ -53,7 +52,7 @@ impl FileChanges {
             let marks = file.marked_rows() + new_marks;
             let reaches = |marks: usize, one_in: usize| marks > FEW_MARKS && marks * one_in >= file.rows;
             let cannot_wait = marks >= file.rows || reaches(new_marks, WORN) || reaches(marks, 2);
-            if cannot_wait || (!can_mark && new_marks > 0) {
+            if cannot_wait {
                 changes.rewritten.insert(number);
                 continue;
             }

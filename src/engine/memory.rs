@@ -1,5 +1,6 @@
 //! The memory, the temporary folder and the cores that all tables of a run share.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -48,6 +49,11 @@ fn default_limit() -> u64 {
 
 impl Resources {
     pub fn new(memory_limit: Option<u64>, stop: CancellationToken) -> Result<Arc<Self>> {
+        Self::spilling_to(&std::env::temp_dir(), memory_limit, stop)
+    }
+
+    /// The same, with its temporary folder in this one.
+    pub fn spilling_to(parent: &Path, memory_limit: Option<u64>, stop: CancellationToken) -> Result<Arc<Self>> {
         Shortcut::check_setting()?;
         Thresholds::check_setting()?;
         let Thresholds { cores, worker_bytes, .. } = thresholds();
@@ -59,7 +65,7 @@ impl Resources {
             floor,
             used: AtomicUsize::new(0),
             set_aside: AtomicUsize::new(0),
-            scratch: Scratch::create()?,
+            scratch: Scratch::create_in(parent)?,
         });
         let runtime = RuntimeEnvBuilder::new()
             .with_memory_pool(pool.clone())
@@ -80,6 +86,12 @@ impl Resources {
         Self::new(memory_limit, CancellationToken::new())
     }
 
+    /// The same memory and folder, for one of several tasks. It may use so many cores, and can be stopped by itself.
+    pub fn for_task(&self, cores: usize) -> Arc<Self> {
+        let (pool, runtime) = (self.pool.clone(), self.runtime.clone());
+        Arc::new(Self { pool, runtime, cores, stop: self.stop.child_token(), transcript: Mutex::default() })
+    }
+
     /// For `--sql` of a command that reads.
     pub fn start_transcript(&self) {
         *self.transcript.lock() = Some(Vec::new());
@@ -90,7 +102,7 @@ impl Resources {
         self.transcript.lock().take().unwrap_or_default()
     }
 
-    pub fn scratch(&self) -> &std::path::Path {
+    pub fn scratch(&self) -> &Path {
         self.pool.scratch.path()
     }
 

@@ -3,7 +3,6 @@
 //! Start at [`Evaluation`], which runs the steps of a load. An [`Executor`](executor::Executor) does the heavy part, in
 //! this process or on a cluster.
 
-#[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
 pub mod cluster;
 mod evaluation;
 mod executor;
@@ -29,7 +28,7 @@ mod write;
 
 pub use evaluation::{Evaluation, Refusal};
 pub use file_changes::small_files_by_partition;
-pub use fingerprints::{KeyHasher, Known, Outlived, Sightings, has_repeats};
+pub use fingerprints::{KeyGroups, KeyHasher, Known, Outlived, Sightings, has_repeats};
 pub use memory::Resources;
 pub use offload::offloaded;
 pub use query::QueryPlan;

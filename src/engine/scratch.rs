@@ -19,15 +19,14 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn create() -> Result<Self> {
-        let parent = std::env::temp_dir();
-        remove_abandoned(&parent);
+    pub fn create_in(parent: &Path) -> Result<Self> {
+        remove_abandoned(parent);
         let create = || {
             let mut builder = tempfile::Builder::new();
             // It holds copies of extracts and the files of a dry run, which other users of the machine must not read.
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-            let folder = builder.prefix(PREFIX).tempdir_in(&parent)?;
+            let folder = builder.prefix(PREFIX).tempdir_in(parent)?;
             // The lock gets its name only once it is held, or another run could take the folder for abandoned.
             let lock = tempfile::NamedTempFile::new_in(&folder)?;
             lock.as_file().lock()?;
@@ -61,7 +60,7 @@ mod tests {
 
     #[test]
     fn only_its_owner_can_open_the_folder() {
-        let scratch = super::Scratch::create().unwrap();
+        let scratch = super::Scratch::create_in(&std::env::temp_dir()).unwrap();
         assert_eq!(scratch.path().metadata().unwrap().permissions().mode() & 0o777, 0o700);
     }
 }

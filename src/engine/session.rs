@@ -100,7 +100,7 @@ pub(super) async fn stage(
 }
 
 /// A session with DataFusion's functions and pipetree's. Of two with one name, the later one counts.
-pub(super) fn session_builder() -> SessionStateBuilder {
+fn session_builder() -> SessionStateBuilder {
     let mut builder = SessionStateBuilder::new().with_default_features();
     let ours = date_functions().into_iter().chain([as_text(), sort_maps(), timezone()]);
     builder.scalar_functions().get_or_insert_default().extend(ours.map(Arc::new));
@@ -164,8 +164,12 @@ impl Session {
     }
 
     /// Tells the session what a row takes in memory, so that batches of wide rows get fewer of them.
-    pub fn expecting_row_bytes(mut self, bytes: usize) -> Self {
+    pub fn expecting_row_bytes(self, bytes: usize) -> Self {
         let rows = (self.resources.buffer_size() / bytes.max(1)).clamp(1, self.state.config().batch_size());
+        self.with_batch_rows(rows)
+    }
+
+    pub(super) fn with_batch_rows(mut self, rows: usize) -> Self {
         *self.state.config_mut() = self.state.config().clone().with_batch_size(rows);
         self
     }
@@ -236,6 +240,12 @@ impl Session {
 
     /// The first rows of a plan, as one batch. No limit is for results that do not grow with a table's rows.
     pub async fn fetch(&self, plan: LogicalPlan, limit: Option<usize>) -> Result<RecordBatch> {
+        let first = LogicalPlanBuilder::from(plan).limit(0, limit)?.build()?;
+        self.fetch_here(self.executor.at_hand(self, first).await?, None).await
+    }
+
+    /// The same, with all the work done in this process.
+    pub(super) async fn fetch_here(&self, plan: LogicalPlan, limit: Option<usize>) -> Result<RecordBatch> {
         let batches = self.frame(plan.clone()).limit(0, limit)?.collect().await?;
         let schema = batches.first().map_or_else(|| plan.schema().inner().clone(), RecordBatch::schema);
         Ok(arrow::compute::concat_batches(&schema, &batches)?)
@@ -244,6 +254,12 @@ impl Session {
     /// One stream for each partition.
     pub async fn streams(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
         let physical = self.state.create_physical_plan(plan).await?;
+        Ok(datafusion::physical_plan::execute_stream_partitioned(physical, self.state.task_ctx())?)
+    }
+
+    /// The same for a plan that is optimized already.
+    pub(super) async fn streams_of_optimized(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
+        let physical = self.state.query_planner().create_physical_plan(plan, &self.state).await?;
         Ok(datafusion::physical_plan::execute_stream_partitioned(physical, self.state.task_ctx())?)
     }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use store::is_busy;
 
@@ -18,7 +19,7 @@ use crate::text::cause_of;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What kind of thing went wrong. Its [name](ErrorKind::name) is the run log's `error_type`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, Serialize, Deserialize)]
 #[strum(suffix = "Error")]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -73,16 +74,19 @@ impl ErrorKind {
 }
 
 /// A failure, with a message, lines of evidence and advice.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Error {
     kind: ErrorKind,
     message: Message,
     details: Vec<Message>,
     help: Option<Box<Message>>,
+    /// These two are of no use to another process.
+    #[serde(skip)]
     setting: Option<&'static str>,
+    #[serde(skip)]
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
     is_damage: bool,
     is_outage: bool,
-    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {

@@ -34,7 +34,8 @@ impl OtherTables<'_> {
         for (check, query) in plan.outputs.query_checks() {
             let run = async {
                 let violations = self.violations(plan, check, query, evaluation.result_rows().await?).await?;
-                Verdict::of_query(check, violations).await.map_err(|error| check.explain(error))
+                let verdict = async { Verdict::of_query(check, evaluation.at_hand(violations).await?).await };
+                verdict.await.map_err(|error| check.explain(error))
             };
             let verdict = run.instrument(info_span!("check", name = ?check.name)).await?;
             evaluation.verdicts.push(verdict);

@@ -46,19 +46,13 @@ impl<'a> Execution<'a> {
 
     /// Runs and judges a plan that is no load, and writes nothing. The record gets the counts.
     pub async fn preview(mut self, record: &mut TableRun) -> Result<()> {
-        let outcome = self.run_and_judge(record).await;
-        self.evaluation.close().await;
-        outcome
+        self.run_and_judge(record).await
     }
 
     /// The same, and it writes the files. No reader knows of them until the transaction commits.
     pub async fn prepare(mut self, provenance: Provenance, record: &mut TableRun) -> Result<Transaction> {
-        let prepared = match self.run_and_judge(record).await {
-            Ok(()) => self.write(provenance, record).await,
-            Err(error) => Err(error),
-        };
-        self.evaluation.close().await;
-        prepared
+        self.run_and_judge(record).await?;
+        self.write(provenance, record).await
     }
 
     async fn run_and_judge(&mut self, record: &mut TableRun) -> Result<()> {
@@ -81,7 +75,7 @@ impl<'a> Execution<'a> {
         let on_step =
             |step: &Step| environment.tell(Event::Step { table: &record.table_fqn, name: &step.name, sql: &step.sql });
         let run = async {
-            evaluation.bind(inputs, self.table, environment.cluster.as_deref()).await?;
+            evaluation.bind(inputs).await?;
             let refusal = evaluation.run_steps(&on_step).await?;
             // The message of the guard against a short extract says if the missing keys have only changed their spelling.
             let has_missing_keys = evaluation.measures.count("snapshot_deleted") > 0;
@@ -107,7 +101,7 @@ impl<'a> Execution<'a> {
     pub(super) async fn run_slice(&mut self) -> Result<Option<Refusal>> {
         let resources = &self.environment.resources;
         let inputs = given_inputs(self.plan, self.extract, &self.table.location, None, resources).await?;
-        self.evaluation.bind(inputs, self.table, None).await?;
+        self.evaluation.bind(inputs).await?;
         self.evaluation.run_steps(&|_| ()).await
     }
 

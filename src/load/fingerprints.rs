@@ -27,6 +27,7 @@ const WORN: usize = 4;
 const ADDED_FILES: usize = 32;
 
 /// The fingerprints of one load.
+#[derive(Clone)]
 pub struct Fingerprints {
     known: Arc<Known>,
     /// What the last load has left, whether or not `known` is from that.
@@ -65,7 +66,7 @@ impl Fingerprints {
     /// `None` if the load can neither use any nor leave any.
     pub async fn open(load: &Load<'_>, table: &Table, erased: &ErasedKeys) -> Result<Option<Self>> {
         let environment = load.environment;
-        // A cluster reads whole files, and so cannot leave stored rows out.
+        // Each executor would need the fingerprints of all records, as it reads lines of any key.
         let is_plain_load = load.import.is_none() && environment.cluster.is_none() && !erased.is_unfinished;
         if !Shortcut::Fingerprints.is_on() || !is_plain_load || !may_have_fingerprints(load.rules) {
             return Ok(None);

@@ -21,7 +21,7 @@ pub async fn given_inputs(
     resources: &Arc<Resources>,
 ) -> Result<Vec<(&'static str, LogicalPlan)>> {
     let source = match extract {
-        Some(extract) => fit_columns(extract.rows.plan("source")?, &plan.source)?,
+        Some(extract) => fit_columns(extract.plan("source")?, &plan.source)?,
         None => no_rows(&types::schema_of(&plan.source))?,
     };
     let mut inputs = vec![(plan.delivered_input(), source)];
@@ -65,7 +65,7 @@ pub async fn given_inputs(
 pub fn session_for(plan: &Plan, target: &Target, extract: Option<&Extract>, resources: &Arc<Resources>) -> Session {
     let stored_rows: usize = target.files().iter().map(DataFile::live_rows).sum();
     let stored_bytes = usize::try_from(target.files().iter().map(|file| file.size).sum::<u64>()).unwrap_or(usize::MAX);
-    let (rows, row_bytes) = extract.map_or((0, 0), |extract| (extract.rows.rows(), extract.rows.row_bytes()));
+    let (rows, row_bytes) = extract.map_or((0, 0), |extract| (extract.kept_rows(), extract.row_bytes()));
     let row_bytes = row_bytes.max(stored_bytes / stored_rows.max(1));
     let session = Session::new(resources, stored_rows + rows).expecting_row_bytes(row_bytes).with_run_time(plan.clock);
     if plan.has_distant_repeats { session.expecting_distant_repeats() } else { session }

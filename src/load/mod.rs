@@ -5,15 +5,13 @@ mod environment;
 mod events;
 mod execution;
 mod fingerprints;
-mod gaps;
 mod inputs;
 pub mod notes;
-mod origin_checks;
-mod overlaps;
 mod quarantine;
+mod reading;
+mod refusals;
 mod renames;
 mod settings;
-mod shortened;
 mod streaming;
 
 use std::collections::HashSet;
@@ -24,17 +22,18 @@ use tracing::{Instrument, info_span};
 
 use self::fingerprints::{Fingerprints, Remainder};
 use self::quarantine::SetAside;
+use self::refusals::{gaps, origin_checks, overlaps};
 use self::streaming::WrittenAhead;
-use crate::clock::{self, Time};
+use crate::clock::Time;
 use crate::compile::{Basis, CONFLICTS, CORRECTIONS, LoadFacts, LoadFlags, Plan, TIES};
 use crate::config::{Input, Rules, TableConfig};
 use crate::engine::Refusal;
+use crate::engine::cluster::Workplace;
 use crate::model::{DateMemory, ErasedKeys, HistoryFormat, Note, SeenParents, TableRun, Warning};
 use crate::project::{PlannedTables, Project};
-use crate::source::{self, Delivery, Expect, Extract, Reader, Sieve};
+use crate::source::{Delivery, Extract};
 use crate::store::{Action, MergedExtract, Provenance, Stored, Table, Transaction};
 use crate::text::shell_word;
-use crate::types::Column;
 use crate::{ErrorKind, Result};
 
 pub use checks::OtherTables;
@@ -125,7 +124,14 @@ impl<'a> Load<'a> {
     pub async fn apply(&self, table: &mut Table, record: &mut TableRun) -> Result<()> {
         table.descriptions = self.config.map(|config| config.descriptions.clone());
         let mut ahead = WrittenAhead::default();
-        let outcome = self.apply_with(&mut ahead, table, record).await;
+        let workplace = match &self.environment.cluster {
+            Some(url) => Some(Workplace::open(url, table).await?),
+            None => None,
+        };
+        let outcome = self.apply_with(&mut ahead, workplace.as_ref(), table, record).await;
+        if let Some(workplace) = workplace {
+            workplace.close().await;
+        }
         if outcome.as_ref().is_err_and(|error| error.kind() != ErrorKind::CommitUnknown) {
             ahead.discard().await;
         }
@@ -133,7 +139,13 @@ impl<'a> Load<'a> {
     }
 
     /// `ahead` gets the files that are written while the extract is being read.
-    async fn apply_with(&self, ahead: &mut WrittenAhead, table: &mut Table, record: &mut TableRun) -> Result<()> {
+    async fn apply_with(
+        &self,
+        ahead: &mut WrittenAhead,
+        workplace: Option<&Arc<Workplace>>,
+        table: &mut Table,
+        record: &mut TableRun,
+    ) -> Result<()> {
         let environment = self.environment;
         let label = self.delivery.label();
         if !self.flags.is_standalone {
@@ -152,7 +164,7 @@ impl<'a> Load<'a> {
         environment.tell(Event::Reading { table: &self.origin.table, bytes: label.bytes });
         let opening = Fingerprints::open(self, table, &erased).instrument(info_span!("fingerprints"));
         let mut fingerprints = opening.await?;
-        let reading = self.read_and_compile(table, &erased, fingerprints.as_mut(), ahead, record);
+        let reading = self.read_and_compile(table, &erased, fingerprints.as_mut(), ahead, workplace, record);
         let Remainder { mut extract, plan, compared } = environment.unless_stopped(reading).await?;
         if let Some(note) = overlaps::note_on_same_rows(self, table, &extract).await? {
             record.notes.push(note);
@@ -176,9 +188,17 @@ impl<'a> Load<'a> {
         let mut execution = Execution::new(&plan, table, Some(&extract), environment);
         execution.evaluation.compare_only(compared);
         execution.written_ahead = ahead.files().cloned();
-        let prepared = self.run_and_write(&mut execution, &extract, fingerprints.as_ref(), ahead, record).await;
-        execution.evaluation.close().await;
-        let (transaction, notes) = prepared?;
+        if let Some(workplace) = workplace {
+            execution.evaluation.run_at(workplace.clone());
+        }
+        let (transaction, mut notes) =
+            self.run_and_write(&mut execution, &extract, fingerprints.as_ref(), ahead, record).await?;
+        drop(execution);
+        if let Some(workplace) = workplace {
+            notes.extend(workplace.note());
+            // A crash after the commit must leave no staged rows.
+            workplace.close().await;
+        }
 
         // A run leaves its record even if it changes no row. A load outside a pipeline is no run.
         if self.flags.is_standalone && table.stored.as_ref().is_some_and(|stored| transaction.changes_nothing(stored)) {
@@ -202,6 +222,7 @@ impl<'a> Load<'a> {
         erased: &ErasedKeys,
         fingerprints: Option<&mut Fingerprints>,
         ahead: &mut WrittenAhead,
+        workplace: Option<&Arc<Workplace>>,
         record: &mut TableRun,
     ) -> Result<Remainder> {
         let mut sieve = None;
@@ -216,7 +237,10 @@ impl<'a> Load<'a> {
             }
             sieve = Some(fingerprints.sieve(HashSet::new()));
         }
-        let extract = self.read_and_judge(table, erased, true, sieve).await?;
+        let extract = match workplace {
+            Some(workplace) => self.read_on_cluster(table, erased, workplace).await?,
+            None => self.read_and_judge(table, erased, true, sieve).await?,
+        };
         record.add_notes(extract.notes.iter().cloned());
         let plan = self.compile_with_advice(table, erased, &extract, true).await?;
         Ok(Remainder { extract, plan, compared: None })
@@ -260,9 +284,7 @@ impl<'a> Load<'a> {
         let set_aside = SetAside { evaluation, plan, conflicts, extract, record };
         notes.extend(transaction.attempt(set_aside.store(environment.quarantine.as_deref())).await?);
         notes.extend(of_steps.into_iter().map(Note::from));
-        if environment.cluster.is_none() {
-            notes.extend(notes::on_rewritten_rows(plan, &transaction.change.remove, record));
-        }
+        notes.extend(notes::on_rewritten_rows(plan, &transaction.change.remove, record));
         notes.extend(self.notes_on_commit.iter().cloned());
         record.schema_changes.clone_from(&plan.schema_changes);
 
@@ -343,74 +365,6 @@ impl<'a> Load<'a> {
 
     pub fn run_time(&self) -> Time {
         self.delivery.label().date.or(self.as_of).unwrap_or(self.start)
-    }
-
-    /// Reads the delivery, and fails if it may not be what it is taken for. A replay does not ask that again.
-    async fn read_and_judge(
-        &self,
-        table: &Table,
-        erased: &ErasedKeys,
-        keeps_rows: bool,
-        sieve: Option<Sieve>,
-    ) -> Result<Extract> {
-        let label = self.delivery.label();
-        origin_checks::check_is_whole(self.rules, label)?;
-        origin_checks::check_same_database(table, label, self.flags, &self.origin.command)?;
-        let extract = self.read_with(Reader { keeps_rows, sieve, ..self.reader(table, erased)? }).await?;
-        if let Some(refusal) = extract.refusals.first() {
-            return Err(refusal.clone());
-        }
-        // A merge keeps one row of each key anyway.
-        if self.rules.strategy.merge().is_none() {
-            source::check_no_file_comes_twice(&extract)?;
-        }
-        if !self.flags.init {
-            shortened::check_none_is_stored_whole(&extract, table, &self.environment.resources).await?;
-            overlaps::check_snapshot_is_new(self, table, &extract).await?;
-        }
-        if self.rules.takes_rows_again() {
-            overlaps::check_none_is_a_copy(self, table, erased).await?;
-            overlaps::check_rows_are_new(self, table, &extract).await?;
-            if self.rules.remembers_files() && self.delivery.as_files().is_some() && !self.flags.init {
-                overlaps::check_is_no_lost_load(self, table, &extract).await?;
-            }
-        }
-        Ok(extract)
-    }
-
-    /// Without `keeps_rows`, only the columns are found and the rows are dropped as they come.
-    pub async fn read(&self, table: &Table, erased: &ErasedKeys, keeps_rows: bool) -> Result<Extract> {
-        self.read_with(Reader { keeps_rows, ..self.reader(table, erased)? }).await
-    }
-
-    /// Those that the delivery has before any is derived.
-    pub async fn delivered_columns(&self, table: &Table) -> Result<Vec<Column>> {
-        let reader = Reader { keeps_rows: false, ..self.reader(table, &ErasedKeys::default())? };
-        source::columns_of(self.delivery, reader).await
-    }
-
-    /// Reads all rows, with where each stands in its file.
-    pub async fn read_with_origins(&self, table: &Table, erased: &ErasedKeys) -> Result<Extract> {
-        self.read_with(Reader { wants_origins: true, ..self.reader(table, erased)? }).await
-    }
-
-    async fn read_with(&self, reader: Reader) -> Result<Extract> {
-        source::read(self.delivery, &reader).instrument(info_span!("read", from = ?self.delivery.label().shown)).await
-    }
-
-    fn reader(&self, table: &Table, erased: &ErasedKeys) -> Result<Reader> {
-        let label = self.delivery.label();
-        if let Some(date) = label.date {
-            clock::check_not_ahead(date, &format!("the date of {}", label.shown))?;
-        }
-        let expect = Expect::new(self.rules, self.basis(table, erased)?.expectation()?);
-        let environment = self.environment.clone();
-        let name = self.origin.table.clone();
-        Ok(Reader {
-            run_time: Some(self.run_time()),
-            progress: Arc::new(move |bytes| environment.tell(Event::Read { table: &name, bytes })),
-            ..Reader::new(expect, &self.environment.resources)
-        })
     }
 
     /// The compiler sees only names. If they look renamed, it is asked again with what the values show.

@@ -41,7 +41,7 @@ pub async fn likely(extract: &Extract, table: &Table, resources: &Arc<Resources>
 
     // Note which of the delivered columns have each value of the first rows.
     let session = Session::new(resources, 0);
-    let sample = session.fetch(extract.rows.plan("source")?, Some(DELIVERED_ROWS)).await?;
+    let sample = session.fetch(extract.plan("source")?, Some(DELIVERED_ROWS)).await?;
     let mut columns_with = HashMap::<KeyedValue, HashSet<usize>>::new();
     let mut sampled_keys = HashSet::new();
     for row in 0..sample.num_rows() {

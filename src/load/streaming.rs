@@ -4,15 +4,18 @@
 //! after another, provided that no key is in two slices and that the columns stay as they began. Both are known only at the
 //! end. If either fails, the files are removed and the extract is loaded as a whole. The last slice takes the usual way.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use futures::{StreamExt, TryStreamExt};
 use tracing::{Instrument, info_span};
 
 use super::fingerprints::{Fingerprints, Remainder, hash_of_plan};
-use super::{Execution, Load};
+use super::{Execution, Load, RunEnvironment};
+use crate::compile::Plan;
 use crate::config::Merge;
-use crate::engine::has_repeats;
+use crate::engine::{KeyGroups, has_repeats, runtime};
 use crate::model::{Counts, ErasedKeys, Shortcut};
 use crate::source::{Extract, Outlet};
 use crate::store::{FingerprintFile, NewFiles, Table};
@@ -30,7 +33,7 @@ pub struct WrittenAhead {
 struct Written {
     plan: String,
     counts: Counts,
-    keys: Vec<u64>,
+    keys: Option<KeyGroups>,
     fingerprints: Vec<FingerprintFile>,
 }
 
@@ -113,8 +116,12 @@ impl Slicing<'_> {
         let Self { load, table, erased, fingerprints, .. } = self;
         let (outlet, slices) = Outlet::new();
         let sieve = fingerprints.sieve_with_outlet(outlet);
+        // The slices that have been begun are waited for, so that none writes a file after they have been discarded.
+        let has_failed = AtomicBool::new(false);
+        let slices = slices.take_while(|_| std::future::ready(!has_failed.load(Relaxed)));
         let writes = slices.map(|slice| self.write(slice).instrument(info_span!("slice")));
-        let writing = writes.buffered(load.environment.resources.cores).try_collect::<Vec<_>>();
+        let writes = writes.buffered(load.environment.resources.cores).inspect_err(|_| has_failed.store(true, Relaxed));
+        let writing = async { writes.collect::<Vec<_>>().await.into_iter().collect::<Result<Vec<_>>>() };
         // Once the writing has failed, the reader finds the outlet closed.
         let (extract, written) = futures::join!(load.read_and_judge(table, erased, true, Some(sieve)), writing);
         let extract = extract?;
@@ -128,9 +135,9 @@ impl Slicing<'_> {
         if written.iter().any(|slice| slice.plan != whole_plan) {
             return Err(needs_whole("the last rows call for another plan"));
         }
-        let mut keys: Vec<_> = written.iter_mut().map(|slice| std::mem::take(&mut slice.keys)).collect();
-        keys.push(fingerprints.key_hasher(&plan)?.of_all(&extract.rows)?);
-        if tokio::task::spawn_blocking(move || has_repeats(keys)).await? {
+        let mut keys: Vec<_> = written.iter_mut().filter_map(|slice| slice.keys.take()).collect();
+        keys.push(KeyGroups::of(fingerprints.key_hasher(&plan)?.of_all(&extract.rows)?));
+        if has_repeats(keys, load.environment.resources.cores).await? {
             return Err(needs_whole("a key is in two slices"));
         }
         Ok((Remainder { extract, plan, compared: None }, written))
@@ -143,21 +150,36 @@ impl Slicing<'_> {
             return Err(needs_whole("a key's outcome may depend on other keys"));
         }
         let files = files.get_or_init(|| NewFiles::new(table, &plan.next.columns, plan.next.split.clone()));
-        let mut execution = Execution::new(&plan, table, Some(&slice), load.environment);
-        let refusal = execution.run_slice().await?;
-        let evaluation = &execution.evaluation;
-        let counts = evaluation.measures.counts()?;
-        // Messages and the quarantine are of the whole extract.
-        if refusal.is_some() || counts.duplicates_dropped > 0 || !evaluation.notes().await?.is_empty() {
-            return Err(needs_whole("a slice has something to tell"));
-        }
-
-        let rows = evaluation.write(&evaluation.file_changes(), files).await?;
-        Ok(Written {
-            plan: hash_of_plan(&plan),
-            counts: Counts { rows_written: i64::try_from(rows).unwrap_or(i64::MAX), ..counts },
-            keys: fingerprints.key_hasher(&plan)?.of_all(&slice.rows)?,
-            fingerprints: fingerprints.write(&slice, &plan, evaluation, files).await?.unwrap_or_default().files,
-        })
+        let (table, environment, fingerprints) = (table.clone(), load.environment.clone(), fingerprints.clone());
+        let files = files.clone();
+        runtime::run(move || async move { write(&slice, &plan, &table, &environment, &fingerprints, &files).await })
+            .await
     }
+}
+
+/// Runs the plan over one slice, and writes its file. Each slice has a thread of its own for this.
+async fn write(
+    slice: &Extract,
+    plan: &Plan,
+    table: &Table,
+    environment: &RunEnvironment,
+    fingerprints: &Fingerprints,
+    files: &Arc<NewFiles>,
+) -> Result<Written> {
+    let mut execution = Execution::new(plan, table, Some(slice), environment);
+    let refusal = execution.run_slice().await?;
+    let evaluation = &execution.evaluation;
+    let counts = evaluation.measures.counts()?;
+    // Messages and the quarantine are of the whole extract.
+    if refusal.is_some() || counts.duplicates_dropped > 0 || !evaluation.notes().await?.is_empty() {
+        return Err(needs_whole("a slice has something to tell"));
+    }
+
+    let rows = evaluation.write(&evaluation.file_changes(), files).await?;
+    Ok(Written {
+        plan: hash_of_plan(plan),
+        counts: Counts { rows_written: i64::try_from(rows).unwrap_or(i64::MAX), ..counts },
+        keys: Some(KeyGroups::of(fingerprints.key_hasher(plan)?.of_all(&slice.rows)?)),
+        fingerprints: fingerprints.write(slice, plan, evaluation, files).await?.unwrap_or_default().files,
+    })
 }

@@ -150,7 +150,7 @@ impl ErasureRule {
 }
 
 /// Whose a row is that has been set aside. A later variant asks for more to be left out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Owner {
     /// Its key is not erased.
     Other,
@@ -161,12 +161,12 @@ pub enum Owner {
 }
 
 /// Tells whose a bad row is from the text that the quarantine has for it, since such a row has no typed values.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Owners {
     rules: Vec<KnownKeys>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct KnownKeys {
     key: Vec<Column>,
     /// Each with its place in the rule.

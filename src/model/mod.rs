@@ -105,7 +105,7 @@ pub struct Habits {
 }
 
 /// Which rows of a table go into files of their own, so that a run has fewer files to read and to rewrite.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Split {
     None,
     /// This boolean column is the table's Delta partition column.
@@ -113,6 +113,7 @@ pub enum Split {
     /// The rows that have this value in this column are kept apart. Delta knows nothing of it.
     ByValue {
         column: String,
+        #[serde(with = "crate::types::sent_value")]
         value: ScalarValue,
     },
 }

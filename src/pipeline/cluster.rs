@@ -1,12 +1,15 @@
 //! `pipetree cluster`: the two servers of a Ballista cluster. They need the cargo feature `cluster`.
 //!
-//! Neither has any authentication, so they belong on a private network.
+//! Beyond loopback both need the cluster's key, in the file that the variable `PIPETREE_CLUSTER_KEY` names.
 
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use crate::Result;
-use crate::engine::{cluster, runtime};
+use tokio_util::sync::CancellationToken;
+
+use crate::engine::cluster::{self, Worker};
+use crate::engine::{Resources, runtime};
+use crate::{Error, Result, source};
 
 /// Runs the scheduler, which hands out the work, until it fails.
 pub async fn serve_scheduler(host: IpAddr, port: u16) -> Result<()> {
@@ -15,8 +18,7 @@ pub async fn serve_scheduler(host: IpAddr, port: u16) -> Result<()> {
 
 /// Runs an executor for the scheduler at a URL such as `df://127.0.0.1:50050`, until it fails or is told to stop.
 ///
-/// It listens on `port` and the next one. By default it runs as many `tasks` at once as there are cores, and keeps rows
-/// on their way to other executors in a temporary folder.
+/// By default it runs as many `tasks` at once as there are cores, and keeps what does not fit in memory in the temporary folder.
 pub async fn serve_executor(
     scheduler: &str,
     host: IpAddr,
@@ -25,5 +27,13 @@ pub async fn serve_executor(
     work_dir: Option<PathBuf>,
 ) -> Result<()> {
     let scheduler = scheduler.to_owned();
-    runtime::run(move || async move { cluster::serve_executor(&scheduler, host, port, tasks, work_dir).await }).await
+    let serve = move || async move {
+        let folder = work_dir.unwrap_or_else(std::env::temp_dir);
+        std::fs::create_dir_all(&folder).map_err(|cause| Error::io(format!("create {}", folder.display()), &cause))?;
+        let resources = Resources::spilling_to(&folder, None, CancellationToken::new())?;
+        let tasks = tasks.unwrap_or(resources.cores).max(1);
+        let worker = Worker { resources, kinds: [cluster::job_kinds(), source::job_kinds()].concat() };
+        cluster::serve_executor(&scheduler, host, port, tasks, worker).await
+    };
+    runtime::run(serve).await
 }

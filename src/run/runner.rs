@@ -19,7 +19,7 @@ use crate::{Error, Result};
 
 const OPENED_AT_ONCE: usize = 8;
 
-/// A cluster's client only passes the extract on, so it spills early.
+/// A cluster's client holds rows only if it has to read the extract itself. It only passes those on, so it spills early.
 const CLUSTER_CLIENT_MEMORY: u64 = 128 << 20;
 
 pub async fn apply(project: &Project, options: &ApplyOptions) -> Result<Run> {

@@ -11,7 +11,8 @@ use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 
 use super::changes::{self, debezium, dms};
-use super::find::file::{Address, Cursor, FileRef, Readable};
+use super::find::cursor::Cursor;
+use super::find::file::{Address, FileRef, Readable};
 use super::find::file_names::format_of;
 use super::find::locate::{self, Found, Listing};
 use super::find::{archive, near_misses, partitions};

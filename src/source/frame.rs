@@ -8,6 +8,7 @@ use datafusion::prelude::DataFrame;
 use futures::TryStreamExt;
 use futures::future::BoxFuture;
 
+use super::cluster::read_query;
 use super::intake::typed::{BatchPlace, Intake, Part, RowNumbers};
 use super::parquet::TableCalendars;
 use super::{Delivery, Extract, Label, Reader};
@@ -35,7 +36,12 @@ impl Delivery for FrameDelivery {
         let name = self.label.shown.clone();
         let frame =
             Frame { name, rows: self.rows.clone(), calendars: TableCalendars::default(), partitions: Vec::new() };
-        Box::pin(read_frames(reader, vec![frame], Vec::new()))
+        Box::pin(async move {
+            match read_query(reader, &frame.name, &frame.rows).await? {
+                Some(extract) => Ok(extract),
+                None => read_frames(reader, vec![frame], Vec::new()).await,
+            }
+        })
     }
 }
 

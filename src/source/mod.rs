@@ -4,6 +4,7 @@
 //! column, so an extract is read whole before anything is planned.
 
 mod changes;
+mod cluster;
 mod csv;
 mod database;
 mod delta;
@@ -17,16 +18,21 @@ mod intake;
 mod json;
 mod origins;
 mod parquet;
+mod pieces;
 mod recall;
 
 use std::panic::resume_unwind;
 use std::sync::Arc;
 
+use arrow::array::ArrayRef;
 use async_trait::async_trait;
 use datafusion::logical_expr::LogicalPlan;
 use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 
+use self::cluster::{Executors, RowsElsewhere};
 use self::intake::{bad_rows, exclusions, sequence};
 use crate::clock::Time;
 use crate::config::{Config, Settings, SourceFormat, SourceObject, System};
@@ -37,6 +43,7 @@ use crate::{Error, Result};
 
 use self::intake::sieve::Sifting;
 pub use changes::dms::is_full_load;
+pub use cluster::{job_kinds, read_on_cluster};
 pub use database::{CursorDelivery, DatabaseSource, Databases, LogLoad, LogRequest, LogSource, Slots};
 pub use files::FileDelivery;
 pub use find::copies::check_no_file_comes_twice;
@@ -209,6 +216,8 @@ pub struct Extract {
     pub rows: Arc<Staged>,
     /// It is set if the extract has been read through a sieve. The records that were passed over are not among `rows`.
     pub sifted: Option<Sifted>,
+    /// It is set if executors have read the extract. Its rows are then not among `rows`.
+    pub elsewhere: Option<RowsElsewhere>,
     /// The rows that could not be read, if the table quarantines them. They are not among `rows`.
     pub unreadable: Option<Unreadable>,
     /// The keys that come with it, if its portion has any.
@@ -251,24 +260,31 @@ pub struct Reader {
     pub run_time: Option<Time>,
     /// It is set if the rows get fingerprints.
     pub sieve: Option<Sieve>,
+    /// It is set if a cluster is to read what it can.
+    pub executors: Option<Arc<Executors>>,
 }
 
 impl Reader {
     pub fn new(expect: Expect, resources: &Arc<Resources>) -> Self {
+        Self::sharing(Arc::new(expect), resources)
+    }
+
+    fn sharing(expect: Arc<Expect>, resources: &Arc<Resources>) -> Self {
         Self {
-            expect: Arc::new(expect),
+            expect,
             resources: resources.clone(),
             keeps_rows: true,
             wants_origins: false,
             progress: Arc::new(|_| ()),
             run_time: None,
             sieve: None,
+            executors: None,
         }
     }
 
     /// Begins one read through its sieve, if it has one.
     fn sifting(&self) -> Option<Sifting> {
-        Some(Sifting::new(self.sieve.as_ref()?, &self.resources))
+        Some(Sifting::new(self.sieve.as_ref()?, &self.expect, &self.resources))
     }
 
     /// Runs `work` on as many threads as `jobs` and the cores allow, and gives the first error.
@@ -296,6 +312,7 @@ impl Extract {
     pub fn drop_rows(&mut self, resources: &Arc<Resources>) {
         let emptied = |rows: &Staged| Stage::new(resources).finish(rows.schema());
         self.rows = emptied(&self.rows);
+        self.elsewhere = None;
         if let Some(unreadable) = &mut self.unreadable {
             unreadable.rows = emptied(&unreadable.rows);
         }
@@ -307,9 +324,11 @@ impl Extract {
         rows: Arc<Staged>,
         bad_rows: &bad_rows::BadRows,
         files: Vec<SourceFile>,
-        expect: &Expect,
+        reader: &Reader,
     ) -> Result<Self> {
+        let expect = &reader.expect;
         Ok(Self {
+            elsewhere: reader.executors().and_then(|executors| executors.take_rows(&delivered.columns, expect)),
             unreadable: bad_rows.finish(&delivered.columns)?,
             files,
             notes: bad_rows.note_on_erased().into_iter().map(Note::from).collect(),
@@ -324,6 +343,7 @@ impl Extract {
             delivered,
             rows,
             sifted: None,
+            elsewhere: None,
             unreadable: None,
             keys: None,
             origins: Arc::default(),
@@ -359,7 +379,32 @@ impl Extract {
 
     /// Those that could be read, whether or not they are among `rows`.
     pub fn readable_rows(&self) -> usize {
-        self.rows.rows() + self.passed_over() + self.streamed()
+        self.kept_rows() + self.passed_over() + self.streamed()
+    }
+
+    /// How many rows its [plan](Self::plan) has.
+    pub fn kept_rows(&self) -> usize {
+        self.elsewhere.as_ref().map_or(self.rows.rows(), |elsewhere| elsewhere.rows.rows())
+    }
+
+    /// What one of those takes in memory, on average.
+    pub fn row_bytes(&self) -> usize {
+        self.elsewhere.as_ref().map_or(self.rows.row_bytes(), |elsewhere| elsewhere.rows.row_bytes())
+    }
+
+    /// A plan that reads the rows, wherever they are kept.
+    pub fn plan(&self, name: &str) -> Result<LogicalPlan> {
+        self.elsewhere.as_ref().map_or_else(|| self.rows.plan(name), |elsewhere| elsewhere.rows.plan(name))
+    }
+
+    /// The values of one column of those rows.
+    fn column(&self, at: usize) -> BoxStream<'_, Result<ArrayRef>> {
+        match &self.elsewhere {
+            Some(RowsElsewhere { rows, .. }) => {
+                rows.read(0..rows.buckets(), vec![at]).map_ok(|batch| batch.column(0).clone()).boxed()
+            }
+            None => futures::stream::iter(self.rows.column(at)).boxed(),
+        }
     }
 
     /// How many rows have been handed on in slices.

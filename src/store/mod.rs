@@ -20,6 +20,7 @@ mod transaction;
 
 pub use commit::{Change, Committed};
 pub use erasure_list::{ErasureList, Intent};
+pub use files::blueprint::{Blueprint, Finished};
 pub use files::data_file::DataFile;
 pub use files::encode::writer_options;
 pub use files::vectors::live_rows_of;
@@ -32,8 +33,6 @@ pub use log::ledger::{Ledger, LedgerEntry};
 pub use old_versions::OldVersions;
 pub use remembered::read_remembered;
 pub use renaming::Move;
-#[cfg(feature = "cluster")]
-pub use repair::damage::check_sizes;
 pub use repair::damage::{check_data_files, check_hashes_once};
 pub use repair::purge::Purge;
 pub use repair::recover::Recovery;

@@ -7,12 +7,13 @@ use arrow::compute::{cast, kernels::cmp::distinct};
 use arrow::datatypes::{DataType, Fields, TimeUnit};
 use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
+use serde::{Deserialize, Serialize};
 
 use super::{TEXT, normalize, partner, parts};
 use crate::types::parse::{EpochUnit, Reading, TypeOrigin, parse_column};
 
 /// How much a conversion may change.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Strictness {
     /// The user pinned the type: `042` is 42, and nanoseconds and a double's last digits may go.
     Pinned,

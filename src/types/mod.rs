@@ -9,6 +9,7 @@ mod normalize;
 pub mod parse;
 pub mod parts;
 pub mod placeholder;
+pub mod sent_value;
 mod validate;
 mod widen;
 
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
 use datafusion::scalar::ScalarValue;
+use serde::{Deserialize, Serialize};
 
 pub use convert::{Misfit, Strictness, convert, convert_epochs, show_value};
 pub use normalize::{is_map, normalize};
@@ -49,7 +51,7 @@ pub fn time_value(time: Option<Time>) -> ScalarValue {
 }
 
 /// A named and typed column.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
     pub data_type: DataType,

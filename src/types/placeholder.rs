@@ -4,6 +4,7 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::DataType;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::show_value;
@@ -17,7 +18,7 @@ const DEBEZIUM_UUID: &str = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
 /// What stands for such a value where pipetree reads that log itself. A source's rows may really have Debezium's.
 pub const OF_THE_LOG: &str = "__pipetree_as_before_5f0c3e9a71d24b68";
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Placeholder {
     /// In a column of text. The first is the text itself and the shortest, and the others are how JSON has it for bytes, a map and a list.
     texts: Vec<String>,

@@ -9,6 +9,9 @@ const MANY_CORES: &str =
 /// No row fits in memory, and a join or a grouping of more than a few rows is cut into buckets.
 const NO_MEMORY: &str = "cores=3,parallel_rows=4,batch_rows=2,memory_bytes=1,worker_bytes=400";
 
+/// A few rows are shuffled into several buckets, and each step is several tasks.
+pub const MANY_TASKS: &str = "parallel_rows=1,chunk_bytes=1024";
+
 /// Each size is a hundredth of the usual one, so that 500 rows take the ways that 50,000 take without it.
 pub const HUNDREDTH: &str = "cores=4,parallel_rows=500,batch_rows=82,chunk_bytes=10486,index_rows=270,file_rows=2500,fingerprint_rows=100,worker_bytes=41943";
 
@@ -26,8 +29,7 @@ pub struct Ways {
     pub cloud: Option<Cloud>,
     /// `apply` runs on the test cluster.
     pub cluster: bool,
-    /// Every second `apply` runs in its own process and not on the cluster. A cluster marks no rows, so only then does it
-    /// meet deletion vectors.
+    /// Every second `apply` runs in its own process and not on the cluster, so each meets the files of the other.
     pub turns: bool,
 }
 
@@ -60,6 +62,9 @@ impl Ways {
     /// The value of `PIPETREE_THRESHOLDS`, in which the later of two numbers counts.
     pub fn thresholds(self) -> String {
         let mut settings = Vec::new();
+        if self.cluster {
+            settings.push(MANY_TASKS);
+        }
         if self.spill {
             settings.push(NO_MEMORY);
         }
@@ -78,10 +83,9 @@ pub fn service(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; run this test through .ci/services"))
 }
 
-/// Whether a run that changes some rows of a file leaves a deletion vector, in every run or in every second.
+/// Whether a run that changes some rows of a file leaves a deletion vector.
 pub fn marks_rows() -> bool {
-    let ways = Ways::asked();
-    ways.vectors && (!ways.cluster || ways.turns)
+    Ways::asked().vectors
 }
 
 /// A config whose defaults turn deletion vectors on. Its lines keep their numbers.

@@ -27,8 +27,9 @@ pub mod event_columns {
 }
 
 use event_columns::{CHANGE_TYPE, COMMIT_TIMESTAMP, COMMIT_VERSION, DMS_OP, EVENT_TIME, IS_CHANGE, LOG_POSITION, OP};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case")]
 pub enum ChangeFormat {
     Debezium,

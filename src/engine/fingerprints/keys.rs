@@ -16,18 +16,33 @@ use crate::store::{DataFile, Secret};
 use crate::types::{self, Column};
 use crate::{Error, Result};
 
-/// Whether a hash comes twice in these lists.
-pub fn has_repeats(lists: Vec<Vec<u64>>) -> bool {
-    // Each group is small enough to be sorted within a processor's cache.
-    let count: usize = lists.iter().map(Vec::len).sum();
-    let mut groups: Vec<Vec<u64>> = (0..256).map(|_| Vec::with_capacity(count / 240)).collect();
-    for hash in lists.into_iter().flatten() {
-        groups[(hash >> 56) as usize].push(hash);
+/// The hashes of some keys, grouped by their first byte. A group is small enough to be sorted within a processor's cache.
+pub struct KeyGroups(Vec<Vec<u64>>);
+
+impl KeyGroups {
+    pub fn of(hashes: Vec<u64>) -> Self {
+        let mut groups: Vec<Vec<u64>> = (0..256).map(|_| Vec::with_capacity(hashes.len() / 200)).collect();
+        for hash in hashes {
+            groups[(hash >> 56) as usize].push(hash);
+        }
+        Self(groups)
     }
-    groups.into_iter().any(|mut group| {
-        group.sort_unstable();
-        group.array_windows().any(|[one, next]| one == next)
-    })
+}
+
+/// Whether a hash comes twice among all of these. So many threads look for one.
+pub async fn has_repeats(all: Vec<KeyGroups>, threads: usize) -> Result<bool> {
+    let all = Arc::new(all);
+    let mut searches = Vec::new();
+    for first in 0..threads {
+        let all = all.clone();
+        let has_repeat = move |group: usize| {
+            let mut hashes: Vec<_> = all.iter().flat_map(|own| &own.0[group]).copied().collect();
+            hashes.sort_unstable();
+            hashes.array_windows().any(|[one, next]| one == next)
+        };
+        searches.push(tokio::task::spawn_blocking(move || (first..256).step_by(threads).any(has_repeat)));
+    }
+    Ok(futures::future::try_join_all(searches).await?.contains(&true))
 }
 
 /// Two keys may share a hash. That is found when the stored rows are counted, and costs a run its fingerprints.

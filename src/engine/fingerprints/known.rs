@@ -155,7 +155,7 @@ impl Known {
 }
 
 /// What the next file of fingerprints has to say of the known ones.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outlived {
     /// Those that are written anew.
     pub kept: Vec<Fingerprint>,

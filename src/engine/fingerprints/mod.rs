@@ -4,5 +4,5 @@ mod keys;
 mod known;
 mod places;
 
-pub use keys::{KeyHasher, has_repeats};
+pub use keys::{KeyGroups, KeyHasher, has_repeats};
 pub use known::{Known, Outlived, Sightings};

@@ -9,6 +9,7 @@ use arrow::datatypes::{ArrowNativeTypeOp, ArrowPrimitiveType, DataType, Float32T
 use datafusion::common::DFSchema;
 use datafusion::common::tree_node::Transformed;
 use datafusion::error::Result;
+use datafusion::functions_aggregate::min_max::{max_udaf, min_udaf};
 use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, Expr, ExprSchemable, GroupsAccumulator, Signature,
@@ -18,22 +19,28 @@ use datafusion_functions_aggregate_common::aggregate::groups_accumulator::prim_o
 /// `schema` is that of the rows that are grouped.
 pub fn order_floats_fully(expr: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
     let Expr::AggregateFunction(call) = &expr else { return Ok(Transformed::no(expr)) };
-    let wanted = match call.func.name() {
-        "min" => Ordering::Less,
-        "max" => Ordering::Greater,
-        _ => return Ok(Transformed::no(expr)),
-    };
+    let Some(ordered) = fully_ordered(call.func.name()) else { return Ok(Transformed::no(expr)) };
     let argument = call.params.args.first().and_then(|argument| argument.get_type(schema).ok());
     if !matches!(argument, Some(DataType::Float32 | DataType::Float64)) {
         return Ok(Transformed::no(expr));
     }
     let mut call = call.clone();
-    call.func = Arc::new(AggregateUDF::new_from_impl(Extreme { usual: call.func, wanted }));
+    call.func = ordered;
     Ok(Transformed::yes(Expr::AggregateFunction(call)))
 }
 
+/// What stands for the function of this name, if it is one of the two.
+pub fn fully_ordered(name: &str) -> Option<Arc<AggregateUDF>> {
+    let extreme = match name {
+        "min" => Extreme { usual: min_udaf(), wanted: Ordering::Less },
+        "max" => Extreme { usual: max_udaf(), wanted: Ordering::Greater },
+        _ => return None,
+    };
+    Some(Arc::new(AggregateUDF::new_from_impl(extreme)))
+}
+
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Extreme {
+pub struct Extreme {
     usual: Arc<AggregateUDF>,
     /// How a new value compares with the one so far if it takes that one's place.
     wanted: Ordering,

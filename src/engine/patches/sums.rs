@@ -28,17 +28,21 @@ pub fn add_floats_exactly(mut expr: Expr, schema: &DFSchema) -> Transformed<Expr
         _ => return Transformed::no(expr),
     };
     let is_float = |argument: &Expr| argument.get_type(schema).is_ok_and(|data_type| data_type.is_floating());
-    if !matches!(function.name(), "sum" | "avg") || !arguments.iter().all(is_float) {
+    let Some(exact) = exact_total(function.name()).filter(|_| arguments.iter().all(is_float)) else {
         return Transformed::no(expr);
-    }
-    let exact =
-        ExactTotal { is_average: function.name() == "avg", signature: Signature::any(1, Volatility::Immutable) };
-    *function = Arc::new(AggregateUDF::new_from_impl(exact));
+    };
+    *function = exact;
     Transformed::yes(expr)
 }
 
+/// What stands for the function of this name, if it adds up.
+pub fn exact_total(name: &str) -> Option<Arc<AggregateUDF>> {
+    let exact = ExactTotal { is_average: name == "avg", signature: Signature::any(1, Volatility::Immutable) };
+    matches!(name, "sum" | "avg").then(|| Arc::new(AggregateUDF::new_from_impl(exact)))
+}
+
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct ExactTotal {
+pub struct ExactTotal {
     is_average: bool,
     signature: Signature,
 }

@@ -69,7 +69,7 @@ impl Qualify {
 
     /// The index of the rows tells that sooner than a grouping would, and the joins by this key need it anyway.
     async fn is_known_to_be_unique(&self, session: &Session) -> Result<bool> {
-        if !Shortcut::Operators.is_on() || !session.executor.picks_rows() {
+        if !Shortcut::Operators.is_on() || !session.executor.is_this_process() {
             return Ok(false);
         }
         let keys = LogicalPlanBuilder::from(self.rows.clone()).project(self.key.clone())?.build()?;

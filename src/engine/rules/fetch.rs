@@ -41,6 +41,7 @@ impl Fetcher {
     /// The ids that a relation has.
     pub async fn ids_in(&self, rows: &LogicalPlan, session: &Session) -> Result<RowIds> {
         let ids = LogicalPlanBuilder::from(rows.clone()).project([ident(&self.row_id)])?.build()?;
+        let ids = session.executor.at_hand(session, ids).await?;
         RowIds::collect(session.streams(&ids).await?, self.target.files()).await
     }
 
@@ -69,7 +70,7 @@ impl Fetcher {
                 tracing::debug!("partners: the leaving rows are those that were compared");
                 (matched.rows, matched.ids != wanted)
             }
-            _ => (session.executor.stored_rows(&self.target, Some(&wanted))?, !session.executor.picks_rows()),
+            _ => (self.target.input_of(Some(&wanted))?, false),
         };
         let mut rows = LogicalPlanBuilder::from(rows).alias("target")?;
         if has_others {
@@ -84,7 +85,7 @@ impl Fetcher {
     /// Stages the ids of a step that picks stored rows, and gives a plan that reads those rows.
     pub async fn stage_ids(&self, name: &str, step: LogicalPlan, session: &Session) -> Result<LogicalPlan> {
         let ids_of = |rows| LogicalPlanBuilder::from(rows).project([ident(&self.row_id)])?.build();
-        // A subquery has to end in a projection. It stays in the plan where the executor cannot pick rows.
+        // A subquery has to end in a projection.
         let ids = ids_of(session.keep(name, &ids_of(step)?).await?)?;
         let stored = LogicalPlanBuilder::from(session.relation("target").await?).alias("target")?;
         let rows = stored.filter(in_subquery(ident(&self.row_id), Arc::new(ids)))?.build()?;
@@ -95,8 +96,7 @@ impl Fetcher {
     pub async fn stage_with_matches(&self, name: &str, step: &LogicalPlan, session: &Session) -> Result<LogicalPlan> {
         // Less than a batch is read again sooner than this is planned.
         let stored_rows: usize = self.target.files().iter().map(|file| file.rows).sum();
-        let is_wanted =
-            stored_rows >= thresholds().batch_rows && Shortcut::Partners.is_on() && session.executor.picks_rows();
+        let is_wanted = stored_rows >= thresholds().batch_rows && Shortcut::Partners.is_on();
         let carrying = if is_wanted { self.carrying_stored_columns(step)? } else { None };
         let Some((wider, names)) = carrying else { return session.keep(name, step).await };
 

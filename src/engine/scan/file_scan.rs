@@ -20,6 +20,7 @@ use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use parquet::arrow::RowNumber;
 use parquet::arrow::arrow_reader::RowSelection;
+use serde::{Deserialize, Serialize};
 
 use super::reader::Readers;
 use super::row_ids::{FIRST_ID_COLUMN, ROW_COLUMN, first_id};
@@ -31,15 +32,38 @@ use crate::store::{DataFile, check_hashes_once, live_rows_of};
 const PAGE_ROWS: usize = 16_384;
 const SMALLEST_BATCH: usize = 128;
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FileScan {
     schema: SchemaRef,
     stored: Arc<StoredFiles>,
 }
 
 impl FileScan {
-    pub fn table(schema: SchemaRef, files: StoredFiles) -> Result<Arc<dyn TableProvider>> {
-        Ok(Arc::new(Self { schema, stored: Arc::new(files) }))
+    pub fn table(schema: SchemaRef, files: StoredFiles) -> Arc<dyn TableProvider> {
+        Arc::new(Self { schema, stored: Arc::new(files) })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &DataFile> {
+        self.stored.files.iter().map(|(_, file)| file)
+    }
+
+    /// So many scans that together read the same rows. Each has neighbouring files, and about as many rows as the others.
+    pub fn in_parts(&self, parts: usize) -> Vec<Self> {
+        let StoredFiles { location, version, files, wanted, has_ids } = self.stored.as_ref();
+        let all_rows = self.files().map(|file| file.rows).sum::<usize>().max(1);
+        let mut shares = vec![Vec::new(); parts];
+        let mut before = 0;
+        for (number, file) in files {
+            shares[((before + file.rows / 2) * parts / all_rows).min(parts - 1)].push((*number, file.clone()));
+            before += file.rows;
+        }
+        let scan_of = |files: Vec<(usize, DataFile)>| {
+            let wanted = wanted.only_in(files.iter().map(|(number, _)| *number));
+            let stored =
+                StoredFiles { location: location.clone(), version: *version, files, wanted, has_ids: *has_ids };
+            Self { schema: self.schema.clone(), stored: Arc::new(stored) }
+        };
+        shares.into_iter().map(scan_of).collect()
     }
 
     fn table_schema(&self) -> TableSchema {
@@ -52,7 +76,7 @@ impl FileScan {
         schema.build()
     }
 
-    fn rows_to_read(&self) -> usize {
+    pub fn rows_to_read(&self) -> usize {
         let read = |(number, file): &(usize, DataFile)| {
             self.stored.wanted.rows_in(*number).map_or(file.live_rows(), |rows| rows.count_set_bits())
         };

@@ -7,6 +7,7 @@ use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Int64Type;
 use datafusion::execution::SendableRecordBatchStream;
 use futures::TryStreamExt;
+use serde::{Deserialize, Serialize};
 
 use crate::store::DataFile;
 use crate::{Error, Result};
@@ -27,8 +28,40 @@ pub fn file_and_row(id: i64) -> (usize, usize) {
 }
 
 /// Some stored rows: for the number of each file that holds any, a bit for each row of that file.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(into = "Vec<SentBits>", from = "Vec<SentBits>")]
 pub struct RowIds(BTreeMap<usize, BooleanBuffer>);
+
+/// The number of a file, how many rows it has, and their bits.
+type SentBits = (usize, usize, Vec<u64>);
+
+impl From<RowIds> for Vec<SentBits> {
+    fn from(ids: RowIds) -> Self {
+        ids.0
+            .into_iter()
+            .map(|(number, bits)| (number, bits.len(), bits.bit_chunks().iter_padded().collect()))
+            .collect()
+    }
+}
+
+impl From<Vec<SentBits>> for RowIds {
+    fn from(files: Vec<SentBits>) -> Self {
+        let bits_of = |(number, rows, words): SentBits| (number, BooleanBuffer::new(words.into(), 0, rows));
+        Self(files.into_iter().map(bits_of).collect())
+    }
+}
+
+impl From<BTreeMap<usize, BooleanBuffer>> for RowIds {
+    fn from(files: BTreeMap<usize, BooleanBuffer>) -> Self {
+        Self(files)
+    }
+}
+
+impl From<RowIds> for BTreeMap<usize, BooleanBuffer> {
+    fn from(ids: RowIds) -> Self {
+        ids.0
+    }
+}
 
 impl RowIds {
     /// The streams have one column, with ids of rows of these files. NULL stands for no row.
@@ -76,6 +109,11 @@ impl RowIds {
             }
         }
         others
+    }
+
+    /// Those that are in the files with these numbers.
+    pub fn only_in(&self, numbers: impl Iterator<Item = usize>) -> Self {
+        Self(numbers.filter_map(|number| Some((number, self.rows_in(number)?.clone()))).collect())
     }
 
     pub fn is_empty(&self) -> bool {

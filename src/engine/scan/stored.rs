@@ -1,16 +1,16 @@
 //! A stored table's files as a DataFusion relation, in the schema that a run needs.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use arrow::datatypes::{DataType, SchemaRef};
-use datafusion::catalog::TableProvider;
+use arrow::datatypes::DataType;
 use datafusion::datasource::provider_as_source;
 use datafusion::functions::expr_fn::{concat, nullif, regexp_replace, replace};
 use datafusion::logical_expr::{
-    ColumnarValue, Expr, LogicalPlan, LogicalPlanBuilder, Operator, Volatility, binary_expr, cast, create_udf, ident,
-    lit, try_cast,
+    ColumnarValue, Expr, LogicalPlan, LogicalPlanBuilder, Operator, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl,
+    Signature, Volatility, binary_expr, cast, ident, lit, try_cast,
 };
 use datafusion::scalar::ScalarValue;
+use serde::{Deserialize, Serialize};
 
 use super::file_scan::FileScan;
 use super::maps::with_sorted_maps;
@@ -25,7 +25,7 @@ use crate::types::{self, Column, Strictness, type_name};
 use crate::{Error, Result};
 
 /// Some files of one version of a table.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct StoredFiles {
     pub location: Location,
     pub version: u64,
@@ -36,9 +36,6 @@ pub struct StoredFiles {
     /// The scan has [`FIRST_ID_COLUMN`] and [`ROW_COLUMN`] as its last columns.
     pub has_ids: bool,
 }
-
-/// Makes the table that scans some files with these columns.
-pub type Scanner<'a> = &'a (dyn Fn(SchemaRef, StoredFiles) -> Result<Arc<dyn TableProvider>> + Sync);
 
 /// The stored table as a load sees it.
 #[derive(Clone)]
@@ -66,38 +63,29 @@ impl Target {
 
     /// All rows without their ids, in the columns that the table will have.
     pub fn rows(&self) -> Result<LogicalPlan> {
-        self.rows_of(None, None, &FileScan::table)
+        self.rows_of(None, None)
     }
 
     /// The plan's input.
     pub fn input(&self) -> Result<LogicalPlan> {
-        self.input_of(None, &FileScan::table)
+        self.input_of(None)
     }
 
     /// The same with only the files that have these numbers.
     pub(in crate::engine) fn input_in(&self, numbers: &[usize]) -> Result<LogicalPlan> {
-        self.input_of(Some(&RowIds::default().others_in(numbers, self.files())), &FileScan::table)
+        self.input_of(Some(&RowIds::default().others_in(numbers, self.files())))
     }
 
-    /// The same with only the `wanted` rows, or with as few more as the `scanner` can do.
-    pub(in crate::engine) fn input_of(&self, wanted: Option<&RowIds>, scanner: Scanner<'_>) -> Result<LogicalPlan> {
-        self.rows_of(wanted, self.shape.row_id.as_deref(), scanner)
+    /// The same with only the `wanted` rows.
+    pub(in crate::engine) fn input_of(&self, wanted: Option<&RowIds>) -> Result<LogicalPlan> {
+        self.rows_of(wanted, self.shape.row_id.as_deref())
     }
 
-    /// The rows of one file as they are stored, without those that are marked. Their ids are in [`ROW_COLUMN`].
-    #[cfg(feature = "cluster")]
-    pub(in crate::engine) fn live_rows_of(&self, number: usize) -> Result<LogicalPlan> {
-        let unknown = || Error::internal("a file belongs to no stored table");
-        let stored = self.stored.as_ref().ok_or_else(unknown)?;
-        let scan = Scan { row_id: Some(ROW_COLUMN), ..Scan::of(&self.location, stored) };
-        scan.rows(|other| other == number)?.ok_or_else(unknown)
-    }
-
-    fn rows_of(&self, wanted: Option<&RowIds>, row_id: Option<&str>, scanner: Scanner<'_>) -> Result<LogicalPlan> {
+    fn rows_of(&self, wanted: Option<&RowIds>, row_id: Option<&str>) -> Result<LogicalPlan> {
         let mut columns = self.shape.columns.clone();
         columns.extend(row_id.map(|name| Column::new(name, DataType::Int64)));
         if let Some(stored) = &self.stored {
-            let scan = Scan { wanted, row_id, scanner, ..Scan::of(&self.location, stored) };
+            let scan = Scan { wanted, row_id, ..Scan::of(&self.location, stored) };
             if let Some(rows) = scan.rows(|number| wanted.is_none_or(|ids| ids.rows_in(number).is_some()))? {
                 return with_sorted_maps(fit(rows, &columns, &self.shape.key)?);
             }
@@ -155,12 +143,11 @@ struct Scan<'a> {
     wanted: Option<&'a RowIds>,
     /// The name of a last column with each row's id.
     row_id: Option<&'a str>,
-    scanner: Scanner<'a>,
 }
 
 impl<'a> Scan<'a> {
     fn of(location: &'a Location, stored: &'a Stored) -> Self {
-        Self { location, stored, wanted: None, row_id: None, scanner: &FileScan::table }
+        Self { location, stored, wanted: None, row_id: None }
     }
 
     /// The rows of the files whose numbers are chosen. `None` if none is.
@@ -215,7 +202,7 @@ impl<'a> Scan<'a> {
             wanted: self.wanted.cloned().unwrap_or_default(),
             has_ids: self.row_id.is_some(),
         };
-        let table = (self.scanner)(types::schema_of(&in_files), files)?;
+        let table = FileScan::table(types::schema_of(&in_files), files);
         Ok(LogicalPlanBuilder::scan("files", provider_as_source(table), None)?.project(values)?)
     }
 }
@@ -269,27 +256,44 @@ fn fit(rows: LogicalPlan, to: &[Column], key: &[String]) -> Result<LogicalPlan> 
     Ok(LogicalPlanBuilder::from(rows).project(columns)?.build()?)
 }
 
-/// A cast that fails where SQL's would round.
 fn converted(from: &Column, to: &Column, strictness: Strictness) -> Expr {
-    let name = to.name.clone();
-    let old = from.data_type.clone();
-    let new = to.data_type.clone();
-    let convert = move |arguments: &[ColumnarValue]| {
-        let values = types::convert(&ColumnarValue::values_to_arrays(arguments)?[0], &new, strictness).map_err(|misfit| {
-let old = type_name(&old);
-let new = type_name(&new);
-let value = Message::quote(&misfit.value);
-            Error::schema(message![format!("column {name} cannot change from {old} to {new}: the stored value "), value, " would change"])
+    let conversion =
+        Conversion { name: to.name.clone(), old: from.data_type.clone(), new: to.data_type.clone(), strictness };
+    ScalarUDF::new_from_impl(conversion).call(vec![ident(&from.name)])
+}
+
+/// A cast of one column that fails where SQL's would round.
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Conversion {
+    name: String,
+    old: DataType,
+    new: DataType,
+    strictness: Strictness,
+}
+
+static ONE_VALUE: LazyLock<Signature> = LazyLock::new(|| Signature::any(1, Volatility::Immutable));
+
+impl ScalarUDFImpl for Conversion {
+    fn name(&self) -> &'static str {
+        "convert_exactly"
+    }
+
+    fn signature(&self) -> &Signature {
+        &ONE_VALUE
+    }
+
+    fn return_type(&self, _: &[DataType]) -> datafusion::error::Result<DataType> {
+        Ok(self.new.clone())
+    }
+
+    fn invoke_with_args(&self, arguments: ScalarFunctionArgs) -> datafusion::error::Result<ColumnarValue> {
+        let values = ColumnarValue::values_to_arrays(&arguments.args)?;
+        let converted = types::convert(&values[0], &self.new, self.strictness).map_err(|misfit| {
+            let (name, old, new) = (&self.name, type_name(&self.old), type_name(&self.new));
+            let fault = format!("column {name} cannot change from {old} to {new}: the stored value ");
+            Error::schema(message![fault, Message::quote(&misfit.value), " would change"])
                 .with_help("pin a type that holds both the stored and the new values under `columns:`, such as decimal(38,6) or string")
         })?;
-        Ok(ColumnarValue::Array(values))
-    };
-    create_udf(
-        "convert_exactly",
-        vec![from.data_type.clone()],
-        to.data_type.clone(),
-        Volatility::Immutable,
-        Arc::new(convert),
-    )
-    .call(vec![ident(&from.name)])
+        Ok(ColumnarValue::Array(converted))
+    }
 }

@@ -53,11 +53,7 @@ impl SpillFile {
             let column =
                 if *column.data_type() == DataType::Utf8View { cast(column, &DataType::Utf8)? } else { column.clone() };
             let start = bytes.len() as u64;
-            let column = RecordBatch::try_from_iter([("", column)])?;
-            let mut writer = StreamWriter::try_new(&mut bytes, column.schema_ref())?;
-            writer.write(&column)?;
-            // A column of the type NULL has no bytes of its own, and the decoder gives it only when something follows.
-            writer.finish()?;
+            encode_column(&column, &mut bytes)?;
             ranges.push(start..bytes.len() as u64);
         }
         let offset = self.length.fetch_add(bytes.len() as u64, Relaxed);
@@ -78,14 +74,25 @@ impl SpillFile {
             for (column, data_type) in neighbours {
                 let from = within(column.start);
                 let to = within(column.end);
-                let batch = StreamDecoder::new().decode(&mut bytes.slice_with_length(from, to - from))?;
-                let batch =
-                    batch.ok_or_else(|| Error::io("read spilled rows", &io::ErrorKind::UnexpectedEof.into()))?;
-                arrays.push(cast(batch.column(0), data_type)?);
+                arrays.push(cast(&decode_column(bytes.slice_with_length(from, to - from))?, data_type)?);
             }
         }
         Ok(arrays)
     }
+}
+
+/// Appends a column as an Arrow stream.
+pub fn encode_column(column: &ArrayRef, bytes: &mut Vec<u8>) -> Result<()> {
+    let column = RecordBatch::try_from_iter([("", column.clone())])?;
+    let mut writer = StreamWriter::try_new(bytes, column.schema_ref())?;
+    writer.write(&column)?;
+    // A column of the type NULL has no bytes of its own, and the decoder gives it only when something follows.
+    Ok(writer.finish()?)
+}
+
+pub fn decode_column(mut bytes: Buffer) -> Result<ArrayRef> {
+    let column = StreamDecoder::new().decode(&mut bytes)?.and_then(|batch| batch.columns().first().cloned());
+    column.ok_or_else(|| Error::io("read spilled rows", &io::ErrorKind::UnexpectedEof.into()))
 }
 
 #[cfg(unix)]

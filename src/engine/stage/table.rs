@@ -185,7 +185,7 @@ impl FlagTest {
 }
 
 #[derive(Debug)]
-struct StagedTable(Arc<Staged>);
+pub struct StagedTable(pub Arc<Staged>);
 
 #[async_trait]
 impl TableProvider for StagedTable {

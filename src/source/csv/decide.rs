@@ -5,6 +5,7 @@
 //! column choose among the [readings that fit it](super::fitting).
 
 use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Witness};
 use super::fitting::Fitting;
@@ -20,7 +21,7 @@ use crate::types::parse::number::NumberStyle;
 use crate::{Error, Result};
 
 /// How a column is read.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Choice {
     Typed(Reading),
     Text,

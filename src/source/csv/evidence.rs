@@ -1,6 +1,7 @@
 //! What the values of a column have ruled out so far.
 
 use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
 
 use crate::config::{CsvOptions, SchemaPolicy};
 use crate::model::Habits;
@@ -25,7 +26,7 @@ const STYLES: [(char, Option<char>); 7] = [
 ];
 
 /// A value and where it is. Earlier ones are less.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Witness {
     pub file: usize,
     pub line: usize,
@@ -33,7 +34,7 @@ pub struct Witness {
 }
 
 /// One way to read the column, and what speaks against it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Candidate {
     reading: Reading,
     pub misfit: Option<Witness>,
@@ -42,7 +43,7 @@ pub struct Candidate {
     width: (u32, u32),
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Evidence {
     /// In order of preference. None if the column is known to be text.
     pub candidates: Vec<Candidate>,

@@ -20,14 +20,27 @@ pub struct Faults {
     pub bad_rows: BadRows,
     /// A ragged row is stored as it stands, unless that would store an excluded column.
     keeps_lines: bool,
-    /// For each file the line of its last row so far, and why that row looks cut off, if it does.
-    last_rows: Mutex<BTreeMap<usize, (usize, Option<Error>)>>,
+    last_rows: Mutex<LastRows>,
 }
+
+/// For each file the line of its last row so far, and why that row looks cut off, if it does.
+pub type LastRows = BTreeMap<usize, (usize, Option<Error>)>;
 
 impl Faults {
     pub fn new(reader: &Reader, header: &Header) -> Self {
         let keeps_lines = !reader.expect.excludes_columns();
         Self { bad_rows: BadRows::new(reader, header), keeps_lines, last_rows: Mutex::default() }
+    }
+
+    pub fn last_rows(&self) -> LastRows {
+        self.last_rows.lock().clone()
+    }
+
+    /// Takes in those of a task.
+    pub fn add_last_rows(&self, others: LastRows) {
+        for (file, (line, cut)) in others {
+            self.note_last_row(file, line, cut);
+        }
     }
 
     fn note_last_row(&self, file: usize, line: usize, cut: Option<Error>) {

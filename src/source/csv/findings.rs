@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::decide::CsvContext;
 use super::evidence::{Evidence, Witness};
 use super::fields::{Fields, FileShape};
@@ -14,7 +16,7 @@ use crate::types::parse::number::is_spreadsheet_exponent;
 /// This many values in exponent form are held against the stored rows. A spreadsheet shortens all codes of a column.
 const MAX_SHORTENED: usize = 200;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Findings {
     pub evidence: Vec<Evidence>,
     pub null_words: Vec<usize>,
@@ -32,6 +34,25 @@ type PlacedValue = (usize, (usize, usize), Shortened);
 impl Findings {
     pub fn new(evidence: Vec<Evidence>) -> Self {
         Self { null_words: vec![0; evidence.len()], evidence, ..Self::default() }
+    }
+
+    /// Takes in what a task has found in other parts of the extract.
+    pub fn merge(&mut self, other: Self) {
+        for (own, other) in self.evidence.iter_mut().zip(other.evidence) {
+            own.merge(other);
+        }
+        for (own, other) in self.null_words.iter_mut().zip(other.null_words) {
+            *own += other;
+        }
+        self.any_misfit |= other.any_misfit;
+        for (file, chunks) in other.last_rows {
+            for (first_line, rows) in chunks {
+                self.add_last_rows((file, first_line), rows);
+            }
+        }
+        for (column, values) in other.shortened {
+            self.add_shortened(values.into_iter().map(|(place, value)| (column, place, value)).collect());
+        }
     }
 
     pub fn last_rows_of(chunk: &Fields<'_>) -> Vec<Line> {

@@ -14,6 +14,7 @@ mod faults;
 mod fields;
 mod findings;
 mod fitting;
+mod on_cluster;
 mod pass;
 mod propose;
 mod quotes;
@@ -25,9 +26,10 @@ mod trailer;
 
 use self::chunks::FileEnd;
 use self::decide::{Choice, CsvContext};
+use self::dialect::delimiter_name;
 use self::evidence::Evidence;
 use self::fitting::Fitting;
-use self::pass::{Pass, PassOutcome, PassScope};
+use self::pass::{FileNotes, Pass, PassOutcome, PassScope};
 use super::find::file::Readable;
 use super::intake::expect::{Expect, Header};
 use super::intake::tail::Tail;
@@ -38,8 +40,10 @@ use crate::text::some_of;
 use crate::types::{self, Column};
 use crate::{Error, ErrorKind, Result};
 
+pub use chunks::open;
 pub use dialect::{check_is_no_row, check_replaced_header};
 pub use evidence::is_null_word;
+pub use on_cluster::CsvJob;
 pub use propose::{foreign_word, unusual_separator};
 
 /// Each pass rules out a reading for good, so only a file that keeps changing needs this many.
@@ -65,16 +69,36 @@ pub fn note_on_titles(file: &str, lines: usize) -> Note {
 }
 
 /// Why the files may not have been read as they were meant, by what is known at their ends.
-fn refusals(pass: &PassOutcome, options: &CsvOptions, extract: Option<&Extract>) -> Vec<Error> {
+fn refusals(reader: &Reader, pass: &PassOutcome, options: &CsvOptions, extract: Option<&Extract>) -> Vec<Error> {
+    let has_sums = || {
+        // The rows are in their buckets by now, where the last one is not known.
+        if let Some(executors) = reader.executors().filter(|_| extract.is_some()) {
+            executors.abandon("its last row may be a total of the others");
+        }
+        extract.is_some_and(has_row_of_sums)
+    };
     let mut refusals = Vec::new();
-    for (number, end) in pass.files.iter().enumerate() {
-        let rows = pass.found.last_rows(number);
-        let &FileEnd { width, ref skipped, ends_abruptly, .. } = end;
-        let tail = Tail { file: &end.read.path, width, rows: &rows, skipped, ends_abruptly };
-        refusals.extend(end.refusal.clone());
-        refusals.extend(tail.refusal(options, || extract.is_some_and(has_row_of_sums)));
+    for (number, read) in &pass.read {
+        let rows = pass.found.last_rows(*number);
+        let FileNotes { width, end: FileEnd { ref skipped, ends_abruptly, ref refusal }, .. } = pass.files[number];
+        let tail = Tail { file: &read.path, width, rows: &rows, skipped, ends_abruptly };
+        refusals.extend(refusal.clone());
+        refusals.extend(tail.refusal(options, has_sums));
     }
     refusals
+}
+
+/// What has been found from the first file instead of the config.
+fn guesses(first: &FileNotes, options: &CsvOptions) -> Vec<String> {
+    let mut guesses = Vec::new();
+    if options.encoding.is_none() {
+        guesses.push(format!("the encoding is {}", first.encoding));
+    }
+    if options.delimiter.is_none() {
+        let padding = if first.is_padded { " and a space" } else { "" };
+        guesses.push(format!("the separator is a {}{padding}", delimiter_name(first.delimiter)));
+    }
+    guesses
 }
 
 /// With a quarantine, a column whose values are spelled in two ways is read in the way that the table knows.
@@ -104,7 +128,7 @@ fn read_narrowing(
     narrowed: &mut Vec<usize>,
 ) -> Result<Option<Extract>> {
     let sample = Pass::new(reader, options, files, PassScope::FirstRows { narrowed }).run()?;
-    let mut context = CsvContext::new(reader, options, files, sample.delimiters.clone());
+    let mut context = CsvContext::new(reader, options, files, sample.delimiters());
     if narrow_stuck_columns(reader, &sample, &context, narrowed) {
         return Ok(None);
     }
@@ -116,8 +140,10 @@ fn read_narrowing(
         let scope = PassScope::All { header: &header, choices: &choices, evidence: &evidence };
         let pass = Pass::new(reader, options, files, scope).run()?;
         // A total is a bad row too as a rule, and the advice for a bad row would not help.
-        pass.faults.check().map_err(|error| refusals(&pass, options, None).into_iter().next().unwrap_or(error))?;
-        context.delimiters.clone_from(&pass.delimiters);
+        pass.faults
+            .check()
+            .map_err(|error| refusals(reader, &pass, options, None).into_iter().next().unwrap_or(error))?;
+        context.delimiters = pass.delimiters();
         if narrow_stuck_columns(reader, &pass, &context, narrowed) {
             return Ok(None);
         }
@@ -133,18 +159,24 @@ fn read_narrowing(
             let columns = columns(&header, &decision.choices, &evidence);
             let rows = pass.stage.finish(&types::schema_of(&columns));
             let delivered = header.delivered(columns);
-            let read = pass.files.iter().map(|end| end.read.clone()).collect();
-            let mut extract = Extract::new(delivered, rows, &pass.faults.bad_rows, read, &reader.expect)?;
+            let read = pass.read.values().cloned().collect();
+            let mut extract = Extract::new(delivered, rows, &pass.faults.bad_rows, read, reader)?;
             extract.sifted = pass.sifted.clone();
             extract.origins = pass.origins.clone();
-            let empty = pass.files.iter().enumerate().filter(|(number, _)| pass.found.last_rows(*number).is_empty());
-            extract.empty_parts = empty.map(|(_, end)| end.read.path.clone()).collect();
-            extract.refusals = refusals(&pass, options, Some(&extract));
+            let empty = pass.read.iter().filter(|(number, _)| pass.found.last_rows(**number).is_empty());
+            extract.empty_parts = empty.map(|(_, read)| read.path.clone()).collect();
+            extract.refusals = refusals(reader, &pass, options, Some(&extract));
             extract.shortened = pass.found.shortened();
-            extract.notes.extend([pass.notes, decision.notes, null_notes(&header, &pass.found.null_words)].concat());
-            extract.guesses = [pass.guesses, decision.guesses].concat();
+            for (file, own) in files.iter().zip(pass.files.values()).filter(|(_, own)| own.title_lines > 0) {
+                extract.notes.push(note_on_titles(&file.shown, own.title_lines));
+            }
+            extract.notes.extend([decision.notes, null_notes(&header, &pass.found.null_words)].concat());
+            if let Some(first) = pass.files.get(&0) {
+                extract.guesses = guesses(first, options);
+                extract.title_lines = first.title_lines;
+            }
+            extract.guesses.extend(decision.guesses);
             extract.habits = decision.habits;
-            extract.title_lines = pass.title_lines;
             return Ok(Some(extract));
         }
         choices = decision.choices;

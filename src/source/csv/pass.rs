@@ -2,29 +2,31 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, Schema};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-use super::chunks::{Chunker, FileEnd, Piece};
+use super::chunks::{self, Chunker, FileEnd, Marks, Rest};
 use super::decide::{Choice, CsvContext};
-use super::dialect::delimiter_name;
 use super::evidence::Evidence;
 use super::faults::Faults;
 use super::fields::{Fields, FileShape};
 use super::findings::Findings;
+use super::on_cluster;
 use super::quotes::without_padding;
 use super::records::{FIRST_SHARED, Records};
 use super::sifting::{pass_over_known, record_hasher, without_known_lines, without_noted};
 use crate::config::{CsvOptions, Separator};
 use crate::engine::Stage;
-use crate::model::{Note, thresholds};
+use crate::model::SourceFile;
 use crate::source::find::file::Readable;
 use crate::source::intake::expect::Header;
 use crate::source::intake::sieve::{Sifted, Sifting};
 use crate::source::intake::spreadsheet::is_error_word;
+use crate::source::pieces::{self, Body, Format, Piece, Stretch, Take, cut_stream};
 use crate::source::{Origins, Place, Reader};
 use crate::types::TEXT;
 use crate::{Error, Result};
@@ -47,25 +49,46 @@ pub enum PassScope<'a> {
 pub struct PassOutcome {
     pub header: Header,
     pub found: Findings,
-    pub stage: Arc<Stage>,
+    pub stage: Stage,
     pub sifted: Option<Sifted>,
     pub faults: Arc<Faults>,
     pub origins: Arc<Origins>,
-    pub files: Vec<FileEnd>,
-    pub delimiters: Vec<Separator>,
-    pub notes: Vec<Note>,
-    pub guesses: Vec<String>,
-    pub title_lines: usize,
+    /// Each file that has been opened, by its number.
+    pub files: BTreeMap<usize, FileNotes>,
+    /// Each that has been read to its end.
+    pub read: BTreeMap<usize, SourceFile>,
 }
 
-/// A chunk's file, and its first line there.
-type Position = (usize, usize);
+/// What the first and the last lines of a file have shown.
+#[derive(Serialize, Deserialize)]
+pub struct FileNotes {
+    pub encoding: String,
+    pub delimiter: Separator,
+    pub is_padded: bool,
+    pub title_lines: usize,
+    /// How many fields its rows have.
+    pub width: usize,
+    pub end: FileEnd,
+}
 
-struct PassState<'a> {
-    current: Option<(Chunker<'a>, Arc<FileShape>)>,
-    outcome: PassOutcome,
-    /// The earliest fault so far. No chunk is handed out after one.
-    failure: Option<(Position, Error)>,
+impl PassOutcome {
+    /// Nothing has been read yet.
+    pub fn new(reader: &Reader, header: Header, evidence: Vec<Evidence>) -> Self {
+        Self {
+            faults: Arc::new(Faults::new(reader, &header)),
+            header,
+            found: Findings::new(evidence),
+            stage: Stage::new(&reader.resources),
+            sifted: None,
+            origins: Arc::new(Origins::new(reader)),
+            files: BTreeMap::new(),
+            read: BTreeMap::new(),
+        }
+    }
+
+    pub fn delimiters(&self) -> Vec<Separator> {
+        self.files.values().map(|file| file.delimiter).collect()
+    }
 }
 
 pub struct Pass<'a> {
@@ -73,152 +96,104 @@ pub struct Pass<'a> {
     options: &'a CsvOptions,
     files: &'a [Readable],
     scope: PassScope<'a>,
-    /// Reading the files takes turns; parsing what was read does not.
-    shared: Mutex<PassState<'a>>,
+    /// That of the first file, which a sample learns only when it opens that.
+    header: OnceLock<Header>,
+    faults: Arc<Faults>,
     found: Mutex<Findings>,
+    notes: Mutex<BTreeMap<usize, FileNotes>>,
+    stage: Stage,
     sifting: Option<Sifting>,
     origins: Arc<Origins>,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(reader: &'a Reader, options: &'a CsvOptions, files: &'a [Readable], scope: PassScope<'a>) -> Self {
-        let (header, evidence) = match scope {
-            PassScope::FirstRows { .. } => (Header::default(), Vec::new()),
-            PassScope::All { header, evidence, .. } => (header.clone(), evidence.to_vec()),
+        let (header, evidence, sifting) = match scope {
+            PassScope::FirstRows { .. } => (OnceLock::new(), Vec::new(), None),
+            PassScope::All { header, evidence, .. } => (header.clone().into(), evidence.to_vec(), reader.sifting()),
         };
-        let origins = Arc::new(Origins::new(reader));
-        let outcome = PassOutcome {
-            origins: origins.clone(),
-            faults: Arc::new(Faults::new(reader, &header)),
-            header,
-            found: Findings::default(),
-            stage: Arc::new(Stage::new(&reader.resources)),
-            sifted: None,
-            files: Vec::new(),
-            delimiters: Vec::new(),
-            notes: Vec::new(),
-            guesses: Vec::new(),
-            title_lines: 0,
-        };
-        let shared = Mutex::new(PassState { current: None, outcome, failure: None });
-        let sifting = if matches!(scope, PassScope::All { .. }) { reader.sifting() } else { None };
-        Self { reader, options, files, scope, shared, found: Mutex::new(Findings::new(evidence)), sifting, origins }
+        let PassOutcome { faults, found, stage, origins, .. } =
+            PassOutcome::new(reader, header.get().cloned().unwrap_or_default(), evidence);
+        let (found, notes) = (Mutex::new(found), Mutex::default());
+        Self { reader, options, files, scope, header, faults, found, notes, stage, sifting, origins }
     }
 
     fn is_sample(&self) -> bool {
         matches!(self.scope, PassScope::FirstRows { .. })
     }
 
+    /// Reads what its scope says, here or on a cluster.
     pub fn run(self) -> Result<PassOutcome> {
-        let bytes = usize::try_from(self.files.iter().map(|file| file.size).sum::<u64>()).unwrap_or(usize::MAX);
-        let chunks = if self.is_sample() { 1 } else { bytes.div_ceil(thresholds().chunk_bytes) };
-        let stage = self.shared.lock().outcome.stage.clone();
-        self.reader.side_by_side(chunks, || {
-            let mut chunk = Vec::new();
-            let mut records = Records::default();
-            while let Some((piece, file)) = self.next(&mut chunk) {
-                if let Err(error) = self.parse(&chunk, &mut records, &piece, &file, &stage) {
-                    self.shared.lock().fail((file.number, piece.first_line), error);
-                }
-                if self.is_sample() {
-                    break;
-                }
+        let PassScope::All { header, choices, evidence } = self.scope else {
+            let failure = self.read_sample().err();
+            return ended(self.into_outcome(BTreeMap::new()), failure);
+        };
+        if let Some(executors) = self.reader.executors_for(self.files) {
+            return on_cluster::pass(executors, self.reader, self.options, self.files, (header, choices, evidence));
+        }
+        let all = Stretch::all(self.files.len());
+        let (outcome, failure) = self.read(&all)?;
+        ended(outcome, failure)
+    }
+
+    /// The first chunk of the first file that has one.
+    fn read_sample(&self) -> Result<()> {
+        for stretch in Stretch::all(self.files.len()) {
+            self.reader.resources.check_not_stopped()?;
+            let (chunker, file, rest) = self.open(&stretch)?;
+            if let Some((text, spot, marks)) = rest.sample(&chunker)? {
+                return self.parse(&file, Piece { number: 0, text: text.into(), spot, marks }, &mut Records::default());
             }
-            Ok(())
-        })?;
-        let PassState { outcome, failure, .. } = self.shared.into_inner();
-        match failure {
-            // No chunk is handed out after a failure, so the bad rows that are known come before it.
-            Some((_, error)) => outcome.faults.bad_rows.check().and(Err(error)),
-            None => Ok(PassOutcome {
-                found: self.found.into_inner(),
-                sifted: self.sifting.as_ref().map(Sifting::finish),
-                ..outcome
-            }),
+        }
+        Ok(())
+    }
+
+    /// Reads some stretches in this process. It also gives the first fault that has ended that.
+    pub fn read(self, stretches: &[Stretch]) -> Result<(PassOutcome, Option<Error>)> {
+        let ended = pieces::read(self.reader, &self, self.files, stretches)?;
+        if let Some(failure) = &ended.failure {
+            self.faults.bad_rows.forget_after(failure.file);
+        }
+        Ok((self.into_outcome(ended.read), ended.failure.map(|failure| failure.error)))
+    }
+
+    fn into_outcome(self, read: BTreeMap<usize, SourceFile>) -> PassOutcome {
+        PassOutcome {
+            header: self.header.into_inner().unwrap_or_default(),
+            found: self.found.into_inner(),
+            stage: self.stage,
+            sifted: self.sifting.as_ref().map(Sifting::finish),
+            faults: self.faults,
+            origins: self.origins,
+            files: self.notes.into_inner(),
+            read,
         }
     }
 
-    /// The next chunk of any file.
-    fn next(&self, chunk: &mut Vec<u8>) -> Option<(Piece, Arc<FileShape>)> {
-        let mut shared = self.shared.lock();
-        while shared.failure.is_none() && shared.outcome.files.len() < self.files.len() {
-            let file = shared.outcome.files.len();
-            match self.advance(&mut shared, chunk) {
-                Ok(None) => {}
-                Ok(found) => return found,
-                Err(error) => shared.fail((file, usize::MAX), error),
-            }
-        }
-        None
-    }
-
-    /// The next chunk of the current file, or `None` if that file is finished.
-    fn advance(&self, shared: &mut PassState<'a>, chunk: &mut Vec<u8>) -> Result<Option<(Piece, Arc<FileShape>)>> {
-        self.reader.resources.check_not_stopped()?;
-        let (mut chunker, shape) = match shared.current.take() {
-            Some(current) => current,
-            None => self.open(&mut shared.outcome)?,
-        };
-        let piece = if self.is_sample() { chunker.head(chunk)? } else { chunker.next(chunk)? };
-        let Some(piece) = piece else {
-            shared.outcome.files.push(chunker.finish()?);
-            return Ok(None);
-        };
-        shared.current = Some((chunker, shape.clone()));
-        Ok(Some((piece, shape)))
-    }
-
-    fn open(&self, outcome: &mut PassOutcome) -> Result<(Chunker<'a>, Arc<FileShape>)> {
-        let number = outcome.files.len();
-        let file = &self.files[number];
+    /// A sample has no evidence before it has opened the first file.
+    fn begin_evidence(&self, header: &Header) -> Header {
         let expect = &self.reader.expect;
-        let progress = if self.is_sample() { Arc::new(|_| ()) } else { self.reader.progress.clone() };
-        let chunker = Chunker::open(file, self.options, expect, progress)?;
-        let dialect = chunker.dialect.clone();
-        let folders = expect.folder_columns(&file.folders, &dialect.names);
-        let header = expect.header_with_folders(&dialect.names, &folders, FIRST_SHARED);
-        let header = header.map_err(|error| error.at(&file.shown))?;
-        if let PassScope::FirstRows { narrowed } = self.scope
-            && number == 0
-        {
-            let mut evidence: Vec<_> =
-                header.specs.iter().map(|(_, spec)| Evidence::new(spec, self.options, expect.policy)).collect();
+        let mut evidence: Vec<_> =
+            header.specs.iter().map(|(_, spec)| Evidence::new(spec, self.options, expect.policy)).collect();
+        if let PassScope::FirstRows { narrowed } = self.scope {
             for &column in narrowed {
                 evidence[column].narrow(self.options, expect.habits);
             }
-            self.found.lock().evidence = evidence;
-            outcome.header = header.clone();
         }
-        let places = header.places(&outcome.header, &self.files[0].shown).map_err(|error| error.at(&file.shown))?;
-        if dialect.title_lines > 0 {
-            outcome.notes.push(super::note_on_titles(&file.shown, dialect.title_lines));
-        }
-        if number == 0 {
-            outcome.title_lines = dialect.title_lines;
-            if self.options.encoding.is_none() {
-                outcome.guesses.push(format!("the encoding is {}", chunker.encoding()));
-            }
-            if self.options.delimiter.is_none() {
-                let padding = if dialect.syntax.padded { " and a space" } else { "" };
-                outcome
-                    .guesses
-                    .push(format!("the separator is a {}{padding}", delimiter_name(dialect.syntax.delimiter)));
-            }
-        }
-        outcome.delimiters.push(dialect.syntax.delimiter);
-        let evidence = self.found.lock().evidence.clone();
-        let shown = file.shown.clone();
-        let faults = outcome.faults.clone();
-        let header = outcome.header.clone();
-        let mut shape = FileShape { number, shown, dialect, folders, places, header, evidence, faults, hasher: None };
-        if let (Some(sifting), PassScope::All { choices, .. }) = (&self.sifting, self.scope) {
-            shape.hasher = record_hasher(sifting, &shape, choices, self.options);
-        }
-        Ok((chunker, Arc::new(shape)))
+        self.found.lock().evidence = evidence;
+        header.clone()
     }
 
-    fn parse(&self, bytes: &[u8], records: &mut Records, piece: &Piece, file: &FileShape, stage: &Stage) -> Result<()> {
-        let Piece { first_line, has_stray_quote, ref quotes } = *piece;
+    fn parse_chunk(
+        &self,
+        bytes: &[u8],
+        records: &mut Records,
+        marks: &Marks,
+        first_line: usize,
+        file: &FileShape,
+    ) -> Result<()> {
+        let Marks { has_stray_quote, ref quotes, .. } = *marks;
+        let stage = &self.stage;
         let FileShape { faults, places, header, .. } = file;
         let options = self.options;
 
@@ -354,11 +329,70 @@ impl<'a> Pass<'a> {
     }
 }
 
-impl PassState<'_> {
-    fn fail(&mut self, position: Position, error: Error) {
-        if self.failure.as_ref().is_none_or(|(earlier, _)| position < *earlier) {
-            self.failure = Some((position, error));
+impl<'a> Format for Pass<'a> {
+    type Cutter = Chunker;
+    type File = FileShape;
+    type Rest = Rest<'a>;
+    type Room = Records;
+
+    fn open(&self, stretch: &Stretch) -> Result<(Chunker, FileShape, Rest<'a>)> {
+        let number = stretch.file;
+        let file = &self.files[number];
+        let expect = &self.reader.expect;
+        let progress = if self.is_sample() { Arc::new(|_| ()) } else { self.reader.progress.clone() };
+        let (chunker, rest) = chunks::open(file, self.options, expect, progress)?;
+        let dialect = chunker.dialect.clone();
+        let folders = expect.folder_columns(&file.folders, &dialect.names);
+        let own = expect.header_with_folders(&dialect.names, &folders, FIRST_SHARED);
+        let own = own.map_err(|error| error.at(&file.shown))?;
+        let header = self.header.get_or_init(|| self.begin_evidence(&own)).clone();
+        let places = own.places(&header, &self.files[0].shown).map_err(|error| error.at(&file.shown))?;
+        let notes = FileNotes {
+            encoding: rest.encoding().to_owned(),
+            delimiter: dialect.syntax.delimiter,
+            is_padded: dialect.syntax.padded,
+            title_lines: dialect.title_lines,
+            width: dialect.width,
+            end: FileEnd::default(),
+        };
+        self.notes.lock().insert(number, notes);
+
+        let evidence = self.found.lock().evidence.clone();
+        let (shown, faults) = (file.shown.clone(), self.faults.clone());
+        let mut shape = FileShape { number, shown, dialect, folders, places, header, evidence, faults, hasher: None };
+        if let (Some(sifting), PassScope::All { choices, .. }) = (&self.sifting, self.scope) {
+            shape.hasher = record_hasher(sifting, &shape, choices, self.options);
         }
+        Ok((chunker, shape, rest))
+    }
+
+    fn body(rest: &Rest<'a>) -> Option<Body> {
+        rest.body()
+    }
+
+    fn stream(
+        &self,
+        chunker: &Chunker,
+        file: &FileShape,
+        mut rest: Rest<'a>,
+        take: Take<'_, Chunker>,
+    ) -> Result<SourceFile> {
+        cut_stream(chunker, &self.files[file.number], rest.stream(), true, take)?;
+        let (read, end) = rest.finish(chunker)?;
+        self.notes.lock().entry(file.number).and_modify(|notes| notes.end = end);
+        Ok(read)
+    }
+
+    fn parse(&self, file: &FileShape, chunk: Piece<Chunker>, records: &mut Records) -> Result<()> {
+        self.parse_chunk(chunk.marks.records(&chunk.text), records, &chunk.marks, chunk.spot.lines + 1, file)
+    }
+}
+
+/// The bad rows that are known come before a failure, so they are the ones to tell of.
+fn ended(outcome: PassOutcome, failure: Option<Error>) -> Result<PassOutcome> {
+    match failure {
+        Some(error) => outcome.faults.bad_rows.check().and(Err(error)),
+        None => Ok(outcome),
     }
 }
 

@@ -10,7 +10,8 @@ use zip::result::ZipError;
 use zip::unstable::read::ZipIterable;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::file::{Cursor, Readable};
+use super::cursor::Cursor;
+use super::file::Readable;
 use super::file_names::{belongs, has_extension_of, is_passed_over, note_on_unread};
 use super::partitions::{FolderColumn, folders_of};
 use crate::config::SourceFormat;

@@ -30,6 +30,23 @@ pub struct Object {
     pub stop: CancellationToken,
 }
 
+/// What a listing has said of an object, as serde writes it.
+pub mod sent_meta {
+    use object_store::ObjectMeta;
+    use object_store::path::Path;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+    pub fn serialize<S: Serializer>(meta: &ObjectMeta, serializer: S) -> Result<S::Ok, S::Error> {
+        (meta.location.as_ref(), meta.last_modified, meta.size, &meta.e_tag, &meta.version).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Box<ObjectMeta>, D::Error> {
+        let (path, last_modified, size, e_tag, version): (String, _, _, _, _) = Deserialize::deserialize(deserializer)?;
+        let location = Path::parse(path).map_err(de::Error::custom)?;
+        Ok(Box::new(ObjectMeta { location, last_modified, size, e_tag, version }))
+    }
+}
+
 impl Object {
     /// Every piece must be of the version that was listed.
     async fn piece(self, range: std::ops::Range<u64>) -> Result<VecDeque<Bytes>> {
@@ -51,7 +68,8 @@ impl Object {
 /// It blocks, so it is for threads outside the runtime. Its errors hold an [`Error`].
 pub struct Download {
     object: Object,
-    requested: u64,
+    /// The bytes that have not been asked for yet.
+    wanted: std::ops::Range<u64>,
     coming: VecDeque<SpawnedTask<Result<VecDeque<Bytes>>>>,
     arrived: VecDeque<Bytes>,
     /// A reader that tries again after an error must not get the piece after the lost one.
@@ -60,15 +78,20 @@ pub struct Download {
 
 impl Download {
     pub fn new(object: Object) -> Self {
-        Self { object, requested: 0, coming: VecDeque::new(), arrived: VecDeque::new(), failure: None }
+        let all = 0..object.meta.size;
+        Self::of_range(object, all)
+    }
+
+    pub fn of_range(object: Object, wanted: std::ops::Range<u64>) -> Self {
+        Self { object, wanted, coming: VecDeque::new(), arrived: VecDeque::new(), failure: None }
     }
 
     /// Waits for the next piece, and tells whether there was one.
     fn advance(&mut self) -> Result<bool> {
-        let (at_once, piece) = if self.requested == 0 { (1, FIRST_PIECE) } else { (PIECES_AT_ONCE, PIECE) };
-        while self.coming.len() < at_once && self.requested < self.object.meta.size {
-            let range = self.requested..self.object.meta.size.min((self.requested + 1).next_multiple_of(piece));
-            self.requested = range.end;
+        let (at_once, piece) = if self.wanted.start == 0 { (1, FIRST_PIECE) } else { (PIECES_AT_ONCE, PIECE) };
+        while self.coming.len() < at_once && !self.wanted.is_empty() {
+            let range = self.wanted.start..self.wanted.end.min((self.wanted.start + 1).next_multiple_of(piece));
+            self.wanted.start = range.end;
             let _inside = self.object.runtime.enter();
             self.coming.push_back(SpawnedTask::spawn(self.object.clone().piece(range)));
         }

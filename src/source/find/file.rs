@@ -1,16 +1,18 @@
 //! One file of an extract, on the local disk, in a bucket or in an archive.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use object_store::ObjectMeta;
-use parking_lot::Mutex;
+use object_store::{ObjectMeta, ObjectStoreExt};
+use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::archive::{Member, Unpacking};
+use super::cursor::Cursor;
 use super::download::{Download, Object};
 use super::partitions::FolderColumn;
 use crate::clock::Time;
@@ -19,7 +21,7 @@ use crate::model::SourceFile;
 use crate::store::Location;
 use crate::{Error, ErrorKind, Result};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FileRef {
     /// Its name in messages and in the run log.
     pub shown: String,
@@ -35,10 +37,10 @@ pub struct FileRef {
     pub(in crate::source) grown_from: Option<SourceFile>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Address {
     Disk(PathBuf),
-    Remote(Location, Box<ObjectMeta>),
+    Remote(Location, #[serde(with = "super::download::sent_meta")] Box<ObjectMeta>),
     /// A Delta table's folder.
     Table(Location),
 }
@@ -53,6 +55,7 @@ pub struct Readable {
     /// What it has held without its compression. That is set once a file that has one is read to its end.
     pub(in crate::source) unpacked: Arc<OnceLock<SourceFile>>,
     origin: FileHome,
+    listed: Option<FileRef>,
     /// A format that is not read from front to back gets a copy in the scratch folder, unless it is on the disk.
     scratch: PathBuf,
     copy: OnceLock<Result<TempPath>>,
@@ -129,9 +132,26 @@ impl FileRef {
             grown_from,
             unpacked: Arc::default(),
             origin,
+            listed: Some(self.clone()),
             scratch,
             copy: OnceLock::new(),
         })
+    }
+
+    /// Whether this process finds the file, and can read it, as it was when it was listed.
+    pub(in crate::source) async fn is_as_listed(&self) -> bool {
+        match &self.address {
+            Address::Disk(path) => {
+                let now = File::open(path).and_then(|file| file.metadata());
+                now.is_ok_and(|now| now.len() == self.size && mark_of(&now) == self.mark)
+            }
+            Address::Remote(location, meta) => {
+                let now = location.store().head(&meta.location).await;
+                let tag = |meta: &ObjectMeta| meta.e_tag.as_deref().map(|tag| tag.trim_matches('"').to_owned());
+                now.is_ok_and(|now| now.size == meta.size && tag(&now) == tag(meta))
+            }
+            Address::Table(_) => false,
+        }
     }
 
     pub fn is_table(&self) -> bool {
@@ -168,74 +188,9 @@ impl FileRef {
     }
 }
 
-/// An open file, and what it was like when it was opened.
-#[derive(Debug)]
-pub struct Handle {
-    file: File,
-    size: u64,
-    mark: String,
-}
-
-impl Handle {
-    /// A file that is renamed over stays readable through its handle. One that is written into does not stay the same.
-    pub fn check_unchanged(&self, shown: &str) -> Result<()> {
-        let same = self.file.metadata().is_ok_and(|now| now.len() == self.size && mark_of(&now) == self.mark);
-        if same { Ok(()) } else { Err(replaced(shown)) }
-    }
-}
-
-/// A place in a file that several threads read through one handle.
-#[derive(Debug, Clone)]
-pub struct Cursor {
-    handle: Arc<Mutex<Handle>>,
-    position: u64,
-}
-
-impl Cursor {
-    pub fn at(&self, position: u64) -> Self {
-        Self { position, ..self.clone() }
-    }
-
-    pub fn size(&self) -> u64 {
-        self.handle.lock().size
-    }
-
-    pub fn check_unchanged(&self, shown: &str) -> Result<()> {
-        self.handle.lock().check_unchanged(shown)
-    }
-
-    /// Hashes the file, once all that is wanted of it has been read.
-    pub fn finish(&self, file: &Readable) -> Result<SourceFile> {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update_reader(self.at(0)).map_err(|cause| file.unreadable(&cause))?;
-        self.check_unchanged(&file.shown)?;
-        Ok(SourceFile { path: file.shown.clone(), size: hasher.count(), blake3: hasher.finalize().to_string() })
-    }
-}
-
-impl Read for Cursor {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let file = &mut self.handle.lock().file;
-        file.seek(SeekFrom::Start(self.position))?;
-        file.read(buffer).inspect(|count| self.position += *count as u64)
-    }
-}
-
-impl Seek for Cursor {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => Some(position),
-            SeekFrom::End(offset) => self.size().checked_add_signed(offset),
-            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
-    }
-}
-
 /// A file's bytes from front to back.
 pub enum Stream {
-    Disk(Handle),
+    Disk(Cursor),
     Remote(Box<Download>),
     Packed(Unpacking),
 }
@@ -243,14 +198,14 @@ pub enum Stream {
 impl Stream {
     /// A download asks for one version throughout, and an archive is checked as a whole.
     pub fn check_unchanged(&self, shown: &str) -> Result<()> {
-        if let Self::Disk(handle) = self { handle.check_unchanged(shown) } else { Ok(()) }
+        if let Self::Disk(cursor) = self { cursor.check_unchanged(shown) } else { Ok(()) }
     }
 }
 
 impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
-            Self::Disk(handle) => handle.file.read(buffer),
+            Self::Disk(cursor) => cursor.read(buffer),
             Self::Remote(download) => download.read(buffer),
             Self::Packed(member) => member.read(buffer),
         }
@@ -267,6 +222,7 @@ impl Readable {
             grown_from: None,
             unpacked: Arc::default(),
             origin: FileHome::Packed(member),
+            listed: None,
             scratch: self.scratch.clone(),
             copy: OnceLock::new(),
         }
@@ -274,7 +230,7 @@ impl Readable {
 
     pub(in crate::source) fn stream(&self) -> Result<Stream> {
         match &self.origin {
-            FileHome::Disk(_) => self.open().map(Stream::Disk),
+            FileHome::Disk(_) => self.cursor().map(Stream::Disk),
             FileHome::Remote(object) => {
                 self.check_not_empty(self.size)?;
                 Ok(Stream::Remote(Box::new(Download::new(object.as_ref().clone()))))
@@ -286,20 +242,51 @@ impl Readable {
         }
     }
 
-    /// Opens it for a format that is not read from front to back.
-    pub(in crate::source) fn cursor(&self) -> Result<Cursor> {
-        Ok(Cursor { handle: Arc::new(Mutex::new(self.open()?)), position: 0 })
+    /// Some of its bytes, from front to back.
+    pub(in crate::source) fn range(&self, bytes: Range<u64>) -> Result<Box<dyn Read + Send>> {
+        Ok(match &self.origin {
+            FileHome::Remote(object) => Box::new(Download::of_range(object.as_ref().clone(), bytes)),
+            _ => Box::new(self.cursor()?.at(bytes.start).take(bytes.end - bytes.start)),
+        })
     }
 
-    fn open(&self) -> Result<Handle> {
+    /// Opens it for one who wants only parts of it, so that an object in a bucket is not copied.
+    pub(in crate::source) fn cursor_in_place(&self) -> Result<Cursor> {
+        let FileHome::Remote(object) = &self.origin else { return self.cursor() };
+        self.check_not_empty(self.size)?;
+        Ok(Cursor::remote(object.as_ref().clone()))
+    }
+
+    /// Why no executor is to be told of it, if none is.
+    pub(in crate::source) fn reason_to_read_here(&self) -> Option<&'static str> {
+        match &self.listed {
+            None => Some("it is in a zip archive"),
+            Some(listed) if listed.is_secret => Some("its path is a secret"),
+            Some(FileRef { address: Address::Disk(path), .. }) if path.to_str().is_none() => {
+                Some("its path is not UTF-8")
+            }
+            Some(_) => None,
+        }
+    }
+
+    /// The file as another process can find it. `None` for a member of an archive.
+    pub(in crate::source) fn as_listed(&self) -> Option<FileRef> {
+        let mut listed = FileRef { folders: self.folders.clone(), ..self.listed.clone()? };
+        if let Address::Disk(path) = &mut listed.address {
+            *path = std::path::absolute(&path).unwrap_or_else(|_| path.clone());
+        }
+        Some(listed)
+    }
+
+    /// Opens it for a format that is not read from front to back.
+    pub(in crate::source) fn cursor(&self) -> Result<Cursor> {
         let path: &Path = match &self.origin {
             FileHome::Disk(path) => path,
             _ => self.copy.get_or_init(|| self.copy_into(&self.scratch)).as_ref().map_err(Error::clone)?,
         };
-        let opened = File::open(path).and_then(|file| Ok((file.metadata()?, file)));
-        let (metadata, file) = opened.map_err(|cause| self.unreadable(&cause))?;
-        self.check_not_empty(metadata.len())?;
-        Ok(Handle { file, size: metadata.len(), mark: mark_of(&metadata) })
+        let cursor = File::open(path).and_then(Cursor::on_disk).map_err(|cause| self.unreadable(&cause))?;
+        self.check_not_empty(cursor.size())?;
+        Ok(cursor)
     }
 
     fn copy_into(&self, folder: &Path) -> Result<TempPath> {

@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod copies;
+pub mod cursor;
 pub mod dates;
 pub mod download;
 pub mod file;

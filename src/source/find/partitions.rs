@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, StringViewArray};
 use arrow::datatypes::DataType;
 use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
 
 use super::file::Readable;
 use crate::source::intake::expect::ColumnSpec;
@@ -14,7 +15,7 @@ use crate::types::{self, Strictness, TEXT};
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// What one folder says of all rows of the files below it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FolderColumn {
     pub name: String,
     pub value: Option<String>,

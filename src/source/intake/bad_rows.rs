@@ -9,6 +9,7 @@ use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch, StringArray,
 use arrow::compute::{filter, take};
 use arrow::datatypes::DataType;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::expect::Header;
@@ -66,12 +67,34 @@ pub struct BadRows {
     tally: Mutex<Tally>,
 }
 
-#[derive(Default)]
-struct Tally {
-    faults: usize,
+#[derive(Default, Serialize, Deserialize)]
+pub struct Tally {
+    /// How many each file has.
+    faults: BTreeMap<usize, usize>,
     first: BTreeMap<FaultPlace, Error>,
     /// The bad rows that are dropped, as their key is erased whole.
     erased: usize,
+}
+
+impl Tally {
+    fn keep_if_among_first(&mut self, place: FaultPlace, error: impl FnOnce() -> Error) {
+        if self.first.len() < LISTED || self.first.last_key_value().is_some_and(|(last, _)| place < *last) {
+            self.first.insert(place, error());
+        }
+        if self.first.len() > LISTED {
+            self.first.pop_last();
+        }
+    }
+}
+
+/// What a task has read of its part of an extract.
+#[derive(Default)]
+pub struct StagedRows {
+    pub columns: Vec<Column>,
+    /// These two are `None` if the part will have to be read again, or the read has failed.
+    pub rows: Option<Arc<Staged>>,
+    pub unreadable: Option<Arc<Staged>>,
+    pub tally: Tally,
 }
 
 /// The columns that tell where a row is from and what is wrong with it.
@@ -123,17 +146,36 @@ impl BadRows {
     /// Counts a fault. Its error is made only if it is among the first.
     pub fn note(&self, place: FaultPlace, error: impl FnOnce() -> Error) {
         let mut tally = self.tally.lock();
-        tally.faults += 1;
-        if tally.first.len() < LISTED || tally.first.last_key_value().is_some_and(|(last, _)| place < *last) {
-            tally.first.insert(place, error());
+        *tally.faults.entry(place.0).or_default() += 1;
+        tally.keep_if_among_first(place, error);
+    }
+
+    /// Takes in the faults that a task has found.
+    pub fn add_tally(&self, other: Tally) {
+        let mut tally = self.tally.lock();
+        tally.erased += other.erased;
+        for (file, faults) in other.faults {
+            *tally.faults.entry(file).or_default() += faults;
         }
-        if tally.first.len() > LISTED {
-            tally.first.pop_last();
+        for (place, error) in other.first {
+            tally.keep_if_among_first(place, || error);
         }
     }
 
+    /// Takes in rows that a task has set aside.
+    pub fn add_set_aside(&self, order: (usize, usize), rows: &RecordBatch) -> Result<()> {
+        self.stage.push(order, rows)
+    }
+
+    /// The read has ended in this file, so what other threads have found in later ones does not count.
+    pub fn forget_after(&self, file: usize) {
+        let mut tally = self.tally.lock();
+        tally.faults.retain(|own, _| *own <= file);
+        tally.first.retain(|(own, ..), _| *own <= file);
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.tally.lock().faults == 0
+        self.tally.lock().faults.is_empty()
     }
 
     /// Fails with the first fault and a list of the next ones, unless there is none or they are quarantined.
@@ -141,14 +183,13 @@ impl BadRows {
         let tally = self.tally.lock();
         let mut errors = tally.first.values();
         let (Some(first), false) = (errors.next(), self.quarantines) else { return Ok(()) };
-        if tally.faults == 1 {
+        let faults: usize = tally.faults.values().sum();
+        if faults == 1 {
             return Err(first.clone());
         }
-        let listed =
-            if tally.faults > LISTED { format!(", of which these are the first {LISTED}") } else { String::new() };
+        let listed = if faults > LISTED { format!(", of which these are the first {LISTED}") } else { String::new() };
         let total = format!(
-            "{} faults in all{listed}; `on_bad_row: quarantine` under `source` sets such rows aside, except in a timeline",
-            tally.faults
+            "{faults} faults in all{listed}; `on_bad_row: quarantine` under `source` sets such rows aside, except in a timeline"
         );
         Err(first.clone().with_details(errors.map(Error::first_line)).with_detail(total))
     }
@@ -209,9 +250,17 @@ impl BadRows {
         (rows > 0).then(|| format!("{rows} unreadable row(s) have an erased key, and are left out"))
     }
 
-    /// `columns` are the extract's. It gives `None` unless rows are quarantined.
-    pub fn finish(&self, columns: &[Column]) -> Result<Option<Unreadable>> {
-        self.check()?;
+    /// Ends a task's read, whose other rows are in the `stage` if they are of use. `columns` are the extract's.
+    pub fn with_rows(&self, stage: Option<&Stage>, columns: Vec<Column>) -> StagedRows {
+        StagedRows {
+            rows: stage.map(|stage| stage.finish(&types::schema_of(&columns))),
+            unreadable: stage.filter(|_| self.quarantines).map(|_| self.set_aside_rows(&columns)),
+            tally: std::mem::take(&mut self.tally.lock()),
+            columns,
+        }
+    }
+
+    fn set_aside_rows(&self, columns: &[Column]) -> Arc<Staged> {
         let mut own = described();
         for (part, &at) in self.key.iter().enumerate() {
             own.push(Column::new(key_part(part), columns[at].data_type.clone()));
@@ -219,9 +268,15 @@ impl BadRows {
         for (part, &at) in self.scope.iter().enumerate() {
             own.push(Column::new(scope_part(part), columns[at].data_type.clone()));
         }
+        self.stage.finish(&types::schema_of(&own))
+    }
+
+    /// `columns` are the extract's. It gives `None` unless rows are quarantined.
+    pub fn finish(&self, columns: &[Column]) -> Result<Option<Unreadable>> {
+        self.check()?;
         let tally = self.tally.lock();
         let examples =
             if self.owners.is_empty() { tally.first.values().map(Error::first_line).collect() } else { Vec::new() };
-        Ok(self.quarantines.then(|| Unreadable { rows: self.stage.finish(&types::schema_of(&own)), examples }))
+        Ok(self.quarantines.then(|| Unreadable { rows: self.set_aside_rows(columns), examples }))
     }
 }

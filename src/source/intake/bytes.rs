@@ -12,6 +12,7 @@ use crate::model::SourceFile;
 use crate::source::Progress;
 use crate::source::find::file::{Readable, Stream, replaced};
 use crate::source::find::pattern::unpacked_name;
+use crate::source::pieces::{Body, Spot};
 use crate::{Error, Result};
 
 /// Stands in for bytes that are not of the file's encoding. It is not UTF-8, so the parser reports it with its line.
@@ -65,6 +66,8 @@ pub struct Text {
     pub encoding: &'static Encoding,
     /// It is set at the end of a file that is read in a single-byte encoding, and is UTF-8 with other letters than ASCII's.
     is_misread_utf8: Arc<AtomicBool>,
+    /// Where it begins among the file's bytes, if it is just those from there on.
+    plain_from: Option<usize>,
 }
 
 pub fn unsupported_compression(file: &str, name: &str) -> Error {
@@ -88,18 +91,29 @@ fn foreign_compression(start: &[u8]) -> Option<&'static str> {
     }
 }
 
+enum Packing {
+    Gzip,
+    Zstd,
+}
+
+fn packing_of(start: &[u8]) -> Option<Packing> {
+    match start {
+        [0x1f, 0x8b, ..] => Some(Packing::Gzip),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Packing::Zstd),
+        _ => None,
+    }
+}
+
 /// The bytes of a file without its compression, if it has any.
 pub fn unpacked(bytes: impl Read + Send + 'static, shown: &str) -> io::Result<Box<dyn BufRead + Send>> {
     let mut packed = BufReader::with_capacity(32 << 10, bytes);
     if let Some(name) = foreign_compression(packed.fill_buf()?) {
         return Err(io::Error::other(unsupported_compression(shown, name)));
     }
-    let mut plain: Box<dyn BufRead + Send> = match packed.fill_buf()? {
-        [0x1f, 0x8b, ..] => Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(packed))),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Box::new(BufReader::new(zstd::Decoder::with_buffer(packed)?))
-        }
-        _ => Box::new(packed),
+    let mut plain: Box<dyn BufRead + Send> = match packing_of(packed.fill_buf()?) {
+        Some(Packing::Gzip) => Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(packed))),
+        Some(Packing::Zstd) => Box::new(BufReader::new(zstd::Decoder::with_buffer(packed)?)),
+        None => Box::new(packed),
     };
     // A tar archive has its mark behind the name of its first member, which is padded with zeros.
     if plain.fill_buf()?.get(256..262) == Some(b"\0ustar") {
@@ -134,7 +148,9 @@ impl Text {
             progress,
         })));
         let stack = || -> io::Result<Self> {
-            let mut plain = unpacked(raw.clone(), &file.shown)?;
+            let mut bytes = BufReader::with_capacity(32 << 10, raw.clone());
+            let is_packed = packing_of(bytes.fill_buf()?).is_some() || unpacked_name(&file.shown).is_some();
+            let mut plain = unpacked(bytes, &file.shown)?;
             if size == u64::MAX && unpacked_name(&file.shown).is_some() {
                 let hashing = HashingUnpacked {
                     plain,
@@ -158,9 +174,17 @@ impl Text {
                     is_misread_utf8: is_misread_utf8.clone(),
                 }),
             };
-            Ok(Self { raw: raw.clone(), decoded, encoding, is_misread_utf8 })
+            let plain_from = (!is_packed && encoding == UTF_8).then_some(mark);
+            Ok(Self { raw: raw.clone(), decoded, encoding, is_misread_utf8, plain_from })
         };
         stack().map_err(|cause| file.unreadable(&cause))
+    }
+
+    /// The file's records, which begin so far into the text. `None` unless that can be read from any place.
+    pub fn body(&self, offset: usize, spot: Spot) -> Option<Body> {
+        let raw = self.raw.0.lock();
+        let cursor = if let Stream::Disk(cursor) = raw.stream.get_ref() { Some(cursor.clone()) } else { None };
+        Some(Body { offset: (self.plain_from? + offset) as u64, spot, cursor, told: raw.hasher.count() })
     }
 
     /// Any bytes are text in a single-byte encoding, so `Müller` would be stored as `MÃ¼ller`. All has been read.

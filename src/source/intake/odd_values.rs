@@ -5,6 +5,7 @@
 use arrow::array::AsArray;
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::engine::Staged;
@@ -28,14 +29,15 @@ const KINDS: [(&str, Test); 2] = [("numbers", is_number), ("dates", is_date)];
 type Test = fn(&[u8]) -> bool;
 
 /// What the text columns of an extract have had so far. There is a tally for each column and kind.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct OddValues(Vec<[Tally; 2]>);
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Tally {
     all: usize,
     odd: usize,
     examples: Vec<String>,
+    is_ruled_out: bool,
 }
 
 fn is_number(text: &[u8]) -> bool {
@@ -52,7 +54,7 @@ impl Tally {
     /// It stops once more than `most` are odd.
     fn add(&mut self, rows: &Staged, column: usize, fits: Test, most: usize) -> Result<()> {
         for values in rows.column(column) {
-            if self.odd > most {
+            if self.odd > most || self.is_ruled_out {
                 break;
             }
             let values = cast(&values?, &DataType::Utf8)?;
@@ -75,15 +77,44 @@ impl Tally {
 }
 
 impl OddValues {
-    /// Takes in a slice of the extract.
-    pub fn add(&mut self, columns: &[Column], rows: &Staged) -> Result<()> {
+    /// Those of a slice of the extract, in the columns whose values decide their type.
+    pub fn of_new_columns(columns: &[Column], rows: &Staged, expect: &Expect) -> Result<Self> {
+        let mut all = Self::default();
+        all.add(columns, rows, expect)?;
+        Ok(all)
+    }
+
+    /// Takes in another slice.
+    pub fn add(&mut self, columns: &[Column], rows: &Staged, expect: &Expect) -> Result<()> {
         self.0.resize_with(columns.len(), Default::default);
-        for (at, _) in columns.iter().enumerate().filter(|(_, column)| column.data_type == TEXT) {
-            for (tally, (_, fits)) in self.0[at].iter_mut().zip(KINDS) {
-                tally.add(rows, at, fits, MOST)?;
+        for (at, column) in columns.iter().enumerate() {
+            if column.data_type == TEXT && expect.is_guessed_anew(&column.name) {
+                for (tally, (_, fits)) in self.0[at].iter_mut().zip(KINDS) {
+                    tally.add(rows, at, fits, MOST)?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// A start for the next slice, which is not looked at in the columns that have too many odd values already.
+    pub fn without_counts(&self) -> Self {
+        let anew = |tally: &Tally| Tally { is_ruled_out: tally.is_ruled_out || tally.odd > MOST, ..Tally::default() };
+        Self(self.0.iter().map(|tallies| tallies.each_ref().map(anew)).collect())
+    }
+
+    /// Takes in those of a later slice.
+    pub fn merge(&mut self, later: Self) {
+        self.0.resize_with(self.0.len().max(later.0.len()), Default::default);
+        for (own, later) in self.0.iter_mut().flatten().zip(later.0.into_iter().flatten()) {
+            own.all += later.all;
+            own.odd += later.odd;
+            for example in later.examples {
+                if own.examples.len() < NAMED && !own.examples.contains(&example) {
+                    own.examples.push(example);
+                }
+            }
+        }
     }
 }
 
@@ -94,10 +125,12 @@ pub fn notes(extract: &Extract, expect: &Expect) -> Result<Vec<Note>> {
         if column.data_type != TEXT || !expect.is_guessed_anew(&column.name) {
             continue;
         }
-        let of_slices = extract.sifted.as_ref().and_then(|sifted| sifted.odd_values.0.get(at));
+        let of_tasks = extract.elsewhere.as_ref().map(|elsewhere| &elsewhere.odd_values);
+        let of_slices =
+            of_tasks.or(extract.sifted.as_ref().map(|sifted| &sifted.odd_values)).and_then(|odd| odd.0.get(at));
         for (mut tally, (kind, fits)) in of_slices.cloned().unwrap_or_default().into_iter().zip(KINDS) {
             tally.add(&extract.rows, at, fits, most)?;
-            let Tally { all, odd, examples } = tally;
+            let Tally { all, odd, examples, .. } = tally;
             if odd == 0 || odd > most || odd * ONE_IN > all {
                 continue;
             }

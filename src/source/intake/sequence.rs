@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use arrow::array::{ArrayRef, AsArray};
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
+use futures::TryStreamExt;
+use futures::stream::BoxStream;
 use regex::Regex;
 
 use crate::message::{Message, message};
@@ -32,7 +34,7 @@ struct Values {
 }
 
 impl Values {
-    fn of(batches: impl Iterator<Item = Result<ArrayRef>>) -> Result<Self> {
+    async fn of(mut batches: BoxStream<'_, Result<ArrayRef>>) -> Result<Self> {
         let mut all = Self {
             guess: TypeGuess::default(),
             first: None,
@@ -41,8 +43,8 @@ impl Values {
             are_digits: true,
             spelled_date: None,
         };
-        for batch in batches {
-            let batch = cast(&batch?, &DataType::Utf8)?;
+        while let Some(batch) = batches.try_next().await? {
+            let batch = cast(&batch, &DataType::Utf8)?;
             let values = || batch.as_string::<i32>().iter().flatten().filter(|value| !value.is_empty());
             if let Some(misfit) = all.guess.add(values()) {
                 all.first_misfit.get_or_insert_with(|| misfit.to_owned());
@@ -90,7 +92,7 @@ pub async fn read_typed(delivery: &dyn Delivery, reader: &Reader) -> Result<Extr
     let mut has_new_types = false;
     for at in text_columns(&extract, reader) {
         let name = &extract.delivered.columns[at].name;
-        let values = Values::of(extract.rows.column(at))?;
+        let values = Values::of(extract.column(at)).await?;
         let refusal = |value: &str| refusal(&delivery.label().shown, name, value, &values);
         if values.are_log_positions {
             log_positions.push(name.clone());

@@ -19,7 +19,8 @@ use super::odd_values::OddValues;
 use super::outlet::Outlet;
 use crate::engine::{Known, Resources, Sightings, Stage, Staged};
 use crate::model::{DeliveredColumns, thresholds};
-use crate::source::Extract;
+use crate::source::pieces::exclusively;
+use crate::source::{Expect, Extract};
 use crate::{Result, types};
 
 const FINGERPRINT: DataType = DataType::FixedSizeBinary(16);
@@ -48,6 +49,9 @@ pub struct Sifting {
     batches: AtomicUsize,
     fingerprints: Stage,
     slices: Mutex<Slices>,
+    expect: Arc<Expect>,
+    /// Those of the rows that have been handed on.
+    odd_values: Mutex<OddValues>,
 }
 
 /// How far the rows have been handed on.
@@ -56,7 +60,6 @@ struct Slices {
     streamed: usize,
     /// The rows that have been staged since.
     staged: usize,
-    odd_values: OddValues,
 }
 
 /// What a sieve has found in an extract.
@@ -80,7 +83,7 @@ pub struct Sorted {
 }
 
 impl Sifting {
-    pub fn new(sieve: &Sieve, resources: &Arc<Resources>) -> Self {
+    pub fn new(sieve: &Sieve, expect: &Arc<Expect>, resources: &Arc<Resources>) -> Self {
         let mut sieve = sieve.clone();
         sieve.outlet.take_if(|outlet| outlet.has_sent());
         Self {
@@ -89,6 +92,8 @@ impl Sifting {
             passed_over: AtomicUsize::new(0),
             batches: AtomicUsize::new(0),
             slices: Mutex::default(),
+            expect: expect.clone(),
+            odd_values: Mutex::default(),
             fingerprints: Stage::new(resources),
         }
     }
@@ -178,30 +183,38 @@ impl Sifting {
         };
         let Some(outlet) = &self.sieve.outlet else { return push() };
         let mut slices = self.slices.lock();
-        let mut full = None;
-        if slices.staged > 0 && slices.staged + batch.num_rows() > thresholds().file_rows {
-            let delivered = delivered();
-            let rows = stage.finish(&types::schema_of(&delivered.columns));
-            slices.odd_values.add(&delivered.columns, &rows)?;
-            slices.streamed += std::mem::take(&mut slices.staged);
-            full = Some(Extract { sifted: Some(self.sifted(&Slices::default())), ..Extract::of_rows(delivered, rows) });
-        }
-        slices.staged += batch.num_rows();
-        push()?;
+        let full = exclusively(|| {
+            let mut full = None;
+            if slices.staged > 0 && slices.staged + batch.num_rows() > thresholds().file_rows {
+                let delivered = delivered();
+                let rows = stage.finish(&types::schema_of(&delivered.columns));
+                slices.streamed += std::mem::take(&mut slices.staged);
+                full = Some(Extract {
+                    sifted: Some(self.sifted(0, OddValues::default())),
+                    ..Extract::of_rows(delivered, rows)
+                });
+            }
+            slices.staged += batch.num_rows();
+            push().map(|()| full)
+        })?;
         drop(slices);
-        full.map_or(Ok(()), |slice| outlet.send(slice))
+        let Some(slice) = full else { return Ok(()) };
+        let mut odd_values = self.odd_values.lock().without_counts();
+        odd_values.add(&slice.delivered.columns, &slice.rows, &self.expect)?;
+        self.odd_values.lock().merge(odd_values);
+        outlet.send(slice)
     }
 
     pub fn finish(&self) -> Sifted {
-        self.sifted(&self.slices.lock())
+        self.sifted(self.slices.lock().streamed, self.odd_values.lock().clone())
     }
 
     /// It takes the fingerprints that are staged.
-    fn sifted(&self, earlier: &Slices) -> Sifted {
+    fn sifted(&self, streamed: usize, odd_values: OddValues) -> Sifted {
         Sifted {
             passed_over: self.passed_over.load(Relaxed),
-            streamed: earlier.streamed,
-            odd_values: earlier.odd_values.clone(),
+            streamed,
+            odd_values,
             seen: self.seen.clone(),
             fingerprints: self.fingerprints.finish(&Schema::new(vec![Field::new("fingerprint", FINGERPRINT, true)])),
         }

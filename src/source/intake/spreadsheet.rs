@@ -1,5 +1,7 @@
 //! What a spreadsheet leaves in a CSV file that it saves: the errors of its formulas, and shortened numbers.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Error;
 
 /// `#N/A` is not among them, as it stands for NULL.
@@ -14,7 +16,7 @@ pub fn is_error_word(field: &[u8]) -> bool {
 }
 
 /// A delivered value such as `5.01235E+12`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Shortened {
     pub column: String,
     value: f64,

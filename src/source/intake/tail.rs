@@ -5,6 +5,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::config::CsvOptions;
@@ -41,7 +42,7 @@ static FOOTNOTE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A row, or what is read as one.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Line {
     pub text: String,
     pub fields: Vec<String>,

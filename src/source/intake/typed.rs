@@ -7,8 +7,9 @@ use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::{ArrowNativeType, DataType, SchemaRef};
 use rust_xlsxwriter::utility::column_number_to_name;
+use serde::{Deserialize, Serialize};
 
-use super::bad_rows::{BadRow, BadRows, as_json};
+use super::bad_rows::{BadRow, BadRows, StagedRows, as_json};
 use super::expect::{ColumnSpec, Header, too_many_members};
 use super::settle::{misfit_error, settle};
 use super::sieve::Sifting;
@@ -41,6 +42,7 @@ impl<'a> Part<'a> {
 }
 
 /// How one part's columns map to the extract's.
+#[derive(Clone, Serialize, Deserialize)]
 struct PartShape {
     name: String,
     /// Where it has each of the extract's columns. Those of its folders come last, and are not among these.
@@ -72,15 +74,21 @@ pub enum RowNumbers<'a> {
 /// A value that its source knows to be bad: its row in the batch, its column among those that are read, and why.
 pub type Flaw = (usize, usize, Error);
 
+/// The columns of an extract, and where each of its parts has them.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Layout {
+    first: Header,
+    columns: Vec<Column>,
+    files: Vec<PartShape>,
+}
+
 /// Takes the batches of an extract's files, and stages them in the table's types.
 pub struct Intake {
     reader: Reader,
-    first: Header,
-    columns: Vec<Column>,
+    layout: Layout,
     schema: SchemaRef,
-    files: Vec<PartShape>,
     stage: Stage,
-    bad_rows: BadRows,
+    pub bad_rows: BadRows,
     sifting: Option<Sifting>,
     origins: Arc<Origins>,
 }
@@ -127,32 +135,43 @@ impl Intake {
         if columns.iter().map(|column| types::leaf_count(&column.data_type)).sum::<usize>() > types::MAX_COLUMNS {
             return Err(too_many_members().at(parts[0].name));
         }
-        Ok(Self {
+        Ok(Self::with_layout(reader, Layout { first, columns, files }))
+    }
+
+    pub fn with_layout(reader: &Reader, layout: Layout) -> Self {
+        Self {
             reader: reader.clone(),
-            bad_rows: BadRows::new(reader, &first),
-            first,
-            schema: types::schema_of(&columns),
-            columns,
-            files,
+            bad_rows: BadRows::new(reader, &layout.first),
+            schema: types::schema_of(&layout.columns),
+            layout,
             stage: Stage::new(&reader.resources),
             sifting: reader.sifting(),
             origins: Arc::new(Origins::new(reader)),
-        })
+        }
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Ends a task's read of its part.
+    pub fn staged(&self) -> StagedRows {
+        self.bad_rows.with_rows(Some(&self.stage), self.layout.columns.clone())
     }
 
     /// Where a file has the columns that are read.
     pub fn places(&self, file: usize) -> &[usize] {
-        &self.files[file].places
+        &self.layout.files[file].places
     }
 
     /// The types that those get.
     pub fn columns(&self) -> &[Column] {
-        &self.columns
+        &self.layout.columns
     }
 
     /// What the table wants of each of those.
     pub fn specs(&self) -> impl Iterator<Item = &ColumnSpec> {
-        self.first.specs.iter().map(|(_, spec)| spec)
+        self.layout.first.specs.iter().map(|(_, spec)| spec)
     }
 
     /// Stages a batch of `rows`. `columns` are those of its part that are read, in the order of [`Self::places`].
@@ -178,7 +197,7 @@ impl Intake {
         mut flaws: Vec<Flaw>,
     ) -> Result<()> {
         self.reader.resources.check_not_stopped()?;
-        let PartShape { name, folders, .. } = &self.files[place.part];
+        let PartShape { name, folders, .. } = &self.layout.files[place.part];
         let numbers = place.rows;
         let order = match numbers {
             RowNumbers::Unknown { stream, batch } => (place.part << 16 | stream, batch),
@@ -187,7 +206,7 @@ impl Intake {
         let columns: Vec<_> = own.iter().cloned().chain(folders.iter().map(|folder| folder.repeated(rows))).collect();
         let mut converted = Vec::new();
         let mut bad = BTreeMap::<usize, BadRow>::new();
-        for (column, ((values, spec), to)) in columns.iter().zip(self.specs()).zip(&self.columns).enumerate() {
+        for (column, ((values, spec), to)) in columns.iter().zip(self.specs()).zip(&self.layout.columns).enumerate() {
             let at = |offset| format!("{name}: {}column {}", numbers.show(offset, column), spec.name);
             let (fitting, misfits) = convert_what_fits(values, &to.data_type, spec)?;
             let mut faults = BTreeMap::new();
@@ -204,7 +223,7 @@ impl Intake {
                         misfits: Vec::new(),
                         reason: format!("column {}: {}", spec.name, error.message()),
                         line: numbers.of(row),
-                        text: Some(as_json(&self.first, |at| show_value(&columns[at], row))),
+                        text: Some(as_json(&self.layout.first, |at| show_value(&columns[at], row))),
                     });
                     bad_row.misfits.push(column);
                 }
@@ -228,15 +247,17 @@ impl Intake {
         let Some(sifting) = &self.sifting else {
             return self.stage.push(order, &types::batch_of(self.schema.clone(), good, rows)?);
         };
-        let (new, fingerprints) = sifting.sift_values(self.columns.iter().map(|column| &column.name), good, rows)?;
+        let (new, fingerprints) =
+            sifting.sift_values(self.layout.columns.iter().map(|column| &column.name), good, rows)?;
         let batch = types::batch_of(self.schema.clone(), new, fingerprints.len())?;
-        sifting.stage(&self.stage, order, &batch, fingerprints, || self.first.delivered(self.columns.clone()))
+        sifting.stage(&self.stage, order, &batch, fingerprints, || {
+            self.layout.first.delivered(self.layout.columns.clone())
+        })
     }
 
     pub fn finish(&self, files: Vec<SourceFile>) -> Result<Extract> {
-        let delivery = self.first.delivered(self.columns.clone());
-        let extract =
-            Extract::new(delivery, self.stage.finish(&self.schema), &self.bad_rows, files, &self.reader.expect)?;
+        let delivery = self.layout.first.delivered(self.layout.columns.clone());
+        let extract = Extract::new(delivery, self.stage.finish(&self.schema), &self.bad_rows, files, &self.reader)?;
         Ok(Extract { sifted: self.sifting.as_ref().map(Sifting::finish), origins: self.origins.clone(), ..extract })
     }
 }

@@ -1,7 +1,7 @@
 //! Cuts a JSON file into blocks of whole rows, which can be parsed side by side.
 
 use std::fmt;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,6 +13,7 @@ use crate::model::thresholds;
 use crate::source::MAX_FIELD;
 use crate::source::find::file::Readable;
 use crate::source::intake::bytes::Text;
+use crate::source::pieces::{Body, Cutter, Piece, Spot, Stream, Take, cut_stream};
 use crate::text::{excerpt, some_of};
 use crate::{Error, Result};
 
@@ -99,52 +100,102 @@ impl<'de> Visitor<'de> for Envelope<'_> {
     }
 }
 
-/// Where a block begins in its file: after so many lines, and so many bytes into the next.
-#[derive(Clone, Copy, Default)]
-pub struct Start {
-    pub lines: usize,
-    bytes: usize,
-}
-
 /// Some whole JSON values, with nothing but white space between them.
-pub struct Block {
-    pub bytes: Vec<u8>,
-    pub start: Start,
+pub type Block = Piece<JsonCutter>;
+
+pub struct Marks {
     pub is_from_array: bool,
 }
 
-/// A block is large enough to give a full batch of most rows.
-fn block_bytes() -> usize {
-    4 * thresholds().chunk_bytes
-}
-
-pub fn not_whole(file: &Readable, cause: &serde_json::Error, start: Start) -> Error {
+pub fn not_whole(file: &str, cause: &serde_json::Error, start: Spot) -> Error {
     let mut fault = cause.to_string();
     if let Some((what, _)) = fault.rsplit_once(" at line ") {
-        let column = cause.column() + if cause.line() == 1 { start.bytes } else { 0 };
+        let column = cause.column() + if cause.line() == 1 { start.column } else { 0 };
         fault = format!("{what} at line {} column {column}", start.lines + cause.line());
     }
-    Error::source(format!("{} is not whole JSON: {fault}", file.shown))
+    Error::source(format!("{file} is not whole JSON: {fault}"))
         .with_help("have it delivered again, as one object to a line or one array of objects, in UTF-8")
 }
 
-fn too_long(file: &Readable, place: &str) -> Error {
-    Error::source(format!("{}: {place} is longer than the limit of 64 MiB", file.shown))
+fn too_long(file: &str, place: &str) -> Error {
+    Error::source(format!("{file}: {place} is longer than the limit of 64 MiB"))
         .with_help("deliver smaller rows; if the rows are an array inside one object, name that with `records`")
 }
 
-/// `records` is the path to the rows, if they are in an envelope.
-pub fn each_block(
-    file: &Readable,
-    records: Option<&str>,
-    text: &mut Text,
-    take: impl FnMut(Block) -> Result<()>,
-) -> Result<()> {
-    let mut input = BufReader::with_capacity(64 << 10, text);
-    match input.fill_buf().map_err(|cause| file.unreadable(&cause))?.trim_ascii_start().first() {
-        None => Err(not_whole(file, &serde_json::Error::custom("it is empty"), Start::default())),
-        Some(first) if *first == b'[' || records.is_some() => blocks_of_arrays(file, records, &mut input, take),
-        Some(_) => blocks_of_lines(file, &mut input, take),
+/// A file whose first bytes have been read.
+pub struct Rest<T = Text> {
+    pub text: T,
+    start: Vec<u8>,
+    is_array: bool,
+    /// The path to the rows, if they are in an envelope.
+    records: Option<String>,
+}
+
+impl<T: Read> Rest<T> {
+    pub fn open(file: &Readable, records: Option<&str>, mut text: T) -> Result<Self> {
+        let mut start = Vec::new();
+        text.by_ref().take(64 << 10).read_to_end(&mut start).map_err(|cause| file.unreadable(&cause))?;
+        let Some(&first) = start.trim_ascii_start().first() else {
+            return Err(not_whole(&file.shown, &serde_json::Error::custom("it is empty"), Spot::default()));
+        };
+        Ok(Self { text, start, is_array: first == b'[' || records.is_some(), records: records.map(str::to_owned) })
+    }
+
+    /// Cuts all of the file into blocks.
+    pub fn cut(&mut self, file: &Readable, take: Take<'_, JsonCutter>) -> Result<()> {
+        let start = std::mem::take(&mut self.start);
+        if self.is_array {
+            return blocks_of_arrays(file, self.records.as_deref(), &mut start.as_slice().chain(&mut self.text), take);
+        }
+        let stream = Stream { start, spot: Spot::default(), input: &mut self.text };
+        cut_stream(&JsonCutter::of(file), file, stream, true, take).map(drop)
+    }
+}
+
+impl Rest {
+    pub fn body(&self) -> Option<Body> {
+        self.text.body(0, Spot::default()).filter(|_| !self.is_array)
+    }
+}
+
+/// Cuts a file whose values follow each other, as a rule one to a line.
+pub struct JsonCutter {
+    shown: String,
+}
+
+impl JsonCutter {
+    pub fn of(file: &Readable) -> Self {
+        Self { shown: file.shown.clone() }
+    }
+}
+
+impl Cutter for JsonCutter {
+    type Marks = Marks;
+
+    /// A block is large enough to give a full batch of most rows.
+    fn piece_bytes() -> usize {
+        4 * thresholds().chunk_bytes
+    }
+
+    fn cut(&self, text: &[u8], spot: Spot, is_last: bool) -> Result<Option<(usize, Marks)>> {
+        let bytes = &text[..text.len().min(MAX_ROW + 1)];
+        let end = match is_last && bytes.len() <= MAX_ROW {
+            true => Some(bytes.len()),
+            false => last_line_between_objects(bytes).or_else(|| end_of_last_value(bytes)),
+        };
+        if end.is_none() && bytes.len() > MAX_ROW {
+            return Err(too_long(&self.shown, &format!("the row at line {}", spot.lines + 1)));
+        }
+        Ok(end.map(|end| (end, Marks { is_from_array: false })))
+    }
+
+    fn likely_end(&self, text: &[u8]) -> Option<usize> {
+        last_line_between_objects(text)
+    }
+
+    fn extent(text: &[u8]) -> Spot {
+        let column = memchr::memrchr(b'\n', text).map_or(text.len(), |last| text.len() - last - 1);
+        Spot { lines: memchr::memchr_iter(b'\n', text).count(), column }
     }
 }
 
@@ -174,51 +225,29 @@ fn end_of_last_value(bytes: &[u8]) -> Option<usize> {
     end
 }
 
-fn blocks_of_lines(file: &Readable, input: &mut dyn Read, mut take: impl FnMut(Block) -> Result<()>) -> Result<()> {
-    let mut bytes = Vec::new();
-    let mut start = Start::default();
-    loop {
-        // A long row doubles what is read, so that it is not searched again and again.
-        let wanted = block_bytes().max(bytes.len()).min(MAX_ROW + 1 - bytes.len());
-        bytes.reserve(wanted);
-        if input.take(wanted as u64).read_to_end(&mut bytes).map_err(|cause| file.unreadable(&cause))? < wanted {
-            return take(Block { bytes, start, is_from_array: false });
-        }
-        let Some(end) = last_line_between_objects(&bytes).or_else(|| end_of_last_value(&bytes)) else {
-            if bytes.len() > MAX_ROW {
-                return Err(too_long(file, &format!("the row at line {}", start.lines + 1)));
-            }
-            continue;
-        };
-        let rest = bytes.split_off(end);
-        let next = Start {
-            lines: start.lines + memchr::memchr_iter(b'\n', &bytes).count(),
-            bytes: memchr::memrchr(b'\n', &bytes).map_or(start.bytes + end, |last| end - last - 1),
-        };
-        take(Block { bytes, start, is_from_array: false })?;
-        (bytes, start) = (rest, next);
-    }
-}
-
 /// Only a parser can tell where the items of an array end.
 fn blocks_of_arrays(
     file: &Readable,
     records: Option<&str>,
     input: &mut dyn Read,
-    mut take: impl FnMut(Block) -> Result<()>,
+    take: Take<'_, JsonCutter>,
 ) -> Result<()> {
     let row_bytes = AtomicUsize::new(0);
     let mut rows = 0;
     let mut bytes = Vec::new();
     let mut failure = None;
-    let block_of =
-        |bytes: &mut Vec<u8>| Block { bytes: std::mem::take(bytes), start: Start::default(), is_from_array: true };
+    let mut blocks = 0;
+    let mut block_of = |bytes: &mut Vec<u8>| {
+        blocks += 1;
+        let text = std::mem::take(bytes).into();
+        Block { number: blocks - 1, text, spot: Spot::default(), marks: Marks { is_from_array: true } }
+    };
     let mut visit = |row: &RawValue| {
         row_bytes.store(0, Relaxed);
         rows += 1;
         bytes.extend(row.get().as_bytes());
         bytes.push(b'\n');
-        if bytes.len() >= block_bytes() {
+        if bytes.len() >= JsonCutter::piece_bytes() {
             failure = take(block_of(&mut bytes)).err();
         }
         failure.is_none()
@@ -240,7 +269,7 @@ fn blocks_of_arrays(
     match parsed {
         Ok(()) => Ok(()),
         Err(cause) if cause.io_error_kind() == Some(std::io::ErrorKind::FileTooLarge) => {
-            Err(too_long(file, &format!("row {}", rows + 1)))
+            Err(too_long(&file.shown, &format!("row {}", rows + 1)))
         }
         Err(cause) if cause.is_io() => Err(file.unreadable(&cause.into())),
         Err(cause) if cause.is_data() && records.is_some() => {
@@ -249,6 +278,6 @@ fn blocks_of_arrays(
             Err(Error::source(fault)
                 .with_help("check the delivery, and that `records` is the path to the rows, such as data.items"))
         }
-        Err(cause) => Err(not_whole(file, &cause, Start::default())),
+        Err(cause) => Err(not_whole(&file.shown, &cause, Spot::default())),
     }
 }

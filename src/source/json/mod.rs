@@ -5,28 +5,35 @@
 
 mod blocks;
 mod envelope;
+mod on_cluster;
+mod pass;
 mod rows;
 mod shape;
 mod survey;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use regex::{Captures, Regex};
 
+use self::pass::{Found, Pass};
 use self::rows::{JsonFiles, Rows};
 use self::shape::with_nested_as_text;
-use self::survey::{Survey, Types};
+use self::survey::{Shapes, Types};
 use super::changes::debezium::Events;
 use super::find::file::{Readable, replaced};
 use super::intake::typed::{BatchPlace, Intake, Part, RowNumbers};
-use super::{Extract, Progress, Reader};
+use super::pieces::{Cutter, Stretch};
+use super::{Extract, Reader};
 use crate::message::Message;
-use crate::model::thresholds;
+use crate::model::{SourceFile, thresholds};
 use crate::text::yaml_scalar;
 use crate::{Error, Result};
 
+pub use blocks::{JsonCutter, Rest};
 pub use envelope::arrays_in_envelope;
+pub use on_cluster::JsonJob;
 pub use shape::{Member, Members};
 
 /// Each object takes room for every member that any object has, so a batch is also limited in those.
@@ -48,41 +55,75 @@ fn without_surrogate_pairs(row: &str) -> Cow<'_, str> {
     })
 }
 
+/// What the first rows show. They are about one block, and the event that says which table all must be of is among them.
+fn first_shapes(all: &JsonFiles<'_>) -> Result<Shapes> {
+    let mut shapes = Shapes::default();
+    let mut bytes = 0;
+    let has_enough = |bytes: usize| bytes >= JsonCutter::piece_bytes() / 2 && all.events.is_none_or(Events::has_table);
+    for stretch in Stretch::all(all.files.len()) {
+        let (_, counter, mut rest) = all.open(&stretch, Arc::new(|_| ()))?;
+        let mut has_stopped = false;
+        let cut = rest.cut(&all.files[stretch.file], &mut |block| {
+            all.reader.resources.check_not_stopped()?;
+            let (rows, fault) = all.rows_of(&counter, &block);
+            shapes.add(&rows, all).and(fault)?;
+            bytes += rows.texts().map(str::len).sum::<usize>();
+            has_stopped = has_enough(bytes);
+            if has_stopped { Err(Error::interrupted()) } else { Ok(()) }
+        });
+        if has_stopped {
+            break;
+        }
+        cut?;
+    }
+    Ok(shapes)
+}
+
+/// Makes a pass, here or on a cluster. With `surveys`, the `shapes` are those of the first rows.
+fn pass(
+    all: &JsonFiles<'_>,
+    (shapes, surveys): (&Shapes, bool),
+    decoding: Option<&Decoding<'_>>,
+) -> Result<(Found, BTreeMap<usize, SourceFile>)> {
+    match all.reader.executors_for(all.files) {
+        Some(executors) => on_cluster::pass(executors, all, (shapes, surveys), decoding),
+        None => Pass::new(all, surveys.then_some(shapes), decoding).read(&Stretch::all(all.files.len())),
+    }
+}
+
 pub fn read(reader: &Reader, records: Option<&str>, files: &[Readable]) -> Result<Extract> {
     let events = Events::of(&reader.expect);
-    let all = JsonFiles { reader, records, events: events.as_ref(), files };
-    let mut survey = Survey::new(&all);
+    let all = JsonFiles::new(reader, records, events.as_ref(), files);
+    let mut shapes = first_shapes(&all)?;
+    let attempt = Decoding::new(&all, shapes.types(&all)).ok();
+    let (found, read) = pass(&all, (&shapes, true), attempt.as_ref())?;
+    shapes.add_witnesses(&found.witnesses, &all)?;
+    found.failure.map_or(Ok(()), Err)?;
+    for number in 0..files.len() {
+        reader.expect.note_columns_of_file(found.names.get(&number).map_or(&[], Vec::as_slice));
+    }
 
-    // A fault in decoding ends only this attempt, since other types may yet mend it.
-    let mut attempt = None;
-    let mut is_first_round = true;
-    let read = all.read(&reader.progress, |round| {
-        survey.add(round)?;
-        if std::mem::take(&mut is_first_round) {
-            attempt = Decoding::new(&all, survey.types()).ok();
-        }
-        attempt.take_if(|attempt| attempt.types != survey.types() || attempt.decode(round).is_err());
-        Ok(())
-    })?;
-    survey.finish();
     let has_doubts =
         events.as_ref().map(Events::settle_spellings).transpose().map_err(|error| error.at(&files[0].shown))?;
-    let decoding = match attempt.filter(|_| has_doubts != Some(true)) {
-        Some(decoding) => decoding,
-        None => {
-            let decoding = Decoding::new(&all, survey.types())?;
-            let again = all.read(&(Arc::new(|_| ()) as Progress), |round| decoding.decode(round))?;
-            if let Some((changed, _)) = read.iter().zip(&again).find(|(first, second)| first != second) {
-                return Err(replaced(&changed.path));
+    let types = shapes.types(&all);
+    let decoding =
+        match attempt.filter(|attempt| !found.has_given_up && attempt.types == types && has_doubts != Some(true)) {
+            Some(decoding) => decoding,
+            None => {
+                let decoding = Decoding::new(&all, types)?;
+                let (found, again) = pass(&all, (&shapes, false), Some(&decoding))?;
+                found.failure.map_or(Ok(()), Err)?;
+                if let Some((changed, _)) = read.values().zip(again.values()).find(|(first, second)| first != second) {
+                    return Err(replaced(&changed.path));
+                }
+                decoding
             }
-            decoding
-        }
-    };
+        };
 
-    let mut extract = decoding.intake.finish(read)?;
+    let mut extract = decoding.intake.finish(read.into_values().collect())?;
     let is_plain_json = records.is_none() && events.is_none();
-    if is_plain_json && survey.members().next().is_some() && extract.row_count() == files.len() {
-        extract.refusals.extend(refusal_of_envelope(reader, &files[0], survey.members())?);
+    if is_plain_json && shapes.members().next().is_some() && extract.row_count() == files.len() {
+        extract.refusals.extend(refusal_of_envelope(reader, &files[0], shapes.members())?);
     }
     if let ([file], true, 1) = (files, is_plain_json, extract.row_count()) {
         extract.delivered.is_one_object = envelope::is_one_object(file)?;
@@ -124,11 +165,7 @@ impl<'a> Decoding<'a> {
         Ok(Self { of, intake: Intake::new(of.reader, &parts)?, types })
     }
 
-    fn decode(&self, round: &[Rows]) -> Result<()> {
-        self.of.reader.each_side_by_side(round.len(), usize::MAX, |at| self.decode_rows(&round[at]))
-    }
-
-    fn decode_rows(&self, rows: &Rows) -> Result<()> {
+    fn decode(&self, rows: &Rows<'_>) -> Result<()> {
         let Types { decoded, texts, .. } = &self.types;
         let part = rows.part;
         let places = self.intake.places(part);
@@ -138,7 +175,7 @@ impl<'a> Decoding<'a> {
         let batch_rows = thresholds().batch_rows;
         let builder = arrow::json::ReaderBuilder::new(Arc::new(decoded.project(places)?))
             .with_coerce_primitive(true)
-            .with_batch_size(batch_rows.min(rows.texts().count() + 1));
+            .with_batch_size(batch_rows.min(rows.texts().len() + 1));
         let mut decoder = builder.build_decoder().map_err(undecodable)?;
         let mut done = rows.before;
         let mut waiting_objects = 0;

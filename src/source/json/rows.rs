@@ -1,35 +1,35 @@
-//! Splits the blocks of JSON files into their rows, several blocks at a time.
+//! Opens JSON files, and splits their blocks into rows.
 
+use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::blocks::{Block, each_block, not_whole};
+use super::blocks::{Block, JsonCutter, Rest, not_whole};
 use crate::message::Message;
-use crate::model::SourceFile;
 use crate::source::changes::debezium::{Events, no_event};
 use crate::source::find::file::Readable;
 use crate::source::intake::bytes::Text;
+use crate::source::pieces::{Relay, Stretch};
 use crate::source::{Progress, Reader};
 use crate::{Error, ErrorKind, Result};
 
 /// Some rows that follow each other in one file.
 #[derive(Default)]
-pub struct Rows {
+pub struct Rows<'a> {
     /// The number of that file.
     pub part: usize,
     /// How many of its rows come before them.
     pub before: usize,
-    text: String,
+    text: Cow<'a, str>,
     places: Vec<Range<usize>>,
     /// The line on which each begins. There are none in an array, or unless the reader wants its rows' origins.
     pub lines: Vec<usize>,
-    /// What is wrong with the row after them.
-    fault: Option<Fault>,
 }
 
+/// What is wrong with the row after some others.
 enum Fault {
     /// It says where it is.
     InSyntax(Error),
@@ -45,7 +45,7 @@ impl Fault {
     }
 }
 
-impl Rows {
+impl Rows<'_> {
     /// Takes the rows out of the events in a text. `starts` gets the place of each row's event.
     fn add_events(
         &mut self,
@@ -65,14 +65,14 @@ impl Rows {
             })?;
             let take = |row: &str| {
                 self.places.push(self.text.len()..self.text.len() + row.len());
-                self.text.push_str(row);
+                self.text.to_mut().push_str(row);
                 starts.push(start);
             };
             unwrapper.rows_of(event, take).map_err(Fault::InRow)?;
         }
     }
 
-    pub fn texts(&self) -> impl Iterator<Item = &str> {
+    pub fn texts(&self) -> impl ExactSizeIterator<Item = &str> {
         self.places.iter().map(|place| &self.text[place.clone()])
     }
 
@@ -85,7 +85,7 @@ impl Rows {
     }
 }
 
-fn in_row(error: Error, file: &Readable, number: usize) -> Error {
+pub fn in_row(error: Error, file: &Readable, number: usize) -> Error {
     if error.kind() == ErrorKind::Source { error.at(format!("{}: row {number}", file.shown)) } else { error }
 }
 
@@ -97,101 +97,83 @@ pub struct JsonFiles<'a> {
     /// It is set if each row is inside a Debezium event.
     pub events: Option<&'a Events<'a>>,
     pub files: &'a [Readable],
+    /// For each file, how many of its rows have been loaded before.
+    loaded: Vec<OnceLock<usize>>,
 }
 
-impl JsonFiles<'_> {
-    /// Hands over all rows that have not been loaded before, in their order, and as many at a time as keep the cores busy.
-    pub fn read(&self, progress: &Progress, mut take: impl FnMut(&[Rows]) -> Result<()>) -> Result<Vec<SourceFile>> {
-        let mut counted = vec![0; self.files.len()];
-        let mut loaded = Vec::new();
-        let mut round = Vec::new();
-        let mut end_round = |round: &mut Vec<(usize, Block)>, loaded: &[usize]| {
-            let mut all = self.split_all(std::mem::take(round))?;
-            let mut fault = None;
-            for (at, rows) in all.iter_mut().enumerate() {
-                let count = &mut counted[rows.part];
-                let passed_over = loaded[rows.part].saturating_sub(*count).min(rows.places.len());
-                rows.before = *count + passed_over;
-                *count += rows.places.len();
-                rows.places.drain(..passed_over);
-                rows.lines.drain(..passed_over.min(rows.lines.len()));
-                if let Some(error) = rows.fault.take() {
-                    fault = Some((at, error.in_file(&self.files[rows.part], *count + 1)));
-                    break;
-                }
-            }
-            // The rows before a fault may have an earlier one.
-            take(&all[..fault.as_ref().map_or(all.len(), |(at, _)| at + 1)])?;
-            fault.map_or(Ok(()), |(_, error)| Err(error))
-        };
+/// What it takes to number the rows of one stretch.
+pub struct RowCounter {
+    pub part: usize,
+    loaded: usize,
+    /// How many of the file's rows come before the next block.
+    pub counted: Arc<Relay<usize>>,
+}
 
-        let mut read = Vec::new();
-        for (part, file) in self.files.iter().enumerate() {
-            loaded.push(Text::measure_loaded_part(file, None, |text| self.count_rows(part, text))?);
-            let mut text = Text::open(file, None, progress.clone())?;
-            let ended = each_block(file, self.records, &mut text, |block| {
-                self.reader.resources.check_not_stopped()?;
-                round.push((part, block));
-                if round.len() < 2 * self.reader.resources.cores { Ok(()) } else { end_round(&mut round, &loaded) }
-            });
-            if let Err(error) = ended {
-                return end_round(&mut round, &loaded).and(Err(error));
-            }
-            read.push(text.finish(file)?);
-        }
-        end_round(&mut round, &loaded).map(|()| read)
+impl<'a> JsonFiles<'a> {
+    pub fn new(
+        reader: &'a Reader,
+        records: Option<&'a str>,
+        events: Option<&'a Events<'a>>,
+        files: &'a [Readable],
+    ) -> Self {
+        Self { reader, records, events, files, loaded: vec![OnceLock::new(); files.len()] }
+    }
+
+    pub fn open(&self, stretch: &Stretch, progress: Progress) -> Result<(JsonCutter, RowCounter, Rest)> {
+        let part = stretch.file;
+        let file = &self.files[part];
+        let loaded = match self.loaded[part].get() {
+            Some(loaded) => *loaded,
+            None => Text::measure_loaded_part(file, None, |text| self.count_rows(part, text))?,
+        };
+        self.loaded[part].get_or_init(|| loaded);
+        let rest = Rest::open(file, self.records, Text::open(file, None, progress)?)?;
+        let counted = Arc::new(Relay::new(stretch.part.as_ref().map_or(0, |own| own.rows_before)));
+        Ok((JsonCutter::of(file), RowCounter { part, loaded, counted }, rest))
     }
 
     fn count_rows(&self, part: usize, text: &mut Text) -> Result<usize> {
+        let file = &self.files[part];
         let mut count = 0;
-        each_block(&self.files[part], self.records, text, |block| {
-            let rows = self.split(part, block);
+        Rest::open(file, self.records, text)?.cut(file, &mut |block| {
+            let (rows, fault) = self.split(part, &block);
             count += rows.places.len();
-            rows.fault.map_or(Ok(()), |fault| Err(fault.in_file(&self.files[part], count + 1)))
+            fault.map_or(Ok(()), |fault| Err(fault.in_file(file, count + 1)))
         })?;
         Ok(count)
     }
 
-    fn split_all(&self, blocks: Vec<(usize, Block)>) -> Result<Vec<Rows>> {
-        let mut blocks = blocks.into_iter();
-        let mut all = Vec::new();
-        // The first event says which table all must be of, so no later one may overtake it.
-        while self.events.is_some_and(|events| !events.has_table()) {
-            let Some((part, block)) = blocks.next() else { return Ok(all) };
-            all.push(self.split(part, block));
-        }
-        let jobs: Vec<_> = blocks.map(|block| Mutex::new((Some(block), Rows::default()))).collect();
-        self.reader.each_side_by_side(jobs.len(), usize::MAX, |at| {
-            let (block, rows) = &mut *jobs[at].lock();
-            if let Some((part, block)) = block.take() {
-                *rows = self.split(part, block);
-            }
-            Ok(())
-        })?;
-        all.extend(jobs.into_iter().map(|job| job.into_inner().1));
-        Ok(all)
+    /// The rows of a block that have not been loaded before, and any fault that follows them.
+    ///
+    /// It waits until the blocks before this one have been split.
+    pub fn rows_of<'b>(&self, counter: &RowCounter, block: &'b Block) -> (Rows<'b>, Result<()>) {
+        let turn = counter.counted.turn(block.number);
+        let (mut rows, fault) = self.split(counter.part, block);
+        let count = rows.places.len();
+        let before = turn.take(|counted| std::mem::replace(counted, *counted + count));
+        let passed_over = counter.loaded.saturating_sub(before).min(count);
+        rows.before = before + passed_over;
+        rows.places.drain(..passed_over);
+        rows.lines.drain(..passed_over.min(rows.lines.len()));
+        (rows, fault.map_or(Ok(()), |fault| Err(fault.in_file(&self.files[counter.part], before + count + 1))))
     }
 
     /// A line `null` is no row. Kafka has one after each delete.
-    fn split(&self, part: usize, block: Block) -> Rows {
-        let Block { bytes, start, is_from_array } = block;
-        let broken = |cause: serde_json::Error| Fault::InSyntax(not_whole(&self.files[part], &cause, start));
+    fn split<'b>(&self, part: usize, block: &'b Block) -> (Rows<'b>, Option<Fault>) {
+        let is_from_array = block.marks.is_from_array;
+        let broken = |cause: serde_json::Error| Fault::InSyntax(not_whole(&self.files[part].shown, &cause, block.spot));
         let mut rows = Rows { part, ..Rows::default() };
-        let text = match String::from_utf8(bytes) {
-            Ok(text) => text,
-            Err(foreign) => {
-                let values = serde_json::Deserializer::from_slice(foreign.as_bytes()).into_iter::<&RawValue>();
-                let cause = values.filter_map(Result::err).next();
-                rows.fault = Some(broken(cause.unwrap_or_else(|| serde::de::Error::custom("it is not UTF-8"))));
-                return rows;
-            }
+        let Ok(text) = simdutf8::basic::from_utf8(&block.text) else {
+            let values = serde_json::Deserializer::from_slice(&block.text).into_iter::<&RawValue>();
+            let cause = values.filter_map(Result::err).next();
+            return (rows, Some(broken(cause.unwrap_or_else(|| serde::de::Error::custom("it is not UTF-8")))));
         };
 
         // For each row, where in the text its value begins.
         let mut starts = Vec::new();
         let split = match self.events {
-            Some(events) => rows.add_events(&text, events, &mut starts, broken),
-            None => values_of::<&RawValue>(&text).try_for_each(|row| {
+            Some(events) => rows.add_events(text, events, &mut starts, broken),
+            None => values_of::<&RawValue>(text).try_for_each(|row| {
                 let row = row.map_err(broken)?.get();
                 let start = row.as_ptr().addr() - text.as_ptr().addr();
                 if is_from_array || row != "null" {
@@ -202,12 +184,12 @@ impl JsonFiles<'_> {
             }),
         };
         if self.reader.wants_origins && !is_from_array {
-            rows.lines = lines_at(&starts, &text, start.lines + 1);
+            rows.lines = lines_at(&starts, text, block.spot.lines + 1);
         }
         if self.events.is_none() {
-            rows.text = text;
+            rows.text = text.into();
         }
-        Rows { fault: split.err(), ..rows }
+        (rows, split.err())
     }
 }
 

@@ -29,7 +29,7 @@ pub enum Wanted {
 }
 
 /// What the values at one place have been so far.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Shape {
     #[default]
     Null,

@@ -1,13 +1,12 @@
 //! What the rows of a JSON extract have shown so far, and the types that follow from that.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use indexmap::IndexMap;
-use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-use super::rows::{JsonFiles, Rows};
+use super::rows::{JsonFiles, Rows, in_row};
 use super::shape::{Shape, Wanted, add_members};
 use crate::Result;
 use crate::config::ChangeFormat;
@@ -16,18 +15,19 @@ use crate::source::{Expect, Reader};
 use crate::text::{has_name, same_name};
 use crate::types::TEXT;
 
-#[derive(Clone, Default, PartialEq)]
-struct Shapes {
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shapes {
     members: IndexMap<String, Shape>,
     /// How many plain parts they have.
     columns: usize,
 }
 
-pub struct Survey<'a> {
-    of: &'a JsonFiles<'a>,
-    shapes: Shapes,
-    /// The members that each file has had.
-    names: Vec<HashSet<String>>,
+/// A row that has shown something new, or a fault. These rows alone, in their order, show all that the extract does.
+#[derive(Serialize, Deserialize)]
+pub struct Witness {
+    file: usize,
+    number: usize,
+    row: String,
 }
 
 /// How an extract's rows are decoded. A member that is left out means NULL, so its files share this.
@@ -56,62 +56,70 @@ fn wanted(expect: &Expect, name: &str) -> Wanted {
     }
 }
 
+/// What the table wants of each member that has been asked about, in the order of the rows.
+type Wishes = IndexMap<String, Wanted>;
+
 impl Shapes {
+    fn add_row(&mut self, row: &str, wishes: &mut Wishes, expect: &Expect) -> Result<()> {
+        add_members(&mut self.members, row, 0, &mut self.columns, |at, name| match wishes.get_index(at) {
+            Some((usual, wanted)) if usual == name => *wanted,
+            _ => *wishes.entry(name.to_owned()).or_insert_with(|| wanted(expect, name)),
+        })
+    }
+
     /// It gives the names of the rows' members.
-    fn add(&mut self, rows: &Rows, of: &JsonFiles<'_>) -> Result<Vec<String>> {
-        let mut known = IndexMap::<String, Wanted>::new();
-        rows.each(&of.files[rows.part], |row| {
-            add_members(&mut self.members, row, 0, &mut self.columns, |at, name| match known.get_index(at) {
-                Some((usual, wanted)) if usual == name => *wanted,
-                _ => *known.entry(name.to_owned()).or_insert_with(|| wanted(&of.reader.expect, name)),
-            })
-        })?;
-        Ok(known.into_keys().collect())
-    }
-}
-
-impl<'a> Survey<'a> {
-    pub fn new(of: &'a JsonFiles<'a>) -> Self {
-        Self { of, shapes: Shapes::default(), names: vec![HashSet::new(); of.files.len()] }
+    pub fn add(&mut self, rows: &Rows<'_>, of: &JsonFiles<'_>) -> Result<Vec<String>> {
+        let mut wishes = Wishes::new();
+        rows.each(&of.files[rows.part], |row| self.add_row(row, &mut wishes, &of.reader.expect))?;
+        Ok(wishes.into_keys().collect())
     }
 
-    /// Most rows show nothing new, which is found side by side. The others are added in their order, as the columns have that.
-    pub fn add(&mut self, round: &[Rows]) -> Result<()> {
-        let usual = Mutex::new(vec![None; round.len()]);
-        if !self.shapes.members.is_empty() {
-            self.of.reader.each_side_by_side(round.len(), usize::MAX, |at| {
-                let mut tried = self.shapes.clone();
-                let names = tried.add(&round[at], self.of).ok().filter(|_| tried == self.shapes);
-                usual.lock()[at] = names;
-                Ok(())
-            })?;
+    /// The same, and it finds the witnesses among the rows. Most blocks have none, and are gone through only once.
+    pub fn add_with_witnesses(
+        &mut self,
+        rows: &Rows<'_>,
+        of: &JsonFiles<'_>,
+        witnesses: &mut Vec<Witness>,
+    ) -> Result<Vec<String>> {
+        let mut before = self.clone();
+        let names = self.add(rows, of);
+        if names.is_ok() && *self == before {
+            return names;
         }
-        for (rows, names) in round.iter().zip(usual.into_inner()) {
-            let names = match names {
-                Some(names) => names,
-                None => self.shapes.add(rows, self.of)?,
-            };
-            self.names[rows.part].extend(names);
+        let mut tried = before.clone();
+        let mut wishes = Wishes::new();
+        for (number, row) in (rows.before + 1..).zip(rows.texts()) {
+            let has_fault = tried.add_row(row, &mut wishes, &of.reader.expect).is_err();
+            if has_fault || tried != before {
+                witnesses.push(Witness { file: rows.part, number, row: row.to_owned() });
+                before.clone_from(&tried);
+            }
+            if has_fault || before == *self && names.is_ok() {
+                break;
+            }
+        }
+        names
+    }
+
+    /// Takes in what other threads or tasks have found.
+    pub fn add_witnesses(&mut self, witnesses: &[Witness], of: &JsonFiles<'_>) -> Result<()> {
+        let mut wishes = Wishes::new();
+        for Witness { file, number, row } in witnesses {
+            self.add_row(row, &mut wishes, &of.reader.expect)
+                .map_err(|error| in_row(error, &of.files[*file], *number))?;
         }
         Ok(())
     }
 
-    /// Tells the table which columns each file has had, once all are read.
-    pub fn finish(&self) {
-        for names in &self.names {
-            self.of.reader.expect.note_columns_of_file(&Vec::from_iter(names.iter().cloned()));
-        }
-    }
-
     /// The members that some row has.
     pub fn members(&self) -> impl Iterator<Item = &String> + Clone {
-        self.shapes.members.keys()
+        self.members.keys()
     }
 
-    pub fn types(&self) -> Types {
-        let JsonFiles { reader, events, files, .. } = *self.of;
+    pub fn types(&self, of: &JsonFiles<'_>) -> Types {
+        let JsonFiles { reader, events, files, .. } = *of;
         let expect = &reader.expect;
-        let own = &self.shapes.members;
+        let own = &self.members;
         let implied = if own.is_empty() { Vec::new() } else { absent_members(reader, own, &files[0]) };
         let without_values = if own.is_empty() { &expect.usual } else { &implied };
         let shapes = own.iter().chain(without_values.iter().map(|name| (name, &Shape::Null)));

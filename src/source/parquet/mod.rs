@@ -2,9 +2,12 @@
 
 mod calendar;
 mod calendars;
+mod chores;
 mod columns;
 mod leaves;
+mod on_cluster;
 
+use std::collections::BTreeMap;
 use std::io::{self, BufReader, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
@@ -14,14 +17,18 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::{ChunkReader, Length};
 
+use self::chores::Chores;
 use self::columns::FileColumns;
-use super::find::file::{Cursor, Readable, replaced};
+use super::find::cursor::Cursor;
+use super::find::file::Readable;
 use super::intake::typed::{BatchPlace, Intake, Part, RowNumbers};
+use super::pieces::tree_hash;
 use super::{Extract, Reader};
 use crate::model::thresholds;
 use crate::{Error, Result};
 
 pub use calendars::TableCalendars;
+pub use on_cluster::ParquetJob;
 
 impl Length for Cursor {
     fn len(&self) -> u64 {
@@ -62,8 +69,7 @@ struct OpenFile<'a> {
     columns: FileColumns,
 }
 
-fn open<'a>(reader: &Reader, file: &'a Readable) -> Result<OpenFile<'a>> {
-    let cursor = file.cursor()?;
+fn open<'a>(reader: &Reader, file: &'a Readable, cursor: Cursor) -> Result<OpenFile<'a>> {
     let columns = guarded(file, || {
         let footer = ArrowReaderMetadata::load(&cursor, ArrowReaderOptions::new());
         footer.and_then(|footer| FileColumns::new(footer, &reader.expect)).map_err(|cause| damaged(file, cause))
@@ -72,31 +78,34 @@ fn open<'a>(reader: &Reader, file: &'a Readable) -> Result<OpenFile<'a>> {
 }
 
 pub fn read(reader: &Reader, files: &[Readable]) -> Result<Extract> {
-    let mut parts = Vec::new();
-    for file in files {
-        parts.push(Part::of(file, open(reader, file)?.columns.footer.schema().clone()));
+    let executors = reader.executors_for(files);
+    let cursor_of = if executors.is_some() { Readable::cursor_in_place } else { Readable::cursor };
+    let opened: Vec<_> = files.iter().map(|_| OnceLock::new()).collect();
+    reader.each_side_by_side(files.len(), usize::MAX, |number| {
+        let file = &files[number];
+        let own = cursor_of(file).and_then(|cursor| open(reader, file, cursor));
+        opened[number].get_or_init(|| own.map(|own| (own.footer(), own.chores(number))));
+        reader.resources.check_not_stopped()
+    })?;
+    let mut footers = BTreeMap::new();
+    let mut chores = Vec::new();
+    for (number, own) in opened.into_iter().filter_map(OnceLock::into_inner).enumerate() {
+        let (footer, own) = own?;
+        footers.insert(number, footer);
+        chores.extend(own);
     }
+
+    let parts: Vec<_> =
+        files.iter().zip(footers.values()).map(|(file, own)| Part::of(file, own.schema.clone())).collect();
     let intake = Intake::new(reader, &parts)?;
+    let hashes = match executors {
+        Some(executors) => on_cluster::run(executors, reader, &intake, files, (&footers, chores))?,
+        None => Chores::new(reader, &intake, files, &footers, cursor_of).run(&chores)?,
+    };
     let mut read = Vec::new();
-    for (part, file) in files.iter().enumerate() {
-        let open = open(reader, file)?;
-        if *open.columns.footer.schema() != parts[part].schema {
-            return Err(replaced(&file.shown));
-        }
-        // The first job hashes the file, and each other decodes a row group.
-        let jobs = open.columns.footer.metadata().num_row_groups() + 1;
-        let hashed = OnceLock::new();
-        let outcome = reader.each_side_by_side(jobs, if file.size > 1 << 20 { jobs } else { 1 }, |job| {
-            match job.checked_sub(1) {
-                None => _ = hashed.set(open.cursor.finish(file)?),
-                Some(group) => guarded(file, || read_group(reader, &intake, part, &open, group))?,
-            }
-            (reader.progress)(file.size / jobs as u64);
-            Ok(())
-        });
-        // A file that is being written looks damaged.
-        open.cursor.check_unchanged(&file.shown).and(outcome)?;
-        read.extend(hashed.into_inner());
+    for (file, (&number, footer)) in files.iter().zip(&footers) {
+        let parts: Vec<_> = hashes.range((number, 0)..(number + 1, 0)).map(|(_, hash)| *hash).collect();
+        read.push(tree_hash::file_of(&file.shown, footer.version.0, &parts));
     }
     intake.finish(read)
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use deltalake_core::kernel::{Add, Remove};
+use serde::{Deserialize, Serialize};
 
 use super::vectors::Vector;
 use crate::model::thresholds;
@@ -17,7 +18,7 @@ const HASH_TAG: &str = "pipetree.blake3";
 const VECTOR_HASH_TAG: &str = "pipetree.vectorBlake3";
 
 /// A Parquet file of a table, with the rows of it that have left.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DataFile {
     /// Relative to the table's folder.
     pub path: String,
@@ -36,7 +37,7 @@ pub struct DataFile {
 }
 
 /// Whether a file's hash has been checked since its table was opened. All copies of a [`DataFile`] share it.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Checked(Arc<AtomicBool>);
 
 /// It says nothing of which file it is.
@@ -74,7 +75,7 @@ impl DataFile {
         self.has_hash() && !self.checked.0.load(Relaxed)
     }
 
-    pub(in crate::store) fn mark_checked(&self) {
+    pub fn mark_checked(&self) {
         self.checked.0.store(true, Relaxed);
     }
 

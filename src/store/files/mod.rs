@@ -1,7 +1,6 @@
 //! A table's data files and deletion vectors.
 
-#[cfg(feature = "cluster")]
-pub mod adopt;
+pub mod blueprint;
 pub mod data_file;
 pub mod encode;
 pub mod footer;

@@ -1,8 +1,8 @@
 //! What the names of the files in a table's folder say.
 //!
 //! A data file is named for the version that it was written for, and for the attempt that wrote it:
-//! `part-v7-<token>-00000.parquet`. A redo adds `-redo` to the token. On a cluster that is the name of a folder, and the
-//! files are inside. Deletion vectors are in a folder `dv7x<token>n0`, since Trino takes only letters and digits there. Those of
+//! `part-v7-<token>-00000.parquet`. A redo adds `-redo` to the token. Early releases wrote a cluster's files into
+//! folders with such names. Deletion vectors are in a folder `dv7x<token>n0`, since Trino takes only letters and digits there. Those of
 //! storage format 2 are in folders that are named like data files.
 
 /// Holds a run's rows while it works on a cluster.
@@ -35,7 +35,7 @@ pub fn new_stem(version: u64, is_ahead: bool) -> String {
 }
 
 /// The name of one of an attempt's folders for deletion vectors.
-pub fn vector_folder(stem: &str, number: usize) -> String {
+pub fn vector_folder(stem: &str, number: u64) -> String {
     let Some(Attempt { version, token, is_ahead }) = origin(stem) else { return stem.to_owned() };
     format!("dv{version}x{token}{}n{number}", if is_ahead { VECTORS_AHEAD } else { "" })
 }

@@ -15,6 +15,7 @@ use deltalake_core::kernel::{DeletionVectorDescriptor, StorageType};
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use object_store::memory::InMemory;
+use serde::{Deserialize, Serialize};
 
 use crate::store::log::segment::{READS_AT_ONCE, log_store_over};
 use crate::store::repair::damage::{HASH_DIFFERS, in_data_file, missing_file};
@@ -24,7 +25,7 @@ use crate::{Error, Result};
 /// The log names a vector's file by its folder and a UUID, which takes this many characters in Z85.
 const ENCODED_UUID: usize = 20;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Vector {
     /// The file that holds it, relative to the table's folder.
     pub path: String,

@@ -38,18 +38,13 @@ pub struct NewFiles {
     pub(in crate::store) stem: String,
     pub(in crate::store) split: Split,
     /// The table's columns, and those of them that the files hold.
-    schema: SchemaRef,
-    in_files: Vec<usize>,
-    named: Mutex<Vec<String>>,
+    pub(super) schema: SchemaRef,
+    pub(super) in_files: Vec<usize>,
+    /// The number in the name of the first file.
+    pub(super) first_number: u64,
+    pub(super) named: Mutex<Vec<String>>,
     pub(in crate::store) finished: Mutex<Vec<DataFile>>,
-    _in_use: Option<std::fs::File>,
-}
-
-/// A file that is in the store.
-pub struct Written {
-    pub path: String,
-    pub size: u64,
-    pub blake3: Option<String>,
+    pub(super) _in_use: Option<std::fs::File>,
 }
 
 impl NewFiles {
@@ -61,6 +56,7 @@ impl NewFiles {
             schema: types::schema_of(columns),
             in_files: (0..columns.len()).filter(|at| !is_partition(at)).collect(),
             split,
+            first_number: 0,
             named: Mutex::default(),
             finished: Mutex::default(),
             _in_use: table.location.mark_in_use(),
@@ -117,10 +113,21 @@ impl NewFiles {
             hasher.update(block);
         }
         self.location.write(&path, bytes).await?;
-        self.adopt(Written { path, size, blake3: Some(hasher.finalize().to_string()) }, footer, first_group)
+        self.finished.lock().push(DataFile {
+            path,
+            size,
+            rows: usize::try_from(footer.file_metadata().num_rows()).unwrap_or(usize::MAX),
+            partition: self.split.partition_column().map(|_| first_group),
+            modified: clock::now().timestamp_millis(),
+            stats: Some(stats::from_footer(&self.schema.project(&self.in_files)?, footer).into()),
+            blake3: Some(hasher.finalize().to_string()),
+            vector: None,
+            checked: Checked::default(),
+        });
+        Ok(())
     }
 
-    pub(in crate::store) fn next_name(&self, first_group: bool, extension: &str) -> String {
+    fn next_name(&self, first_group: bool, extension: &str) -> String {
         match self.split.partition_column() {
             Some(column) => self.next_name_in(&format!("{column}={first_group}"), extension),
             None => self.next_name_in("", extension),
@@ -130,39 +137,17 @@ impl NewFiles {
     pub(in crate::store) fn next_name_in(&self, folder: &str, extension: &str) -> String {
         let slash = if folder.is_empty() { "" } else { "/" };
         let mut named = self.named.lock();
-        let name = format!("{folder}{slash}{}-{:05}{extension}", self.stem, named.len());
+        let name = format!("{folder}{slash}{}-{:05}{extension}", self.stem, self.first_number + named.len() as u64);
         named.push(name.clone());
         name
-    }
-
-    #[cfg(feature = "cluster")]
-    pub(in crate::store) fn names_in_files(&self) -> Vec<&str> {
-        self.in_files.iter().map(|&at| self.schema.field(at).name().as_str()).collect()
     }
 
     /// A folder for deletion vectors, outside the partitions.
     pub(in crate::store) fn next_vector_folder(&self) -> String {
         let mut named = self.named.lock();
-        let name = vector_folder(&self.stem, named.len());
+        let name = vector_folder(&self.stem, self.first_number + named.len() as u64);
         named.push(name.clone());
         name
-    }
-
-    pub(in crate::store) fn adopt(&self, written: Written, footer: &ParquetMetaData, first_group: bool) -> Result<()> {
-        let Written { path, size, blake3 } = written;
-        let stats = stats::from_footer(&self.schema.project(&self.in_files)?, footer);
-        self.finished.lock().push(DataFile {
-            path,
-            size,
-            rows: usize::try_from(footer.file_metadata().num_rows()).unwrap_or(usize::MAX),
-            partition: self.split.partition_column().map(|_| first_group),
-            modified: clock::now().timestamp_millis(),
-            stats: Some(stats.into()),
-            blake3,
-            vector: None,
-            checked: Checked::default(),
-        });
-        Ok(())
     }
 
     /// The commit checks no schema, so this does: each column gets exactly the table's type, or the run fails.

@@ -15,11 +15,13 @@ use object_store::path::Path;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::bucket::{Bucket, Depth, ListedKeys};
 use super::durable::Durable;
 use super::overlay::Overlay;
+use super::sent::SentLocation;
 use super::{azure, bucket, durable, s3};
 use crate::config::{BucketSettings, TableName};
 use crate::error::is_busy;
@@ -29,18 +31,21 @@ use crate::{Error, ErrorKind, Result};
 /// How long a store may take to answer its first request.
 const FIRST_CONTACT: Duration = Duration::from_secs(8);
 
-#[derive(Debug, Clone, derive_more::Display)]
+#[derive(derive_more::Debug, Clone, derive_more::Display, Serialize, Deserialize)]
 #[display("{shown}")]
+#[serde(into = "SentLocation", try_from = "SentLocation")]
 pub struct Location {
-    store: Arc<dyn ObjectStore>,
+    pub(super) store: Arc<dyn ObjectStore>,
     /// `file:///`, or the URL of a bucket or a container.
-    root: Url,
-    path: Path,
-    shown: String,
-    is_overlay: bool,
-    bucket: Option<Arc<Bucket>>,
+    pub(super) root: Url,
+    pub(super) path: Path,
+    pub(super) shown: String,
+    pub(super) is_overlay: bool,
+    pub(super) bucket: Option<Arc<Bucket>>,
+    #[debug(skip)]
+    pub(super) settings: BucketSettings,
     /// For a table of a pipeline, the warehouse and the table's name there.
-    in_warehouse: Option<Arc<(Self, TableName)>>,
+    pub(super) in_warehouse: Option<Arc<(Self, TableName)>>,
 }
 
 /// The absolute path, with links and `..` resolved as far as the path exists.
@@ -114,6 +119,7 @@ impl Location {
                     shown: text.trim_end_matches('/').to_owned(),
                     is_overlay: false,
                     bucket: Some(bucket),
+                    settings: settings.clone(),
                     in_warehouse: None,
                 });
             }
@@ -129,6 +135,7 @@ impl Location {
             shown: folder.display().to_string(),
             is_overlay: false,
             bucket: None,
+            settings: BucketSettings::default(),
             in_warehouse: None,
         })
     }

@@ -6,3 +6,4 @@ pub mod durable;
 pub mod location;
 pub mod overlay;
 pub mod s3;
+mod sent;

@@ -116,14 +116,6 @@ pub async fn check_hashes_once(table: &Location, version: u64, files: impl Itera
     check_data_files(table, version, unchecked).await
 }
 
-/// Checks only that each file is there and has its size, which takes one listing.
-#[cfg(feature = "cluster")]
-pub async fn check_sizes(table: &Location, version: u64, files: &[DataFile]) -> Result<()> {
-    let sizes: HashMap<String, u64> = table.list().map_ok(|(name, meta)| (name, meta.size)).try_collect().await?;
-    let suspects = files.iter().filter(|file| sizes.get(&file.path) != Some(&file.size));
-    check_data_files(table, version, suspects.cloned().collect()).await
-}
-
 /// A file may be gone because `vacuum` has compacted and removed it since `version` was opened. That is a lost race.
 pub async fn missing_file(table: &Location, version: u64, path: &str) -> Error {
     match table.exists(&commit_file(version + 1)).await {

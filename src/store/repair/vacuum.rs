@@ -149,7 +149,7 @@ impl Sweep {
 
 pub async fn remove_files(location: &Location, names: &[String]) -> Result<()> {
     location.remove(names).await?;
-    // A cluster writes each task's files into a folder of their own. Removing one fails unless it is empty.
+    // Early releases wrote a cluster's files into folders of their own. Removing one fails unless it is empty.
     let folders = names.iter().flat_map(|name| name.rmatch_indices('/').map(|(end, _)| &name[..end]));
     for folder in folders.filter(|folder| meant_for_version(folder).is_some()) {
         if let Some(path) = location.child(folder).on_disk() {

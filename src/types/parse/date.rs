@@ -42,8 +42,28 @@ pub struct Moment {
 }
 
 /// A `date_format` or `timestamp_format`.
-#[derive(Debug, Clone, PartialEq)]
-pub struct DateFormat(Vec<Item<'static>>);
+#[derive(derive_more::Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[debug("DateFormat({items:?})")]
+#[serde(into = "String", try_from = "String")]
+pub struct DateFormat {
+    items: Vec<Item<'static>>,
+    /// The same as strftime has it.
+    pattern: String,
+}
+
+impl From<DateFormat> for String {
+    fn from(format: DateFormat) -> Self {
+        format.pattern
+    }
+}
+
+impl TryFrom<String> for DateFormat {
+    type Error = chrono::ParseError;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        Ok(Self { items: StrftimeItems::new(&pattern).parse_to_owned()?, pattern })
+    }
+}
 
 /// The strftime pattern for one in Java's letters. There, text in single quotes stands for itself.
 fn strftime_of(text: &str) -> String {
@@ -85,13 +105,13 @@ impl DateFormat {
         let pattern = if text.contains('%') { text.to_owned() } else { strftime_of(text) };
         let has = |codes: &[&str]| codes.iter().any(|code| pattern.contains(code));
         let whole_date = has(&["%Y", "%y", "%F", "%D", "%s", "%+"]);
-        if whole_date { StrftimeItems::new(&pattern).parse_to_owned().ok().map(Self) } else { None }
+        if whole_date { Self::try_from(pattern).ok() } else { None }
     }
 
     /// The day order that this format implies for other spellings.
     pub fn order(&self) -> Option<DayOrder> {
         use chrono::format::Numeric::{Day, Month, Year};
-        self.0.iter().find_map(|item| match item {
+        self.items.iter().find_map(|item| match item {
             Item::Numeric(Day, _) => Some(Some(DayOrder::DayFirst)),
             Item::Numeric(Month, _) => Some(Some(DayOrder::MonthFirst)),
             Item::Numeric(Year, _) => Some(None),
@@ -101,7 +121,7 @@ impl DateFormat {
 
     pub fn parse(&self, text: &[u8]) -> Option<Moment> {
         let mut parsed = Parsed::new();
-        chrono::format::parse(&mut parsed, std::str::from_utf8(text).ok()?, self.0.iter()).ok()?;
+        chrono::format::parse(&mut parsed, std::str::from_utf8(text).ok()?, self.items.iter()).ok()?;
         let has_time = parsed.hour_mod_12().is_some() || parsed.timestamp().is_some();
         let local = match has_time {
             true => parsed.to_naive_datetime_with_offset(parsed.offset().unwrap_or(0)).ok()?,
@@ -121,7 +141,7 @@ impl DateFormat {
 }
 
 /// The configured formats, which come first, and the day order for the built-in spellings.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct DateStyle {
     pub formats: Vec<DateFormat>,
     pub order: Option<DayOrder>,

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::number::{self, Number, NumberStyle};
 
 /// The years 1 to 9999. A number in a finer unit than the configured one lies far beyond them.
 const CALENDAR: Range<i64> = -62_135_596_800_000_000..253_402_300_800_000_000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, Serialize, Deserialize)]
 pub enum EpochUnit {
     #[strum(serialize = "epoch_seconds")]
     Seconds,

@@ -19,9 +19,10 @@ use date::{DateStyle, MICROS_PER_DAY};
 pub use epoch::EpochUnit;
 pub use guess::{TypeGuess, guess_type};
 use number::{ExponentForm, Number, NumberStyle};
+use serde::{Deserialize, Serialize};
 
 /// How the text of one column becomes values of a type other than string.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     pub data_type: DataType,
     pub numbers: NumberStyle,
@@ -33,7 +34,7 @@ pub struct Reading {
 }
 
 /// Which numbers a column takes in exponent form.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exponents {
     Any,
     /// A column of whole numbers takes none that may have lost digits.
@@ -62,7 +63,7 @@ impl Exponents {
 }
 
 /// Why a column has its type. The firmer the reason, the more spellings count as that type.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TypeOrigin {
     Guessed,
     /// `4.0` is a bigint, midnight is a date, and `0.10000000000000001` is the double 0.1.

@@ -46,7 +46,7 @@ impl Expect {
         let names = self.rename.iter().filter(|(_, to)| fold(to) == name).map(|(from, _)| from).chain([&name]);
         let excluded: Vec<_> = names.filter(|name| self.exclude.contains(*name)).cloned().collect();
         let is_kept = excluded.is_empty() && !self.ignores(&name);
-        self.excluded.lock().extend(excluded);
+        self.seen.lock().excluded.extend(excluded);
         is_kept
     }
 }

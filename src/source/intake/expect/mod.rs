@@ -1,6 +1,7 @@
 //! What the table wants of each delivered column: its name, whether to read it, and its type if that is settled.
 
 mod inputs;
+mod seen;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::datatypes::DataType;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use self::inputs::placing_columns;
 use crate::compile::Expectation;
@@ -23,19 +25,16 @@ use crate::types::placeholder::Placeholder;
 use crate::types::{Column, MAX_COLUMNS, common_type, parts};
 use crate::{Error, Result};
 
-/// All names in the maps and sets are folded.
-#[derive(Debug, Clone, Default)]
+pub use seen::Seen;
+
+/// All names in the maps and sets are folded. Executors get it without its SQL, which only the client's readers use.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Expect {
     rename: HashMap<String, String>,
     exclude: HashSet<String>,
-    /// The names in `exclude` that a file has had.
-    excluded: Arc<Mutex<HashSet<String>>>,
-    /// Those that a file with a new column has lacked, whatever the other files have.
-    lacked: Arc<Mutex<HashSet<String>>>,
-    /// The delivered columns that were not read for having the name of an audit column.
-    dropped: Arc<Mutex<BTreeSet<String>>>,
-    /// The columns of partition folders that were left out, as the table does not have them.
-    unread_folders: Arc<Mutex<BTreeSet<String>>>,
+    /// An executor begins with nothing seen, and reports what it has seen.
+    #[serde(skip)]
+    seen: Arc<Mutex<Seen>>,
     pinned: HashMap<String, DataType>,
     pub(in crate::source) epoch: Option<EpochUnit>,
     stored: HashMap<String, Column>,
@@ -49,20 +48,25 @@ pub struct Expect {
     pub(in crate::source) scope: Vec<String>,
     pub(in crate::source) sequence: HashSet<String>,
     /// The types that the values of sequence columns have turned out to have, where they came as text.
+    #[serde(with = "seen::shared")]
     sequence_types: Arc<Mutex<HashMap<String, DataType>>>,
     /// An extract may have only truncates, which have no key.
     takes_truncates: bool,
     /// What stands for "as before". Only a merge has that.
     pub(in crate::source) placeholder: Option<Placeholder>,
     /// The columns in which it has been seen.
+    #[serde(skip)]
     with_placeholder: Arc<Mutex<BTreeSet<String>>>,
     /// The columns that the key and `where` are made of, if the table is merged.
     placing: HashSet<String>,
     /// `source.where`, for a source that can leave rows out itself.
+    #[serde(skip)]
     pub(in crate::source) filter: Option<Condition>,
     /// `merge.delete_when`.
+    #[serde(skip)]
     pub(in crate::source) delete_when: Option<Condition>,
     /// `source.derive`.
+    #[serde(skip)]
     pub(in crate::source) derived: Vec<(String, Expression)>,
     /// It is for the read before `derive`. These columns are read whatever the policy, and no bad row keeps a value.
     pub(in crate::source) inputs: Option<HashSet<String>>,
@@ -82,7 +86,7 @@ pub struct Expect {
 }
 
 /// One column to read.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ColumnSpec {
     pub name: String,
     pub pinned: Option<DataType>,
@@ -97,7 +101,7 @@ pub struct ColumnSpec {
 }
 
 /// A file's columns, matched with the table's.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Header {
     /// Each column to read, with its place in the file.
     pub specs: Vec<(usize, ColumnSpec)>,
@@ -242,12 +246,13 @@ impl Expect {
         for name in names.iter().map(|name| fold(name)) {
             lacked.retain(|entry| *entry != name && self.rename.get(&name).is_none_or(|to| *entry != fold(to)));
         }
-        self.lacked.lock().extend(lacked);
+        self.seen.lock().lacked.extend(lacked);
     }
 
     /// The entries of `exclude_columns` that no file has had, or that one with a new column has lacked. They are sorted.
     pub(in crate::source) fn unmatched_exclusions(&self) -> Vec<String> {
-        let matched = &*self.excluded.lock() - &*self.lacked.lock();
+        let seen = self.seen.lock();
+        let matched = &seen.excluded - &seen.lacked;
         let mut unmatched: Vec<_> = self.exclude.difference(&matched).cloned().collect();
         unmatched.sort();
         unmatched
@@ -255,7 +260,7 @@ impl Expect {
 
     /// The delivered columns that have the name of an audit column, each with a name that it could take.
     pub fn audit_namesakes(&self) -> Vec<(String, String)> {
-        self.dropped.lock().iter().map(|name| (name.clone(), format!("source{}", fold(name)))).collect()
+        self.seen.lock().dropped.iter().map(|name| (name.clone(), format!("source{}", fold(name)))).collect()
     }
 
     /// Only a query may lose such columns without a word, as `SELECT *` always brings its parents' along.
@@ -273,7 +278,7 @@ impl Expect {
     }
 
     pub(in crate::source) fn note_on_folders(&self) -> Option<Note> {
-        let unread: Vec<_> = self.unread_folders.lock().iter().cloned().collect();
+        let unread: Vec<_> = self.seen.lock().unread_folders.iter().cloned().collect();
         let example = yaml_scalar(unread.first()?);
         let said = format!(
             "the folders name the column(s) {}, which the table was loaded without; take one in with `columns: {{ {example}: string }}`, or list it in exclude_columns",
@@ -291,7 +296,7 @@ impl Expect {
             if self.present.is_empty() || self.spec_for(&folder.name).is_some_and(is_asked_for) {
                 taken.push(folder.clone());
             } else {
-                self.unread_folders.lock().insert(folder.name.clone());
+                self.seen.lock().unread_folders.insert(folder.name.clone());
             }
         }
         taken
@@ -336,11 +341,11 @@ impl Expect {
             let excluded: Vec<_> =
                 [fold(delivered), folded.clone()].into_iter().filter(|name| self.exclude.contains(name)).collect();
             if !excluded.is_empty() {
-                self.excluded.lock().extend(excluded);
+                self.seen.lock().excluded.extend(excluded);
                 continue;
             }
             if self.drops_audit_columns && is_audit_column(name) {
-                self.dropped.lock().insert(delivered.to_owned());
+                self.seen.lock().dropped.insert(delivered.to_owned());
                 continue;
             }
             if let Some(other) = seen.insert(folded.clone(), delivered.to_owned()) {

@@ -3,8 +3,8 @@
 //! A placeholder means the value of the source's event before it. If that event has been set aside, the table would carry an
 //! older value on, in a row that the source has never had. NULL under `partial_updates` only leaves a column as it is.
 
-use super::Load;
 use crate::config::PartialUpdates;
+use crate::load::Load;
 use crate::model::{OnFailure, TableRun};
 use crate::source::Extract;
 use crate::store::Table;

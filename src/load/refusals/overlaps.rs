@@ -8,8 +8,8 @@ use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
 use datafusion::logical_expr::{Expr, ident, lit};
 
-use super::Load;
 use crate::engine::{Session, stored_rows};
+use crate::load::Load;
 use crate::model::ErasedKeys;
 use crate::source::{self, EarlierLoad, Extract};
 use crate::store::Table;
@@ -88,7 +88,7 @@ pub async fn check_snapshot_is_new(load: &Load<'_>, table: &Table, extract: &Ext
 
     // As a rule the table has no row of this run time, and then its other columns are not read.
     let dated: Vec<_> = columns.iter().filter(|column| has_name(dated_by, &column.name)).cloned().collect();
-    let session = Session::new(&load.environment.resources, extract.rows.rows());
+    let session = Session::new(&load.environment.resources, extract.kept_rows());
     let mut shared = 0;
     for compared in [&dated, &columns] {
         let (delivered, kept) = comparable_columns(compared, &stored.columns);
@@ -96,7 +96,7 @@ pub async fn check_snapshot_is_new(load: &Load<'_>, table: &Table, extract: &Ext
             continue;
         }
         let earlier = session.frame(stored_rows(&table.location, stored, |_| true)?).select(kept)?;
-        let source = session.frame(extract.rows.plan("source")?).select(delivered)?;
+        let source = session.frame(extract.plan("source")?).select(delivered)?;
         shared = source.intersect_distinct(earlier)?.count().await?;
         if shared == 0 {
             break;
@@ -133,12 +133,12 @@ async fn mostly_shared(new: &Load<'_>, table: &Table, extract: &Extract, load: E
         return Ok(None);
     }
 
-    let session = Session::new(&new.environment.resources, extract.rows.rows());
+    let session = Session::new(&new.environment.resources, extract.kept_rows());
     let newer_files = stored_rows(&table.location, stored, |file| file.may_have_rows_of(load.version))?;
     let earlier = session.frame(newer_files).filter(ident("_execution_id").eq(lit(run)))?.select(kept)?;
-    let source = session.frame(extract.rows.plan("source")?).select(delivered)?;
+    let source = session.frame(extract.plan("source")?).select(delivered)?;
     let shared = source.intersect_distinct(earlier.clone())?.count().await?;
-    Ok((shared * 2 > earlier.count().await?.min(extract.rows.rows())).then_some(shared))
+    Ok((shared * 2 > earlier.count().await?.min(extract.kept_rows())).then_some(shared))
 }
 
 /// For a database, a frame or a Delta table, which have no files to remember: the note that the last load had the same rows.

@@ -1,0 +1,160 @@
+//! One task of a job, as an executor does it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use object_store::ObjectStoreExt;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Bucketing, RowWriter};
+use crate::engine::{Resources, runtime};
+use crate::store::{Blueprint, Location, NewFiles};
+use crate::{Error, ErrorKind, Result};
+
+/// This file is in a staging folder for as long as its run wants work done.
+pub(super) const OPEN: &str = "open";
+
+pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Work that executors do side by side. The job is what all its tasks have in common.
+pub trait Job: Serialize + DeserializeOwned + Send + Sync + 'static {
+    const NAME: &'static str;
+    /// What one task is to do.
+    type Share: Serialize + DeserializeOwned + Send;
+    /// What the client gets back from one task.
+    type Report: Serialize + DeserializeOwned + Send;
+
+    /// It may run more than once for one share. Only the files that the report names count.
+    fn run(self, share: Self::Share, task: &Task) -> BoxFuture<'_, Result<Self::Report>>;
+}
+
+/// A kind of job that an executor knows.
+#[derive(Clone, Copy)]
+pub struct JobKind {
+    name: &'static str,
+    /// It takes the job and the share, and gives the outcome, all encoded.
+    run: fn(Vec<u8>, Vec<u8>, Arc<Task>) -> BoxFuture<'static, Result<Vec<u8>>>,
+}
+
+impl JobKind {
+    pub fn of<J: Job>() -> Self {
+        Self { name: J::NAME, run: |job, share, task| Box::pin(run_encoded::<J>(job, share, task)) }
+    }
+}
+
+/// A fault of the work is a part of the outcome, so that it reaches the client with its kind and its advice.
+async fn run_encoded<J: Job>(job: Vec<u8>, share: Vec<u8>, task: Arc<Task>) -> Result<Vec<u8>> {
+    let own = task.clone();
+    let outcome = runtime::run(move || async move { decode::<J>(&job)?.run(decode(&share)?, &own).await }).await;
+    if outcome.is_err() {
+        task.discard_table_files().await;
+    }
+    encode(&outcome)
+}
+
+pub(super) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+    rmp_serde::to_vec_named(value).map_err(|cause| Error::internal(format!("a task cannot be encoded: {cause}")))
+}
+
+pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    rmp_serde::from_slice(bytes).map_err(|_| other_build())
+}
+
+fn other_build() -> Error {
+    Error::new(ErrorKind::Cluster, "the client and an executor do not understand each other")
+        .with_help("run the same build of pipetree on every machine")
+}
+
+/// All that the scheduler learns of a task. It has no value of any row.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Ticket {
+    pub version: String,
+    pub kind: String,
+    pub staging: Location,
+    /// The file there that has the job and the share, and where they are in it.
+    pub file: String,
+    pub job: Range<u64>,
+    pub share: Range<u64>,
+    /// The job has too few tasks to keep the cores busy, so this one may use all of its executor's.
+    pub is_alone: bool,
+}
+
+/// What a task has to work with.
+pub struct Task {
+    pub resources: Arc<Resources>,
+    staging: Location,
+    table_files: Mutex<Vec<Arc<NewFiles>>>,
+}
+
+impl Task {
+    /// A writer of rows for later tasks.
+    pub fn row_writer(&self, schema: &arrow::datatypes::Schema, bucketing: Bucketing) -> Result<RowWriter> {
+        RowWriter::new(&self.staging, schema, bucketing, &self.resources)
+    }
+
+    /// For the files that it adds to the table. They are removed unless its report is sent.
+    pub(super) fn new_files(&self, blueprint: Blueprint) -> Arc<NewFiles> {
+        let files = blueprint.for_one_attempt();
+        self.table_files.lock().push(files.clone());
+        files
+    }
+
+    async fn discard_table_files(&self) {
+        let all = std::mem::take(&mut *self.table_files.lock());
+        for files in all {
+            files.discard().await;
+        }
+    }
+}
+
+/// Does the tasks of one executor.
+#[derive(derive_more::Debug)]
+#[debug("Worker")]
+pub struct Worker {
+    pub resources: Arc<Resources>,
+    pub kinds: Vec<JobKind>,
+}
+
+impl Worker {
+    /// Does a task, and gives the name of the file in the staging folder that has its outcome.
+    pub async fn run(&self, ticket: &[u8]) -> Result<String> {
+        let ticket: Ticket = decode(ticket)?;
+        let kind = self.kinds.iter().find(|kind| kind.name == ticket.kind && ticket.version == VERSION);
+        let kind = kind.ok_or_else(other_build)?;
+        let staging = ticket.staging.without_syncing();
+        if !staging.exists(OPEN).await? {
+            return Err(Error::new(ErrorKind::Cluster, format!("an executor finds no run in {}", staging.address())));
+        }
+        let path = staging.path_of(&ticket.file);
+        let store = staging.store();
+        let (job, share) =
+            futures::try_join!(store.get_range(&path, ticket.job), store.get_range(&path, ticket.share))?;
+
+        tracing::info!("task: {}", ticket.kind);
+        let resources = self.resources.for_task(if ticket.is_alone { self.resources.cores } else { 1 });
+        let _stops_its_threads = resources.stop.clone().drop_guard();
+        let task = Arc::new(Task { resources, staging: staging.clone(), table_files: Mutex::default() });
+        let name = format!("{}.outcome", uuid::Uuid::new_v4().simple());
+        let reporting = async {
+            let outcome = (kind.run)(job.into(), share.into(), task.clone()).await?;
+            staging.write(&name, outcome.into()).await?;
+            staging.exists(OPEN).await
+        };
+        match reporting.await {
+            Ok(true) => Ok(name),
+            // The run has ended in the meantime, and has removed what was there by then.
+            Ok(false) => {
+                task.discard_table_files().await;
+                super::workplace::remove_staging(&staging).await;
+                Err(Error::interrupted())
+            }
+            Err(error) => {
+                task.discard_table_files().await;
+                Err(error)
+            }
+        }
+    }
+}
