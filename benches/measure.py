@@ -22,20 +22,22 @@ class Sample:
     seconds: float
     peak_bytes: int
     output: str
+    cpu_seconds: float = 0
 
 
 def measure(command: Sequence[str | Path]) -> Sample:
-    """Wall time and peak resident memory. Earlier writes are flushed first, so that no command pays for another's.
+    """Wall time, peak resident memory and processor time. Earlier writes are flushed first, so that no command pays for another's.
 
     GNU time reports the memory: a child of this process would start with this process's peak.
     """
     os.sync()
-    with tempfile.NamedTemporaryFile("r") as peak:
+    with tempfile.NamedTemporaryFile("r") as used:
         began = time.perf_counter()
-        done = subprocess.run(
-            ["/usr/bin/time", "-f", "%M", "-o", peak.name, *command], stdout=subprocess.PIPE, text=True, check=True
-        )
-        return Sample(time.perf_counter() - began, int(peak.read()) * 1024, done.stdout.strip())
+        timed: list[str | Path] = ["/usr/bin/time", "-f", "%M %U %S", "-o", used.name, *command]
+        done = subprocess.run(timed, stdout=subprocess.PIPE, text=True, check=True)
+        seconds = time.perf_counter() - began
+        peak, user, system = used.read().split()
+        return Sample(seconds, int(peak) * 1024, done.stdout.strip(), float(user) + float(system))
 
 
 def warm(*places: Path | str) -> None:

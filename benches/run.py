@@ -17,7 +17,8 @@ from measure import Bench
 from merges import aging, checks, dbt, fingerprints, hashes, memory, merge, shortcuts, variants, vectors, wide
 from pipelines import commits, layers, pipeline
 from publications import publish
-from services import cluster, s3
+from scaling import cluster, serial
+from services import s3
 from teams import team
 from timelines import timeline, timeline_memory
 
@@ -46,6 +47,7 @@ SUITES = {
         team,
         answers,
         s3,
+        serial,
         cluster,
         postgres,
         changes,

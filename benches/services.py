@@ -1,4 +1,4 @@
-"""The suites that need an S3 server or a cluster."""
+"""The suite that needs an S3 server."""
 
 import os
 import subprocess
@@ -36,26 +36,3 @@ def s3(bench: Bench) -> None:
             require_equal("S3", bench.versions(home, *flags), bench.versions(bench.folder / "state" / "day2"))
         job = f"Day 2 on S3, the server keeps the extract {stored}"
         report(job, [pair[0] for pair in rounds], "local", [pair[1] for pair in rounds])
-
-
-def cluster(bench: Bench) -> None:
-    """Run it through .ci/services, which starts a scheduler and two executors."""
-    for rows in (bench.rows // 5, bench.rows):
-        local, rounds = loaded(bench, "local", rows, SCD2), []
-        for _ in range(bench.rounds):
-            home = bench.fresh("cluster", bench.folder / "state" / "local-day1")
-            rounds.append(
-                (
-                    bench.apply(
-                        home, extract(bench.data, rows, 2), SCD2, "--cluster", os.environ["PIPETREE_TEST_CLUSTER"]
-                    ),
-                    local(),
-                )
-            )
-            require_equal("the cluster", bench.versions(home), bench.versions(bench.folder / "state" / "day2"))
-        report(
-            f"Day 2 on the cluster, {rows:,} rows; the client's memory",
-            [pair[0] for pair in rounds],
-            "local",
-            [pair[1] for pair in rounds],
-        )

@@ -4,6 +4,8 @@ From one day to the next 1% of the keys change, 0.2% go and 0.2% come. The chang
 not in key order. Five million rows are about 650 MB of CSV.
 """
 
+import gzip
+import itertools
 from pathlib import Path
 
 import duckdb
@@ -77,6 +79,21 @@ def extract(folder: Path, rows: int, day: int, suffix: str = "csv", *, dated: bo
     path = folder / f"{rows}-rows{'-dated' if dated else ''}" / f"day{day:03}.{suffix}"
     stamp = f', {day}::BIGINT AS "TIMESTAMP"' if dated else ""
     return made(path, f"SELECT *{stamp} FROM ({day_query(rows, day)})")
+
+
+def gzip_folder(folder: Path, rows: int) -> Path:
+    """Day 1 as CSV in 64 gzip files."""
+    path = folder / f"gzip-{rows}"
+    if not path.exists():
+        unfinished = path.with_name(f".{path.name}")
+        unfinished.mkdir(parents=True, exist_ok=True)
+        with extract(folder, rows, 1).open("rb") as lines:
+            header = next(lines)
+            for number in range(64):
+                part = itertools.islice(lines, -(-rows // 64))
+                (unfinished / f"part-{number:02}.csv.gz").write_bytes(gzip.compress(header + b"".join(part), 1))
+        unfinished.rename(path)
+    return path
 
 
 def shuffled_extract(folder: Path, rows: int) -> Path:

@@ -2,13 +2,14 @@
 //!
 //! Without stored rows, a key's outcome depends on its own records alone. So the plan can run over one slice of the extract
 //! after another, provided that no key is in two slices and that the columns stay as they began. Both are known only at the
-//! end. If either fails, the files are removed and the extract is loaded as a whole. The last slice takes the usual way.
+//! end. If either fails, the files are removed and the extract is loaded as a whole. The commit takes the usual way.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use futures::{StreamExt, TryStreamExt};
+use futures::StreamExt;
 use tracing::{Instrument, info_span};
 
 use super::fingerprints::{Fingerprints, Remainder, hash_of_plan};
@@ -21,7 +22,7 @@ use crate::source::{Extract, Outlet};
 use crate::store::{FingerprintFile, NewFiles, Table};
 use crate::{Error, Result};
 
-/// What the slices before the last one have written.
+/// What the slices have written.
 #[derive(Default)]
 pub struct WrittenAhead {
     files: OnceLock<Arc<NewFiles>>,
@@ -75,7 +76,7 @@ impl WrittenAhead {
         self.files.get()
     }
 
-    /// Reads the delivery, and writes all but its last slice. After `None` nothing is written, and the caller has to read all.
+    /// Reads the delivery, and writes its slices. After `None` nothing is written, and the caller has to read all.
     pub async fn read_remainder(
         &mut self,
         load: &Load<'_>,
@@ -111,26 +112,42 @@ impl WrittenAhead {
 }
 
 impl Slicing<'_> {
-    /// Gives the last slice, and those before it. There are none of those if the last has all rows.
+    /// Gives what is left of the extract, and the slices that have been written. There are none if it is too small for two.
     async fn read(self) -> Result<(Remainder, Vec<Written>)> {
         let Self { load, table, erased, fingerprints, .. } = self;
         let (outlet, slices) = Outlet::new();
         let sieve = fingerprints.sieve_with_outlet(outlet);
         // The slices that have been begun are waited for, so that none writes a file after they have been discarded.
         let has_failed = AtomicBool::new(false);
-        let slices = slices.take_while(|_| std::future::ready(!has_failed.load(Relaxed)));
-        let writes = slices.map(|slice| self.write(slice).instrument(info_span!("slice")));
-        let writes = writes.buffered(load.environment.resources.cores).inspect_err(|_| has_failed.store(true, Relaxed));
-        let writing = async { writes.collect::<Vec<_>>().await.into_iter().collect::<Result<Vec<_>>>() };
+        let write = async |(number, slice)| {
+            let written = self.write(slice).instrument(info_span!("slice")).await;
+            let written = written.and_then(|own| own.ok_or_else(|| needs_whole("a slice has something to tell")));
+            written.map(|written| (number, written)).inspect_err(|_| has_failed.store(true, Relaxed))
+        };
+        let slices = slices.take_while(|_| std::future::ready(!has_failed.load(Relaxed))).enumerate();
+        let writes = slices.map(|slice| write(slice)).buffer_unordered(load.environment.resources.cores);
+        let writing = async { writes.collect::<Vec<_>>().await.into_iter().collect::<Result<BTreeMap<_, _>>>() };
+        let reading = async {
+            let mut extract = load.read_and_judge(table, erased, true, Some(sieve)).await?;
+            // The last rows are written beside the slices that are still under way, unless they have something to tell.
+            let mut last = None;
+            if extract.streamed() > 0 && !has_failed.load(Relaxed) {
+                last = self.write(extract.clone()).instrument(info_span!("slice")).await?;
+            }
+            if last.is_some() {
+                extract.hand_on_rows(&load.environment.resources);
+            }
+            Ok::<_, Error>((extract, last))
+        };
         // Once the writing has failed, the reader finds the outlet closed.
-        let (extract, written) = futures::join!(load.read_and_judge(table, erased, true, Some(sieve)), writing);
-        let extract = extract?;
+        let (read, written) = futures::join!(reading, writing);
+        let (extract, last) = read?;
         let plan = load.compile(table, erased, &extract)?;
         if extract.streamed() == 0 {
             return Ok((Remainder { extract, plan, compared: None }, Vec::new()));
         }
 
-        let mut written = written?;
+        let mut written: Vec<_> = written?.into_values().chain(last).collect();
         let whole_plan = hash_of_plan(&plan);
         if written.iter().any(|slice| slice.plan != whole_plan) {
             return Err(needs_whole("the last rows call for another plan"));
@@ -143,7 +160,7 @@ impl Slicing<'_> {
         Ok((Remainder { extract, plan, compared: None }, written))
     }
 
-    async fn write(self, slice: Extract) -> Result<Written> {
+    async fn write(self, slice: Extract) -> Result<Option<Written>> {
         let Self { load, table, erased, fingerprints, files } = self;
         let plan = load.compile(table, erased, &slice)?;
         if plan.fingerprinting.is_none() {
@@ -158,6 +175,8 @@ impl Slicing<'_> {
 }
 
 /// Runs the plan over one slice, and writes its file. Each slice has a thread of its own for this.
+///
+/// `None` if the slice has something to tell. Then nothing has been written.
 async fn write(
     slice: &Extract,
     plan: &Plan,
@@ -165,21 +184,21 @@ async fn write(
     environment: &RunEnvironment,
     fingerprints: &Fingerprints,
     files: &Arc<NewFiles>,
-) -> Result<Written> {
+) -> Result<Option<Written>> {
     let mut execution = Execution::new(plan, table, Some(slice), environment);
     let refusal = execution.run_slice().await?;
     let evaluation = &execution.evaluation;
     let counts = evaluation.measures.counts()?;
     // Messages and the quarantine are of the whole extract.
     if refusal.is_some() || counts.duplicates_dropped > 0 || !evaluation.notes().await?.is_empty() {
-        return Err(needs_whole("a slice has something to tell"));
+        return Ok(None);
     }
 
     let rows = evaluation.write(&evaluation.file_changes(), files).await?;
-    Ok(Written {
+    Ok(Some(Written {
         plan: hash_of_plan(plan),
         counts: Counts { rows_written: i64::try_from(rows).unwrap_or(i64::MAX), ..counts },
         keys: Some(KeyGroups::of(fingerprints.key_hasher(plan)?.of_all(&slice.rows)?)),
         fingerprints: fingerprints.write(slice, plan, evaluation, files).await?.unwrap_or_default().files,
-    })
+    }))
 }

@@ -318,6 +318,15 @@ impl Extract {
         }
     }
 
+    /// Counts the rows that it holds among those that have been handed on in slices.
+    pub fn hand_on_rows(&mut self, resources: &Arc<Resources>) {
+        if let Some(sifted) = &mut self.sifted {
+            sifted.streamed += self.rows.rows();
+            sifted.fingerprints = Stage::new(resources).finish(sifted.fingerprints.schema());
+        }
+        self.drop_rows(resources);
+    }
+
     /// It fails if there are bad rows, unless those are quarantined.
     fn new(
         delivered: DeliveredColumns,

@@ -53,6 +53,7 @@ mod operators;
 mod other_writers;
 mod output;
 mod past;
+mod pieces;
 mod pipeline;
 mod publish;
 mod quarantine;

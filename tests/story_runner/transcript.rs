@@ -132,8 +132,10 @@ impl Transcript {
         };
         let mut lines = format!("run {}, {}{date}: {}\n", self.runs.len(), text("table_fqn"), facts.join(", "));
         for (field, label) in [("notes", "note"), ("warnings", "warning")] {
-            for entry in record[field].as_array().unwrap() {
-                lines += &format!("  {label}: {}\n", entry.as_str().unwrap());
+            let entries = record[field].as_array().unwrap().iter().map(|entry| entry.as_str().unwrap());
+            // Only a run on a cluster says who has read its extract. tests/services/cluster.rs holds that.
+            for entry in entries.filter(|entry| !entry.starts_with("cluster: the client has read the extract")) {
+                lines += &format!("  {label}: {entry}\n");
             }
         }
         lines

@@ -18,7 +18,7 @@ pub use ballista::{check_ready, serve_executor, serve_scheduler};
 pub(super) use executor::ClusterExecutor;
 pub use plans::run_query;
 pub use rows::{Bucketing, RowWriter, SharedRows, WrittenRows};
-pub use task::{Job, JobKind, Task, Worker};
+pub use task::{Job, JobKind, Task, Worker, decode, encode};
 pub use workplace::Workplace;
 
 /// The jobs that run a plan. Those that read an extract are the business of `source`.

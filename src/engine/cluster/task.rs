@@ -55,11 +55,12 @@ async fn run_encoded<J: Job>(job: Vec<u8>, share: Vec<u8>, task: Arc<Task>) -> R
     encode(&outcome)
 }
 
-pub(super) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+/// A job, or a part of one, as it is sent.
+pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     rmp_serde::to_vec_named(value).map_err(|cause| Error::internal(format!("a task cannot be encoded: {cause}")))
 }
 
-pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     rmp_serde::from_slice(bytes).map_err(|_| other_build())
 }
 

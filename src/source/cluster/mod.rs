@@ -185,7 +185,7 @@ impl Executors {
         shares
     }
 
-    pub(super) fn sent_extract(&self, reader: &Reader, files: &[Readable]) -> SentExtract {
+    pub(super) fn sent_extract(&self, reader: &Reader, files: &[Readable]) -> Result<SentExtract> {
         SentExtract::new(reader, files, self.buckets(files))
     }
 

@@ -56,7 +56,7 @@ pub async fn read_query(reader: &Reader, name: &str, query: &DataFrame) -> Resul
 
     let tasks = executors.workplace.buckets(rows.rows()).min(rows.buckets());
     let shares: Vec<Vec<_>> = (0..tasks).map(|task| (task..rows.buckets()).step_by(tasks).collect()).collect();
-    let extract = SentExtract::new(reader, &[], executors.workplace.buckets(rows.rows()));
+    let extract = SentExtract::new(reader, &[], executors.workplace.buckets(rows.rows()))?;
     let job = IntakeJob { extract, layout: intake.layout().clone(), rows };
     let reports = executors.workplace.run(&job, &shares).await?;
 

@@ -63,18 +63,29 @@ pub struct Surveyed {
     end: Option<(u64, Spot)>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub enum RangeReport {
+    Surveyed(Surveyed),
+    /// The file can be read only from its start.
+    NotPlain,
+}
+
 impl Job for RangeJob {
     const NAME: &'static str = "find records";
     type Share = Asked;
-    /// The outer is `None` if the file is out of its reach, and the inner if that cannot be read in parts.
-    type Report = Option<Option<Surveyed>>;
+    /// `None` if the file is out of its reach.
+    type Report = Option<RangeReport>;
 
     fn run(self, asked: Asked, task: &Task) -> BoxFuture<'_, Result<Self::Report>> {
         Box::pin(async move {
             let Self { extract, kind } = self;
-            extract
-                .with_files(&[asked.file], task, move |reader, files| kind.survey(reader, &files[asked.file], &asked))
-                .await
+            let numbers = [asked.file];
+            let survey = move |reader: &Reader, files: &[Readable]| {
+                Ok(kind
+                    .survey(reader, &files[asked.file], &asked)?
+                    .map_or(RangeReport::NotPlain, RangeReport::Surveyed))
+            };
+            extract.with_files(&numbers, task, survey).await
         })
     }
 }
@@ -221,9 +232,9 @@ impl Executors {
             for ((at, share), report) in places.into_iter().zip(&shares).zip(self.run(job, &shares)?) {
                 let ranges = surveyed.entry(share.file).or_default();
                 match report {
-                    Some(range) if at < ranges.len() => ranges[at] = range,
-                    Some(range) => ranges.push(range),
-                    None => not_plain.push(share.file),
+                    RangeReport::Surveyed(range) if at < ranges.len() => ranges[at] = range,
+                    RangeReport::Surveyed(range) => ranges.push(range),
+                    RangeReport::NotPlain => not_plain.push(share.file),
                 }
             }
             surveyed.retain(|file, _| !not_plain.contains(file));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Gathered;
 use crate::Result;
-use crate::engine::cluster::{Bucketing, Task};
+use crate::engine::cluster::{Bucketing, Task, decode, encode};
 use crate::model::SourceFile;
 use crate::source::find::file::{FileRef, Readable};
 use crate::source::intake::bad_rows::StagedRows;
@@ -19,7 +19,8 @@ use crate::types::Column;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SentExtract {
     expect: Arc<Expect>,
-    files: Vec<FileRef>,
+    /// They are decoded apart from the rest, as that fails on a machine without the settings for their store.
+    files: Vec<u8>,
     buckets: usize,
 }
 
@@ -32,23 +33,24 @@ pub fn key_of(expect: &Expect, columns: &[Column]) -> Option<Vec<usize>> {
     expect.keys.iter().map(place).collect::<Option<Vec<_>>>().filter(|key| !key.is_empty())
 }
 
+/// Whether this machine has the files with these numbers, as the client has listed them.
+async fn are_here(listed: &[FileRef], numbers: &[usize]) -> bool {
+    for &number in numbers {
+        if !listed[number].is_as_listed().await {
+            return false;
+        }
+    }
+    true
+}
+
 impl SentExtract {
-    pub fn new(reader: &Reader, files: &[Readable], buckets: usize) -> Self {
-        Self { expect: reader.expect.clone(), files: files.iter().filter_map(Readable::as_listed).collect(), buckets }
+    pub fn new(reader: &Reader, files: &[Readable], buckets: usize) -> Result<Self> {
+        let files: Vec<_> = files.iter().filter_map(Readable::as_listed).collect();
+        Ok(Self { expect: reader.expect.clone(), files: encode(&files)?, buckets })
     }
 
     pub fn reader(&self, task: &Task) -> Reader {
         Reader::sharing(self.expect.clone(), &task.resources)
-    }
-
-    /// Whether this machine has the files with these numbers, as the client has listed them.
-    async fn has_files(&self, numbers: &[usize]) -> bool {
-        for &number in numbers {
-            if !self.files[number].is_as_listed().await {
-                return false;
-            }
-        }
-        true
     }
 
     /// Does work that blocks its thread with the files. `None` if those with these `numbers` are not the client's throughout.
@@ -58,13 +60,14 @@ impl SentExtract {
         task: &Task,
         work: impl FnOnce(&Reader, &[Readable]) -> Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
-        if !self.has_files(numbers).await {
+        let Ok(listed) = decode::<Vec<FileRef>>(&self.files) else { return Ok(None) };
+        if !are_here(&listed, numbers).await {
             return Ok(None);
         }
-        let files = self.files.iter().map(|file| file.readable(&task.resources)).collect::<Result<Vec<_>>>()?;
+        let files = listed.iter().map(|file| file.readable(&task.resources)).collect::<Result<Vec<_>>>()?;
         let reader = self.reader(task);
         let outcome = tokio::task::spawn_blocking(move || work(&reader, &files)).await?;
-        if self.has_files(numbers).await { outcome.map(Some) } else { Ok(None) }
+        if are_here(&listed, numbers).await { outcome.map(Some) } else { Ok(None) }
     }
 
     /// Runs a reader over some of the files, and puts its rows into their buckets.

@@ -77,7 +77,7 @@ pub fn pass(
     files: &[Readable],
     (header, choices, evidence): (&Header, &[Choice], &[Evidence]),
 ) -> Result<PassOutcome> {
-    let extract = executors.sent_extract(reader, files);
+    let extract = executors.sent_extract(reader, files)?;
     let division = executors.divide(&extract, files, TextKind::Csv(options.clone()))?;
     let job = CsvJob {
         extract,

@@ -58,7 +58,7 @@ pub fn pass(
     (shapes, surveys): (&Shapes, bool),
     decoding: Option<&Decoding<'_>>,
 ) -> Result<(Found, BTreeMap<usize, SourceFile>)> {
-    let extract = executors.sent_extract(of.reader, of.files);
+    let extract = executors.sent_extract(of.reader, of.files)?;
     let records = of.records.map(str::to_owned);
     let mut division = executors.divide(&extract, of.files, TextKind::Json { records: records.clone() })?;
     let job = JsonJob { extract, records, shapes: shapes.clone(), surveys, decodes: decoding.is_some() };

@@ -54,7 +54,7 @@ pub fn run(
         let own = chores.iter().map(|chore| (chore.file, footers[&chore.file].clone())).collect();
         shares.push((chores, own));
     }
-    let job = ParquetJob { extract: executors.sent_extract(reader, files), layout: intake.layout().clone() };
+    let job = ParquetJob { extract: executors.sent_extract(reader, files)?, layout: intake.layout().clone() };
     let mut all = executors.gathering(reader, files);
     let mut hashes = Hashes::new();
     for (gathered, own) in executors.run(&job, &shares)? {

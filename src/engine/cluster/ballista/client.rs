@@ -26,6 +26,9 @@ const CONNECT: Duration = Duration::from_secs(3);
 /// A client that is started together with its executors waits this long for the first.
 const FIRST_EXECUTOR: Duration = Duration::from_secs(3);
 
+/// A job is given up after this long without any executor. One that is being restarted is back by then.
+const WITHOUT_EXECUTORS: Duration = Duration::from_secs(10);
+
 /// Ballista hands a lost executor's tasks to others, unless their job has just ended. Then the client asks again.
 const ATTEMPTS: usize = 3;
 
@@ -126,17 +129,31 @@ impl Scheduler {
         let mut attempts = 0;
         while names.contains(&None) {
             attempts += 1;
-            let error = match self.run_missing(tickets, &mut names).await {
-                Ok(()) => DataFusionError::Execution("some tasks were not done".into()),
-                Err(error) => error,
+            let outcome = tokio::select! {
+                outcome = self.run_missing(tickets, &mut names) => outcome,
+                () = self.until_nobody_works() => Err(DataFusionError::Execution("it has no executor left".into())),
             };
-            if names.contains(&None)
-                && (attempts == ATTEMPTS || !self.address.slots().await.is_ok_and(|slots| slots > 0))
-            {
+            let error = outcome.err().unwrap_or_else(|| DataFusionError::Execution("some tasks were not done".into()));
+            if names.contains(&None) && (attempts == ATTEMPTS || !self.has_executor().await) {
                 return Err(self.failed(&error));
             }
         }
         Ok(names.into_iter().flatten().collect())
+    }
+
+    /// Ballista would keep a job waiting for ever, and a broken connection may never say so.
+    async fn until_nobody_works(&self) {
+        let mut last_seen = Instant::now();
+        while last_seen.elapsed() < WITHOUT_EXECUTORS {
+            tokio::time::sleep(Duration::from_secs(2)).await;
+            if self.has_executor().await {
+                last_seen = Instant::now();
+            }
+        }
+    }
+
+    async fn has_executor(&self) -> bool {
+        self.address.slots().await.is_ok_and(|slots| slots > 0)
     }
 
     async fn run_missing(&self, tickets: &[Vec<u8>], names: &mut [Option<String>]) -> datafusion::error::Result<()> {

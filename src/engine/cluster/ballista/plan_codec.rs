@@ -59,7 +59,9 @@ fn meaning_of(plan: &LogicalPlan) -> Result<Vec<String>> {
         other => Ok(Transformed::no(other)),
     };
     plan.apply_with_subqueries(|node| {
-        for expr in node.expressions() {
+        // A limit gets a number for each that it has left out.
+        let exprs = if matches!(node, LogicalPlan::Limit(_)) { Vec::new() } else { node.expressions() };
+        for expr in exprs {
             parts.push(expr.transform_up(bare).data()?.to_string());
         }
         Ok(TreeNodeRecursion::Continue)
