@@ -18,7 +18,7 @@ use crate::support::{Output, Project, SCD1};
 const EDGE: usize = 1024;
 
 fn in_pieces(system: &str, table: &str) -> Project {
-    Project::with_system(system, table).with_thresholds("cores=4,chunk_bytes=256")
+    Project::with_system(system, table).with_thresholds("cores=4,chunk_bytes=1024")
 }
 
 #[track_caller]

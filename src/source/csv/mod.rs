@@ -19,8 +19,6 @@ mod pass;
 mod propose;
 mod quotes;
 mod records;
-#[cfg(test)]
-mod records_tests;
 mod sifting;
 mod trailer;
 

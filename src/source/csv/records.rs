@@ -12,6 +12,8 @@ use crate::config::CsvOptions;
 use crate::source::intake::tail::Line;
 
 mod bytewise;
+#[cfg(test)]
+mod tests;
 
 /// The records of a piece of CSV, without blank lines and lines of bare separators.
 #[derive(Default)]

@@ -53,10 +53,11 @@ struct Guessed<C: Cutter> {
 }
 
 impl Blocks {
-    /// `None` for a file that is not worth it.
+    /// `None` for a file that is not worth it, and for pieces that are too small to be hashed by themselves.
     pub fn of<C: Cutter>(body: Body) -> Option<Self> {
         let block_bytes = block_bytes(C::piece_bytes());
-        let cursor = body.cursor.filter(|cursor| cursor.size() > 2 * block_bytes)?;
+        let has_large_pieces = C::piece_bytes() as u64 >= tree_hash::LEAST_PART;
+        let cursor = body.cursor.filter(|cursor| has_large_pieces && cursor.size() > 2 * block_bytes)?;
         let next = Progress { pieces: 0, bytes: body.offset, spot: body.spot };
         let relay = Relay::new(Known { next, waits_for: 0, hashes: Vec::new(), has_failed: false });
         Some(Self { cursor, body: body.offset, told: body.told, block_bytes, relay })

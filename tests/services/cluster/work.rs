@@ -80,7 +80,7 @@ fn several_tasks_give_out_the_surrogate_keys_of_a_local_run() {
     assert_eq!(there.rows("sk, id, v, _is_current"), here.rows("sk, id, v, _is_current"));
 }
 
-/// Each takes another way through the planner. `a` and `b` have the columns `id`, `k`, `x` and `s`.
+/// Each takes another way through the planner, and the last is left to the client. `a` and `b` have the columns `id`, `k`, `x` and `s`.
 const QUERIES: [&str; 17] = [
     "SELECT a.id, b.s FROM a JOIN b ON a.id = b.id",
     "SELECT a.id, b.id AS other FROM a FULL JOIN b ON a.k = b.id + 1 AND a.x > 1",
@@ -127,7 +127,10 @@ fn executors_run_queries_and_give_the_rows_of_a_local_run() {
         Output::from(parents.env("PIPETREE_THRESHOLDS", "file_rows=7").output().unwrap()).ok();
     }
     here.apply(&[]).ok();
-    assert_eq!(notes_on_cluster(&on_cluster(&there)), [""; 0]);
+    let run = on_cluster(&there);
+    let recursive = run.each("table_fqn").iter().position(|name| name.ends_with(&format!("q{}", QUERIES.len() - 1)));
+    assert!(run.each("notes")[recursive.unwrap()].contains("a function that executors lack"));
+    assert_eq!(notes_on_cluster(&run).len(), 1);
     for (number, query) in QUERIES.iter().enumerate() {
         let rows = format!(
             "SELECT * EXCLUDE (_inserted_at, _updated_at, _is_deleted, _execution_id, _source_system) FROM silver.q{number}"

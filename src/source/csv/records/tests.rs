@@ -3,8 +3,8 @@
 use csv_core::{ReadFieldResult, ReaderBuilder};
 use proptest::prelude::*;
 
-use super::{quotes, records};
 use crate::config::Separator;
+use crate::source::csv::{quotes, records};
 use crate::testing::seeded;
 
 /// Without the lines that have no value, which are dropped.
