@@ -35,7 +35,17 @@ class Tick:
 
 
 def profile(command: list[str | Path], file: Path) -> list[Tick]:
-    record = ["perf", "record", "--quiet", "-e", "cpu-clock", "-F", str(SAMPLES_PER_SECOND), "--call-graph", "dwarf,16384"]
+    record = [
+        "perf",
+        "record",
+        "--quiet",
+        "-e",
+        "cpu-clock",
+        "-F",
+        str(SAMPLES_PER_SECOND),
+        "--call-graph",
+        "dwarf,16384",
+    ]
     subprocess.run([*record, "--mmap-pages", "256M", "-o", file, "--", *command], stdout=subprocess.DEVNULL, check=True)
     script: list[str | Path] = ["perf", "script", "--no-inline", "-F", "tid,time,ip,sym", "-i", file]
     ticks = []

@@ -125,7 +125,7 @@ impl Slicing<'_> {
             written.map(|written| (number, written)).inspect_err(|_| has_failed.store(true, Relaxed))
         };
         let slices = slices.take_while(|_| std::future::ready(!has_failed.load(Relaxed))).enumerate();
-        let writes = slices.map(|slice| write(slice)).buffer_unordered(load.environment.resources.cores);
+        let writes = slices.map(write).buffer_unordered(load.environment.resources.cores);
         let writing = async { writes.collect::<Vec<_>>().await.into_iter().collect::<Result<BTreeMap<_, _>>>() };
         let reading = async {
             let mut extract = load.read_and_judge(table, erased, true, Some(sieve)).await?;
