@@ -90,6 +90,24 @@ fn a_record_that_spans_many_blocks_and_looks_like_records_is_one_row() {
     );
 }
 
+/// Only the quote that opens the long field shows that the earlier one is never closed, and that field lies across an edge.
+#[test]
+fn a_record_with_a_stray_quote_is_set_aside_whatever_lies_at_the_next_edge() {
+    let project =
+        in_pieces("type: csv, path: in.csv", &format!("{SCD1}, source: {{ system: erp, on_bad_row: quarantine }}"));
+    let value = |id| match id % 100 {
+        23 => "\"".to_owned(),
+        92 => format!("\"{}\"", "z".repeat(1500)),
+        _ => "1".to_owned(),
+    };
+    project.load(keys(1..=900, value)).counts(&[("inserted", 891), ("quarantined", 9)]);
+    let lines: Vec<_> = (0..9).map(|hundreds| (100 * hundreds + 24).to_string()).collect();
+    assert_eq!(
+        project.query("SELECT string_agg(CAST(line AS TEXT), ' ' ORDER BY line) FROM _meta.quarantine"),
+        [lines.join(" ")]
+    );
+}
+
 #[test]
 fn a_fault_far_into_a_file_names_its_line() {
     let project = in_pieces("type: csv, path: in.csv", SCD1);

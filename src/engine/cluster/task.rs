@@ -35,9 +35,11 @@ pub trait Job: Serialize + DeserializeOwned + Send + Sync + 'static {
 #[derive(Clone, Copy)]
 pub struct JobKind {
     name: &'static str,
-    /// It takes the job and the share, and gives the outcome, all encoded.
-    run: fn(Vec<u8>, Vec<u8>, Arc<Task>) -> BoxFuture<'static, Result<Vec<u8>>>,
+    run: EncodedRun,
 }
+
+/// It takes the job and the share, and gives the outcome, all encoded.
+type EncodedRun = fn(Vec<u8>, Vec<u8>, Arc<Task>) -> BoxFuture<'static, Result<Vec<u8>>>;
 
 impl JobKind {
     pub fn of<J: Job>() -> Self {
@@ -127,7 +129,10 @@ impl Worker {
         let kind = kind.ok_or_else(other_build)?;
         let staging = ticket.staging.without_syncing();
         if !staging.exists(OPEN).await? {
-            return Err(Error::new(ErrorKind::Cluster, format!("an executor finds no run in {}", staging.address())));
+            return Err(Error::new(
+                ErrorKind::Cluster,
+                format!("an executor does not find the folder {}", staging.address()),
+            ));
         }
         let path = staging.path_of(&ticket.file);
         let store = staging.store();

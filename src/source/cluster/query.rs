@@ -50,7 +50,8 @@ pub async fn read_query(reader: &Reader, name: &str, query: &DataFrame) -> Resul
     let intake = Intake::new(reader, &[Part::named(name, query.schema().inner().clone())])?;
     let running = run_query(&executors.workplace, query.clone(), &reader.resources);
     let Some(rows) = running.await.map_err(|error| error.at(name))? else {
-        executors.decline("its query has a table or a function that executors lack");
+        executors
+            .decline("it comes from a query with a part that executors lack, such as recursion or `generate_series`");
         return Ok(None);
     };
 

@@ -61,6 +61,8 @@ pub struct Surveyed {
     start: u64,
     /// Where its last whole record ends, and the extent of the text from `start` to there. `None` after a fault.
     end: Option<(u64, Spot)>,
+    /// Where the range itself ends.
+    seen_until: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -139,8 +141,13 @@ fn survey<C: Cutter>(cutter: &C, body: &Body, file: &Readable, asked: &Asked) ->
     if input.1.count() != end - first {
         return Err(replaced(&file.shown));
     }
-    let end = cut.ok().map(|cut| (start + cut.bytes, cut.spot));
-    Ok(Surveyed { hash: tree_hash::finish(&input.1, file.size), body: (body.offset, body.spot), start, end })
+    Ok(Surveyed {
+        hash: tree_hash::finish(&input.1, file.size),
+        body: (body.offset, body.spot),
+        start,
+        end: cut.ok().map(|cut| (start + cut.bytes, cut.spot)),
+        seen_until: end,
+    })
 }
 
 /// The ranges of one file that begin elsewhere than where the one before has ended, each with that place.
@@ -167,11 +174,16 @@ fn parts_of(ranges: &[Surveyed], size: u64) -> Vec<FilePart> {
     for range in &ranges[..ranges.len() - 1] {
         let Some((end, extent)) = range.end else { break };
         if end > start {
-            parts.push(FilePart { bytes: start..end, spot, rows_before: spot.lines });
+            parts.push(FilePart {
+                bytes: start..end,
+                seen_until: Some(range.seen_until),
+                spot,
+                rows_before: spot.lines,
+            });
         }
         (start, spot) = (end, spot.then(extent));
     }
-    parts.push(FilePart { bytes: start..size, spot, rows_before: spot.lines });
+    parts.push(FilePart { bytes: start..size, seen_until: None, spot, rows_before: spot.lines });
     parts
 }
 

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use self::blocks::Blocks;
 use super::Reader;
 use super::find::cursor::Cursor;
-use super::find::file::Readable;
+use super::find::file::{Readable, replaced};
 use crate::model::SourceFile;
 use crate::{Error, Result};
 
@@ -38,9 +38,25 @@ pub struct Stretch {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FilePart {
     pub bytes: Range<u64>,
+    /// How far the file had been read when the part's end was found. `None` for the last part.
+    pub seen_until: Option<u64>,
     pub spot: Spot,
     /// How many of the file's rows come before it, for a format whose messages count those.
     pub rows_before: usize,
+}
+
+impl FilePart {
+    /// It goes through the same text that its end was found in, as only what follows a quote tells whether that is a stray one.
+    fn cut<C: Cutter>(&self, cutter: &C, file: &Readable, take: Take<'_, C>) -> Result<()> {
+        let Range { start, end } = self.bytes;
+        let input = &mut file.range(start..self.seen_until.unwrap_or(end))?;
+        let text = Stream { input, start: Vec::new(), spot: self.spot };
+        let cut = cut_stream(cutter, file, text, self.seen_until.is_none(), take)?;
+        if self.seen_until.is_some() && start + cut.bytes != end {
+            return Err(replaced(&file.shown));
+        }
+        Ok(())
+    }
 }
 
 impl Stretch {
@@ -112,12 +128,15 @@ struct Open<F: Format> {
     file: F::File,
 }
 
+/// A piece, with the stretch that it is of.
+type OpenPiece<F> = (Arc<Open<F>>, Piece<<F as Format>::Cutter>);
+
 struct Waiting<F: Format> {
     /// The number of the first stretch that nobody has opened.
     next: usize,
     /// How many threads are opening or going through a stretch, and so may have more work for the others.
     opening: usize,
-    pieces: VecDeque<(Arc<Open<F>>, Piece<F::Cutter>)>,
+    pieces: VecDeque<OpenPiece<F>>,
     in_blocks: VecDeque<(Arc<Open<F>>, Arc<Blocks>, u64)>,
     /// The stretch and the piece of the first failure so far.
     failure: Option<((usize, usize), Error)>,
@@ -261,9 +280,7 @@ impl<F: Format> Threads<'_, F> {
         let mut take = |piece| self.hand_on(&open, piece, room);
         if let Some(part) = &stretch.part {
             drop(rest);
-            let text = Stream { input: &mut readable.range(part.bytes.clone())?, start: Vec::new(), spot: part.spot };
-            cut_stream(&open.cutter, readable, text, true, &mut take)?;
-            return Ok(None);
+            return part.cut(&open.cutter, readable, &mut take).map(|()| None);
         }
         match F::body(&rest).and_then(Blocks::of::<F::Cutter>) {
             Some(blocks) => self.waiting.lock().in_blocks.push_back((open.clone(), Arc::new(blocks), 0)),

@@ -81,12 +81,14 @@ fn several_tasks_give_out_the_surrogate_keys_of_a_local_run() {
 }
 
 /// Each takes another way through the planner, and the last is left to the client. `a` and `b` have the columns `id`, `k`, `x` and `s`.
-const QUERIES: [&str; 17] = [
+const QUERIES: [&str; 19] = [
     "SELECT a.id, b.s FROM a JOIN b ON a.id = b.id",
     "SELECT a.id, b.id AS other FROM a FULL JOIN b ON a.k = b.id + 1 AND a.x > 1",
     "SELECT b.k, count(*) AS n FROM a RIGHT JOIN b ON a.id = b.k GROUP BY b.k",
     "SELECT b.id, count(a.id) AS n FROM a LEFT JOIN b ON a.id = b.id GROUP BY b.id",
     "SELECT a.id, count(b.id) AS n FROM a LEFT JOIN b ON a.id < b.k GROUP BY a.id",
+    "SELECT a.id FROM a JOIN a AS partner ON partner.id = 1 + (a.id + CAST(random() * 1000 AS BIGINT)) % 60",
+    "SELECT few.id FROM (SELECT DISTINCT k AS id FROM b) AS few JOIN a ON a.id = 1 + (coalesce(few.id, 0) + CAST(random() * 1000 AS BIGINT)) % 60",
     "SELECT id FROM a WHERE id NOT IN (SELECT k FROM b) OR id = 1",
     "SELECT count(*) AS n FROM a WHERE id NOT IN (SELECT k FROM b)",
     "SELECT id FROM a WHERE k NOT IN (SELECT id FROM b) OR EXISTS (SELECT 1 FROM b WHERE b.s = a.s AND b.x > 5)",
@@ -129,7 +131,7 @@ fn executors_run_queries_and_give_the_rows_of_a_local_run() {
     here.apply(&[]).ok();
     let run = on_cluster(&there);
     let recursive = run.each("table_fqn").iter().position(|name| name.ends_with(&format!("q{}", QUERIES.len() - 1)));
-    assert!(run.each("notes")[recursive.unwrap()].contains("a function that executors lack"));
+    assert!(run.each("notes")[recursive.unwrap()].contains("that executors lack, such as recursion"));
     assert_eq!(notes_on_cluster(&run).len(), 1);
     for (number, query) in QUERIES.iter().enumerate() {
         let rows = format!(
@@ -198,4 +200,26 @@ async fn an_executor_never_reads_another_file_than_the_client_has_listed() {
     options.cluster = Some(service("PIPETREE_TEST_CLUSTER"));
     let run = pipeline.apply(&options).await.unwrap();
     assert!(run.succeeded() && format!("{run:?}").contains(OUT_OF_REACH), "{run:?}");
+}
+
+/// To the executor, a staging folder that is gone is what a warehouse on another machine's disk would be.
+#[tokio::test]
+async fn an_executor_that_does_not_reach_the_warehouse_fails_the_run_in_plain_words() {
+    let project = Project::new(SCD1);
+    project.write("in.csv", "id,v\n1,a\n");
+    let staging = project.path("warehouse/bronze/t/_staging");
+    let pipeline = watched(project.pipeline(), move |path| {
+        if path.ends_with(".job") {
+            std::fs::remove_dir_all(&staging).ok();
+        }
+    });
+    let mut options = pipetree::ApplyOptions::default();
+    options.cluster = Some(service("PIPETREE_TEST_CLUSTER"));
+    let run = pipeline.apply(&options).await.unwrap();
+    let told = format!("{run:?}");
+    assert!(
+        !run.succeeded() && told.contains("did not finish the work: an executor does not find the folder"),
+        "{told}"
+    );
+    assert!(!told.contains("DataFusionError"), "{told}");
 }

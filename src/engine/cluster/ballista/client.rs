@@ -180,8 +180,11 @@ impl Scheduler {
     }
 
     fn failed(&self, error: &DataFusionError) -> Error {
-        let cause: String =
-            error.find_root().message().split_whitespace().collect::<Vec<_>>().join(" ").chars().take(600).collect();
+        let told = error.find_root().message();
+        // The scheduler wraps a task's own words in the names of all the errors that have carried them.
+        let own = told.rsplit_once("Execution(\"").and_then(|(_, rest)| rest.rsplit_once("\")"));
+        let words: Vec<_> = own.map_or(told.as_ref(), |(own, _)| own).split_whitespace().collect();
+        let cause: String = words.join(" ").chars().take(600).collect();
         Error::new(ErrorKind::Cluster, format!("the cluster at {} did not finish the work: {cause}", self.address.url))
             .with_help("check that the scheduler and the executors are running, are of one build, and reach the warehouse under the same name; then run again")
     }

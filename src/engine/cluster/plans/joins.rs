@@ -42,6 +42,11 @@ impl Distributor<'_> {
             return joined(left, right);
         }
 
+        // A key such as `random()` would be drawn again in each place that its row goes to.
+        if join.on.iter().any(|(left, right)| left.is_volatile() || right.is_volatile()) {
+            return self.join_in_one_task(node, left, right).await;
+        }
+
         // The join of a `NOT IN` must know whether any row at all is NULL, so it cannot go by buckets.
         let pairs = if join.null_aware { &[] } else { &join.on[..] };
         let (left_keys, right_keys): (Vec<_>, Vec<_>) = pairs.iter().cloned().unzip();
@@ -64,8 +69,7 @@ impl Distributor<'_> {
             return joined(self.for_every_task(left).await?, right);
         }
         if pairs.is_empty() {
-            let (left, right) = futures::try_join!(self.gathered(left), self.gathered(right))?;
-            return joined(Fragment::whole(left), Fragment::whole(right));
+            return self.join_in_one_task(node, left, right).await;
         }
 
         // A side that is in buckets by some of the keys stays in them.
@@ -79,6 +83,11 @@ impl Distributor<'_> {
                 joined(left, right)
             }
         }
+    }
+
+    async fn join_in_one_task(self, node: &LogicalPlan, left: Fragment, right: Fragment) -> Result<Fragment> {
+        let (left, right) = futures::try_join!(self.gathered(left), self.gathered(right))?;
+        Ok(Fragment::whole(with_inputs(node, vec![left, right])?))
     }
 
     /// All tasks must see the same rows, so a plan that could give others a second time is run once, before them.

@@ -249,7 +249,7 @@ impl<'a> Distributor<'a> {
         match rows.num_rows() {
             0 => Ok(ScalarValue::try_from(data_type)?),
             1 => Ok(ScalarValue::try_from_array(rows.column(0), 0)?.cast_to(data_type)?),
-            _ => Err(Error::sql("a subquery that stands for one value has returned more than one row")),
+            _ => Err(Error::sql("Scalar subquery returned more than one row")),
         }
     }
 
@@ -282,10 +282,11 @@ impl<'a> Distributor<'a> {
         Ok(Fragment::shares(with_inputs(node, inputs)?, key))
     }
 
-    /// One task sorts or limits. If only the first rows are wanted, each share gives only its own first ones.
+    /// One task sorts or limits. If only the first rows are wanted, each share gives only its own first ones. That is not so
+    /// for a random order, where it would favour the rows of small shares.
     async fn first_rows(self, node: &LogicalPlan) -> Result<Fragment> {
         let mut input = self.distribute(node.inputs()[0]).await?;
-        if input.spread != Spread::Whole {
+        if input.spread != Spread::Whole && !node.expressions().iter().any(Expr::is_volatile) {
             match node {
                 LogicalPlan::Sort(sort) if sort.fetch.is_some() => input.plan = with_inputs(node, vec![input.plan])?,
                 LogicalPlan::Limit(limit) => {
