@@ -21,8 +21,8 @@ SAMPLES_PER_SECOND = 1000
 # The work that only one thread can do at a time: under a reader's lock or in its turn, and compiling the plan of each slice.
 ONE_AT_A_TIME = re.compile(r"pieces::relay::exclusively|load::Load>?::compile")
 
-# The threads that read pieces, and those that write slices.
-SIDE_BY_SIDE = re.compile(r"source::pieces::Threads|load::streaming::write")
+# Threads work side by side where so many samples in a row each have another thread's beside them.
+SIDE_BY_SIDE = 20
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,14 @@ def is_alone(ticks: list[Tick], at: int) -> bool:
 
 def shares(ticks: list[Tick]) -> tuple[float, float, float]:
     """Those of the samples outside the part that runs side by side, of those within it that take turns, and of the others that ran alone."""
-    side_by_side = [at for at, tick in enumerate(ticks) if SIDE_BY_SIDE.search(tick.stack)]
-    if not side_by_side:
-        raise SystemExit("The profile has no function names. Build with `-C strip=none`.")
-    within = range(side_by_side[0], side_by_side[-1] + 1)
+    alone = [is_alone(ticks, at) for at in range(len(ticks))]
+    starts = [at for at in range(len(ticks) - SIDE_BY_SIDE) if not any(alone[at : at + SIDE_BY_SIDE])]
+    within = range(starts[0], starts[-1] + SIDE_BY_SIDE)
     in_turn = {at for at in within if ONE_AT_A_TIME.search(ticks[at].stack)}
-    alone = [at for at in within if at not in in_turn and is_alone(ticks, at)]
-    return 1 - len(within) / len(ticks), len(in_turn) / len(ticks), len(alone) / len(ticks)
+    if not in_turn:
+        raise SystemExit("The profile has no function names. Build with `-C strip=none`.")
+    waited_for = [at for at in within if at not in in_turn and alone[at]]
+    return 1 - len(within) / len(ticks), len(in_turn) / len(ticks), len(waited_for) / len(ticks)
 
 
 def serial(bench: Bench) -> None:

@@ -197,7 +197,7 @@ impl<'a> Load<'a> {
         if let Some(workplace) = workplace {
             notes.extend(workplace.note());
             // A crash after the commit must leave no staged rows.
-            workplace.close().await;
+            workplace.finish().await;
         }
 
         // A run leaves its record even if it changes no row. A load outside a pipeline is no run.

@@ -7,6 +7,7 @@
 #[cfg_attr(feature = "cluster", path = "ballista/mod.rs")]
 #[cfg_attr(not(feature = "cluster"), path = "no_ballista.rs")]
 mod ballista;
+mod clearing;
 mod executor;
 mod plans;
 mod rows;
@@ -27,5 +28,6 @@ pub fn job_kinds() -> Vec<JobKind> {
         JobKind::of::<plans::StageJob>(),
         JobKind::of::<table_files::WriteJob>(),
         JobKind::of::<table_files::MarkJob>(),
+        JobKind::of::<clearing::ClearJob>(),
     ]
 }

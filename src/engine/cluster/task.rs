@@ -88,7 +88,7 @@ pub(super) struct Ticket {
 /// What a task has to work with.
 pub struct Task {
     pub resources: Arc<Resources>,
-    staging: Location,
+    pub(super) staging: Location,
     table_files: Mutex<Vec<Arc<NewFiles>>>,
 }
 

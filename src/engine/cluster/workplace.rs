@@ -131,6 +131,12 @@ impl Workplace {
         self.has_kept_a_plan.get().map(|()| said.to_owned().into())
     }
 
+    /// As [`Workplace::close`], with the help of a cluster that has just done its work. What that leaves is removed all the same.
+    pub async fn finish(&self) {
+        super::clearing::remove_large_files(self, self.scheduler.slots).await.ok();
+        self.close().await;
+    }
+
     pub async fn close(&self) {
         remove_staging(&self.staging).await;
     }

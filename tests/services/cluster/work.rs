@@ -80,6 +80,16 @@ fn several_tasks_give_out_the_surrogate_keys_of_a_local_run() {
     assert_eq!(there.rows("sk, id, v, _is_current"), here.rows("sk, id, v, _is_current"));
 }
 
+#[test]
+fn executors_remove_the_rows_that_they_have_staged() {
+    let project = Project::new(SCD1).with_thresholds("parallel_rows=1000,chunk_bytes=8192");
+    project.write("in.csv", keys(1..=4000, |id| blake3::hash(id.to_string().as_bytes()).to_string().repeat(4)));
+    let run = on_cluster(&project).counts(&[("inserted", 4000)]);
+    assert!(run.stderr.contains("task(s) of clear up"), "{}", run.stderr);
+    assert!(!project.path("warehouse/bronze/t/_staging").exists());
+    project.run(&["verify"]).ok();
+}
+
 /// Each takes another way through the planner, and the last is left to the client. `a` and `b` have the columns `id`, `k`, `x` and `s`.
 const QUERIES: [&str; 19] = [
     "SELECT a.id, b.s FROM a JOIN b ON a.id = b.id",
