@@ -117,16 +117,18 @@ pub async fn id_of(project: &Project, name: RunName, tables: &[TableName]) -> Re
         date + chrono::TimeDelta::microseconds(1)
     };
     for table in tables {
-        for load in project.open(table).await?.ledger().await?.loads() {
-            if (load.time() < Some(end)) != (load.execution_id <= Some(id)) {
-                let fault = format!(
-                    "no one run left all tables as they were on {}, as {table} was at another date",
-                    show_time(date)
-                );
-                return Err(Error::config(fault).with_help(
-                    "choose one table with --select; `query --as-of` shows all tables as of a date, and `apply --redo-from` takes them back to one",
-                ));
-            }
+        let ledger = project.open(table).await?.ledger().await?;
+        // At that run the table may have had loads that a redo has undone since.
+        let then = ledger.version_after_run(id).map(|version| ledger.up_to(version));
+        let mut loads = ledger.loads().iter().chain(then.iter().flat_map(Ledger::loads));
+        if loads.any(|load| (load.time() < Some(end)) != (load.execution_id <= Some(id))) {
+            let fault = format!(
+                "no one run left all tables as they were on {}, as {table} was at another date",
+                show_time(date)
+            );
+            return Err(Error::config(fault).with_help(
+                "name a run's id, or choose one table where the command has --select; `query --as-of` shows all tables as of a date, and `apply --redo-from` takes them back to one",
+            ));
         }
     }
     Ok(id)
