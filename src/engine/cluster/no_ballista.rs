@@ -10,6 +10,8 @@ use super::Worker;
 use crate::engine::Session;
 use crate::{Error, Result};
 
+type Tables = Vec<Arc<dyn TableProvider>>;
+
 fn unavailable<T>() -> Result<T> {
     Err(Error::config("this pipetree was built without cluster support")
         .with_help("install it with the cargo feature: cargo install --locked --features cluster --path ."))
@@ -38,14 +40,16 @@ pub async fn serve_scheduler(_host: IpAddr, _port: u16) -> Result<()> {
 }
 
 pub async fn serve_executor(_scheduler: &str, _host: IpAddr, _port: u16, _tasks: usize, _worker: Worker) -> Result<()> {
+    // Only an executor does tasks. Naming them keeps all their code from counting as unused in this build.
+    let _ = Worker::run;
     unavailable()
 }
 
-pub fn encode_plan(_plan: &LogicalPlan) -> Result<(Vec<u8>, Vec<Arc<dyn TableProvider>>)> {
+pub fn encode_plan(_plan: &LogicalPlan) -> Result<(Vec<u8>, Tables)> {
     unavailable()
 }
 
-pub fn decode_plan(_bytes: &[u8], _tables: Vec<Arc<dyn TableProvider>>, _session: &Session) -> Result<LogicalPlan> {
+pub fn decode_plan(_bytes: &[u8], _tables: Tables, _session: &Session) -> Result<LogicalPlan> {
     unavailable()
 }
 
