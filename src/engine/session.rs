@@ -10,6 +10,7 @@ use datafusion::common::{DFSchema, TableReference};
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::planner::RelationPlanner;
 use datafusion::logical_expr::{EmptyRelation, LogicalPlan, LogicalPlanBuilder, lit};
+use datafusion::optimizer::{Analyzer, AnalyzerRule};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, displayable};
 use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
 use datafusion::scalar::ScalarValue;
@@ -19,6 +20,7 @@ use super::executor::Executor;
 use super::export::as_text::as_text;
 use super::local::LocalExecutor;
 use super::patches::calendar::date_functions;
+use super::patches::frames::Frames;
 use super::patches::join_removal::logical_rules;
 use super::patches::micros::Micros;
 use super::patches::using::SharedColumns;
@@ -107,6 +109,13 @@ fn session_builder() -> SessionStateBuilder {
     builder
 }
 
+fn analyzer_rules() -> Vec<Arc<dyn AnalyzerRule + Send + Sync>> {
+    let mut rules = Analyzer::new().rules;
+    rules.insert(0, Arc::new(Frames));
+    rules.push(Arc::new(Micros));
+    rules
+}
+
 fn base_config() -> SessionConfig {
     let mut config = SessionConfig::new().with_batch_size(thresholds().batch_rows);
     let options = config.options_mut();
@@ -142,7 +151,7 @@ impl Session {
             .with_config(config)
             .with_runtime_env(resources.runtime.clone())
             .with_relation_planners(vec![planner])
-            .with_analyzer_rule(Arc::new(Micros))
+            .with_analyzer_rules(analyzer_rules())
             .with_optimizer_rules(logical_rules())
             .with_physical_optimizer_rules(operators::rules(resources));
         let context = SessionContext::new_with_state(with_json_functions(state.build()));

@@ -5,6 +5,7 @@
 pub mod bags;
 pub mod calendar;
 pub mod extremes;
+pub mod frames;
 pub mod growth;
 pub mod join_removal;
 pub mod limits;
