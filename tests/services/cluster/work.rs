@@ -102,7 +102,7 @@ const QUERIES: [&str; 19] = [
     "SELECT id FROM a WHERE id NOT IN (SELECT k FROM b) OR id = 1",
     "SELECT count(*) AS n FROM a WHERE id NOT IN (SELECT k FROM b)",
     "SELECT id FROM a WHERE k NOT IN (SELECT id FROM b) OR EXISTS (SELECT 1 FROM b WHERE b.s = a.s AND b.x > 5)",
-    "SELECT k, sum(x) AS total, avg(x) AS mean, max(x) AS most, count(DISTINCT s) AS kinds FROM a GROUP BY k",
+    "SELECT k, sum(x) AS total, avg(x) AS mean, stddev(x) AS spread, corr(x, id) AS r, max(x) AS most, count(DISTINCT s) AS kinds FROM a GROUP BY k",
     "SELECT count(*) AS n, sum(k) AS total, min(s) AS least, max(x) AS most FROM a WHERE id > 3",
     "SELECT k, s, count(*) AS n FROM a GROUP BY ROLLUP (k, s)",
     "SELECT id, rank() OVER (PARTITION BY k ORDER BY x) AS place, sum(id) OVER (ORDER BY id) AS running FROM a",

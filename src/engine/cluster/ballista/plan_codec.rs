@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use crate::engine::Session;
 use crate::engine::cluster::task::{decode, encode};
 use crate::engine::patches::extremes::{Extreme, fully_ordered};
-use crate::engine::patches::sums::{ExactTotal, exact_total};
+use crate::engine::patches::sums::{exact_aggregate, is_exact_aggregate};
 use crate::engine::scan::stored::Conversion;
 
 type Tables = Vec<Arc<dyn TableProvider>>;
@@ -155,13 +155,13 @@ impl LogicalExtensionCodec for Codec {
 
     fn try_decode_udaf(&self, name: &str, _: &[u8]) -> Result<Arc<AggregateUDF>> {
         fully_ordered(name)
-            .or_else(|| exact_total(name))
+            .or_else(|| exact_aggregate(name))
             .map_or_else(|| not_impl_err!("there is no function {name}"), Ok)
     }
 
     /// These have the names of DataFusion's own functions. Any byte keeps an executor from taking them for those.
     fn try_encode_udaf(&self, function: &AggregateUDF, bytes: &mut Vec<u8>) -> Result<()> {
-        if function.inner().is::<Extreme>() || function.inner().is::<ExactTotal>() {
+        if function.inner().is::<Extreme>() || is_exact_aggregate(function) {
             bytes.push(1);
         }
         Ok(())
