@@ -1,7 +1,7 @@
 //! Has the heavy part of a load done by the executors of a cluster.
 //!
 //! The client opens a [`Workplace`], and gives it one [`Job`] after another. A job is cut into tasks, which Apache Ballista
-//! hands to the executors. Tasks keep nothing: they read files, and write their [rows](rows) to a staging folder beside the
+//! hands to the executors, one or several on a ticket. Tasks keep nothing: they read files, and write their [rows](rows) to a staging folder beside the
 //! table. So any executor can do any task, and can do it again. [`plans`] cuts the steps of a plan into such jobs.
 
 #[cfg_attr(feature = "cluster", path = "ballista/mod.rs")]

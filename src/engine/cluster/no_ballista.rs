@@ -40,8 +40,6 @@ pub async fn serve_scheduler(_host: IpAddr, _port: u16) -> Result<()> {
 }
 
 pub async fn serve_executor(_scheduler: &str, _host: IpAddr, _port: u16, _tasks: usize, _worker: Worker) -> Result<()> {
-    // Only an executor does tasks. Naming them keeps all their code from counting as unused in this build.
-    let _ = Worker::run;
     unavailable()
 }
 

@@ -1,8 +1,9 @@
-//! One task of a job, as an executor does it.
+//! The tasks of a job, as an executor does them.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use futures::future::BoxFuture;
 use object_store::ObjectStoreExt;
 use parking_lot::Mutex;
@@ -39,7 +40,7 @@ pub struct JobKind {
 }
 
 /// It takes the job and the share, and gives the outcome, all encoded.
-type EncodedRun = fn(Vec<u8>, Vec<u8>, Arc<Task>) -> BoxFuture<'static, Result<Vec<u8>>>;
+type EncodedRun = fn(Bytes, Bytes, Arc<Task>) -> BoxFuture<'static, Result<Vec<u8>>>;
 
 impl JobKind {
     pub fn of<J: Job>() -> Self {
@@ -48,7 +49,7 @@ impl JobKind {
 }
 
 /// A fault of the work is a part of the outcome, so that it reaches the client with its kind and its advice.
-async fn run_encoded<J: Job>(job: Vec<u8>, share: Vec<u8>, task: Arc<Task>) -> Result<Vec<u8>> {
+async fn run_encoded<J: Job>(job: Bytes, share: Bytes, task: Arc<Task>) -> Result<Vec<u8>> {
     let own = task.clone();
     let outcome = runtime::run(move || async move { decode::<J>(&job)?.run(decode(&share)?, &own).await }).await;
     if outcome.is_err() {
@@ -66,21 +67,27 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     rmp_serde::from_slice(bytes).map_err(|_| other_build())
 }
 
+/// So many values that have been encoded one after another.
+pub(super) fn decode_several<T: DeserializeOwned>(bytes: &[u8], count: usize) -> Result<Vec<T>> {
+    let mut decoder = rmp_serde::Deserializer::from_read_ref(bytes);
+    (0..count).map(|_| T::deserialize(&mut decoder).map_err(|_| other_build())).collect()
+}
+
 fn other_build() -> Error {
     Error::new(ErrorKind::Cluster, "the client and an executor do not understand each other")
         .with_help("run the same build of pipetree on every machine")
 }
 
-/// All that the scheduler learns of a task. It has no value of any row.
+/// Some tasks of a job, which one executor does in turn. It is all that the scheduler learns of them, and has no value of any row.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Ticket {
     pub version: String,
     pub kind: String,
     pub staging: Location,
-    /// The file there that has the job and the share, and where they are in it.
+    /// The file there that has the job and the shares, and where they are in it.
     pub file: String,
     pub job: Range<u64>,
-    pub share: Range<u64>,
+    pub shares: Vec<Range<u64>>,
     /// The job has too few tasks to keep the cores busy, so this one may use all of its executor's.
     pub is_alone: bool,
 }
@@ -122,45 +129,56 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Does a task, and gives the name of the file in the staging folder that has its outcome.
+    /// Does the tasks of a ticket, and gives the name of the file in the staging folder that has their outcomes.
+    #[cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "only an executor does tasks"))]
     pub async fn run(&self, ticket: &[u8]) -> Result<String> {
-        let ticket: Ticket = decode(ticket)?;
-        let kind = self.kinds.iter().find(|kind| kind.name == ticket.kind && ticket.version == VERSION);
-        let kind = kind.ok_or_else(other_build)?;
-        let staging = ticket.staging.without_syncing();
-        if !staging.exists(OPEN).await? {
+        let mut ticket: Ticket = decode(ticket)?;
+        ticket.staging = ticket.staging.without_syncing();
+        if !ticket.staging.exists(OPEN).await? {
             return Err(Error::new(
                 ErrorKind::Cluster,
-                format!("an executor does not find the folder {}", staging.address()),
+                format!("an executor does not find the folder {}", ticket.staging.address()),
             ));
         }
+
+        let mut begun = Vec::new();
+        let reported = self.run_and_report(&ticket, &mut begun).await;
+        if let Ok(Some(name)) = reported {
+            return Ok(name);
+        }
+        for task in begun {
+            task.discard_table_files().await;
+        }
+        reported?;
+        // The run has ended in the meantime, and has removed only what was there by then.
+        super::workplace::remove_staging(&ticket.staging).await;
+        Err(Error::interrupted())
+    }
+
+    /// `None` if the run has ended. Each task is put into `begun`, so that its files can be removed if no report arrives.
+    async fn run_and_report(&self, ticket: &Ticket, begun: &mut Vec<Arc<Task>>) -> Result<Option<String>> {
+        let kind = self.kinds.iter().find(|kind| kind.name == ticket.kind && ticket.version == VERSION);
+        let kind = kind.ok_or_else(other_build)?;
+        let staging = &ticket.staging;
         let path = staging.path_of(&ticket.file);
         let store = staging.store();
-        let (job, share) =
-            futures::try_join!(store.get_range(&path, ticket.job), store.get_range(&path, ticket.share))?;
+        let (job, shares) =
+            futures::try_join!(store.get_range(&path, ticket.job.clone()), store.get_ranges(&path, &ticket.shares))?;
 
-        tracing::info!("task: {}", ticket.kind);
-        let resources = self.resources.for_task(if ticket.is_alone { self.resources.cores } else { 1 });
-        let _stops_its_threads = resources.stop.clone().drop_guard();
-        let task = Arc::new(Task { resources, staging: staging.clone(), table_files: Mutex::default() });
-        let name = format!("{}.outcome", uuid::Uuid::new_v4().simple());
-        let reporting = async {
-            let outcome = (kind.run)(job.into(), share.into(), task.clone()).await?;
-            staging.write(&name, outcome.into()).await?;
-            staging.exists(OPEN).await
-        };
-        match reporting.await {
-            Ok(true) => Ok(name),
-            // The run has ended in the meantime, and has removed what was there by then.
-            Ok(false) => {
-                task.discard_table_files().await;
-                super::workplace::remove_staging(&staging).await;
-                Err(Error::interrupted())
+        let mut outcomes = Vec::new();
+        for share in shares {
+            if !begun.is_empty() && !staging.exists(OPEN).await? {
+                return Ok(None);
             }
-            Err(error) => {
-                task.discard_table_files().await;
-                Err(error)
-            }
+            tracing::info!("task: {}", ticket.kind);
+            let resources = self.resources.for_task(if ticket.is_alone { self.resources.cores } else { 1 });
+            let _stops_its_threads = resources.stop.clone().drop_guard();
+            let task = Arc::new(Task { resources, staging: staging.clone(), table_files: Mutex::default() });
+            begun.push(task.clone());
+            outcomes.extend((kind.run)(job.clone(), share, task).await?);
         }
+        let name = format!("{}.outcome", uuid::Uuid::new_v4().simple());
+        staging.write(&name, outcomes.into()).await?;
+        Ok(staging.exists(OPEN).await?.then_some(name))
     }
 }

@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use futures::{StreamExt, TryStreamExt};
+use tokio::sync::OnceCell;
 
 use super::ballista::Scheduler;
-use super::task::{Job, OPEN, Ticket, VERSION, decode, encode};
+use super::task::{Job, OPEN, Ticket, VERSION, decode_several, encode};
 use crate::model::{Note, Split, thresholds};
 use crate::store::{Location, NewFiles, Table};
 use crate::{Error, ErrorKind, Result};
@@ -15,8 +16,8 @@ use crate::{Error, ErrorKind, Result};
 /// A bucket has the rows of about this many data files, so that it fits in a task's share of the memory.
 const FILES_PER_BUCKET: usize = 8;
 
-/// Each executor gets several tasks for each of its slots, so that none waits long for the last one.
-const TASKS_PER_SLOT: usize = 2;
+/// A job is handed out in several parts for each slot, so that no executor waits long for the last one.
+const TICKETS_PER_SLOT: usize = 2;
 
 /// Each task that shuffles writes to each bucket, so the pieces get small with more.
 const MOST_BUCKETS: usize = 4096;
@@ -34,13 +35,23 @@ pub struct Workplace {
     jobs: AtomicUsize,
     /// It is set once a plan has turned out not to survive the way to an executor.
     pub(super) has_kept_a_plan: OnceLock<()>,
+    closed: OnceCell<()>,
 }
 
 /// Into how many buckets so many rows are shuffled, on a cluster that runs `slots` tasks at once.
 fn buckets_for(rows: usize, slots: usize) -> usize {
     let worthwhile = (rows / thresholds().parallel_rows).max(1);
-    let needed = rows.div_ceil(FILES_PER_BUCKET * thresholds().file_rows).max(TASKS_PER_SLOT * slots);
+    let needed = rows.div_ceil(FILES_PER_BUCKET * thresholds().file_rows).max(TICKETS_PER_SLOT * slots);
     needed.next_multiple_of(slots.max(1)).min(worthwhile).clamp(1, MOST_BUCKETS)
+}
+
+/// Deals the tasks of a job out among its tickets, neighbours together.
+///
+/// The client and the scheduler spend their time by the ticket. So the number of those stops growing once the cluster is busy.
+fn in_tickets<T>(tasks: &[T], slots: usize) -> Vec<&[T]> {
+    let tickets = tasks.len().min(TICKETS_PER_SLOT * slots.max(1));
+    let start = |ticket: usize| (ticket * tasks.len()).div_ceil(tickets);
+    (0..tickets).map(|ticket| &tasks[start(ticket)..start(ticket + 1)]).collect()
 }
 
 /// What this misses, `vacuum` finds.
@@ -71,6 +82,7 @@ impl Workplace {
             buckets: OnceLock::new(),
             jobs: AtomicUsize::new(0),
             has_kept_a_plan: OnceLock::new(),
+            closed: OnceCell::new(),
         }))
     }
 
@@ -89,32 +101,42 @@ impl Workplace {
         if shares.is_empty() {
             return Ok(Vec::new());
         }
-        tracing::debug!("cluster: {} task(s) of {}", shares.len(), J::NAME);
         let file = format!("{}.job", self.jobs.fetch_add(1, Relaxed));
         let mut bytes = encode(job)?;
         let job_end = bytes.len() as u64;
-        let mut tickets = Vec::new();
+        let mut places = Vec::new();
         for share in shares {
             let start = bytes.len() as u64;
             bytes.extend(encode(share)?);
+            places.push(start..bytes.len() as u64);
+        }
+        self.staging.write(&file, bytes.into()).await?;
+
+        let dealt = in_tickets(&places, self.scheduler.slots);
+        tracing::debug!("cluster: {} task(s) of {}, on {} ticket(s)", shares.len(), J::NAME, dealt.len());
+        let mut tickets = Vec::new();
+        for places in &dealt {
             tickets.push(encode(&Ticket {
                 version: VERSION.to_owned(),
                 kind: J::NAME.to_owned(),
                 staging: self.staging.clone(),
                 file: file.clone(),
                 job: 0..job_end,
-                share: start..bytes.len() as u64,
+                shares: places.to_vec(),
                 is_alone: 2 * shares.len() <= self.scheduler.slots,
             })?);
         }
-        self.staging.write(&file, bytes.into()).await?;
 
         let mut reads = Vec::new();
         for name in self.scheduler.run(&tickets).await? {
             reads.push(self.read_outcome(name));
         }
-        let outcomes: Vec<_> = futures::stream::iter(reads).buffered(OUTCOMES_AT_ONCE).try_collect().await?;
-        outcomes.iter().map(|outcome| decode(outcome)).collect()
+        let files: Vec<_> = futures::stream::iter(reads).buffered(OUTCOMES_AT_ONCE).try_collect().await?;
+        let mut outcomes = Vec::new();
+        for (file, places) in files.iter().zip(dealt) {
+            outcomes.extend(decode_several::<Result<J::Report>>(file, places.len())?);
+        }
+        Ok(outcomes)
     }
 
     async fn read_outcome(&self, name: String) -> Result<bytes::Bytes> {
@@ -137,19 +159,27 @@ impl Workplace {
         self.close().await;
     }
 
+    /// Removes the staging folder, unless that has been done.
     pub async fn close(&self) {
-        remove_staging(&self.staging).await;
+        self.closed.get_or_init(|| remove_staging(&self.staging)).await;
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::buckets_for;
+    use super::{buckets_for, in_tickets};
 
     #[test]
     fn the_buckets_follow_the_rows_and_the_slots() {
         let on = |slots| [1000, 200_000, 10_000_000, 100_000_000, 2_000_000_000].map(|rows| buckets_for(rows, slots));
         assert_eq!(on(4), [1, 4, 8, 52, 1000]);
         assert_eq!(on(256), [1, 4, 200, 512, 1024]);
+    }
+
+    #[test]
+    fn more_tasks_than_the_cluster_needs_tickets_share_them() {
+        assert_eq!(in_tickets(&[1, 2, 3], 2), [[1], [2], [3]]);
+        assert_eq!(in_tickets(&[1, 2, 3, 4, 5, 6], 2), [&[1, 2][..], &[3], &[4, 5], &[6]]);
+        assert_eq!(in_tickets(&[1, 2, 3, 4, 5, 6], 1), [[1, 2, 3], [4, 5, 6]]);
     }
 }

@@ -11,6 +11,8 @@ use crate::support::{Output, Project, SCD1, SNAPSHOT};
 
 const STAGING: &str = "warehouse/bronze/t/_staging";
 
+const SEVERAL_TASKS_ON_A_TICKET: &str = "parallel_rows=100,file_rows=150";
+
 /// Every tenth key changes each day, and one goes.
 fn deliver(project: &Project, day: usize) {
     project.write("in.csv", keys(day..6000, |id| format!("secret{}", day * usize::from(id % 10 == 0))));
@@ -42,7 +44,8 @@ fn without_a_scheduler_or_an_executor_nothing_changes() {
 
 #[test]
 fn the_others_finish_the_work_of_an_executor_that_is_lost() {
-    let project = Project::new(&format!("{SNAPSHOT}, deletion_vectors: true")).with_thresholds("parallel_rows=100");
+    let project =
+        Project::new(&format!("{SNAPSHOT}, deletion_vectors: true")).with_thresholds(SEVERAL_TASKS_ON_A_TICKET);
     let scheduler = Server::scheduler(&project);
     let _staying = Server::start(scheduler.executor(&project, "staying"));
     deliver(&project, 1);
@@ -83,7 +86,7 @@ fn a_run_that_loses_its_last_executor_fails_and_changes_nothing() {
 
 #[test]
 fn a_stopped_run_leaves_no_rows_with_an_executor() {
-    let project = Project::new(SNAPSHOT).with_thresholds("parallel_rows=100");
+    let project = Project::new(SNAPSHOT).with_thresholds(SEVERAL_TASKS_ON_A_TICKET);
     project.write("work/of others/kept.txt", "kept");
     let scheduler = Server::scheduler(&project);
     // It has no memory, and so spills all that it can into its folder.

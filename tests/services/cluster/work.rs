@@ -81,6 +81,23 @@ fn several_tasks_give_out_the_surrogate_keys_of_a_local_run() {
 }
 
 #[test]
+fn four_times_the_rows_make_more_tasks_but_no_more_tickets() {
+    for (rows, tasks) in [(1000, 4), (4000, 16)] {
+        let project = Project::new(SNAPSHOT).with_thresholds("parallel_rows=20,file_rows=64");
+        project.load(&keys(0..rows, |_| "a".to_owned())).ok();
+        // The buckets are sized for a hundred bytes to a row.
+        project.write("in.csv", keys(1..rows, |_| "b".repeat(92)));
+        let run = on_cluster(&project).counts(&[("updated", rows as i64 - 1), ("deleted", 1)]);
+        assert!(run.stderr.contains(&format!(" {tasks} task(s) of step, on 4 ticket(s)")), "{}", run.stderr);
+        assert_eq!(
+            project.rows("count(*) AS versions, count(_valid_to) AS closed"),
+            [format!("{} | {rows}", 2 * rows - 1)]
+        );
+        project.run(&["verify"]).ok();
+    }
+}
+
+#[test]
 fn executors_remove_the_rows_that_they_have_staged() {
     let project = Project::new(SCD1).with_thresholds("parallel_rows=1000,chunk_bytes=8192");
     project.write("in.csv", keys(1..=4000, |id| blake3::hash(id.to_string().as_bytes()).to_string().repeat(4)));

@@ -111,7 +111,7 @@ impl Scheduler {
         }
 
         let mut config = SessionConfig::new_with_ballista().with_ballista_grpc_client_max_message_size(MESSAGE_BYTES);
-        // The plan is one stage of ready tasks, and each is to be handed out by itself.
+        // The plan is one stage of ready tickets, and each is to be handed out by itself.
         config.options_mut().set("ballista.planner.adaptive.enabled", "false")?;
         config.options_mut().set("ballista.scheduler.max_partitions_per_task", "1")?;
         config.options_mut().set("ballista.client.io_retry_wait_time_ms", "200")?;
@@ -123,7 +123,7 @@ impl Scheduler {
         Ok(Self { address, config, slots })
     }
 
-    /// Has the task of each ticket done, and gives the names of their outcomes.
+    /// Has the tasks of each ticket done, and gives the name of the file with their outcomes.
     pub async fn run(&self, tickets: &[Vec<u8>]) -> Result<Vec<String>> {
         let mut names = vec![None; tickets.len()];
         let mut attempts = 0;
@@ -157,8 +157,8 @@ impl Scheduler {
     }
 
     async fn run_missing(&self, tickets: &[Vec<u8>], names: &mut [Option<String>]) -> datafusion::error::Result<()> {
-        let missing = tickets.iter().enumerate().filter(|(task, _)| names[*task].is_none());
-        let plan = task_node::plan_of(missing.map(|(task, ticket)| (task, ticket.as_slice())))?;
+        let missing = tickets.iter().enumerate().filter(|(number, _)| names[*number].is_none());
+        let plan = task_node::plan_of(missing.map(|(number, ticket)| (number, ticket.as_slice())))?;
         let mut outcomes = execute_physical_plan::<PhysicalPlanNode>(
             self.address.uri.clone(),
             &self.config.ballista_config(),
@@ -169,10 +169,10 @@ impl Scheduler {
         )
         .await?;
         while let Some(batch) = outcomes.try_next().await? {
-            let tasks = batch.column(0).as_primitive::<UInt64Type>().values();
-            for (&task, name) in tasks.iter().zip(batch.column(1).as_string::<i32>()) {
-                if let Some(own) = names.get_mut(task as usize) {
-                    *own = name.map(str::to_owned);
+            let numbers = batch.column(0).as_primitive::<UInt64Type>().values();
+            for (&number, name) in numbers.iter().zip(batch.column(1).as_binary::<i32>()) {
+                if let Some(own) = names.get_mut(number as usize) {
+                    *own = name.map(|name| String::from_utf8_lossy(name).into_owned());
                 }
             }
         }

@@ -24,7 +24,7 @@ use tonic::transport::Channel;
 
 use super::client::Address;
 use super::key::server_on;
-use super::task_node::{self, RunTask};
+use super::task_node::{self, RunTicket};
 use super::{MESSAGE_BYTES, stopped};
 use crate::engine::cluster::Worker;
 use crate::engine::runtime;
@@ -142,7 +142,7 @@ impl Polling {
     }
 
     /// The tasks run on the library's threads, as those of Ballista have too small a stack for planning.
-    fn runner(&self) -> RunTask {
+    fn runner(&self) -> RunTicket {
         let worker = self.worker.clone();
         let last_task = self.last_task.clone();
         Arc::new(move |ticket| {

@@ -11,6 +11,7 @@ use arrow::datatypes::{DataType, FieldRef, Schema};
 use bytes::Bytes;
 use object_store::{ObjectStoreExt, PutPayload};
 
+use crate::engine::stage::own_size;
 use crate::engine::stage::spill::{decode_column, encode_column};
 use crate::store::Location;
 use crate::types::batch_of;
@@ -57,7 +58,7 @@ impl Encoder {
             self.entries.extend((self.length as u64).to_le_bytes());
             if rows > 0 {
                 let column = column?;
-                let mut bytes = Vec::with_capacity(column.get_buffer_memory_size() + 2048);
+                let mut bytes = Vec::with_capacity(own_size(&column) + 2048);
                 encode_column(&column, &mut bytes)?;
                 self.length += bytes.len();
                 self.columns.push(bytes.into());

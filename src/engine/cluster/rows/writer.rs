@@ -1,7 +1,10 @@
 //! Sorts rows into buckets, and writes them to a staging folder.
 
-use arrow::array::{Array, ArrayRef, RecordBatch};
-use arrow::compute::{SortOptions, concat, interleave};
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array};
+use arrow::compute::{SortOptions, concat, take};
 use arrow::datatypes::{DataType, Schema};
 use arrow::row::{RowConverter, Rows, SortField};
 use datafusion::common::hash_utils::{RandomState, create_hashes};
@@ -67,7 +70,9 @@ impl Bucketing {
     fn section_of_each(&self, columns: &[ArrayRef], rows: usize) -> Result<Vec<usize>> {
         Ok(match self {
             Self::ByHash { columns: key, buckets } if *buckets > 1 => {
-                let key: Vec<_> = key.iter().map(|&at| columns[at].clone()).collect();
+                // Text has another hash as a view.
+                let in_plain_layout = |&at: &usize| laid_out_as(&columns[at], &plain(columns[at].data_type()));
+                let key = key.iter().map(in_plain_layout).collect::<Result<Vec<_>>>()?;
                 let mut hashes = vec![0; rows];
                 create_hashes(&key, &RandomState::with_seed(SEED), &mut hashes)?;
                 hashes.into_iter().map(|hash| (((hash >> 32) * *buckets as u64) >> 32) as usize).collect()
@@ -89,9 +94,10 @@ pub struct RowWriter {
     types: Vec<DataType>,
     bucketing: Bucketing,
     file_bytes: usize,
-    /// The batches for the next file, and for each section the batch and the row of each of its rows.
+    /// The batches for the next file, each with its rows in the order of their sections.
     batches: Vec<Vec<ArrayRef>>,
-    places: Vec<Vec<(usize, usize)>>,
+    /// For each section, the batches that have rows of it, and which those are.
+    runs: Vec<Vec<(usize, Range<usize>)>>,
     bytes: usize,
     written: WrittenRows,
 }
@@ -116,7 +122,7 @@ impl RowWriter {
             bucketing,
             file_bytes: (sections * SECTION_BYTES).min(MOST_FILE_BYTES).min(resources.worker_share()),
             batches: Vec::new(),
-            places: vec![Vec::new(); sections],
+            runs: vec![Vec::new(); sections],
             bytes: 0,
             written,
         })
@@ -138,22 +144,47 @@ impl RowWriter {
         if rows == 0 {
             return Ok(());
         }
+        // A batch is sorted while it is in the cache. Picking each section's rows from a whole file's would miss it at each row.
+        let order = self.add_runs(&self.bucketing.section_of_each(columns, rows)?);
         let mut plain_columns = Vec::new();
         for ((column, data_type), has_nulls) in columns.iter().zip(&self.types).zip(&mut self.written.has_nulls) {
-            let column = laid_out_as(column, data_type)?;
+            let sorted = if self.runs.len() == 1 { column.clone() } else { take(column, &order, None)? };
+            let column = laid_out_as(&sorted, data_type)?;
             *has_nulls |= column.logical_null_count() > 0;
             self.bytes += own_size(&column);
             plain_columns.push(column);
         }
-        for (row, section) in self.bucketing.section_of_each(&plain_columns, rows)?.into_iter().enumerate() {
-            self.places[section].push((self.batches.len(), row));
-        }
         self.batches.push(plain_columns);
-        self.bytes += rows * size_of::<(usize, usize)>();
         if self.bytes >= self.file_bytes {
             self.write_file().await?;
         }
         Ok(())
+    }
+
+    /// Notes where each section's rows are in the next batch once it is sorted, and gives the order that sorts it.
+    fn add_runs(&mut self, section_of_each: &[usize]) -> UInt32Array {
+        let mut counts = vec![0; self.runs.len()];
+        for &section in section_of_each {
+            counts[section] += 1;
+        }
+
+        let mut next_places = Vec::new();
+        let mut start = 0;
+        for (runs, count) in self.runs.iter_mut().zip(counts) {
+            if count > 0 {
+                runs.push((self.batches.len(), start..start + count));
+                self.bytes += size_of::<(usize, Range<usize>)>();
+            }
+            next_places.push(start);
+            start += count;
+        }
+
+        let mut order = vec![0; section_of_each.len()];
+        for (row, &section) in (0..).zip(section_of_each) {
+            order[next_places[section]] = row;
+            next_places[section] += 1;
+        }
+        order.into()
     }
 
     async fn write_file(&mut self) -> Result<()> {
@@ -165,19 +196,21 @@ impl RowWriter {
             Bucketing::Only(bucket) => bucket,
             _ => 0,
         };
-        let buckets = first..first + self.places.len();
+        let buckets = first..first + self.runs.len();
         self.written.rows.resize(buckets.end, 0);
 
         let batches = std::mem::take(&mut self.batches);
         let mut encoder = Encoder::new(buckets.len(), self.types.len());
-        for (bucket, places) in buckets.clone().zip(&mut self.places) {
+        for (bucket, runs) in buckets.clone().zip(&mut self.runs) {
             let column = |at: usize| {
-                let parts: Vec<&dyn Array> = batches.iter().map(|batch| batch[at].as_ref()).collect();
-                Ok(if buckets.len() == 1 { concat(&parts)? } else { interleave(&parts, places)? })
+                let parts: Vec<_> =
+                    runs.iter().map(|(batch, rows)| batches[*batch][at].slice(rows.start, rows.len())).collect();
+                Ok(concat(&parts.iter().map(Arc::as_ref).collect::<Vec<_>>())?)
             };
-            encoder.add_section(places.len(), (0..self.types.len()).map(column))?;
-            self.written.rows[bucket] += places.len();
-            places.clear();
+            let rows = runs.iter().map(|(_, rows)| rows.len()).sum();
+            encoder.add_section(rows, (0..self.types.len()).map(column))?;
+            self.written.rows[bucket] += rows;
+            runs.clear();
         }
         drop(batches);
 
