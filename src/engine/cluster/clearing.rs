@@ -4,6 +4,7 @@ use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
+use super::rows::ROWS_SUFFIX;
 use super::{Job, Task, Workplace};
 use crate::Result;
 use crate::model::thresholds;
@@ -25,14 +26,16 @@ impl Job for ClearJob {
     }
 }
 
-/// The small files stay, among them those that tasks need to run at all.
-pub async fn remove_large_files(workplace: &Workplace, slots: usize) -> Result<()> {
+/// The files that tasks need to run at all stay, and so do rows that are too few to be worth a task.
+pub async fn remove_rows(workplace: &Workplace, slots: usize) -> Result<()> {
     if workplace.staging.on_disk().is_none() {
         return Ok(());
     }
     let chunk_bytes = thresholds().chunk_bytes as u64;
     let mut files: Vec<_> = workplace.staging.list().try_collect().await?;
-    files.retain(|(_, file)| file.size > chunk_bytes);
+    files.retain(|(name, _)| name.ends_with(ROWS_SUFFIX));
+    // Taken in turns from this order, the tasks get about as many bytes each.
+    files.sort_by_key(|(_, file)| file.size);
     let bytes: u64 = files.iter().map(|(_, file)| file.size).sum();
     let tasks = slots.min((bytes / (CHUNKS_PER_TASK * chunk_bytes)) as usize);
     let mut shares = Vec::new();

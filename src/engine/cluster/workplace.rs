@@ -155,7 +155,7 @@ impl Workplace {
 
     /// As [`Workplace::close`], with the help of a cluster that has just done its work. What that leaves is removed all the same.
     pub async fn finish(&self) {
-        super::clearing::remove_large_files(self, self.scheduler.slots).await.ok();
+        super::clearing::remove_rows(self, self.scheduler.slots).await.ok();
         self.close().await;
     }
 

@@ -36,11 +36,21 @@ const SMALLEST_BATCH: usize = 128;
 pub struct FileScan {
     schema: SchemaRef,
     stored: Arc<StoredFiles>,
+    /// Planning asks for this again and again, and counting it goes through a bit for each stored row.
+    rows_to_read: usize,
 }
 
 impl FileScan {
+    fn new(schema: SchemaRef, stored: StoredFiles) -> Self {
+        let mut rows_to_read = 0;
+        for (number, file) in &stored.files {
+            rows_to_read += stored.wanted.rows_in(*number).map_or(file.live_rows(), |rows| rows.count_set_bits());
+        }
+        Self { schema, stored: Arc::new(stored), rows_to_read }
+    }
+
     pub fn table(schema: SchemaRef, files: StoredFiles) -> Arc<dyn TableProvider> {
-        Arc::new(Self { schema, stored: Arc::new(files) })
+        Arc::new(Self::new(schema, files))
     }
 
     pub fn files(&self) -> impl Iterator<Item = &DataFile> {
@@ -61,7 +71,7 @@ impl FileScan {
             let wanted = wanted.only_in(files.iter().map(|(number, _)| *number));
             let stored =
                 StoredFiles { location: location.clone(), version: *version, files, wanted, has_ids: *has_ids };
-            Self { schema: self.schema.clone(), stored: Arc::new(stored) }
+            Self::new(self.schema.clone(), stored)
         };
         shares.into_iter().map(scan_of).collect()
     }
@@ -77,10 +87,7 @@ impl FileScan {
     }
 
     pub fn rows_to_read(&self) -> usize {
-        let read = |(number, file): &(usize, DataFile)| {
-            self.stored.wanted.rows_in(*number).map_or(file.live_rows(), |rows| rows.count_set_bits())
-        };
-        self.stored.files.iter().map(read).sum()
+        self.rows_to_read
     }
 
     /// A batch holds on to every page that its text is from. So where few rows are read, a batch has few.

@@ -27,6 +27,9 @@ use crate::store::Location;
 pub use table::SharedTable;
 pub use writer::{Bucketing, RowWriter, sortable};
 
+/// How the name of a file with staged rows ends.
+pub const ROWS_SUFFIX: &str = ".rows";
+
 const SECTIONS_AT_ONCE: usize = 4;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

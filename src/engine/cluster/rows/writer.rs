@@ -11,7 +11,7 @@ use datafusion::common::hash_utils::{RandomState, create_hashes};
 use serde::{Deserialize, Serialize};
 
 use super::file::{Encoder, laid_out_as, plain};
-use super::{SharedFile, WrittenRows};
+use super::{ROWS_SUFFIX, SharedFile, WrittenRows};
 use crate::Result;
 use crate::engine::stage::own_size;
 use crate::engine::{Resources, Staged};
@@ -214,7 +214,7 @@ impl RowWriter {
         }
         drop(batches);
 
-        let name = format!("{}-{}.rows", self.token.simple(), self.written.files.len());
+        let name = format!("{}-{}{ROWS_SUFFIX}", self.token.simple(), self.written.files.len());
         self.folder.write(&name, encoder.finish()).await?;
         self.written.files.push(SharedFile { name, buckets });
         self.written.bytes += std::mem::take(&mut self.bytes);
