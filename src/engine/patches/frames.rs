@@ -44,6 +44,7 @@ fn in_groups(mut expr: Expr, input: &DFSchema) -> Result<Transformed<Expr>> {
         | DataType::Time64(_)
         | DataType::Duration(_)
         | DataType::Interval(_) => true,
+        DataType::Dictionary(_, values) => values.is_binary(),
         other => other.is_binary(),
     };
     let frame = &mut call.params.window_frame;

@@ -56,3 +56,22 @@ query SELECT avg(n) AS mean FROM (VALUES (9007199254740992), (1), (1), (-9007199
 ---
 mean
 0.5
+
+query SELECT avg(NULL) AS nothing, avg(DISTINCT x) AS once, count(*) AS n FROM (VALUES (0.0), (-0.0), (3.0)) AS v (x)
+---
+nothing | once | n
+NULL    | 1.5  | 3
+
+query SELECT g, avg(x) FILTER (WHERE y > 0.4) AS mean, var_pop(x) FILTER (WHERE y > 0.4) AS spread FROM t GROUP BY g
+---
+g | mean         | spread
+a | 1000000006.0 | 9.0
+b | 1000000006.0 | 9.0
+c | 1.0          | 0.0
+d | 1.5          | 0.25
+
+# A sum that has been too large for a float is right again once those rows have left the window.
+query SELECT i, sum(x) OVER pair AS total, var_pop(x) OVER pair AS spread FROM (VALUES (1, 1e308), (2, 1e308), (3, 1.0), (4, 2.0)) AS v (i, x) WINDOW pair AS (ORDER BY i ROWS 1 PRECEDING) ORDER BY i DESC LIMIT 1
+---
+i | total | spread
+4 | 3.0   | 0.25

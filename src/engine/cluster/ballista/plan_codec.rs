@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use crate::engine::Session;
 use crate::engine::cluster::task::{decode, encode};
 use crate::engine::patches::extremes::{Extreme, fully_ordered};
-use crate::engine::patches::sums::{exact_aggregate, is_exact_aggregate};
+use crate::engine::patches::sums::{ExactAggregate, exact_aggregate};
 use crate::engine::scan::stored::Conversion;
 
 type Tables = Vec<Arc<dyn TableProvider>>;
@@ -161,7 +161,7 @@ impl LogicalExtensionCodec for Codec {
 
     /// These have the names of DataFusion's own functions. Any byte keeps an executor from taking them for those.
     fn try_encode_udaf(&self, function: &AggregateUDF, bytes: &mut Vec<u8>) -> Result<()> {
-        if function.inner().is::<Extreme>() || is_exact_aggregate(function) {
+        if function.inner().is::<Extreme>() || function.inner().is::<ExactAggregate>() {
             bytes.push(1);
         }
         Ok(())

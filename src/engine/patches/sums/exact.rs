@@ -1,45 +1,41 @@
 //! A sum of floats without rounding, by Shewchuk's method.
 
-#[derive(Debug, Default)]
-pub struct ExactSum {
-    /// They share no binary digit, the smallest comes first, and together they are the sum of the finite terms.
-    partials: Vec<f64>,
-    /// How many terms are NaN, infinity and minus infinity. A window takes terms out again, so flags would not do.
-    not_finite: [i64; 3],
-}
+use serde::{Deserialize, Serialize};
+
+/// Terms of this size and more are added up apart from the others, so that no sum of partials overflows.
+const LARGE: f64 = 1e280;
+
+/// Those are divided by this. It is a power of two, so that rounds none of them.
+const SCALE: f64 = (1_u128 << 64) as f64;
 
 const NOT_FINITE: [f64; 3] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
 
-/// The rounded sum of two numbers, and what the rounding has lost.
-fn two_sum(one: f64, other: f64) -> (f64, f64) {
-    let (large, small) = if one.abs() < other.abs() { (other, one) } else { (one, other) };
-    let rounded = large + small;
-    (rounded, small - (rounded - large))
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ExactSum {
+    usual: Partials,
+    extreme: Option<Box<Extreme>>,
+}
+
+/// The terms that few sums have.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Extreme {
+    scaled_down: Partials,
+    /// How many terms are NaN, infinity and minus infinity. A window takes terms out again, so flags would not do.
+    not_finite: [i64; 3],
 }
 
 impl ExactSum {
     /// `times` is 1, or -1 to take the term out.
     pub fn add(&mut self, term: f64, times: i64) {
-        if !term.is_finite() {
-            self.not_finite[if term.is_nan() { 0 } else { 1 + usize::from(term < 0.0) }] += times;
-            return;
+        if term.abs() < LARGE {
+            return self.usual.add(term * times as f64);
         }
-        let mut carried = term * times as f64;
-        let mut kept = 0;
-        for at in 0..self.partials.len() {
-            let (rounded, lost) = two_sum(carried, self.partials[at]);
-            if !rounded.is_finite() {
-                self.partials.clear();
-                return self.add(rounded, 1);
-            }
-            if lost != 0.0 {
-                self.partials[kept] = lost;
-                kept += 1;
-            }
-            carried = rounded;
+        let extreme = self.extreme.get_or_insert_default();
+        if term.is_finite() {
+            extreme.scaled_down.add(term / SCALE * times as f64);
+        } else {
+            extreme.not_finite[if term.is_nan() { 0 } else { 1 + usize::from(term < 0.0) }] += times;
         }
-        self.partials.truncate(kept);
-        self.partials.push(carried);
     }
 
     /// Adds the product of two numbers, and what its rounding has lost.
@@ -52,31 +48,88 @@ impl ExactSum {
         }
     }
 
+    pub fn merge(&mut self, other: &Self) {
+        self.usual.merge(&other.usual);
+        if let Some(other) = &other.extreme {
+            let extreme = self.extreme.get_or_insert_default();
+            extreme.scaled_down.merge(&other.scaled_down);
+            for (own, more) in extreme.not_finite.iter_mut().zip(other.not_finite) {
+                *own += more;
+            }
+        }
+    }
+
     /// A few terms that have the same sum.
-    pub fn terms(&self) -> impl Iterator<Item = f64> {
-        self.partials.iter().copied().chain(self.infinite_terms())
-    }
-
-    pub fn heap_bytes(&self) -> usize {
-        self.partials.capacity() * size_of::<f64>()
-    }
-
-    fn infinite_terms(&self) -> impl Iterator<Item = f64> {
-        NOT_FINITE.into_iter().zip(self.not_finite).filter(|(_, count)| *count > 0).map(|(term, _)| term)
+    pub fn terms(&self) -> Vec<f64> {
+        let mut terms = self.usual.0.clone();
+        if let Some(extreme) = &self.extreme {
+            terms.extend(extreme.scaled_down.0.iter().map(|partial| partial * SCALE));
+            for (term, count) in NOT_FINITE.into_iter().zip(extreme.not_finite) {
+                if count > 0 {
+                    terms.push(term);
+                }
+            }
+        }
+        terms
     }
 
     /// The float that is nearest to it.
     pub fn rounded(&self) -> f64 {
-        if let Some(total) = self.infinite_terms().reduce(|total, term| total + term) {
-            return if total.is_nan() { f64::NAN } else { total };
+        if self.extreme.is_none() {
+            return self.usual.rounded();
         }
+        let terms = self.terms();
+        let mut all = Partials::default();
+        for &term in &terms {
+            all.add(term);
+        }
+        // With an infinity or an overflow the partials say nothing, and a plain sum tells which it is.
+        let nearest = all.rounded();
+        if nearest.is_finite() { nearest } else { terms.iter().sum() }
+    }
+}
+
+/// Floats that share no binary digit. The smallest comes first.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Partials(Vec<f64>);
+
+/// The rounded sum of two numbers, and what the rounding has lost.
+fn two_sum(one: f64, other: f64) -> (f64, f64) {
+    let (large, small) = if one.abs() < other.abs() { (other, one) } else { (one, other) };
+    let rounded = large + small;
+    (rounded, small - (rounded - large))
+}
+
+impl Partials {
+    fn add(&mut self, term: f64) {
+        let mut carried = term;
+        let mut kept = 0;
+        for at in 0..self.0.len() {
+            let (rounded, lost) = two_sum(carried, self.0[at]);
+            if lost != 0.0 {
+                self.0[kept] = lost;
+                kept += 1;
+            }
+            carried = rounded;
+        }
+        self.0.truncate(kept);
+        self.0.push(carried);
+    }
+
+    fn merge(&mut self, other: &Self) {
+        for &partial in &other.0 {
+            self.add(partial);
+        }
+    }
+
+    fn rounded(&self) -> f64 {
         let mut total = 0.0;
-        for (at, &partial) in self.partials.iter().enumerate().rev() {
+        for (at, &partial) in self.0.iter().enumerate().rev() {
             let lost;
             (total, lost) = two_sum(total, partial);
             if lost != 0.0 {
                 // If it lies just between two floats so far, the next partial decides.
-                let leans_further = at > 0 && (lost < 0.0) == (self.partials[at - 1] < 0.0);
+                let leans_further = at > 0 && (lost < 0.0) == (self.0[at - 1] < 0.0);
                 let further = total + 2.0 * lost;
                 return if leans_further && further - total == 2.0 * lost { further } else { total };
             }
@@ -91,11 +144,14 @@ mod tests {
 
     #[test]
     fn every_order_gives_the_nearest_float() {
-        let cases: [(&[f64], f64); 4] = [
+        let cases: [(&[f64], f64); 7] = [
             (&[0.1, 0.2, 0.3], 0.6),
             (&[1e100, 1.0, -1e100, 1e-100], 1.0),
             (&[1e16, 1.0, 1e-16], 10_000_000_000_000_002.0),
             (&[f64::INFINITY, 1.0, 2.0], f64::INFINITY),
+            (&[1e308, 1e308, -1e308], 1e308),
+            (&[1e308, 1e308, 1.0, -1e308, -1e308], 1.0),
+            (&[-1e308, -1e308, 1.0], f64::NEG_INFINITY),
         ];
         for (terms, nearest) in cases {
             let mut terms = terms.to_vec();
