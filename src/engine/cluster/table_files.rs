@@ -29,17 +29,16 @@ pub async fn write(distributor: Distributor<'_>, writing: Writing<'_>, files: &A
     let shares: Vec<_> = (0..tasks).map(|_| (staying_shares.next(), added_shares.next())).collect();
     let job = WriteJob { blueprint: files.blueprint(), staying, added };
 
-    // The files of the tasks that have succeeded are taken in first, so that they go with the others after a failure.
-    let mut added_rows: Result<usize> = Ok(0);
-    for outcome in distributor.workplace.outcomes(&job, &shares).await? {
-        let rows = outcome.and_then(|report| {
-            files.take_in(report.finished);
-            check_off(&writing.staying, &report.checked).map(|()| report.added_rows)
-        });
-        added_rows = added_rows.and_then(|before| Ok(before + rows?));
+    let workplace = distributor.workplace;
+    *workplace.being_written.lock() = Some(files.clone());
+    let mut added_rows = 0;
+    for report in workplace.run(&job, &shares).await? {
+        files.take_in(report.finished);
+        check_off(&writing.staying, &report.checked)?;
+        added_rows += report.added_rows;
     }
-    let added_rows = added_rows?;
     mark_and_check(distributor, &writing, files).await?;
+    *workplace.being_written.lock() = None;
     Ok(added_rows)
 }
 
@@ -73,11 +72,10 @@ async fn mark_and_check(distributor: Distributor<'_>, writing: &Writing<'_>, fil
         shares.push((own, RowIds::from(marks.collect::<BTreeMap<_, _>>())));
     }
     let job = MarkJob { blueprint: files.blueprint(), location: target.location.clone(), version: target.version() };
-    let mut done = Ok(());
-    for outcome in distributor.workplace.outcomes(&job, &shares).await? {
-        done = done.and(outcome.map(|finished| files.take_in(finished)));
+    for finished in distributor.workplace.run(&job, &shares).await? {
+        files.take_in(finished);
     }
-    done
+    Ok(())
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::ballista::Scheduler;
@@ -35,6 +36,8 @@ pub struct Workplace {
     jobs: AtomicUsize,
     /// It is set once a plan has turned out not to survive the way to an executor.
     pub(super) has_kept_a_plan: OnceLock<()>,
+    /// It is set for as long as executors may have written files for the table that they have not reported.
+    pub(super) being_written: Mutex<Option<Arc<NewFiles>>>,
     closed: OnceCell<()>,
 }
 
@@ -82,6 +85,7 @@ impl Workplace {
             buckets: OnceLock::new(),
             jobs: AtomicUsize::new(0),
             has_kept_a_plan: OnceLock::new(),
+            being_written: Mutex::default(),
             closed: OnceCell::new(),
         }))
     }
@@ -93,11 +97,6 @@ impl Workplace {
 
     /// Has a task done for each share, and gives their reports in that order, or else the first task's error.
     pub async fn run<J: Job>(&self, job: &J, shares: &[J::Share]) -> Result<Vec<J::Report>> {
-        self.outcomes(job, shares).await?.into_iter().collect()
-    }
-
-    /// The same, with the reports of the other tasks beside any errors.
-    pub(super) async fn outcomes<J: Job>(&self, job: &J, shares: &[J::Share]) -> Result<Vec<Result<J::Report>>> {
         if shares.is_empty() {
             return Ok(Vec::new());
         }
@@ -132,11 +131,13 @@ impl Workplace {
             reads.push(self.read_outcome(name));
         }
         let files: Vec<_> = futures::stream::iter(reads).buffered(OUTCOMES_AT_ONCE).try_collect().await?;
-        let mut outcomes = Vec::new();
+        let mut reports = Vec::new();
         for (file, places) in files.iter().zip(dealt) {
-            outcomes.extend(decode_several::<Result<J::Report>>(file, places.len())?);
+            for outcome in decode_several::<Result<J::Report>>(file, places.len())? {
+                reports.push(outcome?);
+            }
         }
-        Ok(outcomes)
+        Ok(reports)
     }
 
     async fn read_outcome(&self, name: String) -> Result<bytes::Bytes> {
@@ -159,9 +160,14 @@ impl Workplace {
         self.close().await;
     }
 
-    /// Removes the staging folder, unless that has been done.
+    /// Removes the staging folder, unless that has been done, and the files of a write that has not come to its end.
     pub async fn close(&self) {
         self.closed.get_or_init(|| remove_staging(&self.staging)).await;
+        // This comes second, as a task that ends after the staging folder is gone removes its own files.
+        let unfinished = self.being_written.lock().take();
+        if let Some(files) = unfinished {
+            files.discard_wherever_written().await;
+        }
     }
 }
 

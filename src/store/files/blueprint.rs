@@ -6,7 +6,7 @@ use arrow::datatypes::SchemaRef;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::names::STAGING_FOLDER;
+use super::names::{STAGING_FOLDER, finished_data_file, origin};
 use crate::model::Split;
 use crate::store::{DataFile, Location, NewFiles};
 
@@ -64,6 +64,20 @@ impl NewFiles {
     /// What has been written here, for the process that commits.
     pub fn hand_over(&self) -> Finished {
         Finished { names: self.named.lock().clone(), files: self.finished() }
+    }
+
+    /// Removes them, also those that another process has written and not handed over. It takes a listing of the table's folder.
+    pub async fn discard_wherever_written(&self) {
+        let Some(own) = origin(&self.stem) else { return };
+        for name in self.location.names().await.unwrap_or_default() {
+            if finished_data_file(&name) == Some(own) {
+                // A deletion vector goes with its folder.
+                let folder =
+                    name.rsplit_once('/').filter(|_| name.ends_with(".bin")).map(|(folder, _)| folder.to_owned());
+                self.will_write(folder.unwrap_or(name));
+            }
+        }
+        self.discard().await;
     }
 
     /// Takes another process's files into the commit.

@@ -122,6 +122,35 @@ fn a_stopped_run_leaves_no_rows_with_an_executor() {
     assert_eq!(project.files("work"), ["work/of others/kept.txt"]);
 }
 
+#[test]
+fn a_run_that_is_stopped_as_it_writes_leaves_no_file_in_the_table() {
+    let project = Project::new(SNAPSHOT).with_thresholds("parallel_rows=100,file_rows=50");
+    let scheduler = Server::scheduler(&project);
+    let executor = Server::start(scheduler.executor(&project, "only"));
+    deliver(&project, 1);
+    project.apply(&[]).ok();
+    let before = project.files("warehouse/bronze/t");
+    let new_files = || {
+        project
+            .files("warehouse/bronze/t")
+            .iter()
+            .filter(|file| file.ends_with(".parquet") && !before.contains(file))
+            .count()
+    };
+
+    // The first of the two tickets has about 75 files, so it has been reported by then.
+    deliver(&project, 2);
+    let run = running(&project, &scheduler, 0);
+    wait_for(|| new_files() >= 90);
+    signal(&executor.process, "-STOP");
+    signal(&run, "-INT");
+    Output::from(run.wait_with_output().unwrap()).fails(&["Interrupted"]);
+    signal(&executor.process, "-CONT");
+    wait_for(|| new_files() == 0);
+    assert_eq!(summary(&project), "5999 | 0 | secret1");
+    project.run(&["verify"]).ok();
+}
+
 #[tokio::test]
 async fn a_run_names_a_data_file_that_is_lost_after_it_has_begun() {
     let project = Arc::new(Project::new(SCD1));
