@@ -36,6 +36,7 @@ struct Faulty {
     writes: Arc<AtomicUsize>,
     /// Is called with each path before it is written.
     before_write: Option<Hook>,
+    before_read: Option<Hook>,
     /// The writes that it sees are those of the probe alone, or else all others.
     is_at_probe: bool,
 }
@@ -53,6 +54,10 @@ impl std::fmt::Display for Faulty {
 }
 
 impl Faulty {
+    fn sound(inner: Arc<dyn ObjectStore>) -> Self {
+        Self { inner, fault: None, writes: Arc::default(), before_write: None, before_read: None, is_at_probe: false }
+    }
+
     async fn write<T>(&self, location: &Path, write: impl Future<Output = Result<T>>) -> Result<T> {
         if location.as_ref().ends_with(PROBE) != self.is_at_probe {
             return write.await;
@@ -90,6 +95,7 @@ impl ObjectStore for Faulty {
     }
 
     async fn get_opts(&self, location: &Path, options: GetOptions) -> Result<GetResult> {
+        self.before_read.iter().for_each(|hook| hook(location.as_ref()));
         self.inner.get_opts(location, options).await
     }
 
@@ -113,7 +119,7 @@ impl ObjectStore for Faulty {
 fn with_fault(pipeline: Pipeline, at: usize, fault: Fault, is_at_probe: bool) -> (Pipeline, Arc<AtomicUsize>) {
     let writes = Arc::new(AtomicUsize::new(0));
     let pipeline = pipeline.with_store(|inner| {
-        Arc::new(Faulty { inner, fault: Some((at, fault)), writes: writes.clone(), before_write: None, is_at_probe })
+        Arc::new(Faulty { fault: Some((at, fault)), writes: writes.clone(), is_at_probe, ..Faulty::sound(inner) })
     });
     (pipeline, writes)
 }
@@ -131,8 +137,10 @@ pub fn failing_at_probe(pipeline: Pipeline, at: usize, fault: Fault) -> (Pipelin
 
 /// The pipeline, with `hook` called before each write but the probe.
 pub fn watched(pipeline: Pipeline, hook: impl Fn(&str) + Send + Sync + 'static) -> Pipeline {
-    let before_write: Option<Hook> = Some(Box::new(hook));
-    pipeline.with_store(|inner| {
-        Arc::new(Faulty { inner, fault: None, writes: Arc::default(), before_write, is_at_probe: false })
-    })
+    pipeline.with_store(|inner| Arc::new(Faulty { before_write: Some(Box::new(hook)), ..Faulty::sound(inner) }))
+}
+
+/// The same before each read.
+pub fn watched_reading(pipeline: Pipeline, hook: impl Fn(&str) + Send + Sync + 'static) -> Pipeline {
+    pipeline.with_store(|inner| Arc::new(Faulty { before_read: Some(Box::new(hook)), ..Faulty::sound(inner) }))
 }

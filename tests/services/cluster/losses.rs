@@ -4,7 +4,7 @@ use std::process::{Child, Command};
 use std::sync::Arc;
 
 use super::{Server, free_port, wait_for};
-use crate::support::faults::watched;
+use crate::support::faults::{watched, watched_reading};
 use crate::support::files::keys;
 use crate::support::ways::service;
 use crate::support::{Output, Project, SCD1, SNAPSHOT};
@@ -122,33 +122,28 @@ fn a_stopped_run_leaves_no_rows_with_an_executor() {
     assert_eq!(project.files("work"), ["work/of others/kept.txt"]);
 }
 
-#[test]
-fn a_run_that_is_stopped_as_it_writes_leaves_no_file_in_the_table() {
-    let project = Project::new(SNAPSHOT).with_thresholds("parallel_rows=100,file_rows=50");
-    let scheduler = Server::scheduler(&project);
-    let executor = Server::start(scheduler.executor(&project, "only"));
-    deliver(&project, 1);
-    project.apply(&[]).ok();
-    let before = project.files("warehouse/bronze/t");
-    let new_files = || {
-        project
-            .files("warehouse/bronze/t")
-            .iter()
-            .filter(|file| file.ends_with(".parquet") && !before.contains(file))
-            .count()
-    };
-
-    // The first of the two tickets has about 75 files, so it has been reported by then.
-    deliver(&project, 2);
-    let run = running(&project, &scheduler, 0);
-    wait_for(|| new_files() >= 90);
-    signal(&executor.process, "-STOP");
-    signal(&run, "-INT");
-    Output::from(run.wait_with_output().unwrap()).fails(&["Interrupted"]);
-    signal(&executor.process, "-CONT");
-    wait_for(|| new_files() == 0);
-    assert_eq!(summary(&project), "5999 | 0 | secret1");
-    project.run(&["verify"]).ok();
+/// A run that is stopped while executors write is in the same place: there are files whose names it does not know.
+#[tokio::test]
+async fn a_run_that_misses_the_executors_report_still_removes_their_files() {
+    for last_written in [".parquet", ".bin"] {
+        let project = Arc::new(Project::new(&format!("{SCD1}, deletion_vectors: true")));
+        project.load("id,v\n1,a\n2,a\n").ok();
+        let before = project.data_files();
+        project.write("in.csv", "id,v\n1,b\n");
+        let meddler = project.clone();
+        let is_new = move |file: &String| file.ends_with(last_written) && !file.contains("part-v0");
+        let pipeline = watched_reading(project.pipeline(), move |path| {
+            if path.ends_with(".outcome") && meddler.data_files().iter().any(is_new) {
+                meddler.remove_file(&path[path.find(STAGING).unwrap()..]);
+            }
+        });
+        let mut options = pipetree::ApplyOptions::default();
+        options.cluster = Some(service("PIPETREE_TEST_CLUSTER"));
+        let run = pipeline.apply(&options).await.unwrap();
+        assert!(!run.succeeded() && format!("{run:?}").contains("which an executor has written, is gone"), "{run:?}");
+        assert_eq!(project.data_files(), before);
+        assert_eq!(project.rows("id, v"), ["1 | a", "2 | a"]);
+    }
 }
 
 #[tokio::test]
