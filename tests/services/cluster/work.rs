@@ -84,7 +84,7 @@ fn several_tasks_give_out_the_surrogate_keys_of_a_local_run() {
 fn four_times_the_rows_make_more_tasks_but_no_more_tickets() {
     for (rows, tasks) in [(1000, 4), (4000, 16)] {
         let project = Project::new(SNAPSHOT).with_thresholds("parallel_rows=20,file_rows=64");
-        project.load(&keys(0..rows, |_| "a".to_owned())).ok();
+        project.load(keys(0..rows, |_| "a".to_owned())).ok();
         // The buckets are sized for a hundred bytes to a row.
         project.write("in.csv", keys(1..rows, |_| "b".repeat(92)));
         let run = on_cluster(&project).counts(&[("updated", rows as i64 - 1), ("deleted", 1)]);
