@@ -1,5 +1,6 @@
 //! Looks for a text in every file of a warehouse.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use arrow::util::display::{ArrayFormatter, FormatOptions};
@@ -9,19 +10,33 @@ use regex::Regex;
 
 use super::Project;
 
+/// The member of the log that has the base-85 name of a deletion vector. Any two letters turn up in that by chance.
+const VECTOR_NAME: &str = "pathOrInlineDv";
+
+/// It takes a commit's JSON, or a checkpoint's row as Arrow prints it.
+fn without_vector_names(log: &str) -> Cow<'_, str> {
+    static NAMED: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!(r#"{VECTOR_NAME}(":"|: )[^", ]*"#)).unwrap());
+    NAMED.replace_all(log, "")
+}
+
 /// Whether the bytes have the text, as they are or once they are decoded as Parquet. Marked rows count too.
 fn holds(bytes: Bytes, text: &str) -> bool {
-    // Two or three letters also turn up by chance among binary numbers, and in the base-85 name of a deletion vector.
-    static VECTOR_NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""pathOrInlineDv":"[^"]*""#).unwrap());
-    let is_in_bytes = VECTOR_NAME.replace_all(&String::from_utf8_lossy(&bytes), "").contains(text);
+    let is_in_bytes = without_vector_names(&String::from_utf8_lossy(&bytes)).contains(text);
     let Ok(file) = ParquetRecordBatchReaderBuilder::try_new(bytes) else { return is_in_bytes };
-    if (is_in_bytes && text.len() > 3) || format!("{:?}", file.metadata()).contains(text) {
+    let mut footer = format!("{:?}", file.metadata().file_metadata());
+    for column in file.metadata().row_groups().iter().flat_map(|group| group.columns()) {
+        if column.column_descr().name() != VECTOR_NAME {
+            footer += &format!("{column:?}");
+        }
+    }
+    // Two or three letters also turn up by chance among binary numbers.
+    if (is_in_bytes && text.len() > 3) || footer.contains(text) {
         return true;
     }
     for batch in file.build().unwrap().map(Result::unwrap) {
         for column in batch.columns() {
             let values = ArrayFormatter::try_new(column, &FormatOptions::new()).unwrap();
-            if (0..column.len()).any(|row| values.value(row).to_string().contains(text)) {
+            if (0..column.len()).any(|row| without_vector_names(&values.value(row).to_string()).contains(text)) {
                 return true;
             }
         }
